@@ -1,0 +1,48 @@
+/** The base of every thrown error: programs branch on `code`, people read `message`. */
+export class CodedError<Code extends string = string> extends Error {
+  readonly code: Code;
+
+  constructor(code: Code, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = new.target.name;
+    this.code = code;
+  }
+}
+
+/** How a process ended: with a code, or by a signal. */
+export interface ExitStatus {
+  readonly exitCode?: number;
+  readonly signal?: string;
+}
+
+export interface AgentProcessErrorOptions extends ErrorOptions {
+  readonly exitStatus?: ExitStatus;
+  readonly stderr?: string;
+}
+
+/** An error that may come with what the agent's process left behind. */
+export class AgentProcessError<Code extends string = string> extends CodedError<Code> {
+  readonly exitStatus: ExitStatus | undefined;
+  /** The end of the agent's stderr. It can hold secrets, so it is not enumerable: show it, do not store it. */
+  declare readonly stderr: string | undefined;
+
+  constructor(code: Code, message: string, options: AgentProcessErrorOptions = {}) {
+    super(code, message, options);
+    this.exitStatus = options.exitStatus;
+    Object.defineProperty(this, 'stderr', { value: options.stderr });
+  }
+}
+
+/** The `TypeError` for options that a caller got wrong. */
+export function invalidOptions(message: string): TypeError & { code: 'invalid_options' } {
+  return Object.assign(new TypeError(message), { code: 'invalid_options' as const });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error or of one of ours. */
+export function codeOf(error: unknown): unknown {
+  return error instanceof Error && 'code' in error ? error.code : undefined;
+}
