@@ -1,0 +1,40 @@
+import type * as z from 'zod';
+import { describeIssues } from '../support/options.js';
+
+export interface AgentProtocolIssue {
+  readonly path: readonly PropertyKey[];
+  readonly message: string;
+}
+
+/** A value does not have the shape that the protocol gives it. */
+export class AgentProtocolValidationError extends TypeError {
+  override readonly name = 'AgentProtocolValidationError';
+  readonly code = 'invalid_value';
+  readonly issues: readonly AgentProtocolIssue[];
+
+  constructor(what: string, issues: readonly AgentProtocolIssue[]) {
+    super(`Invalid ${what}: ${describeIssues(issues)}`);
+    this.issues = issues;
+  }
+}
+
+export type AgentParseResult<T> =
+  | { readonly success: true; readonly data: T }
+  | { readonly success: false; readonly issues: readonly AgentProtocolIssue[] };
+
+export function safeParser<T>(schema: z.ZodType<T>): (value: unknown) => AgentParseResult<T> {
+  return (value) => {
+    const result = schema.safeParse(value);
+    if (result.success) return { success: true, data: result.data };
+    return { success: false, issues: result.error.issues.map(({ path, message }) => ({ path, message })) };
+  };
+}
+
+export function parser<T>(what: string, schema: z.ZodType<T>): (value: unknown) => T {
+  const safeParse = safeParser(schema);
+  return (value) => {
+    const result = safeParse(value);
+    if (result.success) return result.data;
+    throw new AgentProtocolValidationError(what, result.issues);
+  };
+}

@@ -1,0 +1,116 @@
+import * as z from 'zod';
+import type { AgentError } from './agent-error.js';
+import { idSchema } from './ids.js';
+import { toolCallSchema } from './items.js';
+import { parser, safeParser } from './parse.js';
+
+const requestBase = { requestId: idSchema, prompt: z.string(), expiresAt: z.string().optional() };
+const labelled = { label: z.string(), description: z.string().optional() };
+
+const approvalOptionSchema = z.object({
+  optionId: z.string(),
+  ...labelled,
+  decision: z.enum(['approved', 'denied']),
+  persistence: z.enum(['once', 'session', 'workspace']),
+  scope: z.object({ kind: z.enum(['exact_action', 'command_pattern', 'domain', 'tool', 'server', 'all_edits']) }),
+});
+
+const approvalSchema = z.object({
+  requestKind: z.literal('approval'),
+  ...requestBase,
+  subject: z.object({
+    kind: z.enum(['command', 'file_change', 'tool', 'other']),
+    title: z.string(),
+    description: z.string().optional(),
+    itemId: idSchema,
+    /** The tool call as it stood when the agent asked, so that a person sees the command or the diff. */
+    toolCall: toolCallSchema.optional(),
+  }),
+  options: z.array(approvalOptionSchema).min(1),
+});
+
+const fieldBase = {
+  fieldId: idSchema,
+  ...labelled,
+  required: z.boolean(),
+  sensitivity: z.enum(['ordinary', 'sensitive']),
+};
+const choices = { options: z.array(z.object({ value: z.string(), ...labelled })), allowOther: z.literal(false) };
+
+const fieldSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('boolean'), ...fieldBase }),
+  z.object({ kind: z.literal('single_select'), ...fieldBase, ...choices }),
+  z.object({ kind: z.literal('multi_select'), ...fieldBase, ...choices, maxSelections: z.int().nonnegative() }),
+]);
+
+const elicitationSchema = z.object({
+  requestKind: z.literal('elicitation'),
+  ...requestBase,
+  fields: z.array(fieldSchema),
+});
+
+export const requestSchema = z.discriminatedUnion('requestKind', [approvalSchema, elicitationSchema]);
+
+const answerSchema = z.discriminatedUnion('kind', [
+  z.strictObject({ fieldId: z.string(), kind: z.literal('boolean'), value: z.boolean() }),
+  z.strictObject({ fieldId: z.string(), kind: z.literal('single_select'), value: z.string().optional() }),
+  z.strictObject({ fieldId: z.string(), kind: z.literal('multi_select'), values: z.array(z.string()) }),
+]);
+
+const resolutionSchema = z.discriminatedUnion('disposition', [
+  z.strictObject({
+    requestKind: z.literal('approval'),
+    requestId: z.string(),
+    disposition: z.literal('selected'),
+    optionId: z.string(),
+  }),
+  z.strictObject({
+    requestKind: z.literal('elicitation'),
+    requestId: z.string(),
+    disposition: z.literal('answered'),
+    answers: z.array(answerSchema),
+  }),
+  z.strictObject({
+    requestKind: z.enum(['approval', 'elicitation']),
+    requestId: z.string(),
+    disposition: z.literal('canceled'),
+  }),
+]);
+
+/** Something that the agent waits for: an approval, or the answers to a form. */
+export type AgentRequest = z.infer<typeof requestSchema>;
+export type AgentApprovalRequest = z.infer<typeof approvalSchema>;
+export type AgentApprovalOption = z.infer<typeof approvalOptionSchema>;
+export type AgentElicitationRequest = z.infer<typeof elicitationSchema>;
+export type AgentElicitationField = z.infer<typeof fieldSchema>;
+export type AgentElicitationAnswer = z.infer<typeof answerSchema>;
+/** The host's answer to a request. */
+export type AgentRequestResolution = z.infer<typeof resolutionSchema>;
+
+/**
+ * What became of an answer. Only `rejected` with `requestState: 'pending'` invites another one.
+ * `delivered` means that the provider took it, not that the model has read it.
+ */
+export type AgentRequestReceipt =
+  | { readonly status: 'delivered' }
+  | { readonly status: 'rejected'; readonly requestState: 'pending' | 'unavailable'; readonly error: AgentError }
+  | { readonly status: 'delivery_uncertain'; readonly error: AgentError };
+
+/** What became of an interruption, a change of setting or a canceled sign-in. */
+export type AgentOperationReceipt =
+  | { readonly status: 'accepted' | 'completed' | 'canceled' }
+  | { readonly status: 'failed'; readonly error: AgentError };
+
+export function requestUnavailableReceipt(): AgentRequestReceipt {
+  const message = 'The request no longer waits for an answer.';
+  return {
+    status: 'rejected',
+    requestState: 'unavailable',
+    error: { category: 'invalid_request', code: 'request_unavailable', message, recovery: { kind: 'none' } },
+  };
+}
+
+export const parseAgentRequest = parser('request', requestSchema);
+export const parseAgentRequestResolution = parser('request resolution', resolutionSchema);
+export const safeParseAgentRequest = safeParser(requestSchema);
+export const safeParseAgentRequestResolution = safeParser(resolutionSchema);

@@ -1,0 +1,30 @@
+import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import type { AgentError } from '../protocol/agent-error.js';
+
+/** What one vendor says outside the standard, mapped explicitly. Each function gets untrusted data. */
+export interface AcpDialect {
+  /** Sent as `clientCapabilities._meta`, to ask for a vendor feature that is mapped. */
+  readonly clientMeta?: Readonly<Record<string, unknown>>;
+  /** After opening, wait until the agent has been quiet this long, so that a banner stays out of the first turn. */
+  readonly quietAfterOpeningMs?: number;
+  /** Finds a failure that the agent reports in a `session_info_update`, and then ends as if it had succeeded. */
+  failureInUpdate?(update: Extract<SessionUpdate, { sessionUpdate: 'session_info_update' }>): AgentError | undefined;
+  /** Classifies an error response. Return nothing to keep the standard mapping; copy no text from the agent. */
+  classifyError?(error: { code: number; message: string; data?: unknown }): AgentError | undefined;
+  /** Identifies an MCP call from one tool call, update or approval, by fields that the model cannot write. */
+  identifyMcpTool?(toolCall: ToolCallUpdate): { serverName: string; toolName: string } | undefined;
+  /** Finds settings outside the standard in the result of `session/new`, `session/load` or `session/resume`. */
+  extraSettings?(result: Readonly<Record<string, unknown>>): readonly AcpDialectSetting[];
+}
+
+/** A setting with a request of its own. A successful response confirms the change. */
+export interface AcpDialectSetting {
+  readonly id: string;
+  readonly name: string;
+  readonly category?: string;
+  readonly currentValue: string;
+  readonly options: readonly { readonly value: string; readonly name: string; readonly description?: string }[];
+  /** The request that selects a value: its parameters are `sessionId` and `parameter`. */
+  readonly method: string;
+  readonly parameter: string;
+}

@@ -1,0 +1,8 @@
+/** Untrusted detail for logs. It may hold secrets, and terminal escapes. More kinds may be added. */
+export type AcpDiagnostic =
+  | { readonly kind: 'frame'; readonly from: 'agent' | 'client'; readonly text: string }
+  | { readonly kind: 'stderr'; readonly text: string }
+  | { readonly kind: 'skipped'; readonly reason: AcpSkipReason; readonly text: string }
+  | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string };
+
+export type AcpSkipReason = 'not_json_rpc' | 'invalid_update' | 'unknown_update' | 'unknown_notification';
