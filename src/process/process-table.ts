@@ -1,0 +1,47 @@
+export interface ProcessInfo {
+  readonly pid: number;
+  readonly parent: number;
+  readonly group: number;
+  /** The start time, in the reader's own form. With the PID it identifies a process. */
+  readonly started: string;
+  readonly zombie: boolean;
+}
+
+/** One system's way to see processes. Both methods throw rather than report a live process as missing. */
+export interface ProcessReader {
+  read(pid: number): ProcessInfo | undefined;
+  list(): Promise<ProcessTable>;
+}
+
+/** The system's processes during one scan. */
+export class ProcessTable {
+  readonly #relatives = new Map<number, number[]>();
+  readonly get: (pid: number) => ProcessInfo | undefined;
+
+  /** `listed` may be out of date, and only says where to look. Every answer comes from `get`. */
+  constructor(listed: Iterable<ProcessInfo>, get: (pid: number) => ProcessInfo | undefined) {
+    this.get = get;
+    for (const { pid, parent, group } of listed) {
+      this.#relate(parent, pid);
+      if (group !== parent) this.#relate(group, pid);
+    }
+  }
+
+  childrenOf(pid: number): ProcessInfo[] {
+    return this.#relativesOf(pid).filter(({ parent }) => parent === pid);
+  }
+
+  membersOf(id: number): ProcessInfo[] {
+    return this.#relativesOf(id).filter(({ group }) => group === id);
+  }
+
+  #relativesOf(id: number): ProcessInfo[] {
+    return this.#relatives.get(id)?.flatMap((pid) => this.get(pid) ?? []) ?? [];
+  }
+
+  #relate(id: number, pid: number): void {
+    const relatives = this.#relatives.get(id);
+    if (relatives) relatives.push(pid);
+    else this.#relatives.set(id, [pid]);
+  }
+}
