@@ -15,6 +15,8 @@ export interface Ending {
   readonly killMs: number;
   /** Brings the next scan forward, once. */
   readonly wake?: Promise<unknown>;
+  /** The groups that are surely ours even when processes cannot be listed. */
+  readonly certainGroups?: () => number[];
 }
 
 /** Waits out the grace, then sends SIGTERM, then SIGKILL. Returns as soon as the family is gone, or throws. */
@@ -48,7 +50,8 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
     const signalled = new Set<number>();
     while (!family.gone) {
       // Without a current scan, an ID might be a stranger's by now.
-      if (signal && scanFailure === undefined) signalGroups(family, signal, signalled);
+      const groups = scanFailure === undefined ? family.groupIds : (ending.certainGroups?.() ?? []);
+      if (signal) signalGroups(groups, signal, signalled);
       await pause();
       await refresh();
       if (performance.now() >= deadline) break;
@@ -67,8 +70,8 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
   throw new Error(`SIGKILL did not end PID ${family.pids.slice(0, 10).join(', ')} within ${ending.killMs} ms`);
 }
 
-function signalGroups(family: Family, signal: NodeJS.Signals, signalled: Set<number>): void {
-  for (const id of family.groupIds) {
+function signalGroups(groups: number[], signal: NodeJS.Signals, signalled: Set<number>): void {
+  for (const id of groups) {
     // Many programs take a second SIGTERM as an order to skip their own cleanup.
     if (signal === 'SIGKILL' || !signalled.has(id)) signalGroup(id, signal);
     signalled.add(id);

@@ -61,6 +61,13 @@ export class Family {
     return { descendants: this.#descendants, members: [...this.#members], groups: [...this.#groups] };
   }
 
+  /** Whether nobody has come or gone, judged without opening any process. Not enough to send a signal on. */
+  looksUnchanged(table: ProcessTable): boolean {
+    if (this.#doubted.size > 0) return false;
+    const holdsOnlyMembers = (id: number) => table.listedUnder(id).every((pid) => this.#members.has(pid));
+    return this.pids.every((pid) => table.lists(pid) && holdsOnlyMembers(pid)) && this.groupIds.every(holdsOnlyMembers);
+  }
+
   /** Takes in new relatives, and forgets for good whatever is gone. */
   update(table: ProcessTable): void {
     const stillOurs = ([id, started]: readonly [number, string]) => (table.get(id)?.started ?? started) === started;

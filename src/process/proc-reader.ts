@@ -47,7 +47,7 @@ export class ProcReader implements ProcessReader {
     this.#listedAt = Date.now();
 
     const current = new Map<number, ProcessInfo | undefined>();
-    return new ProcessTable(listed.values(), (pid) => {
+    return new ProcessTable(listed, (pid) => {
       if (!current.has(pid)) current.set(pid, listed.has(pid) ? this.#reread(pid) : undefined);
       return current.get(pid);
     });

@@ -16,15 +16,26 @@ export interface ProcessReader {
 /** The system's processes during one scan. */
 export class ProcessTable {
   readonly #relatives = new Map<number, number[]>();
+  readonly #listed: ReadonlyMap<number, ProcessInfo>;
   readonly get: (pid: number) => ProcessInfo | undefined;
 
-  /** `listed` may be out of date, and only says where to look. Every answer comes from `get`. */
-  constructor(listed: Iterable<ProcessInfo>, get: (pid: number) => ProcessInfo | undefined) {
+  /** `listed` may be out of date, and only says where to look. Every description comes from `get`. */
+  constructor(listed: ReadonlyMap<number, ProcessInfo>, get: (pid: number) => ProcessInfo | undefined) {
+    this.#listed = listed;
     this.get = get;
-    for (const { pid, parent, group } of listed) {
+    for (const { pid, parent, group } of listed.values()) {
       this.#relate(parent, pid);
       if (group !== parent) this.#relate(group, pid);
     }
+  }
+
+  lists(pid: number): boolean {
+    return this.#listed.has(pid);
+  }
+
+  /** The PIDs that were last seen with this parent or in this group. */
+  listedUnder(id: number): readonly number[] {
+    return this.#relatives.get(id) ?? [];
   }
 
   childrenOf(pid: number): ProcessInfo[] {
@@ -36,7 +47,7 @@ export class ProcessTable {
   }
 
   #relativesOf(id: number): ProcessInfo[] {
-    return this.#relatives.get(id)?.flatMap((pid) => this.get(pid) ?? []) ?? [];
+    return this.listedUnder(id).flatMap((pid) => this.get(pid) ?? []);
   }
 
   #relate(id: number, pid: number): void {

@@ -69,6 +69,7 @@ function own(child: ChildProcessWithoutNullStreams, pid: number, options: Proces
       termMs: running ? shutdownTimeoutMs : Math.min(shutdownTimeoutMs, ORPHAN_TERM_MS),
       killMs: shutdownTimeoutMs,
       wake: exited,
+      certainGroups: () => (running ? [pid] : []),
     }),
   );
   // A failure here is met again, and reported, by stop().

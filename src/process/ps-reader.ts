@@ -16,7 +16,7 @@ export class PsReader implements ProcessReader {
   async list(): Promise<ProcessTable> {
     const { stdout } = await promisify(execFile)(PS, ['-A', ...COLUMNS], psOptions());
     const rows = parseRows(stdout);
-    return new ProcessTable(rows.values(), (pid) => rows.get(pid));
+    return new ProcessTable(rows, (pid) => rows.get(pid));
   }
 }
 

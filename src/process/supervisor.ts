@@ -38,5 +38,7 @@ async function updateAll(): Promise<void> {
   const present = [...families];
   if (present.length === 0) return;
   const table = await scan();
-  for (const family of present) family.update(table);
+  for (const family of present) {
+    if (!family.looksUnchanged(table)) family.update(table);
+  }
 }
