@@ -1,0 +1,1 @@
+export { type DelegationMcpBridge, type DelegationMcpBridgeOptions, startDelegationMcpBridge } from './bridge.js';
