@@ -153,6 +153,17 @@ test('a flood waits for a host that does not read, and then sends exactly its co
   expect(client.said()).toHaveLength(3000);
 });
 
+test('a script that talks without pause still hears a cancel', async () => {
+  const connection = inProcess(async (turn) => {
+    while (!turn.signal.aborted) await turn.say('x');
+  });
+  const session = await connect(connection).open();
+  const answer = session.prompt();
+  await once(connection.stdout, 'data');
+  await session.cancel();
+  expect(await answer).toEqual({ stopReason: 'cancelled' });
+});
+
 test('settings given as data can be changed, to offered values only, in one session at a time', async () => {
   const options = [{ group: 'all', name: 'All', options: ['a', 'b'].map((value) => ({ value, name: value })) }];
   const client = connect(

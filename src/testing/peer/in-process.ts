@@ -66,6 +66,7 @@ function connect(serve: Serve, onMessage: (message: WireMessage) => void, onRele
   const stdout = new PassThrough();
   const stderr = new PassThrough();
   const exited = deferred<ExitStatus>();
+  const releasing = new AbortController();
 
   async function* messages(): AsyncGenerator<WireMessage> {
     for await (const message of readMessages(stdin)) {
@@ -84,7 +85,7 @@ function connect(serve: Serve, onMessage: (message: WireMessage) => void, onRele
     exited.resolve(status);
   }
 
-  serve({ messages: messages(), stdout: writerTo(stdout), stderr: log, exit }).then(
+  serve({ messages: messages(), stdout: writerTo(stdout, releasing.signal), stderr: log, exit }).then(
     () => exit({ exitCode: 0 }),
     (error: unknown) => {
       log(`${messageOf(error)}\n`);
@@ -94,6 +95,7 @@ function connect(serve: Serve, onMessage: (message: WireMessage) => void, onRele
 
   const release = retryableCleanup(async () => {
     stdin.end();
+    releasing.abort();
     await exited.promise;
     onReleased();
   });

@@ -1,8 +1,12 @@
 import type { Readable, Writable } from 'node:stream';
 import { ReadableStream, WritableStream } from 'node:stream/web';
+import { setImmediate } from 'node:timers/promises';
 import { ndJsonStream } from '@agentclientprotocol/sdk';
 import { ignore } from '../../support/cleanup.js';
+import { onAbort } from '../../support/deadline.js';
 import type { ExitStatus } from '../../support/errors.js';
+
+const BYTES_BETWEEN_PAUSES = 16 * 1024;
 
 /** A JSON-RPC message: a request, a notification or a response. */
 export interface WireMessage {
@@ -50,9 +54,23 @@ export async function* readMessages(input: Readable): AsyncGenerator<WireMessage
   }
 }
 
-export function writerTo(output: Writable): Stdio['stdout'] {
+/** After `releasing` aborts, writes no longer wait for room: an agent held back would never see its stdin end. */
+export function writerTo(output: Writable, releasing?: AbortSignal): Stdio['stdout'] {
+  let bytesSincePause = 0;
   output.on('error', ignore);
-  return (data) => new Promise((resolve, reject) => output.write(data, (error) => (error ? reject(error) : resolve())));
+  return async (data) => {
+    let unsubscribe = ignore;
+    await new Promise<void>((resolve, reject) => {
+      output.write(data, (error) => (error ? reject(error) : resolve()));
+      unsubscribe = onAbort(releasing, () => resolve());
+    }).finally(unsubscribe);
+
+    // A reader that keeps up never makes us wait, and a cancel would then never be read.
+    bytesSincePause += data.length;
+    if (bytesSincePause < BYTES_BETWEEN_PAUSES) return;
+    bytesSincePause = 0;
+    await setImmediate();
+  };
 }
 
 export function frameOf(message: WireMessage): string {

@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { RequestError } from '@agentclientprotocol/sdk';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort, withDeadline } from '../../support/deadline.js';
@@ -95,8 +94,6 @@ async function flood(call: ScriptedCall, text: string, chunks: number, signal: A
     const count = Math.min(framesPerWrite, chunks - sent);
     await call.raw(frame.repeat(count));
     sent += count;
-    // A reader that keeps up never makes us wait, and a cancel would then never be read.
-    await setImmediate();
   }
   return sent;
 }
