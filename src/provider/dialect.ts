@@ -5,6 +5,8 @@ import type { AgentError } from '../protocol/agent-error.js';
 export interface AcpDialect {
   /** Sent as `clientCapabilities._meta`, to ask for a vendor feature that is mapped. */
   readonly clientMeta?: Readonly<Record<string, unknown>>;
+  /** Sent as `_meta` with `session/new`, `session/load` and `session/resume`. */
+  readonly sessionMeta?: Readonly<Record<string, unknown>>;
   /** After opening, wait until the agent has been quiet this long, so that a banner stays out of the first turn. */
   readonly quietAfterOpeningMs?: number;
   /** Finds a failure that the agent reports in a `session_info_update`, and then ends as if it had succeeded. */

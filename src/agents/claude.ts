@@ -1,0 +1,54 @@
+import { billingRefused, overloaded, rateLimited } from './failures.js';
+import { mcpTool, textAt } from './fields.js';
+import type { KnownAgent } from './known-agent.js';
+
+const failuresByKind = new Map([
+  ['rate_limit', rateLimited],
+  ['overloaded', overloaded],
+  ['billing_error', billingRefused],
+]);
+
+export const claude: KnownAgent = {
+  name: 'claude',
+  title: 'Claude Agent',
+  registryId: 'claude-acp',
+  command: 'claude-agent-acp',
+  args: [],
+  install: 'npm install -g @agentclientprotocol/claude-agent-acp',
+  variables: { names: ['MAX_THINKING_TOKENS'], prefixes: ['ANTHROPIC_', 'CLAUDE_'] },
+  settingsPaths: ['.claude', '.claude.json', '.mcp.json'],
+  acceptsHostFs: true,
+
+  dialect: {
+    // Without this, a command's output comes as Markdown, with no exit code.
+    clientMeta: { terminal_output: true },
+    classifyError: ({ data }) => failuresByKind.get(textAt(data, 'errorKind') ?? ''),
+
+    identifyMcpTool({ _meta }) {
+      // A server from a settings file can have any name; those that the host passes are 'dynamic'.
+      if (textAt(_meta, 'claudeCode', 'mcpServer', 'source') !== 'dynamic') return undefined;
+      const server = textAt(_meta, 'claudeCode', 'mcpServer', 'name');
+      const name = textAt(_meta, 'claudeCode', 'toolName');
+      const prefix = `mcp__${server}__`;
+      return name?.startsWith(prefix) ? mcpTool(server, name.slice(prefix.length)) : undefined;
+    },
+  },
+
+  asking: {
+    kind: 'asks',
+    settings: [{ id: 'mode', value: 'default', safeValues: ['default', 'plan'] }],
+    sessionMeta: {
+      claudeCode: {
+        options: {
+          // An `ask` rule outranks the user's `allow` rules, and leaves `deny` rules alone.
+          settings: {
+            permissions: { ask: ['Bash', 'Edit', 'Write', 'NotebookEdit', 'EnterWorktree', 'mcp__*'] },
+            sandbox: { autoAllowBashIfSandboxed: false },
+          },
+          // It searches with Bash, which now asks, unless its search tools are named.
+          allowedTools: ['Glob(./**)', 'Grep(./**)'],
+        },
+      },
+    },
+  },
+};

@@ -1,0 +1,51 @@
+import { readFileSync } from 'node:fs';
+import { findKnownAgent, knownAgents } from 'acp-host/agents';
+import { expect, test } from 'vitest';
+
+const askingEnv = (name, env = {}, mayApproveCommands = true) =>
+  findKnownAgent(name).asking.env({ env, mayApproveCommands });
+const opencodeConfig = (...launch) => JSON.parse(askingEnv('opencode', ...launch).OPENCODE_CONFIG_CONTENT);
+
+test.each(knownAgents)('$name is found by its name and by its registry ID', (agent) => {
+  expect(findKnownAgent(agent.name)).toBe(agent);
+  expect(findKnownAgent(agent.registryId)).toBe(agent);
+});
+
+test.each(['', 'Codex', 'constructor', 'goose'])('%j is not a known agent', (name) => {
+  expect(findKnownAgent(name)).toBeUndefined();
+});
+
+test('the value that an asking mode selects is one of its safe values', () => {
+  const settings = knownAgents.flatMap(({ asking }) => asking.settings ?? []);
+  expect(settings).not.toEqual([]);
+  for (const { value, safeValues } of settings) expect(safeValues).toContain(value);
+});
+
+test("OpenCode's rules go after the caller's own configuration, which is kept", () => {
+  const own = { model: 'a/b', agent: { build: { steps: 3, permission: { 'edit*': 'allow', '*': 'allow' } } } };
+  const config = opencodeConfig({ OPENCODE_CONFIG_CONTENT: JSON.stringify(own) });
+
+  expect(config).toMatchObject({ model: 'a/b', agent: { build: { steps: 3, permission: { 'edit*': 'ask' } } } });
+  expect(Object.keys(config.agent.build.permission)[0]).toBe('*');
+});
+
+test('OpenCode has no shell under a policy that approves no command', () => {
+  expect(opencodeConfig({}, true).agent.build.permission['bash*']).toBe('ask');
+  expect(opencodeConfig({}, false).agent.build.permission['bash*']).toBe('deny');
+});
+
+test('an OpenCode configuration that cannot be extended is refused without being quoted', () => {
+  expect(() => opencodeConfig({ OPENCODE_CONFIG_CONTENT: 'secret' })).toThrow(
+    expect.objectContaining({ code: 'invalid_options', message: expect.not.stringContaining('secret') }),
+  );
+});
+
+test("the package holds the file with Qwen's rules", () => {
+  const rules = JSON.parse(readFileSync(askingEnv('qwen').QWEN_CODE_SYSTEM_DEFAULTS_PATH, 'utf8'));
+  expect(rules.permissions.ask).toContain('Edit');
+});
+
+test("the caller's own defaults file for Qwen is kept", () => {
+  const env = { QWEN_CODE_SYSTEM_DEFAULTS_PATH: '/etc/mine.json' };
+  expect(askingEnv('qwen', env)).toEqual(env);
+});
