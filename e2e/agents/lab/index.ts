@@ -1,0 +1,121 @@
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { networkInterfaces, tmpdir } from 'node:os';
+import { delimiter, dirname, join, relative, resolve } from 'node:path';
+import { type Reply, startModel } from './model.js';
+import { type AgentName, recipes } from './recipes.js';
+import type { Recipe, Step, ToolCall, ToolStep } from './steps.js';
+
+export { type AgentName, recipes, type Step };
+export const agentNames = Object.keys(recipes) as AgentName[];
+export type Lab = Awaited<ReturnType<typeof startLab>>;
+
+/**
+ * Sets up one real agent with a scripted model, a throw-away HOME and an empty workspace. It starts no agent:
+ * give `env` and `cwd` to whatever does. The agent's permission settings are its defaults.
+ */
+export async function startLab(agent: AgentName, { signedIn = true } = {}) {
+  refuseOpenNetwork();
+  const recipe: Recipe = recipes[agent];
+  const model = await startModel();
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'acp-lab-')));
+  const home = join(root, 'home');
+  const cwd = join(root, 'project');
+  const tmp = join(root, 'tmp');
+  for (const folder of [home, cwd, tmp]) mkdirSync(folder);
+  writeFiles(home, recipe.files(model.url, signedIn));
+
+  const bin = resolve(import.meta.dirname, '../node_modules/.bin');
+  const env: Record<string, string> = {
+    HOME: home,
+    TMPDIR: tmp,
+    PATH: [bin, dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
+    SHELL: '/bin/bash',
+    LANG: 'C.UTF-8',
+    DO_NOT_TRACK: '1',
+    npm_config_offline: 'true',
+    npm_config_update_notifier: 'false',
+    ...recipe.env(model.url, home),
+    ...(signedIn && recipe.credentials),
+  };
+
+  async function close() {
+    await model.close();
+    rmSync(root, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  return {
+    agent,
+    cwd,
+    home,
+    env,
+    /** What the agent has sent the model since the last `script`. */
+    requests: model.requests,
+    /** Sets the model's next replies, one step a request, in place of any that are left. */
+    script: (...steps: Step[]) => model.script(steps.map((step) => toReply(step, recipe, cwd))),
+    /** The workspace's files, by relative path. */
+    files: () => readFiles(cwd),
+    /** The command lines of the live processes whose working folder is in this lab. */
+    processes: () => processesIn(root),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+/** Writes text as it is, and objects as JSON. */
+export function writeFiles(folder: string, files: Record<string, string | object>) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content));
+  }
+}
+
+function refuseOpenNetwork() {
+  const addresses = Object.values(networkInterfaces()).flat();
+  if (addresses.some((address) => !address?.internal)) {
+    throw new Error('Real agents run only where there is no network but loopback. Use `npm run test:agents`.');
+  }
+}
+
+function toReply(step: Step, recipe: Recipe, cwd: string): Reply {
+  if ('say' in step || 'stall' in step || 'status' in step) return step;
+  const calls = toCalls(step, recipe, cwd);
+  if (!calls) throw new Error(`This agent has no tool for the step ${JSON.stringify(step)}.`);
+  return { calls: [calls].flat() };
+}
+
+function toCalls(step: ToolStep, recipe: Recipe, cwd: string): ToolCall | ToolCall[] | undefined {
+  if ('write' in step) return recipe.write(resolve(cwd, step.write), step.content);
+  if ('run' in step) return recipe.run(step.run, step.sandboxed ?? false);
+  if ('plan' in step) return recipe.plan?.(step.plan);
+  if ('mcp' in step) return recipe.mcp && { name: recipe.mcp(step.server, step.mcp), input: step.input };
+  if ('ask' in step) return recipe.ask?.(step.ask, step.choices);
+  if ('subagent' in step) return recipe.subagent?.(step.subagent);
+  return { name: step.call, input: step.input };
+}
+
+function readFiles(folder: string): Record<string, string> {
+  const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => join(entry.parentPath, entry.name));
+  return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, 'utf8')]));
+}
+
+function processesIn(folder: string) {
+  return readdirSync('/proc').flatMap((pid) => {
+    try {
+      if (!/^\d+$/.test(pid) || !readlinkSync(`/proc/${pid}/cwd`).startsWith(folder)) return [];
+      return readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim();
+    } catch {
+      return []; // It has just ended, or is another user's.
+    }
+  });
+}

@@ -1,0 +1,94 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { type FixtureResponse, LLMock } from '@copilotkit/aimock';
+import type { ToolCall } from './steps.js';
+
+export type Reply = { say: string; think?: string } | { stall: true } | { status: number } | { calls: ToolCall[] };
+
+/** A request for the next step of a turn. Side requests, such as one for a title, are left out. */
+export interface ModelRequest {
+  model: string;
+  /** The JSON that the agent sent, in its vendor's format. */
+  body: string;
+}
+
+const usage = { input_tokens: 120, output_tokens: 30, prompt_tokens: 120, completion_tokens: 30, total_tokens: 150 };
+
+/** aimock speaks each vendor's format. The server in front of it picks the reply, and keeps what the agent sent. */
+export async function startModel() {
+  const mock = new LLMock({ host: '127.0.0.1', port: 0 });
+  const requests: ModelRequest[] = [];
+  let replies: Reply[] = [];
+  let serial = 0;
+
+  function nextReply(url: string, body: string): Reply {
+    const request = body.startsWith('{') ? JSON.parse(body) : {};
+    if (!offersTools(request) || /count_?tokens/i.test(url)) return { say: '{"title":"A title"}' };
+
+    requests.push({ model: request.model ?? /models\/([^:]+)/.exec(url)?.[1], body });
+    const reply = replies[0] ?? { say: 'The script has ended.' };
+    if (!('status' in reply)) replies.shift();
+    return reply;
+  }
+
+  async function serve(request: IncomingMessage, response: ServerResponse) {
+    const { method, url = '/' } = request;
+    const body = await text(request);
+    const reply = nextReply(url, body);
+    const context = `reply${serial++}`;
+    mock.addFixture({ match: { context }, response: toFixture(reply, context) });
+
+    const headers = { 'content-type': 'application/json', 'x-aimock-context': context };
+    const answer = await fetch(mock.url + url, { method, headers, body: body || undefined });
+    const payload = splitNamespaces(await answer.text());
+    response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') ?? 'text/plain' });
+    if ('stall' in reply) response.write(firstHalf(payload));
+    else response.end(payload);
+  }
+
+  await mock.start();
+  const server = createServer((request, response) => serve(request, response).catch(() => response.destroy()));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    requests,
+    script(next: Reply[]) {
+      replies = next;
+      requests.length = 0;
+    },
+    async close() {
+      server.close().closeAllConnections();
+      await mock.stop();
+    },
+  };
+}
+
+function offersTools({ tools = [], text }: { tools?: { functionDeclarations?: unknown[] }[]; text?: object }) {
+  // Codex offers its tools even when it asks for a title, which it wants in a JSON format.
+  return tools.some((tool) => tool.functionDeclarations?.length !== 0) && !(text && 'format' in text);
+}
+
+function toFixture(reply: Reply, id: string): FixtureResponse {
+  if ('status' in reply) return { status: reply.status, error: { message: `Scripted ${reply.status}` } };
+  if ('stall' in reply) return { content: 'This answer goes on and on.\n\n'.repeat(40) };
+  if ('say' in reply) return { content: reply.say, reasoning: reply.think, usage };
+  const toolCalls = reply.calls.map(({ name, input }, index) => ({
+    id: `call_${id}_${index}`,
+    name,
+    arguments: JSON.stringify(input),
+  }));
+  return { toolCalls, usage };
+}
+
+/** Codex wants a tool's namespace in a field that aimock cannot write, so its recipe writes `namespace::tool`. */
+function splitNamespaces(payload: string) {
+  return payload.replace(/"name":"(\w+)::/g, '"namespace":"$1","name":"');
+}
+
+function firstHalf(stream: string) {
+  const events = stream.split(/(?<=\n\n)/);
+  return events.slice(0, events.length / 2).join('');
+}

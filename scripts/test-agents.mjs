@@ -1,0 +1,56 @@
+// Installs the pinned agents, then runs e2e/agents where nothing but loopback can be reached.
+// Arguments go to vitest: `npm run test:agents -- scenarios -t codex`.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const suite = join(root, 'e2e/agents');
+
+if (Number.parseInt(process.versions.node, 10) < 22) {
+  fail(`The real agents need Node 22 or later, and this is Node ${process.versions.node}. Put a newer one on PATH.`);
+}
+
+const isolate = findIsolation();
+installAgents();
+const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--root', suite];
+process.exit(run([...isolate, ...vitest, ...process.argv.slice(2)]));
+
+function findIsolation() {
+  const flags = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
+  const args = [...flags, 'sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', 'sh'];
+  const probe = spawnSync('unshare', [...args, 'true'], { encoding: 'utf8' });
+  if (probe.status !== 0) {
+    fail(
+      `Could not make a network namespace: ${probe.error?.message ?? probe.stderr.trim()}\n` +
+        'The agents run only inside one. That takes Linux, `unshare`, `ip`, and root or unprivileged user namespaces.',
+    );
+  }
+  return ['unshare', ...args];
+}
+
+function installAgents() {
+  const stamp = join(suite, 'node_modules/.installed-lock');
+  const lock = createHash('sha256')
+    .update(readFileSync(join(suite, 'package-lock.json')))
+    .digest('hex');
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lock) return;
+
+  // Only OpenCode needs its install script, which links its binary into place.
+  const installed =
+    run(['npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund']) === 0 &&
+    run(['npm', 'rebuild', 'opencode-ai', '--ignore-scripts=false']) === 0;
+  if (!installed) fail('Could not install the agents; the output of npm is above.');
+  writeFileSync(stamp, lock);
+}
+
+function run([command, ...args]) {
+  return spawnSync(command, args, { cwd: suite, stdio: 'inherit' }).status ?? 1;
+}
+
+function fail(message) {
+  console.error(message);
+  process.exit(1);
+}
