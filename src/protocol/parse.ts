@@ -22,7 +22,9 @@ export type AgentParseResult<T> =
   | { readonly success: true; readonly data: T }
   | { readonly success: false; readonly issues: readonly AgentProtocolIssue[] };
 
-export function safeParser<T>(schema: z.ZodType<T>): (value: unknown) => AgentParseResult<T> {
+export function safeParser<Schema extends z.ZodType>(
+  schema: Schema,
+): (value: unknown) => AgentParseResult<z.output<Schema>> {
   return (value) => {
     const result = schema.safeParse(value);
     if (result.success) return { success: true, data: result.data };
@@ -30,7 +32,7 @@ export function safeParser<T>(schema: z.ZodType<T>): (value: unknown) => AgentPa
   };
 }
 
-export function parser<T>(what: string, schema: z.ZodType<T>): (value: unknown) => T {
+export function parser<Schema extends z.ZodType>(what: string, schema: Schema): (value: unknown) => z.output<Schema> {
   const safeParse = safeParser(schema);
   return (value) => {
     const result = safeParse(value);

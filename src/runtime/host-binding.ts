@@ -5,7 +5,7 @@ export interface AgentHostTool {
   /** Letters, digits, `_` and `-`; at most 64. */
   readonly name: string;
   readonly description: string;
-  /** A JSON Schema of type `object`. The binding's `invoke` checks arguments against it. */
+  /** A JSON Schema of type `object`. The runtime checks arguments against it before `invoke`. */
   readonly inputSchema: Readonly<Record<string, unknown>>;
 }
 

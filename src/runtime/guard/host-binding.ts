@@ -1,0 +1,136 @@
+import * as z from 'zod';
+import { agentErrorSchema } from '../../protocol/agent-error.js';
+import { idSchema } from '../../protocol/ids.js';
+import { parser } from '../../protocol/parse.js';
+import { retryableCleanup } from '../../support/cleanup.js';
+import { untilAborted, withSignal } from '../../support/deadline.js';
+import { invalidOptions, messageOf } from '../../support/errors.js';
+import { callback, describeIssues } from '../../support/options.js';
+import type { AgentProviderHostBindingSupport } from '../contracts.js';
+import type { AgentHostBinding, AgentHostInvocation, AgentHostTool, AgentHostToolResult } from '../host-binding.js';
+import { type Rules, violation } from './rules.js';
+
+const MAX_TOOLS = 128;
+const MAX_JSON_BYTES = 2 ** 20;
+const MAX_CONCURRENT_CALLS = 16;
+
+const fits = (value: unknown): boolean => Buffer.byteLength(JSON.stringify(value) ?? '') <= MAX_JSON_BYTES;
+
+const parseBinding = parser(
+  'host binding',
+  z.object({
+    bindingId: idSchema,
+    tools: z
+      .array(
+        z.object({
+          name: z.string().regex(/^[\w-]{1,64}$/, 'Expected at most 64 letters, digits, "_" or "-"'),
+          description: z.string(),
+          inputSchema: z.looseObject({ type: z.literal('object') }),
+        }),
+      )
+      .max(MAX_TOOLS)
+      .refine((tools) => new Set(tools.map(({ name }) => name)).size === tools.length, 'Two tools have one name')
+      .refine(fits, 'The definitions take more than 1 MiB'),
+    instructions: z.object({ placement: z.enum(['system', 'developer', 'tool_context']), text: z.string() }).optional(),
+    invoke: callback(),
+    release: callback(),
+  }),
+);
+
+const resultSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('success'), value: z.unknown() }),
+  z.object({ kind: z.literal('error'), error: agentErrorSchema }),
+]);
+
+const adopted = new WeakSet<AgentHostBinding>();
+
+export interface AdoptedHostBinding {
+  /** What the provider gets: it checks each call, and cannot release the original. */
+  readonly facade: AgentHostBinding;
+  release(): Promise<void>;
+}
+
+/** Takes over a host binding for one opening. If this throws, the binding is still the caller's. */
+export function adoptHostBinding(
+  binding: AgentHostBinding,
+  support: AgentProviderHostBindingSupport,
+  rules: Rules,
+): AdoptedHostBinding {
+  const { bindingId, tools, instructions } = parseBinding(binding);
+  if (support.kind === 'unsupported') {
+    throw violation(
+      rules,
+      'host_binding_unsupported',
+      'This agent cannot be given host tools: it lacks the transport, or the driver has no sessionMcpBinding.',
+    );
+  }
+  if (instructions && !support.instructionPlacements.includes(instructions.placement)) {
+    const message = `Instructions cannot be placed as "${instructions.placement}". Use: ${support.instructionPlacements.join(', ')}.`;
+    throw violation(rules, 'host_binding_unsupported', message);
+  }
+  if (adopted.has(binding)) throw violation(rules, 'host_binding_reused', 'Each opening needs a fresh host binding.');
+  const schemas = new Map(tools.map((tool) => [tool.name, compileSchema(tool)]));
+  adopted.add(binding);
+
+  const calls = new Set<AbortController>();
+  let released = false;
+
+  async function invoke(invocation: AgentHostInvocation): Promise<AgentHostToolResult> {
+    if (released) return refusal('host_binding_released', 'The session has closed.');
+    if (calls.size >= MAX_CONCURRENT_CALLS)
+      return refusal('host_tool_busy', `At most ${MAX_CONCURRENT_CALLS} calls run at once.`);
+    if (!fits(invocation.arguments))
+      return refusal('host_tool_invalid_arguments', 'The arguments take more than 1 MiB.');
+    const checked = schemas.get(invocation.toolName)?.safeParse(invocation.arguments);
+    if (!checked) return refusal('host_tool_unknown', 'No tool has that name.');
+    if (!checked.success) return refusal('host_tool_invalid_arguments', describeIssues(checked.error.issues));
+
+    const call = new AbortController();
+    calls.add(call);
+    try {
+      return await withSignal({ signals: [invocation.signal, call.signal] }, (signal) =>
+        untilAborted(
+          callHost({ ...invocation, signal }).finally(() => calls.delete(call)),
+          signal,
+        ),
+      );
+    } catch {
+      if (invocation.signal?.aborted) return refusal('host_tool_canceled', 'The call was canceled.');
+      // What the host threw may hold its secrets, and this result goes to the model.
+      return refusal('host_tool_failed', 'The tool failed.');
+    }
+  }
+
+  async function callHost(invocation: AgentHostInvocation): Promise<AgentHostToolResult> {
+    const result = resultSchema.parse(await binding.invoke(invocation));
+    return fits(result) ? result : refusal('host_tool_result_too_large', 'The result takes more than 1 MiB.');
+  }
+
+  return {
+    facade: Object.freeze<AgentHostBinding>({
+      bindingId,
+      tools,
+      instructions,
+      invoke: async (invocation) =>
+        invocation.signal?.aborted ? refusal('host_tool_canceled', 'The call was canceled.') : invoke(invocation),
+      release: () => Promise.reject(violation(rules, 'invalid_session', 'Only the runtime releases a host binding.')),
+    }),
+    release: retryableCleanup(() => {
+      released = true;
+      for (const call of calls) call.abort();
+      return binding.release();
+    }),
+  };
+}
+
+function compileSchema({ name, inputSchema }: AgentHostTool): z.ZodType {
+  try {
+    return z.fromJSONSchema(inputSchema, { registry: z.registry() });
+  } catch (error) {
+    throw invalidOptions(`The input schema of the tool "${name}" cannot be enforced: ${messageOf(error)}`);
+  }
+}
+
+function refusal(code: string, message: string): AgentHostToolResult {
+  return { kind: 'error', error: { category: 'invalid_request', code, message, recovery: { kind: 'none' } } };
+}

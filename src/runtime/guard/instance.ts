@@ -1,0 +1,119 @@
+import * as z from 'zod';
+import { type AgentCapabilities, parseAgentCapabilities, UNSUPPORTED } from '../../protocol/capabilities.js';
+import type { AgentInstanceId, AgentProviderKey } from '../../protocol/ids.js';
+import { parser } from '../../protocol/parse.js';
+import { retryableCleanup } from '../../support/cleanup.js';
+import { messageOf } from '../../support/errors.js';
+import { deepFreeze } from '../../support/freeze.js';
+import type { AgentProviderInstance, AgentProviderInstanceSource } from '../contracts.js';
+import { AgentProviderContractError, cleanUpAfter } from '../errors.js';
+import { guardAuthentication } from './authentication.js';
+import { Openings } from './openings.js';
+import type { Rules } from './rules.js';
+
+interface Expected {
+  readonly providerKey: AgentProviderKey;
+  readonly instanceId: AgentInstanceId;
+  readonly parseEvents: boolean;
+}
+
+const guarded = new WeakMap<object, Openings>();
+
+const parseReadiness = parser(
+  'readiness',
+  z.object({
+    status: z.enum(['ready', 'missing_executable', 'missing_credentials', 'unsupported_version', 'unavailable']),
+    checkedAt: z.string(),
+    version: z.string().optional(),
+    reason: z.string().optional(),
+    diagnostics: z.object({ data: z.record(z.string(), z.unknown()) }),
+  }),
+);
+
+/** Wraps a provider's instance so that both sides keep the contract. One that breaks it is disposed of. */
+export async function guardInstance(
+  source: AgentProviderInstanceSource,
+  expected: Expected,
+): Promise<AgentProviderInstance> {
+  let capabilities: AgentCapabilities;
+  try {
+    capabilities = checkInstance(source, expected);
+  } catch (cause) {
+    const message = `The provider's instance breaks its contract. ${messageOf(cause)}`;
+    const error = new AgentProviderContractError(expected.providerKey, 'invalid_instance', message, { cause });
+    throw await cleanUpAfter(expected.providerKey, error, async () => source?.dispose?.());
+  }
+  if (guarded.has(source)) return source as AgentProviderInstance;
+  return wrap(source, { capabilities, parseEvents: expected.parseEvents });
+}
+
+export function isDisposed(instance: AgentProviderInstance): boolean {
+  return guarded.get(instance)?.stopped ?? false;
+}
+
+function checkInstance(source: AgentProviderInstanceSource, expected: Expected): AgentCapabilities {
+  const capabilities = deepFreeze(parseAgentCapabilities(source.capabilities));
+  const { resumption, authentication } = source.adapter;
+  const demands: [boolean, string][] = [
+    [source.instanceId === expected.instanceId, 'It has another instanceId than its definition.'],
+    [capabilities.providerKey === expected.providerKey, 'Its capabilities have another providerKey than its driver.'],
+    [
+      [source.adapter.createSession, source.checkReadiness, source.dispose].every(
+        (member) => typeof member === 'function',
+      ),
+      'It needs the functions adapter.createSession, checkReadiness and dispose.',
+    ],
+    [
+      (resumption?.kind === 'supported') === capabilities.sessions.resume,
+      'adapter.resumption contradicts its capabilities.',
+    ],
+    [
+      (authentication?.kind ?? 'unsupported') === capabilities.authentication.kind,
+      'adapter.authentication contradicts its capabilities.',
+    ],
+  ];
+  const broken = demands.find(([holds]) => !holds);
+  if (broken) throw new Error(broken[1]);
+  return capabilities;
+}
+
+function wrap(source: AgentProviderInstanceSource, rules: Rules): AgentProviderInstance {
+  const { adapter } = source;
+  const { resumption = UNSUPPORTED, authentication = UNSUPPORTED, hostBinding = UNSUPPORTED } = adapter;
+  const openings = new Openings(rules, hostBinding);
+  const cleanup = retryableCleanup(async () => {
+    await openings.closeAll();
+    await source.dispose();
+  });
+
+  const instance = Object.freeze<AgentProviderInstance>({
+    instanceId: source.instanceId,
+    capabilities: rules.capabilities,
+    accountQuota: UNSUPPORTED,
+    environment: UNSUPPORTED,
+    adapter: {
+      createSession: (input) => openings.create(input, (checked) => adapter.createSession(checked)),
+      resumption:
+        resumption.kind === 'supported'
+          ? {
+              kind: 'supported',
+              resumeSession: (input) => openings.resume(input, (checked) => resumption.resumeSession(checked)),
+            }
+          : UNSUPPORTED,
+      authentication: guardAuthentication(authentication, rules, () => openings.assertAccepting()),
+      hostBinding,
+      branching: UNSUPPORTED,
+    },
+    async checkReadiness(options) {
+      options?.signal?.throwIfAborted();
+      openings.assertRunning();
+      return parseReadiness(await source.checkReadiness(options));
+    },
+    dispose() {
+      openings.stop();
+      return cleanup();
+    },
+  });
+  guarded.set(instance, openings);
+  return instance;
+}

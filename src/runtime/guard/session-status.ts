@@ -1,0 +1,96 @@
+import type { AgentSessionId } from '../../protocol/ids.js';
+import { AgentProviderDelegatedOperationError, sessionUnusableError } from '../errors.js';
+import { type Rules, violation } from './rules.js';
+
+interface Delegation {
+  readonly signal?: AbortSignal;
+  readonly onProviderExecutionStarted?: () => void;
+}
+
+type Work<T> = (onStarted: () => void) => Promise<T>;
+type State = { kind: 'usable' } | { kind: 'unusable'; cause: unknown } | { kind: 'closed' };
+
+/** A session can live for weeks, so it cannot remember every request. */
+const REMEMBERED_REQUESTS = 1024;
+
+/** Whether a session may still be used, and what its turns have to share. */
+export class SessionStatus {
+  readonly rules: Rules;
+  readonly sessionId: AgentSessionId;
+  #state: State = { kind: 'usable' };
+  #selecting = false;
+  #newerRequestIds = new Set<string>();
+  #olderRequestIds = new Set<string>();
+
+  constructor(rules: Rules, sessionId: AgentSessionId) {
+    this.rules = rules;
+    this.sessionId = sessionId;
+  }
+
+  get usable(): boolean {
+    return this.#state.kind === 'usable';
+  }
+
+  assertUsable(): void {
+    if (this.#state.kind === 'closed') throw violation(this.rules, 'session_closed', 'The session is closed.');
+    if (this.#state.kind === 'unusable')
+      throw sessionUnusableError(this.rules.capabilities.providerKey, this.#state.cause);
+  }
+
+  assertNoSelectionPending(): void {
+    if (this.#selecting)
+      throw violation(this.rules, 'concurrent_operation', 'A setting is being changed. Await that first.');
+  }
+
+  fail(cause: unknown): void {
+    if (this.usable) this.#state = { kind: 'unusable', cause };
+  }
+
+  close(): void {
+    this.#state = { kind: 'closed' };
+  }
+
+  rememberRequest(requestId: string): void {
+    if (this.#newerRequestIds.size >= REMEMBERED_REQUESTS) {
+      this.#olderRequestIds = this.#newerRequestIds;
+      this.#newerRequestIds = new Set();
+    }
+    this.#newerRequestIds.add(requestId);
+  }
+
+  knowsRequest(requestId: string): boolean {
+    return this.#newerRequestIds.has(requestId) || this.#olderRequestIds.has(requestId);
+  }
+
+  async select<T>(input: Delegation, work: Work<T>): Promise<T> {
+    input.signal?.throwIfAborted();
+    this.assertUsable();
+    this.assertNoSelectionPending();
+    this.#selecting = true;
+    try {
+      return await this.delegate('apply_configuration', input, work);
+    } finally {
+      this.#selecting = false;
+    }
+  }
+
+  /** A failure before the provider starts changes nothing. After it, nobody knows the agent's state. */
+  async delegate<T>(
+    operation: AgentProviderDelegatedOperationError['operation'],
+    input: Delegation,
+    work: Work<T>,
+  ): Promise<T> {
+    let started = false;
+    try {
+      return await work(() => {
+        input.onProviderExecutionStarted?.();
+        started = true;
+      });
+    } catch (cause) {
+      if (!started) throw cause;
+      const error = new AgentProviderDelegatedOperationError(operation, cause);
+      this.fail(error);
+      throw error;
+    }
+  }
+}
