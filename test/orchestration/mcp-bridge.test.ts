@@ -115,7 +115,7 @@ test.each([
   ['a foreign Origin', 403, { origin: 'https://site.example' }],
   ['the Origin of another local port', 403, { origin: 'http://127.0.0.1:1' }],
   ['a foreign Host', 403, { host: 'site.example' }],
-  ['a body that is declared too large', 413, { 'content-length': String(2 ** 20 + 1) }],
+  ['a body that is declared too large', 413, { 'content-length': String(2 ** 21 + 1) }],
 ])('%s is refused', async (_what, status, headers) => {
   const { server, binding } = await start();
   expect((await post(server, callOf('echo'), headers)).status).toBe(status);
@@ -127,7 +127,7 @@ test('a missing token, broken JSON and an undeclared large body are refused, and
 
   expect((await post({ url: server.url }, callOf('echo'))).status).toBe(401);
   expect((await post(server, '{')).status).toBe(400);
-  expect((await post(server, ' '.repeat(2 ** 20 + 1), { 'transfer-encoding': 'chunked' })).status).toBe(413);
+  expect((await post(server, ' '.repeat(2 ** 21 + 1), { 'transfer-encoding': 'chunked' })).status).toBe(413);
   expect((await post(server, callOf('echo'))).status).toBe(200);
 });
 

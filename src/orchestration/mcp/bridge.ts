@@ -12,7 +12,7 @@ import { admitting } from './admission.js';
 import { ToolCalls } from './tool-calls.js';
 import { createToolHandler } from './tool-handler.js';
 
-const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_BODY_BYTES = 2 * 2 ** 20;
 const MAX_CONNECTIONS = 128;
 
 export interface DelegationMcpBridgeOptions {
