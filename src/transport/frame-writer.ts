@@ -1,0 +1,40 @@
+import { formatBytes } from '../support/text.js';
+import { AcpTransportError } from './errors.js';
+import type { ClientSettings } from './options.js';
+
+/** Writes frames to the agent, and refuses to pile them up behind one that does not read. */
+export class FrameWriter {
+  readonly #settings: ClientSettings;
+  readonly #onFailure: (error: AcpTransportError) => void;
+
+  constructor(settings: ClientSettings, onFailure: (error: AcpTransportError) => void) {
+    this.#settings = settings;
+    this.#onFailure = onFailure;
+  }
+
+  /** Throws, with nothing sent, if the message cannot be written as JSON or is too large. */
+  encode(message: object): string {
+    const text = JSON.stringify(message);
+    const limit = this.#settings.limits.maxMessageBytes;
+    if (text.length * 3 <= limit || Buffer.byteLength(text) <= limit) return text;
+    throw new AcpTransportError(
+      'acp_message_too_large',
+      `A message to the agent takes more than ${formatBytes(limit)} (limits.maxMessageBytes).`,
+    );
+  }
+
+  write(text: string, onWritten?: () => void): void {
+    const { stdin, limits, onDiagnostic } = this.#settings;
+    if (stdin.writableLength > 0 && stdin.writableLength + Buffer.byteLength(text) > limits.maxOutboundBytes) {
+      const message = `The agent is not reading its input; more than ${formatBytes(limits.maxOutboundBytes)} is waiting (limits.maxOutboundBytes).`;
+      this.#onFailure(new AcpTransportError('acp_outbound_overflow', message));
+      return;
+    }
+    onDiagnostic?.({ kind: 'frame', from: 'client', text });
+    stdin.write(`${text}\n`, onWritten);
+  }
+
+  get flushed(): boolean {
+    return this.#settings.stdin.writableLength === 0;
+  }
+}

@@ -1,0 +1,106 @@
+import type { Readable, Writable } from 'node:stream';
+import * as z from 'zod';
+import { callback, integerLimit, parseOptions } from '../support/options.js';
+import type { AcpDiagnostic, AcpSkipReason } from './diagnostics.js';
+import type { AcpTransportError } from './errors.js';
+import type { AcpExtension, AcpNotificationHandlers, AcpReverseRequestHandlers } from './methods.js';
+import { notifications, requests, results } from './validators.js';
+
+const MIB = 2 ** 20;
+
+export const transportLimitsShape = {
+  /** The longest line, in either direction. */
+  maxMessageBytes: integerLimit(1024, 256 * MIB, 64 * MIB),
+  /** How deep objects and arrays may nest in a message. */
+  maxJsonDepth: integerLimit(16, 1024, 128),
+  /** How much may wait to be written to an agent that is not reading. One message always fits. */
+  maxOutboundBytes: integerLimit(1024, 256 * MIB, 16 * MIB),
+  /** How many unknown notifications and skipped lines a second are tolerated. */
+  maxDiscardedPerSecond: integerLimit(1, 1_000_000, 10_000),
+  /** How many requests may be unanswered, in each direction. */
+  maxOpenRequests: integerLimit(1, 65_536, 1024),
+};
+
+const limitsSchema = z.strictObject(transportLimitsShape);
+export type AcpTransportLimits = z.infer<typeof limitsSchema>;
+
+/** How to treat what the standard does not define. The provider takes the same options. */
+export interface AcpWireOptions {
+  /** `'standard'` discards unknown notifications and answers unknown requests with -32601; `'reject'` fails. */
+  readonly unknownExtensionPolicy?: 'standard' | 'reject';
+  /** `'lenient'` skips log lines, escape codes and invalid usage, title or command updates. Default `'strict'`. */
+  readonly parsing?: 'strict' | 'lenient';
+  /** Handlers for methods outside the standard, by exact name. */
+  readonly extensions?: Readonly<Record<string, AcpExtension>>;
+  readonly onDiagnostic?: (diagnostic: AcpDiagnostic) => void;
+}
+
+export interface AcpClientOptions extends AcpWireOptions {
+  /** The agent's input, which the client writes to. The streams stay the caller's to close. */
+  readonly stdin: Writable;
+  readonly stdout: Readable;
+  readonly stderr?: Readable;
+  readonly limits?: Partial<AcpTransportLimits>;
+  readonly reverseRequestHandlers?: AcpReverseRequestHandlers;
+  readonly notificationHandlers?: AcpNotificationHandlers;
+  /** Asked before each frame is parsed. `false` stops reading, and so holds the agent back, until `resume()`. */
+  readonly admitFrame?: (bytes: number) => boolean;
+  /** Told of each thing that was left out, with the kind of update if it was one. */
+  readonly onSkipped?: (reason: AcpSkipReason, updateKind?: string) => void;
+  /** Called once if the connection ends in any way but `dispose()`, before waiting requests reject. */
+  readonly onFatalError?: (error: AcpTransportError) => void;
+}
+
+const isStandard = (method: string): boolean =>
+  method.startsWith('$/') || [requests, notifications, results].some((table) => table.has(method));
+
+export const wireOptionsShape = {
+  unknownExtensionPolicy: z.enum(['standard', 'reject']).optional(),
+  parsing: z.enum(['strict', 'lenient']).optional(),
+  extensions: z
+    .record(
+      z.string(),
+      z.strictObject({
+        kind: z.enum(['request', 'notification']),
+        parse: callback<(params: unknown) => unknown>().optional(),
+        handle: callback<(message: unknown) => unknown>(),
+      }),
+    )
+    .refine((extensions) => !Object.keys(extensions).some(isStandard), 'An extension cannot replace a standard method')
+    .optional(),
+  onDiagnostic: callback<(diagnostic: AcpDiagnostic) => void>().optional(),
+};
+
+const stream = z.custom((value) => typeof (value as Readable | undefined)?.on === 'function', 'Expected a Node stream');
+const handlers = z.record(z.string(), callback().optional()).optional();
+
+const optionsSchema = z.strictObject({
+  ...wireOptionsShape,
+  stdin: stream,
+  stdout: stream,
+  stderr: stream.optional(),
+  limits: limitsSchema.prefault({}),
+  reverseRequestHandlers: handlers,
+  notificationHandlers: handlers,
+  admitFrame: callback().optional(),
+  onSkipped: callback().optional(),
+  onFatalError: callback().optional(),
+});
+
+export type ClientSettings = Omit<AcpClientOptions, 'limits'> & { readonly limits: AcpTransportLimits };
+
+export function resolveClientOptions(options: AcpClientOptions): ClientSettings {
+  const settings = parseOptions(optionsSchema, options, 'ACP client options') as ClientSettings;
+  const { onDiagnostic } = settings;
+  if (!onDiagnostic) return settings;
+  return {
+    ...settings,
+    onDiagnostic(diagnostic) {
+      try {
+        onDiagnostic(diagnostic);
+      } catch {
+        // A broken logger must not decide how a turn ends.
+      }
+    },
+  };
+}

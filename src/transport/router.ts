@@ -1,0 +1,182 @@
+import { isRecord } from '../support/options.js';
+import { quote } from '../support/text.js';
+import type { AcpSkipReason } from './diagnostics.js';
+import { AcpTransportError, malformed } from './errors.js';
+import { type Frame, parseFrame } from './frame.js';
+import type { IncomingRequests, RequestHandler } from './incoming-requests.js';
+import type { AcpExtension, AcpNotification } from './methods.js';
+import type { ClientSettings } from './options.js';
+import type { OutgoingRequests } from './outgoing-requests.js';
+import { findSchemaProblem } from './schema-check.js';
+import { type MessageSchema, notifications, requests, updateKinds } from './validators.js';
+
+type NotificationHandler = (notification: AcpNotification) => unknown;
+
+interface Destinations {
+  readonly outgoing: OutgoingRequests;
+  readonly incoming: IncomingRequests;
+  onFailure(error: unknown): void;
+}
+
+const UPDATE_SCHEMA = notifications.get('session/update') as MessageSchema;
+/** Updates that are no part of the transcript, so that lenient parsing may skip a broken one. */
+const SKIPPABLE_UPDATES = new Set(['usage_update', 'session_info_update', 'available_commands_update']);
+
+/** Validates each line from the agent and hands it to its handler. What it throws ends the connection. */
+export class Router {
+  readonly #settings: ClientSettings;
+  readonly #destinations: Destinations;
+  readonly #requestHandlers: ReadonlyMap<string, RequestHandler>;
+  readonly #notificationHandlers: ReadonlyMap<string, NotificationHandler>;
+  readonly #onUpdate: NotificationHandler | undefined;
+  readonly #extensions: ReadonlyMap<string, AcpExtension>;
+  #discardWindowEndsAt = 0;
+  #discarded = 0;
+
+  constructor(settings: ClientSettings, destinations: Destinations) {
+    this.#settings = settings;
+    this.#destinations = destinations;
+    // The schema check in front of each handler is what makes its parameters the declared type.
+    this.#requestHandlers = new Map(
+      Object.entries(settings.reverseRequestHandlers ?? {}) as [string, RequestHandler][],
+    );
+    this.#notificationHandlers = new Map(
+      Object.entries(settings.notificationHandlers ?? {}) as [string, NotificationHandler][],
+    );
+    this.#onUpdate = this.#notificationHandlers.get('session/update');
+    this.#extensions = new Map(Object.entries(settings.extensions ?? {}));
+  }
+
+  route(line: string, bytes: number, wellFormed: boolean): void {
+    const frame = parseFrame(line, this.#settings, this.#onNoise);
+    if (!frame) return;
+    if (!wellFormed) throw malformed('it sent a message that is not UTF-8');
+    this.#settings.onDiagnostic?.({
+      kind: 'frame',
+      from: 'agent',
+      text: line.startsWith('{') && line.endsWith('}') ? line : JSON.stringify(frame),
+    });
+
+    const { method, params } = frame;
+    if (method === undefined) this.#destinations.outgoing.receive(frame);
+    else if (typeof method !== 'string' || !isCall(frame))
+      throw malformed(`it sent a broken JSON-RPC call, ${quote(line)}`);
+    else if (frame.id !== undefined) this.#routeRequest(frame.id, { method, params, bytes });
+    else if (method === 'session/update') this.#routeUpdate({ method, params, bytes }, line);
+    else this.#routeNotification({ method, params, bytes }, line);
+  }
+
+  readonly #onNoise = (text: string): void => this.#skip('not_json_rpc', text);
+
+  #routeUpdate(notification: AcpNotification, line: string): void {
+    const problem = findSchemaProblem(UPDATE_SCHEMA, notification.params);
+    if (!problem) {
+      this.#notify(this.#onUpdate, notification, line);
+      return;
+    }
+    const kind = updateKindOf(notification.params);
+    const unknown = kind !== undefined && !updateKinds.has(kind);
+    if (unknown) {
+      this.#assertTolerated(`update ${quote(kind)}`);
+      this.#skip('unknown_update', line, kind);
+    } else if (kind && SKIPPABLE_UPDATES.has(kind) && this.#settings.parsing === 'lenient') {
+      this.#skip('invalid_update', line, kind);
+    } else {
+      const remedy = kind && SKIPPABLE_UPDATES.has(kind) ? `. To skip ${quote(line)}, set parsing: 'lenient'` : '';
+      throw malformed(`in session/update, ${problem}${remedy}`);
+    }
+  }
+
+  #routeNotification(notification: AcpNotification, line: string): void {
+    const { method, params } = notification;
+    const schema = notifications.get(method);
+    const extension = this.#extensions.get(method);
+    if (schema) {
+      assertValid(schema, notification);
+      if (method === '$/cancel_request')
+        this.#destinations.incoming.withdraw((params as { requestId: unknown }).requestId);
+      else this.#notify(this.#notificationHandlers.get(method), notification, line);
+    } else if (extension?.kind === 'notification') {
+      this.#notify(extension.handle, parseExtension(extension, notification), line);
+    } else {
+      this.#assertUnknownIsTolerated(method);
+      this.#skip('unknown_notification', line);
+    }
+  }
+
+  #routeRequest(id: unknown, request: AcpNotification): void {
+    const { method } = request;
+    const { incoming } = this.#destinations;
+    const schema = requests.get(method);
+    const extension = this.#extensions.get(method);
+    if (schema) {
+      assertValid(schema, request);
+      incoming.receive(id, request, this.#requestHandlers.get(method));
+    } else if (extension?.kind === 'request') {
+      incoming.receive(id, parseExtension(extension, request), extension.handle);
+    } else {
+      this.#assertUnknownIsTolerated(method);
+      incoming.receive(id, request, undefined);
+    }
+  }
+
+  #notify(handler: NotificationHandler | undefined, notification: AcpNotification, line: string): void {
+    const result = handler ? handler(notification) : this.#skip('unknown_notification', line);
+    if (result instanceof Promise) result.catch(this.#destinations.onFailure);
+  }
+
+  #assertUnknownIsTolerated(method: string): void {
+    if (requests.has(method) || notifications.has(method) || this.#extensions.has(method)) {
+      throw malformed(`it sent ${quote(method)} as the wrong kind of call`);
+    }
+    if (method.startsWith('$/'))
+      throw new AcpTransportError('acp_unknown_method', `The agent sent the unknown control ${quote(method)}.`);
+    this.#assertTolerated(`method ${quote(method)}`);
+  }
+
+  #assertTolerated(what: string): void {
+    if (this.#settings.unknownExtensionPolicy === 'standard') return;
+    throw new AcpTransportError(
+      'acp_unknown_method',
+      `The agent sent the unknown ${what}. To tolerate it, set unknownExtensionPolicy: 'standard'.`,
+    );
+  }
+
+  /** Nothing holds back an agent whose output is discarded, so this has a rate limit instead. */
+  #skip(reason: AcpSkipReason, text: string, updateKind?: string): void {
+    const now = performance.now();
+    const limit = this.#settings.limits.maxDiscardedPerSecond;
+    if (now >= this.#discardWindowEndsAt) {
+      this.#discardWindowEndsAt = now + 1000;
+      this.#discarded = 0;
+    }
+    if (++this.#discarded > limit) {
+      const message = `The agent sent more than ${limit} unusable messages in a second (limits.maxDiscardedPerSecond).`;
+      throw new AcpTransportError('acp_discard_rate_exceeded', message);
+    }
+    this.#settings.onDiagnostic?.({ kind: 'skipped', reason, text });
+    this.#settings.onSkipped?.(reason, updateKind);
+  }
+}
+
+function isCall({ params, result, error }: Frame): boolean {
+  return result === undefined && error === undefined && (params === undefined || typeof params === 'object');
+}
+
+function updateKindOf(params: unknown): string | undefined {
+  if (!isRecord(params) || typeof params.sessionId !== 'string' || !isRecord(params.update)) return undefined;
+  return typeof params.update.sessionUpdate === 'string' ? params.update.sessionUpdate : undefined;
+}
+
+function assertValid(schema: MessageSchema, { method, params }: AcpNotification): void {
+  const problem = findSchemaProblem(schema, params);
+  if (problem) throw malformed(`in ${method}, ${problem}`);
+}
+
+function parseExtension(extension: AcpExtension, call: AcpNotification): AcpNotification {
+  try {
+    return extension.parse ? { ...call, params: extension.parse(call.params) } : call;
+  } catch {
+    throw malformed(`the parameters of ${quote(call.method)} do not fit the registered extension`);
+  }
+}

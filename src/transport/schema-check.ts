@@ -1,0 +1,75 @@
+import { isRecord } from '../support/options.js';
+import { quote } from '../support/text.js';
+import { definitionsJson, fieldChecks, type MessageSchema } from './validators.js';
+
+interface SchemaNode {
+  readonly $ref?: string;
+  readonly const?: unknown;
+  readonly default?: unknown;
+  readonly required?: readonly string[];
+  readonly properties?: Readonly<Record<string, SchemaNode>>;
+  readonly additionalProperties?: SchemaNode | boolean;
+  readonly items?: SchemaNode;
+  readonly allOf?: readonly SchemaNode[];
+  readonly anyOf?: readonly SchemaNode[];
+  readonly oneOf?: readonly SchemaNode[];
+  readonly 'x-check'?: string;
+  readonly 'x-item-check'?: string;
+  readonly 'x-deserialize-default-on-error'?: boolean;
+  readonly 'x-deserialize-default-on-null'?: boolean;
+}
+
+let definitions: Readonly<Record<string, SchemaNode>> | undefined;
+
+/**
+ * Returns what is wrong with `value`, if anything. A value that fails is first repaired in place, where the
+ * schema marks a field as one to default or an item as one to skip.
+ */
+export function findSchemaProblem(schema: MessageSchema, value: unknown): string | undefined {
+  if (schema.validate(value)) return undefined;
+  repair({ $ref: schema.definition }, value);
+  if (schema.validate(value)) return undefined;
+  const [error] = schema.validate.errors ?? [];
+  return `${quote(error?.instancePath || '/')} ${error?.message}`;
+}
+
+function repair(node: SchemaNode, value: unknown): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (node.$ref) {
+    definitions ??= JSON.parse(definitionsJson) as Record<string, SchemaNode>;
+    repair(definitions[node.$ref.slice(node.$ref.lastIndexOf('/') + 1)] ?? {}, value);
+  }
+  for (const part of node.allOf ?? []) repair(part, value);
+  for (const variant of node.oneOf ?? node.anyOf ?? []) {
+    if (hasTagOf(variant, value)) repair(variant, value);
+  }
+  if (Array.isArray(value) && node.items) {
+    for (const item of value) repair(node.items, item);
+  }
+  if (!isRecord(value)) return;
+  for (const [name, field] of Object.entries(node.properties ?? {})) {
+    if (Object.hasOwn(value, name)) repairField(value, name, field, node.required?.includes(name) ?? false);
+  }
+  if (typeof node.additionalProperties === 'object') {
+    for (const member of Object.values(value)) repair(node.additionalProperties, member);
+  }
+}
+
+function hasTagOf(variant: SchemaNode, value: object): boolean {
+  return Object.entries(variant.properties ?? {}).every(
+    ([name, field]) => field.const === undefined || field.const === Reflect.get(value, name),
+  );
+}
+
+function repairField(owner: Record<string, unknown>, name: string, field: SchemaNode, required: boolean): void {
+  const value = owner[name];
+  repair(field, value);
+  const checkItem = fieldChecks[field['x-item-check'] ?? ''];
+  if (checkItem && Array.isArray(value)) owner[name] = value.filter((item) => checkItem(item));
+
+  const broken = field['x-deserialize-default-on-error'] && !fieldChecks[field['x-check'] ?? '']?.(owner[name]);
+  if (!broken && !(field['x-deserialize-default-on-null'] && value === null)) return;
+  if (field.default !== undefined) owner[name] = structuredClone(field.default);
+  else if (required && field.items) owner[name] = [];
+  else delete owner[name];
+}
