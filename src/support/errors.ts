@@ -24,12 +24,12 @@ export interface AgentProcessErrorOptions extends ErrorOptions {
 export class AgentProcessError<Code extends string = string> extends CodedError<Code> {
   readonly exitStatus: ExitStatus | undefined;
   /** The end of the agent's stderr. It can hold secrets, so it is not enumerable: show it, do not store it. */
-  declare readonly stderr: string | undefined;
+  declare stderr: string | undefined;
 
   constructor(code: Code, message: string, options: AgentProcessErrorOptions = {}) {
     super(code, message, options);
     this.exitStatus = options.exitStatus;
-    Object.defineProperty(this, 'stderr', { value: options.stderr });
+    Object.defineProperty(this, 'stderr', { value: options.stderr, writable: true });
   }
 }
 

@@ -1,0 +1,56 @@
+import type * as acp from '@agentclientprotocol/sdk';
+import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
+import type { AcpReverseRequest } from '../../transport/methods.js';
+import type { SessionScope } from '../session/scope.js';
+import { assertAbsolute, type HostCalls, invalidParams } from './host-calls.js';
+
+/** Passes the agent's file requests to the host's callbacks. */
+export class Files {
+  readonly #scope: SessionScope;
+  readonly #calls: HostCalls;
+
+  constructor(scope: SessionScope, calls: HostCalls) {
+    this.#scope = scope;
+    this.#calls = calls;
+  }
+
+  async read({
+    params,
+    signal: withdrawn,
+  }: AcpReverseRequest<acp.ReadTextFileRequest>): Promise<acp.ReadTextFileResponse> {
+    const { identity, lifetime, settings } = this.#scope;
+    const { path, line, limit } = params;
+    const maxBytes = settings.limits.maxFileBytes;
+    assertAbsolute(path);
+    const content = await this.#calls.run([withdrawn, lifetime], (signal) =>
+      settings.host.readTextFile?.({
+        ...identity,
+        signal,
+        path,
+        maxBytes,
+        line: line ?? undefined,
+        limit: limit ?? undefined,
+      }),
+    );
+    if (typeof content !== 'string') throw new TypeError('host.readTextFile must return a string.');
+    if (Buffer.byteLength(content) > maxBytes) {
+      throw new AcpRpcError(RPC_CODES.internal, `The content is larger than ${maxBytes} bytes; read fewer lines`);
+    }
+    return { content };
+  }
+
+  async write({
+    params,
+    signal: withdrawn,
+  }: AcpReverseRequest<acp.WriteTextFileRequest>): Promise<acp.WriteTextFileResponse> {
+    const { identity, lifetime, settings } = this.#scope;
+    const { path, content } = params;
+    const maxBytes = settings.limits.maxFileBytes;
+    assertAbsolute(path);
+    if (Buffer.byteLength(content) > maxBytes) throw invalidParams(`The content is larger than ${maxBytes} bytes`);
+    await this.#calls.run([withdrawn, lifetime], (signal) =>
+      settings.host.writeTextFile?.({ ...identity, signal, path, content }),
+    );
+    return {};
+  }
+}

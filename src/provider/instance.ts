@@ -1,0 +1,88 @@
+import { UNSUPPORTED } from '../protocol/capabilities.js';
+import { timestamp } from '../protocol/events.js';
+import type { AgentInstanceId } from '../protocol/ids.js';
+import type { AgentProviderInstanceSource } from '../runtime/contracts.js';
+import { cleanUpAfter } from '../runtime/errors.js';
+import type { AgentProviderSessionSource } from '../runtime/session-contracts.js';
+import { settleAll } from '../support/cleanup.js';
+import { selectMethods } from './authentication/methods.js';
+import { Authentication } from './authentication/port.js';
+import { capabilitiesOf } from './capabilities.js';
+import type { AcpAuthenticationMethod } from './connection/envelope.js';
+import { ConnectionPool } from './connection/pool.js';
+import { Occupancy } from './occupancy.js';
+import type { ProviderSettings } from './options.js';
+import { Opening, type OpeningInput } from './session/opening.js';
+
+/** The `diagnostics.data` of this provider's readiness: what the agent said of itself, and so untrusted. */
+export type AcpReadinessData = {
+  readonly agentName: string | undefined;
+  readonly mcpTransports: readonly ('stdio' | 'http' | 'sse')[];
+  /** Terminal methods are usually listed only if the host has `authenticateInTerminal`. */
+  readonly authenticationMethods: readonly AcpAuthenticationMethod[];
+};
+
+/** Starts the agent once, to learn what it can do, and keeps that connection for the first session. */
+export async function createInstance(
+  instanceId: AgentInstanceId,
+  settings: ProviderSettings,
+  signal: AbortSignal | undefined,
+): Promise<AgentProviderInstanceSource> {
+  const pool = new ConnectionPool(instanceId, settings);
+  try {
+    await pool.take(signal, (connection) => pool.retain(connection));
+    return serve(pool);
+  } catch (error) {
+    throw await cleanUpAfter(settings.providerKey, error, () => pool.close());
+  }
+}
+
+function serve(pool: ConnectionPool): AgentProviderInstanceSource {
+  const { instanceId, settings, envelope } = pool;
+  const methods = selectMethods(settings, envelope);
+  const capabilities = capabilitiesOf(settings, envelope, [...methods.keys()]);
+  const occupancy = new Occupancy(settings.providerKey);
+  const authentication = new Authentication(pool, occupancy, methods);
+  const servesHostBindings = settings.sessionMcpBinding && envelope.mcp[settings.sessionMcpBinding.transport];
+  const data: AcpReadinessData = {
+    agentName: envelope.agent?.name,
+    mcpTransports: ['stdio', ...(['http', 'sse'] as const).filter((transport) => envelope.mcp[transport])],
+    authenticationMethods: envelope.authenticationMethods,
+  };
+
+  async function open(input: OpeningInput): Promise<AgentProviderSessionSource> {
+    const opening = new Opening(pool, input);
+    const place = await occupancy.enter('session', () => opening.release());
+    try {
+      return await opening.open(place.leave);
+    } catch (error) {
+      throw await cleanUpAfter(settings.providerKey, error, place.abandon);
+    }
+  }
+
+  return {
+    instanceId,
+    capabilities,
+    adapter: {
+      createSession: (input) => open({ ...input, operation: 'create' }),
+      resumption: capabilities.sessions.resume
+        ? { kind: 'supported', resumeSession: (input) => open({ ...input, operation: 'resume' }) }
+        : UNSUPPORTED,
+      authentication: methods.size > 0 ? authentication : UNSUPPORTED,
+      hostBinding: servesHostBindings
+        ? { kind: 'supported', toolTransport: 'mcp', instructionPlacements: ['tool_context'] }
+        : UNSUPPORTED,
+    },
+    checkReadiness: async () => ({
+      status: 'ready',
+      checkedAt: timestamp(),
+      version: envelope.agent?.version,
+      diagnostics: { data },
+    }),
+    async dispose() {
+      occupancy.close();
+      await authentication.stop();
+      await settleAll([occupancy.leaveAll(), pool.close()]);
+    },
+  };
+}

@@ -1,0 +1,109 @@
+import * as z from 'zod';
+import type { AgentAuthenticationFlow } from '../protocol/capabilities.js';
+import { type AgentProviderKey, providerKeySchema } from '../protocol/ids.js';
+import type { Bounds } from '../support/deadline.js';
+import { callback, parseOptions } from '../support/options.js';
+import { type AcpWireOptions, wireOptionsShape } from '../transport/options.js';
+import type { AcpConnectionFactory } from './connection/lease.js';
+import type { AcpDialect } from './dialect.js';
+import { hostTimeout } from './errors.js';
+import type { AcpHostFacilities } from './facilities/contracts.js';
+import { type AcpProviderLimits, limitsSchema } from './limits.js';
+import {
+  type AcpMcpServer,
+  type AcpSessionMcpBinding,
+  type McpServers,
+  mcpServersSchema,
+} from './session/mcp-servers.js';
+
+type MethodChoices = { readonly [Flow in AgentAuthenticationFlow]?: { readonly methodId: string } };
+
+/** `unknownExtensionPolicy` defaults to `'standard'`. The driver copies its options, so later changes do nothing. */
+export interface AcpProviderDriverOptions extends AcpWireOptions {
+  readonly providerKey: AgentProviderKey;
+  readonly createConnection: AcpConnectionFactory;
+  readonly limits?: Partial<AcpProviderLimits>;
+  /** `'selectable'` lets the host list and change the agent's settings. Default `'managed'`. */
+  readonly configuration?: 'managed' | 'selectable';
+  /** Which of the agent's sign-in methods serves each flow. Without it, there is no sign-in. */
+  readonly authentication?: MethodChoices;
+  readonly host?: AcpHostFacilities;
+  /** `'host'` sends every form to `host.form`, and declines it if there is none. Default `'canonical'`. */
+  readonly forms?: 'canonical' | 'host';
+  readonly mcpServers?: readonly AcpMcpServer[];
+  readonly sessionMcpBinding?: AcpSessionMcpBinding;
+  readonly dialect?: AcpDialect;
+}
+
+export interface ProviderSettings
+  extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding'>> {
+  readonly limits: AcpProviderLimits;
+  readonly mcpServers: McpServers;
+  readonly sessionMcpBinding: AcpSessionMcpBinding | undefined;
+  readonly wire: AcpWireOptions;
+  /** How error messages name the agent. */
+  readonly agentName: string;
+  /** How long to wait for a connection's release. The launcher has deadlines of its own. */
+  readonly releaseTimeout: Bounds['timeout'];
+}
+
+const optionalCallbacks = (...names: string[]): Record<string, z.ZodOptional> =>
+  Object.fromEntries(names.map((name) => [name, callback().optional()]));
+const method = z.strictObject({ methodId: z.string().min(1) }).optional();
+
+const optionsSchema = z
+  .strictObject({
+    ...wireOptionsShape,
+    providerKey: providerKeySchema,
+    createConnection: callback<AcpConnectionFactory>(),
+    limits: limitsSchema.prefault({}),
+    configuration: z.enum(['managed', 'selectable']).default('managed'),
+    authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
+    host: z
+      .strictObject(
+        optionalCallbacks('form', 'url', 'readTextFile', 'writeTextFile', 'createTerminal', 'authenticateInTerminal'),
+      )
+      .default({}),
+    forms: z.enum(['canonical', 'host']).default('canonical'),
+    mcpServers: mcpServersSchema.default([]),
+    sessionMcpBinding: z.object({ transport: z.enum(['http', 'sse']), create: callback() }).optional(),
+    dialect: z
+      .strictObject({
+        clientMeta: z.record(z.string(), z.json()).optional(),
+        sessionMeta: z.record(z.string(), z.json()).optional(),
+        quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
+        ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings'),
+      })
+      .default({}),
+  })
+  .refine(({ authentication, host }) => !authentication.terminal || host.authenticateInTerminal, {
+    path: ['authentication', 'terminal'],
+    message: 'This flow needs host.authenticateInTerminal',
+  });
+
+export function resolveSettings(options: AcpProviderDriverOptions): ProviderSettings {
+  const {
+    unknownExtensionPolicy = 'standard',
+    parsing,
+    extensions,
+    onDiagnostic,
+    ...parsed
+  } = parseOptions(optionsSchema, options, 'ACP driver options');
+  return {
+    ...parsed,
+    authentication: Object.fromEntries(Object.entries(parsed.authentication).filter(([, choice]) => choice)),
+    host: bindTo(options.host, parsed.host) as AcpHostFacilities,
+    sessionMcpBinding:
+      parsed.sessionMcpBinding && (bindTo(options.sessionMcpBinding, parsed.sessionMcpBinding) as AcpSessionMcpBinding),
+    wire: { unknownExtensionPolicy, parsing, extensions, onDiagnostic },
+    agentName: 'The agent',
+    releaseTimeout: hostTimeout(parsed.limits.hostOperationTimeoutMs, 'Releasing the connection'),
+  };
+}
+
+/** The callbacks may be methods of a class. */
+function bindTo(owner: object | undefined, members: object): object {
+  return Object.fromEntries(
+    Object.entries(members).map(([name, member]) => [name, typeof member === 'function' ? member.bind(owner) : member]),
+  );
+}

@@ -1,0 +1,70 @@
+import type { PermissionOption, RequestPermissionRequest, RequestPermissionResponse } from '@agentclientprotocol/sdk';
+import type { AgentApprovalOption } from '../../protocol/requests.js';
+import type { Transcript } from '../turn/transcript.js';
+import type { Question } from './request-queue.js';
+
+export const NOT_APPROVED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
+
+/** Turns a permission request into a question about one action, or into nothing if it has no safe answer. */
+export function approvalQuestion(
+  params: RequestPermissionRequest,
+  bytes: number,
+  transcript: Transcript,
+): Question<RequestPermissionResponse> | undefined {
+  const asked = transcript.mentionForApproval(params.toolCall, bytes);
+  const options = params.options.filter(({ kind }) => kind === 'allow_once' || kind === 'reject_once').map(toOption);
+  if (new Set(params.options.map(({ optionId }) => optionId)).size < params.options.length) {
+    transcript.warn(
+      'approval_declined',
+      'An approval was declined: two of its options have one ID, so no answer is certain.',
+    );
+    return undefined;
+  }
+  if (options.length === 0) {
+    transcript.warn(
+      'approval_declined',
+      'An approval was declined: the agent offered no option that covers this action only.',
+    );
+    return undefined;
+  }
+  if (!options.some(({ decision }) => decision === 'approved')) {
+    transcript.warn(
+      'approval_deny_only',
+      'An approval can only be denied: the agent offered no way to allow it just once.',
+    );
+  }
+
+  const title = asked.title || asked.details.toolName || 'Tool call';
+  return {
+    unanswered: NOT_APPROVED,
+    ask(requestId) {
+      // The tool may have finished while its approval waited in line.
+      const itemId =
+        transcript.liveItemId(params.toolCall.toolCallId) ??
+        transcript.mentionForApproval(params.toolCall, bytes).itemId;
+      return {
+        requestKind: 'approval',
+        requestId,
+        prompt: title,
+        subject: { kind: 'tool', title, itemId, toolCall: asked.details },
+        options,
+      };
+    },
+    answer: (resolution) => ({
+      response:
+        resolution.disposition === 'selected'
+          ? { outcome: { outcome: 'selected', optionId: resolution.optionId } }
+          : NOT_APPROVED,
+    }),
+  };
+}
+
+function toOption({ optionId, name, kind }: PermissionOption): AgentApprovalOption {
+  return {
+    optionId,
+    label: name,
+    decision: kind === 'allow_once' ? 'approved' : 'denied',
+    persistence: 'once',
+    scope: { kind: 'exact_action' },
+  };
+}

@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SessionNotification } from '@agentclientprotocol/sdk';
+import { untilAborted } from '../../support/deadline.js';
+import { formatBytes } from '../../support/text.js';
+import type { ConnectionUser } from '../connection/routes.js';
+import { AcpProviderSessionError } from '../errors.js';
+import type { McpServers } from './mcp-servers.js';
+import type { SessionScope } from './scope.js';
+import { Session } from './session.js';
+
+/** Some agents answer `session/load` first and replay afterwards. */
+const LATE_HISTORY_QUIET_MS = 250;
+
+export interface Handshake {
+  readonly scope: Omit<SessionScope, 'nativeId' | 'lifetime'>;
+  readonly mcpServers: McpServers;
+  readonly signal: AbortSignal;
+  /** Called as soon as there is a session to clean up. */
+  adopt(session: Session): void;
+}
+
+/** Sends `session/new`. What the agent says before it has named the session is kept until then. */
+export async function createNativeSession(handshake: Handshake): Promise<{ session: Session; nativeId: string }> {
+  const { scope, signal, adopt } = handshake;
+  const { connection, settings } = scope;
+  const early: [SessionNotification, number][] = [];
+  let earlyBytes = 0;
+  let session!: Session;
+
+  connection.attach(
+    beforeOpen((notification, bytes) => {
+      earlyBytes += bytes;
+      if (earlyBytes <= settings.limits.maxQueuedBytes || early.length === 0) early.push([notification, bytes]);
+      else {
+        const message = `The agent sent more than ${formatBytes(settings.limits.maxQueuedBytes)} before the session opened (limits.maxQueuedBytes).`;
+        connection.fail(new AcpProviderSessionError('acp_session_queue_full', message));
+      }
+    }),
+  );
+  const { sessionId } = await connection.control('session/new', openingParams(handshake), {
+    scope: scope.interactionScope,
+    signal,
+    onResult(result) {
+      session = new Session({ ...scope, nativeId: result.sessionId });
+      adopt(session);
+      connection.attach(session);
+      for (const [notification, bytes] of early.splice(0)) session.onUpdate(notification, bytes);
+      session.configuration.observeOpening(result);
+    },
+  });
+  await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
+  return { session, nativeId: sessionId };
+}
+
+/** Sends `session/resume`, or else `session/load`. History is counted and discarded; settings and commands are kept. */
+export async function resumeNativeSession(handshake: Handshake, nativeId: string): Promise<Session> {
+  const { scope, signal, adopt } = handshake;
+  const { connection, settings } = scope;
+  const { maxHistoryMessages, maxHistoryBytes } = settings.limits;
+  const method = connection.envelope.resumeSession ? 'session/resume' : 'session/load';
+  const session = new Session({ ...scope, nativeId });
+  const history = { messages: 0, bytes: 0, replayed: false };
+  let mayFollow = false;
+
+  connection.attach(
+    beforeOpen(({ sessionId, update }, bytes) => {
+      if (sessionId === nativeId && session.observeMetadata(update)) return;
+      history.replayed ||= update.sessionUpdate !== 'usage_update' && update.sessionUpdate !== 'session_info_update';
+      history.bytes += bytes;
+      if (++history.messages <= maxHistoryMessages && history.bytes <= maxHistoryBytes) return;
+      const message = `The history has more than ${maxHistoryMessages} messages or ${formatBytes(maxHistoryBytes)} (limits.maxHistoryMessages, limits.maxHistoryBytes).`;
+      connection.fail(new AcpProviderSessionError('acp_history_limit_exceeded', message));
+    }),
+  );
+  await connection.control(
+    method,
+    { sessionId: nativeId, ...openingParams(handshake) },
+    {
+      scope: scope.interactionScope,
+      signal,
+      onResult(result) {
+        adopt(session);
+        mayFollow = method === 'session/load' && !history.replayed;
+        if (!mayFollow) connection.attach(session);
+        session.configuration.observeOpening(result);
+      },
+    },
+  );
+  if (mayFollow) {
+    await waitForQuiet(handshake, LATE_HISTORY_QUIET_MS);
+    connection.attach(session);
+  }
+  await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
+  return session;
+}
+
+function openingParams({ scope, mcpServers }: Handshake): {
+  cwd: string;
+  mcpServers: McpServers;
+  _meta?: Record<string, unknown>;
+} {
+  return { cwd: scope.identity.workingDirectory, mcpServers, _meta: scope.settings.dialect.sessionMeta };
+}
+
+/** Until a session is open, the agent gets no approval, file or terminal. */
+function beforeOpen(onUpdate: ConnectionUser['onUpdate']): ConnectionUser {
+  return { onUpdate, admits: () => true, sessionFor: () => undefined };
+}
+
+async function waitForQuiet({ scope: { connection }, signal }: Handshake, quietMs = 0): Promise<void> {
+  for (let seen = -1; quietMs > 0 && seen !== connection.updateCount; ) {
+    seen = connection.updateCount;
+    await untilAborted(sleep(quietMs, undefined, { signal }), signal);
+  }
+}

@@ -1,0 +1,133 @@
+import { type AgentSessionBinding, safeParseAgentSessionBinding } from '../../protocol/ids.js';
+import type { AgentProviderCreateSessionInput, AgentProviderResumeSessionInput } from '../../runtime/contracts.js';
+import type { AgentProviderSessionSource } from '../../runtime/session-contracts.js';
+import { withSignal } from '../../support/deadline.js';
+import { AcpRpcError } from '../../transport/errors.js';
+import type { Connection } from '../connection/connection.js';
+import type { ConnectionPool } from '../connection/pool.js';
+import { AcpProviderSessionError, classifyRpcError } from '../errors.js';
+import { Leases } from '../facilities/leases.js';
+import { createNativeSession, type Handshake, resumeNativeSession } from './handshake.js';
+import { assertNegotiated, type McpServers, mergeServers } from './mcp-servers.js';
+import type { Session } from './session.js';
+
+export type OpeningInput =
+  | ({ readonly operation: 'create' } & AgentProviderCreateSessionInput)
+  | ({ readonly operation: 'resume' } & AgentProviderResumeSessionInput);
+
+/** Acquires a session's parts in order, and owns them from the first until `release` has succeeded. */
+export class Opening {
+  readonly #pool: ConnectionPool;
+  readonly #input: OpeningInput;
+  readonly #mcpLeases: Leases;
+  #connection: Connection | undefined;
+  #session: Session | undefined;
+
+  constructor(pool: ConnectionPool, input: OpeningInput) {
+    this.#pool = pool;
+    this.#input = input;
+    this.#mcpLeases = new Leases(pool.settings.limits.hostOperationTimeoutMs);
+  }
+
+  async open(close: () => Promise<void>): Promise<AgentProviderSessionSource> {
+    const input = this.#input;
+    const { settings, instanceId, envelope } = this.#pool;
+    const { sessionId, workingDirectory } = input;
+    if (input.operation === 'resume' && input.binding.historyAnchor !== undefined) {
+      throw new AcpProviderSessionError(
+        'acp_history_anchor_unsupported',
+        'ACP resumes a whole conversation; leave historyAnchor out.',
+      );
+    }
+    assertNegotiated(settings.mcpServers, envelope);
+
+    const connection = await this.#pool.take(input.signal, (taken) => {
+      this.#connection = taken;
+    });
+    const identity = { instanceId, sessionId, workingDirectory };
+    const scope = {
+      settings,
+      connection,
+      identity,
+      interactionScope: { kind: 'session', sessionId, workingDirectory } as const,
+    };
+    const mcpServers = await this.#serveHostBinding();
+    const { session, binding } = await this.#handshake(scope, mcpServers);
+    if (input.operation === 'create') await input.onBindingCreated(binding);
+    await withSignal({ signals: [input.signal] }, (signal) =>
+      session.configuration.applyOpening(input.configuration, signal),
+    );
+    await connection.assertUsable();
+    return session.toSource(binding, close);
+  }
+
+  /** The agent must be gone before its MCP server is: it could still be calling. */
+  async release(): Promise<void> {
+    await (this.#session ?? this.#connection)?.close();
+    await this.#mcpLeases.releaseAll();
+  }
+
+  async #serveHostBinding(): Promise<McpServers> {
+    const { settings, instanceId } = this.#pool;
+    const { mcpServers, sessionMcpBinding } = settings;
+    const { hostBinding, operation, sessionId, workingDirectory } = this.#input;
+    if (!hostBinding || !sessionMcpBinding) return mcpServers;
+    const { lease } = await this.#mcpLeases.acquire('the MCP binding', [this.#input.signal], (signal) =>
+      sessionMcpBinding.create({ instanceId, sessionId, workingDirectory, operation, hostBinding, signal }),
+    );
+    return mergeServers(mcpServers, lease, sessionMcpBinding.transport);
+  }
+
+  async #handshake(
+    scope: Handshake['scope'],
+    mcpServers: McpServers,
+  ): Promise<{ session: Session; binding: AgentSessionBinding }> {
+    const input = this.#input;
+    const ms = scope.settings.limits.initializationTimeoutMs;
+    const message = `The agent did not open the session within ${ms} ms (limits.initializationTimeoutMs).`;
+    const error = (): Error =>
+      new AcpProviderSessionError('acp_session_open_timeout', message, scope.connection.client.diagnostics());
+    const adopt = (session: Session): void => {
+      this.#session = session;
+    };
+    try {
+      return await withSignal({ signals: [input.signal], timeout: { ms, error } }, async (signal) => {
+        const handshake = { scope, mcpServers, signal, adopt };
+        if (input.operation === 'resume') {
+          return {
+            session: await resumeNativeSession(handshake, input.binding.conversationId),
+            binding: input.binding,
+          };
+        }
+        const { session, nativeId } = await createNativeSession(handshake);
+        const binding = safeParseAgentSessionBinding({ conversationId: nativeId });
+        if (binding.success) return { session, binding: binding.data };
+        throw new AcpProviderSessionError(
+          'acp_session_open_failed',
+          'The agent gave the session an ID that is empty, padded or too long.',
+        );
+      });
+    } catch (thrown) {
+      throw thrown instanceof AcpRpcError ? this.#refusal(thrown, scope.connection) : thrown;
+    }
+  }
+
+  #refusal(response: AcpRpcError, connection: Connection): Error {
+    const { operation } = this.#input;
+    const error = classifyRpcError(response, operation, this.#pool.settings.dialect);
+    const details = { error, ...connection.client.diagnostics() };
+    if (error.category === 'authentication')
+      return new AcpProviderSessionError('acp_authentication_required', error.message, details);
+    return operation === 'create'
+      ? new AcpProviderSessionError(
+          'acp_session_open_failed',
+          `The agent did not open a session. ${error.message}`,
+          details,
+        )
+      : new AcpProviderSessionError(
+          'acp_session_resume_failed',
+          `The agent did not resume the conversation, and no new one was made. ${error.message}`,
+          details,
+        );
+  }
+}
