@@ -1,0 +1,51 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { untilAborted } from '../support/deadline.js';
+import { processReader } from './scanner.js';
+
+const RETRY_MS = 100;
+
+export interface FileLockOptions {
+  readonly signal?: AbortSignal;
+  /** Called each time the lock is found taken. Throw from it to give up. */
+  readonly onBusy?: (ownerPid: number) => void;
+}
+
+/**
+ * Waits for a lock that the processes of one machine share, and returns its release. A dead owner holds nothing.
+ * Each contender adds a claim to `folder` and then looks for others, so of two at least one sees its rival.
+ * Nobody ever has to take over a stale lock, which is where a single lock file has a race.
+ */
+export async function acquireFileLock(folder: string, options: FileLockOptions = {}): Promise<() => Promise<void>> {
+  const { signal, onBusy } = options;
+  const claim = `${identityOf(process.pid)}.${randomUUID()}`;
+  const release = (): Promise<void> => rm(join(folder, claim), { force: true });
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  for (;;) {
+    signal?.throwIfAborted();
+    await writeFile(join(folder, claim), '');
+    const rival = await findRival(folder, claim);
+    if (rival === undefined) return release;
+    await release();
+    onBusy?.(rival);
+    await untilAborted(sleep(RETRY_MS * (0.5 + Math.random()), undefined, { signal }), signal);
+  }
+}
+
+async function findRival(folder: string, ownClaim: string): Promise<number | undefined> {
+  for (const claim of await readdir(folder)) {
+    const pid = Number.parseInt(claim, 10);
+    if (claim === ownClaim || !(pid > 0)) continue;
+    if (claim.startsWith(`${identityOf(pid)}.`)) return pid;
+    await rm(join(folder, claim), { force: true });
+  }
+  return undefined;
+}
+
+/** PIDs are reused, so the start time is part of the name. */
+function identityOf(pid: number): string | undefined {
+  const info = processReader().read(pid);
+  return info && !info.zombie ? `${pid}.${info.started.replace(/\W+/g, '-')}` : undefined;
+}
