@@ -1,0 +1,35 @@
+import * as z from 'zod';
+import type { AgentInputPart } from '../protocol/input.js';
+import { invalidOptions } from '../support/errors.js';
+import { readImageHeader } from '../support/image-header.js';
+
+export interface PromptOptions {
+  /** The bytes of PNG, JPEG or WebP files. */
+  readonly images?: readonly Uint8Array[];
+  /** For the whole turn, waits for approval included; the outcome is then `expired`. Default 30 minutes. */
+  readonly timeoutMs?: number;
+  /** Aborting it cancels the turn. */
+  readonly signal?: AbortSignal;
+}
+
+export const promptSchema = z
+  .strictObject({
+    text: z.string(),
+    images: z.array(z.instanceof(Uint8Array, { error: 'Expected the bytes of an image file' })).default([]),
+    timeoutMs: z
+      .union([z.number().positive(), z.literal(Number.POSITIVE_INFINITY)], 'Expected a positive number')
+      .optional(),
+    signal: z.instanceof(AbortSignal).optional(),
+  })
+  .refine(({ text, images }) => text.trim() !== '' || images.length > 0, 'It is empty');
+
+export function toParts(text: string, images: readonly Uint8Array[]): AgentInputPart[] {
+  return [...(text === '' ? [] : [{ type: 'text', text } as const]), ...images.map(toImagePart)];
+}
+
+function toImagePart(bytes: Uint8Array, index: number): AgentInputPart {
+  const header = readImageHeader(bytes);
+  if (!header) throw invalidOptions(`Invalid prompt: images.${index} is not a PNG, JPEG or WebP image.`);
+  const data = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
+  return { type: 'image', source: { type: 'base64', data, byteSize: bytes.length, ...header } };
+}

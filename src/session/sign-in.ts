@@ -1,0 +1,102 @@
+import { spawn } from 'node:child_process';
+import * as z from 'zod';
+import { exactEnvironment } from '../process/environment.js';
+import type { AcpAuthenticationMethod } from '../provider/connection/envelope.js';
+import type {
+  AcpExitStatus,
+  AcpHostFacilities,
+  AcpTerminalLoginLease,
+  AcpTerminalLoginRequest,
+} from '../provider/facilities/contracts.js';
+import type { NodeAcpProviderDriverOptions } from '../provider/node.js';
+import type { AgentProviderInstance } from '../runtime/contracts.js';
+import { settlesWithin } from '../support/deadline.js';
+import { parseOptions } from '../support/options.js';
+import { type AgentInfo, readAgentInfo } from './agent-info.js';
+import { AcpHostError } from './errors.js';
+import { type Launch, resolveLaunch, startAgent } from './launch.js';
+import { type AgentOptions, agentOptionsSchema } from './options.js';
+
+const TERMINATION_WAIT_MS = 2000;
+
+export interface SignInOptions extends AgentOptions {
+  /** One of `signInMethods` from `inspectAgent`. A terminal method takes over this process's terminal. */
+  readonly method: Pick<AcpAuthenticationMethod, 'id' | 'type'>;
+  /** For what an agent-managed method asks of the person. */
+  readonly host?: Pick<AcpHostFacilities, 'form' | 'url'>;
+}
+
+const signInOptionsSchema = agentOptionsSchema.extend({
+  method: z.object({ id: z.string(), type: z.enum(['agent', 'terminal']) }),
+  host: z.looseObject({}).optional(),
+});
+
+/** Starts an agent, learns what it is and how one can sign in, and stops it. It opens no conversation. */
+export async function inspectAgent(options: AgentOptions): Promise<AgentInfo> {
+  parseOptions(agentOptionsSchema, options, 'inspectAgent options');
+  // An agent lists a method only to a host that could carry it out.
+  const url: AcpHostFacilities['url'] = () => ({ decision: Promise.resolve('decline'), release() {} });
+  return withAgent(options, { host: { url } }, readAgentInfo);
+}
+
+/** Runs one of the agent's own sign-in methods, once. The agent stores the credentials; acp-host never does. */
+export async function signIn(options: SignInOptions): Promise<void> {
+  parseOptions(signInOptionsSchema, options, 'signIn options');
+  const { method, host, signal } = options;
+  const flow = method.type === 'terminal' ? 'terminal' : 'browser';
+  await withAgent(
+    options,
+    { host, authentication: { [flow]: { methodId: method.id } } },
+    async (_launch, { adapter }) => {
+      const attempt =
+        adapter.authentication.kind === 'supported'
+          ? adapter.authentication.start({ attemptId: crypto.randomUUID(), flow, signal })
+          : [];
+      let problem = 'The sign-in did not succeed.';
+      for await (const { progress } of attempt) {
+        if (progress.status === 'completed') return;
+        problem = progress.error?.message ?? `The sign-in was ${progress.status}.`;
+      }
+      throw new AcpHostError('sign_in_failed', problem);
+    },
+  );
+}
+
+async function withAgent<Result>(
+  options: AgentOptions,
+  driverOptions: Pick<NodeAcpProviderDriverOptions, 'host' | 'authentication'>,
+  use: (launch: Launch, instance: AgentProviderInstance) => Promise<Result>,
+): Promise<Result> {
+  const launch = await resolveLaunch(options);
+  const host = {
+    ...driverOptions.host,
+    authenticateInTerminal: (request: AcpTerminalLoginRequest) => runInTerminal(launch, request),
+  };
+  const instance = await startAgent(launch, options, { ...driverOptions, host });
+  try {
+    return await use(launch, instance);
+  } finally {
+    await instance.dispose();
+  }
+}
+
+/** It stays in this process's group, because only the terminal's foreground group may read from it. */
+function runInTerminal(launch: Launch, { args, env }: AcpTerminalLoginRequest): AcpTerminalLoginLease {
+  const child = spawn(launch.executable, [...launch.args, ...args], {
+    cwd: launch.cwd,
+    env: exactEnvironment({ TERM: process.env.TERM, ...launch.env, ...env }),
+    stdio: 'inherit',
+  });
+  const exited = new Promise<AcpExitStatus>((resolve, reject) => {
+    child.once('error', reject).once('exit', (exitCode, signal) => resolve({ exitCode, signal }));
+  });
+  return {
+    exited,
+    async release() {
+      child.kill('SIGTERM');
+      if (await settlesWithin(exited, TERMINATION_WAIT_MS)) return;
+      child.kill('SIGKILL');
+      await exited;
+    },
+  };
+}

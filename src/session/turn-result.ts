@@ -1,0 +1,92 @@
+import { resolve } from 'node:path';
+import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../protocol/events.js';
+import type { AgentItem, AgentToolCall } from '../protocol/items.js';
+import type { AgentApprovalRequest } from '../protocol/requests.js';
+import { shownPaths } from './edit-paths.js';
+import { segmentsBelow } from './workspace.js';
+
+const MAX_TEXT_LENGTH = 4 * 2 ** 20;
+const MAX_ENTRIES = 1000;
+const MAX_ENTRY_LENGTH = 4096;
+const EDIT_KINDS: readonly AgentToolCall['toolKind'][] = ['edit', 'delete', 'move'];
+
+/** How a turn ended, as the agent confirmed it, and a summary of its events. */
+export interface TurnResult extends AgentTurnCompletion {
+  /** The assistant's messages, with a blank line between them. */
+  readonly text: string;
+  /** The paths of the edit tools that completed, relative to `cwd` if inside it. It is not a diff of the workspace. */
+  readonly reportedEdits: readonly string[];
+  /** What the agent asked for and was refused. */
+  readonly denials: readonly { readonly title: string; readonly toolKind: AgentToolCall['toolKind'] }[];
+  readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
+  /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
+  readonly truncated: boolean;
+}
+
+/** Sums up a turn as its events pass, in bounded memory. */
+export class TurnSummary {
+  readonly #cwd: string;
+  readonly #edits = new Set<string>();
+  readonly #denials: TurnResult['denials'][number][] = [];
+  readonly #warnings: TurnResult['warnings'][number][] = [];
+  #text = '';
+  #messageId: string | undefined;
+  #truncated = false;
+
+  constructor(cwd: string) {
+    this.#cwd = cwd;
+  }
+
+  observe({ type, payload }: AgentEvent): void {
+    if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#addText(payload);
+    else if (type === 'item.completed') this.#addEdits(payload);
+    else if (type === 'runtime.warning' && this.#hasRoom(this.#warnings.length)) this.#warnings.push(payload);
+  }
+
+  observeDenial({ subject }: AgentApprovalRequest): void {
+    if (!this.#hasRoom(this.#denials.length)) return;
+    // A slice would keep the whole of a huge title alive.
+    const title = Buffer.from(subject.title.slice(0, MAX_ENTRY_LENGTH)).toString();
+    this.#denials.push({ title, toolKind: subject.toolCall?.toolKind ?? 'other' });
+  }
+
+  finish(completion: AgentTurnCompletion): TurnResult {
+    return {
+      ...completion,
+      text: this.#text,
+      reportedEdits: [...this.#edits].sort(),
+      denials: this.#denials,
+      warnings: this.#warnings,
+      truncated: this.#truncated,
+    };
+  }
+
+  #addText({ itemId, delta }: AgentEventPayload<'content.delta'>): void {
+    const gap = this.#messageId !== undefined && this.#messageId !== itemId ? '\n\n' : '';
+    const room = MAX_TEXT_LENGTH - this.#text.length;
+    this.#messageId = itemId;
+    this.#truncated ||= gap.length + delta.length > room;
+    this.#text += (gap + delta).slice(0, room);
+  }
+
+  #addEdits(item: AgentItem): void {
+    if (item.status !== 'completed') return;
+    // A tool's last content need not be its diff, and then only the file change has the path.
+    const paths = item.itemKind === 'file_change' ? item.details.changes.map(({ path }) => path) : editedPaths(item);
+    for (const path of paths) {
+      const absolute = resolve(this.#cwd, path);
+      const shown = segmentsBelow(this.#cwd, absolute)?.join('/') ?? absolute;
+      if (shown.length > MAX_ENTRY_LENGTH) this.#truncated = true;
+      else if (!this.#edits.has(shown) && this.#hasRoom(this.#edits.size)) this.#edits.add(shown);
+    }
+  }
+
+  #hasRoom(entries: number): boolean {
+    this.#truncated ||= entries >= MAX_ENTRIES;
+    return entries < MAX_ENTRIES;
+  }
+}
+
+function editedPaths({ details }: AgentItem): string[] {
+  return details && 'toolKind' in details && EDIT_KINDS.includes(details.toolKind) ? shownPaths(details) : [];
+}

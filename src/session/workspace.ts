@@ -1,0 +1,34 @@
+import { readlink, realpath } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { codeOf } from '../support/errors.js';
+
+const MAX_LINKS = 40;
+const MAX_PATH_LENGTH = 4096;
+
+/** Where a write to `path` would land: every link is followed, even one to a file that does not exist yet. */
+export async function realLocation(path: string, budget = { links: MAX_LINKS }): Promise<string> {
+  if (path.length > MAX_PATH_LENGTH || budget.links < 0)
+    throw new Error('The path is too long, or has too many links.');
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+  const parent = await realLocation(dirname(path), budget);
+  const entry = join(parent, basename(path));
+  const target = await readlink(entry).catch(() => undefined);
+  if (target === undefined) return entry;
+  budget.links--;
+  return realLocation(unnormalizedJoin(parent, target), budget);
+}
+
+/** `path.join` would cancel `link/..`, which the system does not. */
+export function unnormalizedJoin(folder: string, path: string): string {
+  return isAbsolute(path) ? path : `${folder}${sep}${path}`;
+}
+
+/** The segments from `root` down to `path`, or nothing if `path` is not below it. */
+export function segmentsBelow(root: string, path: string): string[] | undefined {
+  const segments = relative(root, path).split(sep);
+  return segments[0] === '' || segments[0] === '..' ? undefined : segments;
+}
