@@ -1,0 +1,141 @@
+import { resolve } from 'node:path';
+import * as z from 'zod';
+import { idSchema } from '../protocol/ids.js';
+import type { AgentHostBinding } from '../runtime/host-binding.js';
+import { retryableCleanup } from '../support/cleanup.js';
+import { settlesWithin } from '../support/deadline.js';
+import { invalidOptions } from '../support/errors.js';
+import { deepFreeze } from '../support/freeze.js';
+import { parseOptions } from '../support/options.js';
+import type { DelegationExecutor, DelegationTask } from './contracts.js';
+import { DelegationError } from './errors.js';
+import { createRegistryExecutor, instanceOf } from './executors/registry-executor.js';
+import { createInbox, type DelegationInbox } from './inbox.js';
+import { Ledger } from './ledger.js';
+import { coordinatorOptionsSchema, type DelegationCoordinatorOptions, type Settings } from './options.js';
+import {
+  type CancelInput,
+  type DelegateInput,
+  type DelegationReceipt,
+  Parent,
+  type ParentScope,
+  type SendInput,
+  type WaitOptions,
+} from './parent.js';
+import { Scheduler } from './scheduler.js';
+import { createInMemoryDelegationStore } from './stores/memory.js';
+import { createToolBinding } from './tools.js';
+
+/** Accepts tasks, runs them within its limits, and keeps their results. */
+export interface DelegationCoordinator {
+  bindParent(options: DelegationParentOptions): DelegationParent;
+  /** Every task that is kept, oldest first. */
+  tasks(): DelegationTask[];
+  /** Cancels any parent's task, with its descendants. */
+  cancel(taskId: string): void;
+  /** Deletes a task that has ended, with its results, receipts and inbox entries. */
+  forget(taskId: string): void;
+  /**
+   * `cancel`, the default, stops every task; `drain` lets them finish. `detach` leaves queued tasks, and those on a
+   * fleet, to the store's next owner. If it fails, call it again.
+   */
+  dispose(options?: { readonly mode?: 'cancel' | 'drain' | 'detach' }): Promise<void>;
+}
+
+export interface DelegationParentOptions {
+  /** Your name for the parent. Bind the same one after a restart to reach its tasks again. */
+  readonly parentId: string;
+  /** Where its children work. By default, this process's folder. */
+  readonly workingDirectory?: string;
+  /** The IDs of the targets that it may use. By default, all. */
+  readonly targets?: readonly string[];
+  /** Lets the model ask for results in a later turn. Set it only if you read the inbox. */
+  readonly inbox?: boolean;
+}
+
+/** One parent's tasks: as tools for its model, and as methods for the host. */
+export interface DelegationParent {
+  /** The tools, for the opening of one session. Nothing if the parent has no targets. */
+  createHostBinding(): AgentHostBinding | undefined;
+  /** The task is stored when this returns. */
+  delegate(input: DelegateInput): DelegationReceipt;
+  /** Continues the conversation of a task that has ended. */
+  send(input: SendInput): DelegationReceipt;
+  cancel(input: CancelInput): DelegationReceipt;
+  /** Resolves when the task has ended. */
+  wait(taskId: string, options?: WaitOptions): Promise<DelegationTask>;
+  readonly inbox: DelegationInbox;
+}
+
+/** A fleet with no worker left cannot confirm a cancel. */
+const CANCEL_WAIT_MS = 30_000;
+
+const disposalSchema = z.strictObject({ mode: z.enum(['cancel', 'drain', 'detach']).default('cancel') });
+
+/** Takes ownership of the store, and takes up the tasks that are in it. */
+export async function createDelegationCoordinator(
+  options: DelegationCoordinatorOptions,
+): Promise<DelegationCoordinator> {
+  const settings = parseOptions(coordinatorOptionsSchema, options, 'coordinator options');
+  const { limits } = settings;
+  const targets = deepFreeze(settings.targets);
+  const executor = chooseExecutor(settings);
+  const ledger = new Ledger(settings.store ?? createInMemoryDelegationStore());
+  const scheduler = new Scheduler(settings, ledger, executor, ({ taskId, depth, workingDirectory, delegates }) => {
+    const allowed = depth < limits.maxDepth ? targets.filter(({ id }) => delegates.includes(id)) : [];
+    return bind({ parentId: taskId, depth, workingDirectory, targets: allowed, inbox: false }).createHostBinding();
+  });
+  const parentSchema = z.strictObject({
+    parentId: idSchema,
+    workingDirectory: z.string().default('.'),
+    targets: z.array(z.enum(targets.map(({ id }) => id))).optional(),
+    inbox: z.boolean().default(false),
+  });
+
+  function bind(scope: ParentScope): DelegationParent {
+    const parent = new Parent(scope, limits, ledger, scheduler);
+    const inbox = createInbox(ledger, scope.parentId);
+    return {
+      createHostBinding: () => createToolBinding(parent, inbox),
+      delegate: (input) => parent.delegate(input),
+      send: (input) => parent.send(input),
+      cancel: (input) => parent.cancel(input),
+      wait: (taskId, waitOptions) => parent.wait(taskId, waitOptions),
+      inbox,
+    };
+  }
+
+  const release = retryableCleanup(async () => {
+    await executor.dispose();
+    ledger.close();
+  });
+
+  scheduler.recover();
+  return {
+    bindParent(parentOptions) {
+      const parent = parseOptions(parentSchema, parentOptions, 'parent options');
+      const allowed = targets.filter(({ id }) => parent.targets?.includes(id) ?? true);
+      return bind({ ...parent, depth: 0, workingDirectory: resolve(parent.workingDirectory), targets: allowed });
+    },
+    tasks: () => ledger.all().map((task) => ledger.view(task)),
+    cancel: (taskId) => scheduler.cancel(ledger.require(taskId)),
+    forget(taskId) {
+      const task = ledger.require(taskId);
+      if (!task.run.result) throw new DelegationError('task_busy', 'The task has not ended. Cancel it first.');
+      ledger.delete(task);
+    },
+    async dispose(disposal = {}) {
+      const { mode } = parseOptions(disposalSchema, disposal, 'dispose options');
+      const stopped = scheduler.stop(mode);
+      await (mode === 'drain' ? stopped : settlesWithin(stopped, CANCEL_WAIT_MS));
+      await release();
+    },
+  };
+}
+
+function chooseExecutor({ registry, executor, targets }: Settings): DelegationExecutor {
+  if (executor && !registry) return executor;
+  if (executor || !registry) throw invalidOptions('Invalid coordinator options: give either registry or executor.');
+  for (const target of targets) instanceOf(registry, target);
+  return createRegistryExecutor({ registry });
+}

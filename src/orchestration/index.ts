@@ -1,0 +1,30 @@
+export type {
+  DelegatedRun,
+  DelegatedRunContext,
+  DelegatedRunEnding,
+  DelegationExecutor,
+  DelegationResult,
+  DelegationTarget,
+  DelegationTask,
+} from './contracts.js';
+export {
+  createDelegationCoordinator,
+  type DelegationCoordinator,
+  type DelegationParent,
+  type DelegationParentOptions,
+} from './coordinator.js';
+export { DelegationError } from './errors.js';
+export { createRegistryExecutor, type RegistryExecutorOptions } from './executors/registry-executor.js';
+export { runDelegatedPrompt } from './executors/run-prompt.js';
+export {
+  createSessionExecutor,
+  type DelegatedSession,
+  type DelegatedSessionOpening,
+  type SessionExecutorOptions,
+} from './executors/session-executor.js';
+export type { DelegationInbox } from './inbox.js';
+export type { DelegatedEvent, DelegatedRequest, DelegationCoordinatorOptions, DelegationLimits } from './options.js';
+export type { DelegationReceipt } from './parent.js';
+export { createInMemoryDelegationStore } from './stores/memory.js';
+export { createSqliteDelegationStore, type SqliteDatabase } from './stores/sqlite.js';
+export type { DelegationStore } from './stores/store.js';

@@ -1,0 +1,78 @@
+import type { AgentEvent } from '../protocol/events.js';
+import type { AgentRequest, AgentRequestResolution } from '../protocol/requests.js';
+import { ignore } from '../support/cleanup.js';
+import { untilAborted } from '../support/deadline.js';
+import type { DelegationTarget, DelegationTask } from './contracts.js';
+import { denialOf } from './executors/request-relay.js';
+import type { Ledger } from './ledger.js';
+import type { Settings } from './options.js';
+
+/** Calls the host's callbacks, none of which can harm a run by throwing. */
+export class Listeners {
+  readonly #host: Settings;
+  readonly #ledger: Ledger;
+
+  constructor(host: Settings, ledger: Ledger) {
+    this.#host = host;
+    this.#ledger = ledger;
+  }
+
+  status(taskId: string): void {
+    const task = this.#view(taskId);
+    // Later, so that a listener which calls the coordinator never finds it in the middle of a change.
+    queueMicrotask(() => this.#call(task, () => this.#host.onStatus?.(task)));
+  }
+
+  event(taskId: string, target: DelegationTarget, event: AgentEvent): void {
+    const { onEvent } = this.#host;
+    if (!onEvent) return;
+    const task = this.#view(taskId);
+    this.#call(task, () => onEvent({ task, target, event }));
+  }
+
+  error(task: DelegationTask, error: unknown): void {
+    Promise.resolve()
+      .then(() => this.#host.onError?.(error, task))
+      .catch(ignore);
+  }
+
+  async request(
+    taskId: string,
+    target: DelegationTarget,
+    request: AgentRequest,
+    signal: AbortSignal,
+  ): Promise<AgentRequestResolution> {
+    const { onRequest } = this.#host;
+    if (!onRequest) return denialOf(request);
+    const { waiting } = this.#ledger;
+    waiting.add(taskId);
+    this.status(taskId);
+    let answered = false;
+    // Done at once on abort: the child's next request may open before this function resumes.
+    const stopWaiting = (): void => {
+      if (answered) return;
+      answered = true;
+      waiting.delete(taskId);
+      this.status(taskId);
+    };
+    signal.addEventListener('abort', stopWaiting);
+    try {
+      return await untilAborted(onRequest({ task: this.#view(taskId), target, request, signal }), signal);
+    } finally {
+      stopWaiting();
+    }
+  }
+
+  #view(taskId: string): DelegationTask {
+    return this.#ledger.view(this.#ledger.require(taskId));
+  }
+
+  #call(task: DelegationTask, listener: () => unknown): void {
+    try {
+      const returned = listener();
+      if (returned instanceof Promise) returned.catch((error: unknown) => this.error(task, error));
+    } catch (error) {
+      this.error(task, error);
+    }
+  }
+}

@@ -1,0 +1,177 @@
+import type { AgentHostBinding } from '../runtime/host-binding.js';
+import { lastBytes, quote } from '../support/text.js';
+import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationExecutor } from './contracts.js';
+import { DelegationError } from './errors.js';
+import { coordinatorDisposed, type Ledger } from './ledger.js';
+import { Listeners } from './listeners.js';
+import type { Settings } from './options.js';
+import { NOT_DISPATCHED, resultOfError } from './results.js';
+import { Slots } from './slots.js';
+import { endingSchema, type TaskRecord, withRun } from './task-record.js';
+
+interface LiveRun {
+  readonly controller: AbortController;
+  readonly ended: Promise<void>;
+}
+
+type BindChild = (task: TaskRecord) => AgentHostBinding | undefined;
+
+/** Takes each accepted run from the queue to its result. */
+export class Scheduler {
+  readonly #settings: Settings;
+  readonly #ledger: Ledger;
+  readonly #executor: DelegationExecutor;
+  readonly #bindChild: BindChild;
+  readonly #listeners: Listeners;
+  /** One pool for each depth: a child waits only for deeper ones, so waiting parents can never fill their way. */
+  readonly #pools = new Map<number, Slots>();
+  readonly #live = new Map<string, LiveRun>();
+  #state: 'open' | 'closing' | 'detached' = 'open';
+
+  constructor(settings: Settings, ledger: Ledger, executor: DelegationExecutor, bindChild: BindChild) {
+    this.#settings = settings;
+    this.#ledger = ledger;
+    this.#executor = executor;
+    this.#bindChild = bindChild;
+    this.#listeners = new Listeners(settings, ledger);
+  }
+
+  /** Takes up what the store's last owner left. Runs that are under way get their places first. */
+  recover(): void {
+    const unfinished = this.#ledger.all().filter(({ run }) => !run.result);
+    for (const task of unfinished) if (task.run.startedAt) this.#recoverStarted(task);
+    for (const task of unfinished) if (!task.run.startedAt) this.#launch(task);
+  }
+
+  accept(task: TaskRecord): void {
+    if (this.#state !== 'open') throw coordinatorDisposed();
+    const { maxQueued } = this.#settings.limits;
+    const queued = [...this.#pools.values()].reduce((sum, pool) => sum + pool.waiting, 0);
+    if (this.#poolAt(task.depth).full && queued >= maxQueued) {
+      const message = `${queued} tasks are queued already (limits.maxQueued). Try again when one has ended.`;
+      throw new DelegationError('queue_full', message);
+    }
+    this.#ledger.save(task);
+    this.#listeners.status(task.taskId);
+    this.#launch(task);
+  }
+
+  /** Cancels a task and all that descend from it. A failing store cannot keep a child running. */
+  cancel(task: TaskRecord): void {
+    if (!task.run.result && !task.run.cancelRequested) this.#record(withRun(task, { cancelRequested: true }));
+    this.#live.get(task.taskId)?.controller.abort();
+    for (const child of this.#ledger.childrenOf(task.taskId)) this.cancel(child);
+  }
+
+  /** Refuses new work. Resolves when every run that this process still has to see through has ended. */
+  async stop(mode: 'cancel' | 'drain' | 'detach'): Promise<void> {
+    if (this.#state !== 'detached') this.#state = mode === 'detach' ? 'detached' : 'closing';
+    const endings: Promise<void>[] = [];
+    for (const [taskId, { controller, ended }] of this.#live) {
+      const task = this.#ledger.require(taskId);
+      if (this.#state === 'detached' && task.run.startedAt && this.#executor.reattach) continue;
+      if (this.#state === 'detached') controller.abort();
+      else if (mode === 'cancel') this.cancel(task);
+      endings.push(ended);
+    }
+    await Promise.all(endings);
+  }
+
+  #recoverStarted(task: TaskRecord): void {
+    if (this.#executor.reattach) {
+      this.#launch(task);
+      return;
+    }
+    const message =
+      'The host stopped while this task ran. Any part of the work may be done; check before repeating it.';
+    this.#settle(task.taskId, resultOfError('unknown', new DelegationError('recovery_required', message)));
+  }
+
+  #poolAt(depth: number): Slots {
+    const pool = this.#pools.get(depth) ?? new Slots(this.#settings.limits.maxActive);
+    this.#pools.set(depth, pool);
+    return pool;
+  }
+
+  #launch(task: TaskRecord): void {
+    const controller = new AbortController();
+    if (task.run.cancelRequested) controller.abort();
+    this.#live.set(task.taskId, { controller, ended: this.#drive(task, controller.signal) });
+  }
+
+  async #drive({ taskId, depth, run }: TaskRecord, signal: AbortSignal): Promise<void> {
+    const pool = this.#poolAt(depth);
+    const placed = await (run.startedAt ? pool.force() : pool.take(signal));
+    const ending = placed ? await this.#execute(taskId, signal) : NOT_DISPATCHED;
+    this.#live.delete(taskId);
+    if (placed) pool.give();
+    if (ending && !this.#staysQueued(taskId)) this.#settle(taskId, ending);
+  }
+
+  #staysQueued(taskId: string): boolean {
+    const { run } = this.#ledger.require(taskId);
+    return this.#state === 'detached' && !run.startedAt && !run.cancelRequested;
+  }
+
+  /** Returns nothing for a run that goes on elsewhere, for the store's next owner to follow. */
+  async #execute(taskId: string, signal: AbortSignal): Promise<DelegatedRunEnding | undefined> {
+    const task = this.#ledger.require(taskId);
+    const executor = this.#executor;
+    try {
+      const { startedAt } = task.run;
+      if (signal.aborted && !startedAt) return NOT_DISPATCHED;
+      const run = this.#describe(task);
+      const context = this.#contextFor(task, run, signal);
+      const ending = await (startedAt ? executor.reattach?.(run, context, startedAt) : executor.run(run, context));
+      return endingSchema.parse(ending);
+    } catch (error) {
+      const { startedAt } = this.#ledger.require(taskId).run;
+      if (signal.aborted && !startedAt) return NOT_DISPATCHED;
+      if (startedAt && executor.reattach && this.#state !== 'open') return undefined;
+      this.#listeners.error(this.#ledger.view(task), error);
+      return resultOfError(startedAt ? 'unknown' : 'failed', error);
+    }
+  }
+
+  #describe({ taskId, targetId, workingDirectory, conversation, run }: TaskRecord): DelegatedRun {
+    const { targets, limits } = this.#settings;
+    const { runId, prompt, timeoutMs, startedAt } = run;
+    // A run that is under way is followed to its end even if its target has been withdrawn.
+    const target = targets.find(({ id }) => id === targetId) ?? (startedAt ? { id: targetId } : undefined);
+    if (!target) throw new DelegationError('target_not_allowed', `The host no longer offers ${quote(targetId)}.`);
+    const { maxResultBytes } = limits;
+    return { taskId, runId, target, prompt, workingDirectory, timeoutMs, maxResultBytes, conversation };
+  }
+
+  #contextFor(task: TaskRecord, { taskId, target }: DelegatedRun, signal: AbortSignal): DelegatedRunContext {
+    return {
+      signal,
+      beforePrompt: async () => {
+        signal.throwIfAborted();
+        this.#ledger.save(withRun(this.#ledger.require(taskId), { startedAt: new Date().toISOString() }));
+        this.#listeners.status(taskId);
+      },
+      onEvent: (event) => this.#listeners.event(taskId, target, event),
+      onRequest: (request, withdrawal) => this.#listeners.request(taskId, target, request, withdrawal),
+      onError: (error) => this.#listeners.error(this.#ledger.view(task), error),
+      createHostBinding: () => this.#bindChild(task),
+    };
+  }
+
+  #settle(taskId: string, { conversation, ...ending }: DelegatedRunEnding): void {
+    const task = this.#ledger.require(taskId);
+    const text = lastBytes(ending.text, this.#settings.limits.maxResultBytes);
+    const result = { ...ending, text, truncated: ending.truncated || text !== ending.text };
+    this.#record({ ...withRun(task, { result }), conversation: conversation ?? task.conversation });
+    this.#listeners.status(taskId);
+  }
+
+  #record(task: TaskRecord): void {
+    try {
+      this.#ledger.save(task);
+    } catch (error) {
+      this.#ledger.remember(task);
+      this.#listeners.error(this.#ledger.view(task), error);
+    }
+  }
+}
