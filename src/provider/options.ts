@@ -60,9 +60,11 @@ const optionsSchema = z
     configuration: z.enum(['managed', 'selectable']).default('managed'),
     authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
     host: z
-      .strictObject(
+      .object(
         optionalCallbacks('form', 'url', 'readTextFile', 'writeTextFile', 'createTerminal', 'authenticateInTerminal'),
       )
+      // An instance of a class has fields of its own, but another function is a misspelled callback.
+      .catchall(z.custom((value) => typeof value !== 'function', 'No facility has this name'))
       .default({}),
     forms: z.enum(['canonical', 'host']).default('canonical'),
     mcpServers: mcpServersSchema.default([]),

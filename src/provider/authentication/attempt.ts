@@ -1,6 +1,6 @@
 import type { AgentError } from '../../protocol/agent-error.js';
 import type { AgentAuthenticationProgress, AgentAuthenticationStartInput } from '../../runtime/contracts.js';
-import { settleAll } from '../../support/cleanup.js';
+import { ignore, settleAll } from '../../support/cleanup.js';
 import { untilAborted, withSignal } from '../../support/deadline.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import type { Connection } from '../connection/connection.js';
@@ -10,6 +10,7 @@ import type { AcpInteractionScope, AcpTerminalLoginLease } from '../facilities/c
 import { Leases } from '../facilities/leases.js';
 
 export type Ending = Pick<AgentAuthenticationProgress, 'status' | 'error'>;
+type TerminalMethod = Extract<AcpAuthenticationMethod, { type: 'terminal' }>;
 
 const failure = (code: string, message: string): AgentError => ({
   category: 'authentication',
@@ -85,29 +86,32 @@ export class Attempt {
   }
 
   /** A connection from before the sign-in has not seen the new credentials, so it is replaced. */
-  async #inTerminal(
-    { id, args, env }: Extract<AcpAuthenticationMethod, { type: 'terminal' }>,
-    signal: AbortSignal,
-  ): Promise<Ending> {
-    const { instanceId, settings } = this.#pool;
+  async #inTerminal(method: TerminalMethod, signal: AbortSignal): Promise<Ending> {
     const stale = await this.#take(signal);
-    const { lease, release } = await this.#terminal.acquire('the sign-in terminal', [signal], (acquiring) => {
-      this.#dispatched = true;
-      const request = {
-        instanceId,
-        scope: this.#scope,
-        methodId: id,
-        args,
-        env,
-        signal: AbortSignal.any([acquiring, signal]),
-      };
-      return settings.host.authenticateInTerminal?.(request) as AcpTerminalLoginLease;
-    });
+    const { lease, release } = await this.#terminal.acquire('the sign-in terminal', [signal], (acquiring) =>
+      this.#openTerminal(method, AbortSignal.any([acquiring, signal])),
+    );
     const { exitCode, signal: killedBy } = await untilAborted(lease.exited, signal);
     if (exitCode !== 0 || killedBy) return FAILED;
     await release();
     await stale.close();
     return this.#succeed(await this.#take(signal));
+  }
+
+  async #openTerminal({ id, args, env }: TerminalMethod, signal: AbortSignal): Promise<AcpTerminalLoginLease> {
+    const { instanceId, settings } = this.#pool;
+    const request = { instanceId, scope: this.#scope, methodId: id, args, env, signal };
+    this.#dispatched = true;
+    try {
+      const lease = await settings.host.authenticateInTerminal?.(request);
+      // Nobody awaits the exit of a lease that comes too late, and its rejection must not end the host.
+      Promise.resolve(lease?.exited).catch(ignore);
+      return lease as AcpTerminalLoginLease;
+    } catch (error) {
+      // A host that refuses by itself has started nothing.
+      this.#dispatched = signal.aborted;
+      throw error;
+    }
   }
 
   #take(signal: AbortSignal): Promise<Connection> {

@@ -28,7 +28,8 @@ export class Files {
         signal,
         path,
         maxBytes,
-        line: line ?? undefined,
+        // Lines count from 1, but the schema allows 0.
+        line: line || undefined,
         limit: limit ?? undefined,
       }),
     );

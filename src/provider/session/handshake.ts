@@ -64,8 +64,9 @@ export async function resumeNativeSession(handshake: Handshake, nativeId: string
 
   connection.attach(
     beforeOpen(({ sessionId, update }, bytes) => {
-      if (sessionId === nativeId && session.observeMetadata(update)) return;
-      history.replayed ||= update.sessionUpdate !== 'usage_update' && update.sessionUpdate !== 'session_info_update';
+      if (sessionId === nativeId && !session.observeMetadata(update)) {
+        history.replayed ||= update.sessionUpdate !== 'usage_update' && update.sessionUpdate !== 'session_info_update';
+      }
       history.bytes += bytes;
       if (++history.messages <= maxHistoryMessages && history.bytes <= maxHistoryBytes) return;
       const message = `The history has more than ${maxHistoryMessages} messages or ${formatBytes(maxHistoryBytes)} (limits.maxHistoryMessages, limits.maxHistoryBytes).`;

@@ -96,6 +96,7 @@ export function adoptHostBinding(
       );
     } catch {
       if (invocation.signal?.aborted) return refusal('host_tool_canceled', 'The call was canceled.');
+      if (call.signal.aborted) return refusal('host_binding_released', 'The session has closed.');
       // What the host threw may hold its secrets, and this result goes to the model.
       return refusal('host_tool_failed', 'The tool failed.');
     }
