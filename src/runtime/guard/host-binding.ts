@@ -4,11 +4,11 @@ import { idSchema } from '../../protocol/ids.js';
 import { parser } from '../../protocol/parse.js';
 import { retryableCleanup } from '../../support/cleanup.js';
 import { untilAborted, withSignal } from '../../support/deadline.js';
-import { invalidOptions, messageOf } from '../../support/errors.js';
-import { callback, describeIssues } from '../../support/options.js';
+import { callback } from '../../support/options.js';
 import type { AgentProviderHostBindingSupport } from '../contracts.js';
-import type { AgentHostBinding, AgentHostInvocation, AgentHostTool, AgentHostToolResult } from '../host-binding.js';
+import type { AgentHostBinding, AgentHostInvocation, AgentHostToolResult } from '../host-binding.js';
 import { type Rules, violation } from './rules.js';
+import { compileArgumentCheck } from './tool-arguments.js';
 
 const MAX_TOOLS = 128;
 const MAX_JSON_BYTES = 2 ** 20;
@@ -69,7 +69,7 @@ export function adoptHostBinding(
     throw violation(rules, 'host_binding_unsupported', message);
   }
   if (adopted.has(binding)) throw violation(rules, 'host_binding_reused', 'Each opening needs a fresh host binding.');
-  const schemas = new Map(tools.map((tool) => [tool.name, compileSchema(tool)]));
+  const checks = new Map(tools.map((tool) => [tool.name, compileArgumentCheck(tool)]));
   adopted.add(binding);
 
   const calls = new Set<AbortController>();
@@ -79,11 +79,11 @@ export function adoptHostBinding(
     if (released) return refusal('host_binding_released', 'The session has closed.');
     if (calls.size >= MAX_CONCURRENT_CALLS)
       return refusal('host_tool_busy', `At most ${MAX_CONCURRENT_CALLS} calls run at once.`);
-    if (!fits(invocation.arguments))
-      return refusal('host_tool_invalid_arguments', 'The arguments take more than 1 MiB.');
-    const checked = schemas.get(invocation.toolName)?.safeParse(invocation.arguments);
-    if (!checked) return refusal('host_tool_unknown', 'No tool has that name.');
-    if (!checked.success) return refusal('host_tool_invalid_arguments', describeIssues(checked.error.issues));
+    const check = checks.get(invocation.toolName);
+    if (!check) return refusal('host_tool_unknown', 'No tool has that name.');
+    const json = JSON.stringify(invocation.arguments ?? null);
+    const problem = Buffer.byteLength(json) > MAX_JSON_BYTES ? 'The arguments take more than 1 MiB.' : check(json);
+    if (problem) return refusal('host_tool_invalid_arguments', problem);
 
     const call = new AbortController();
     calls.add(call);
@@ -122,14 +122,6 @@ export function adoptHostBinding(
       return binding.release();
     }),
   };
-}
-
-function compileSchema({ name, inputSchema }: AgentHostTool): z.ZodType {
-  try {
-    return z.fromJSONSchema(inputSchema, { registry: z.registry() });
-  } catch (error) {
-    throw invalidOptions(`The input schema of the tool "${name}" cannot be enforced: ${messageOf(error)}`);
-  }
 }
 
 function refusal(code: string, message: string): AgentHostToolResult {
