@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { request } from 'node:http';
+import { createConnection } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { startDelegationMcpBridge } from 'acp-host/orchestration/mcp';
@@ -139,6 +140,30 @@ test('calls time out, and sixteen that never end leave no room for another', asy
   expect(results.map((result) => errorOf(result).code)).toEqual(Array(16).fill('tool_timeout'));
   expect(binding.invoke.mock.calls.every(([call]) => call.signal.aborted)).toBe(true);
   expect(errorOf(await client.callTool({ name: 'echo' })).code).toBe('too_many_calls');
+});
+
+test('a 65th open request is refused, until one of the others ends', async () => {
+  const { server } = await start();
+  const headers = { ...server.headers, 'content-type': 'application/json', expect: '100-continue' };
+  const unfinished = Array.from({ length: 64 }, () => request(server.url, { method: 'POST', agent: false, headers }));
+  onTestFinished(() => {
+    for (const sent of unfinished) sent.on('error', () => {}).destroy();
+  });
+  await Promise.all(unfinished.map((sent) => once(sent, 'continue')));
+
+  expect((await post(server, callOf('echo'))).status).toBe(503);
+  await text((await once(unfinished[0].end('{'), 'response'))[0]);
+  expect((await post(server, callOf('echo'))).status).toBe(200);
+});
+
+test('a 129th connection is dropped, and release ends the idle ones', async () => {
+  const { server, release } = await start();
+  const { hostname, port } = new URL(server.url);
+  const idle = Array.from({ length: 128 }, () => createConnection(Number(port), hostname).resume());
+  await Promise.all(idle.map((socket) => once(socket, 'connect')));
+
+  await expect(post(server, callOf('echo'))).rejects.toMatchObject({ code: expect.stringMatching(/ECONNRESET|EPIPE/) });
+  await Promise.all([release(), ...idle.map((socket) => once(socket, 'close'))]);
 });
 
 test('release cancels calls, outlasts one that never ends, and leaves the binding alone', async () => {
