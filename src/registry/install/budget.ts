@@ -1,0 +1,28 @@
+import { formatBytes } from '../../support/text.js';
+import { limitExceeded } from '../errors.js';
+import type { Limits } from './options.js';
+
+/** Counts what an installation holds, and throws once that is too much. */
+export class Budget {
+  readonly #limits: Limits;
+  #entries = 0;
+  #bytes = 0;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  addEntry(bytes = 0): void {
+    const { maxEntries } = this.#limits;
+    if (++this.#entries > maxEntries)
+      throw limitExceeded('The agent has too many files', maxEntries, 'limits.maxEntries');
+    this.addBytes(bytes);
+  }
+
+  addBytes(bytes: number): void {
+    const { maxInstalledBytes } = this.#limits;
+    this.#bytes += bytes;
+    if (this.#bytes <= maxInstalledBytes) return;
+    throw limitExceeded('The unpacked agent is too large', formatBytes(maxInstalledBytes), 'limits.maxInstalledBytes');
+  }
+}

@@ -1,0 +1,50 @@
+import { createReadStream } from 'node:fs';
+import { readFile, writeFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { text } from 'node:stream/consumers';
+import * as z from 'zod';
+import type { PackageDistribution } from '../catalog/entry.js';
+import type { Installed, Job } from './options.js';
+import { chooseProgram, runPackageTool } from './package-tool.js';
+
+const manifestSchema = z.object({ bin: z.union([z.string(), z.record(z.string(), z.string())]).catch({}) });
+
+export async function installNpmPackage(distribution: PackageDistribution, job: Job): Promise<Installed> {
+  const { package: name, version } = distribution;
+  await writeFile(join(job.payload, 'package.json'), '{ "private": true }\n');
+  const args = [
+    'install',
+    `--prefix=${job.payload}`,
+    '--global=false',
+    '--save-exact',
+    `--ignore-scripts=${!job.allowScripts}`,
+    '--no-audit',
+    '--no-fund',
+    '--no-update-notifier',
+    '--',
+    `${name}@${version}`,
+  ];
+  // A git dependency can run code even so. These are variables because an older npm passes over unknown ones.
+  const variables: Record<string, string> = job.allowScripts
+    ? { npm_config_dangerously_allow_all_scripts: 'true' }
+    : { npm_config_allow_git: 'none' };
+  await runPackageTool('npm', args, variables, job);
+
+  const folder = posix.join('node_modules', name);
+  const manifest = new TextDecoder().decode(await readFile(join(job.payload, folder, 'package.json')));
+  const { bin } = manifestSchema.parse(JSON.parse(manifest));
+  const shortName = posix.basename(name);
+  const programs = Object.entries(typeof bin === 'string' ? { [shortName]: bin } : bin).map(
+    // As npm does, take each path as starting at the package.
+    ([program, path]) => [program, posix.join(folder, posix.join('/', path))] as const,
+  );
+  const executable = chooseProgram(name, new Map(programs), shortName);
+  return { executable, interpreter: (await isNodeScript(join(job.payload, executable))) ? 'node' : undefined };
+}
+
+/** Such a script is started by the host's own Node, so that a launch does not depend on PATH. */
+async function isNodeScript(path: string): Promise<boolean> {
+  // A program that is missing is reported when the installation is sealed.
+  const start = await text(createReadStream(path, { end: 63 })).catch(() => '');
+  return /^#! ?\/usr\/bin\/env node\s*\n/.test(start);
+}

@@ -1,0 +1,55 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { crc32 } from 'node:zlib';
+import yauzl, { type Entry, type ZipFile } from 'yauzl';
+import { quote } from '../../support/text.js';
+import { type ArchiveGuard, MAX_PATH_LENGTH, safeMode, unsafeEntry } from './archive-guard.js';
+import type { Job } from './options.js';
+
+const TYPE_BITS = 0o170000;
+const SYMBOLIC_LINK = 0o120000;
+
+export async function unpackZip(archive: string, guard: ArchiveGuard, job: Job): Promise<void> {
+  // yauzl would judge the names that it decodes. The guard does that, with one error for every kind of archive.
+  const zip = await yauzl.openPromise(archive, { decodeStrings: false, autoClose: false });
+  try {
+    let doneBytes = 0;
+    for await (const entry of zip.eachEntry()) {
+      job.signal.throwIfAborted();
+      await unpackEntry(zip, entry, guard, job);
+      doneBytes += entry.compressedSize;
+      job.onProgress?.({ phase: 'unpack', doneBytes, totalBytes: zip.fileSize });
+    }
+  } finally {
+    zip.close();
+  }
+}
+
+async function unpackEntry(zip: ZipFile, entry: Entry, guard: ArchiveGuard, { payload, signal }: Job): Promise<void> {
+  const name = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false);
+  // yauzl fails an entry as soon as it outgrows the size that it declares.
+  const path = guard.admit(name, entry.uncompressedSize);
+  const destination = join(payload, path);
+  const mode = entry.externalFileAttributes >>> 16;
+
+  if (name.endsWith('/')) {
+    await mkdir(destination, { recursive: true, mode: 0o755 });
+  } else if ((mode & TYPE_BITS) === SYMBOLIC_LINK) {
+    if (entry.uncompressedSize > MAX_PATH_LENGTH) throw unsafeEntry(path, 'is a link with too long a target');
+    guard.addLink(path, await text(contentOf(zip, entry, name)));
+  } else {
+    await mkdir(dirname(destination), { recursive: true, mode: 0o755 });
+    await writeFile(destination, contentOf(zip, entry, name), { mode: safeMode(mode), signal });
+  }
+}
+
+/** yauzl leaves the CRC to its caller. */
+async function* contentOf(zip: ZipFile, entry: Entry, name: string): AsyncGenerator<Buffer> {
+  let crc = 0;
+  for await (const chunk of await zip.openReadStreamPromise(entry)) {
+    crc = crc32(chunk, crc);
+    yield chunk;
+  }
+  if (crc !== entry.crc32) throw new Error(`${quote(name)} fails its CRC check`);
+}

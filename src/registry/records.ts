@@ -1,0 +1,54 @@
+import { randomUUID } from 'node:crypto';
+import { readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type * as z from 'zod';
+import { codeOf, messageOf } from '../support/errors.js';
+import { describeIssues, isRecord } from '../support/options.js';
+import { escapeControls, quote } from '../support/text.js';
+import { AcpRegistryError } from './errors.js';
+
+const FORMAT_VERSION = 1;
+
+/** Reads one of our stored files. `remedy` ends the error for a damaged one. */
+export async function readRecord<Schema extends z.ZodType>(
+  path: string,
+  schema: Schema,
+  remedy: string,
+): Promise<z.output<Schema>> {
+  const unreadable = (reason: string, cause?: unknown): Error =>
+    new AcpRegistryError('registry_record_unreadable', `${quote(path, 1024)} ${escapeControls(reason)}`, { cause });
+  let value: unknown;
+  try {
+    value = JSON.parse(new TextDecoder().decode(await readFile(path)));
+  } catch (cause) {
+    throw unreadable(`cannot be read: ${messageOf(cause)}. ${remedy}`, cause);
+  }
+  const version = isRecord(value) ? value.formatVersion : undefined;
+  if (typeof version === 'number' && version > FORMAT_VERSION) {
+    throw unreadable(`has format ${version}, and this acp-host reads format ${FORMAT_VERSION}. Upgrade acp-host.`);
+  }
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw unreadable(`is damaged: ${describeIssues(result.error.issues)}. ${remedy}`);
+}
+
+/** Makes a stored file appear whole. Its folder is never created: the store relies on that failing. */
+export async function writeRecord(path: string, record: object, draftFolder = dirname(path)): Promise<void> {
+  const draft = join(draftFolder, `${randomUUID()}.draft`);
+  try {
+    await writeFile(draft, JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }), { flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** The names in a folder that match a pattern. A missing folder has none. */
+export async function namesIn(folder: string, pattern = /^/): Promise<string[]> {
+  try {
+    return (await readdir(folder)).filter((name) => pattern.test(name));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return [];
+    throw error;
+  }
+}

@@ -1,0 +1,73 @@
+import { join } from 'node:path';
+import { ignore } from '../../support/cleanup.js';
+import { withSignal } from '../../support/deadline.js';
+import { parseOptions } from '../../support/options.js';
+import { quote } from '../../support/text.js';
+import { type AcpInstallPlan, parsePlan } from '../catalog/plan.js';
+import { currentAcpTarget } from '../catalog/target.js';
+import { AcpRegistryError, limitExceeded } from '../errors.js';
+import { type AcpInstallOptions, installOptionsSchema, type Limits } from '../install/options.js';
+import type { AcpInstallation, Layout } from './layout.js';
+import { type AcpInstallationReceipt, readReceipt, requireIntact, writeReceipt } from './receipt.js';
+
+/** Builds an installation where nobody looks, then publishes it. Of two at once, the first to finish serves both. */
+export async function install(
+  layout: Layout,
+  limits: Limits,
+  uncheckedPlan: AcpInstallPlan,
+  options: AcpInstallOptions,
+): Promise<AcpInstallationReceipt> {
+  const settings = parseOptions(installOptionsSchema, options, 'install options');
+  const plan = parsePlan(uncheckedPlan);
+  requireThisTarget(plan);
+  settings.signal?.throwIfAborted();
+  await layout.sweep();
+  const existing = await layout.find(plan);
+  if (existing) return adopt(existing, plan, settings.signal);
+
+  // A launch needs no archive code, so only an installation loads it.
+  const { preparePayload } = await import('../install/prepare.js');
+  const draft = await layout.begin(plan.id, plan.version);
+  let published = false;
+  try {
+    const ms = limits.installTimeoutMs;
+    const error = (): Error => limitExceeded('The installation took too long', `${ms} ms`, 'limits.installTimeoutMs');
+    await withSignal({ signals: [settings.signal], timeout: { ms, error } }, async (signal) => {
+      const scratch = join(layout.dataFolder(draft), 'scratch');
+      const job = { ...settings, limits, signal, scratch, payload: draft.directory };
+      await writeReceipt(draft, plan, await preparePayload(plan.distribution, job), job);
+      signal.throwIfAborted();
+    });
+    const receipt = await readReceipt(draft);
+    published = await layout.publish(draft);
+    if (published) return receipt;
+  } finally {
+    // What cannot be deleted now is swept later.
+    if (!published) await layout.discard(draft).catch(ignore);
+  }
+
+  const winner = await layout.find(plan);
+  if (winner) return adopt(winner, plan, settings.signal);
+  const message = `The place of ${plan.id}@${plan.version} in the store was taken. Try again, or clear it of other files.`;
+  throw new AcpRegistryError('registry_store_failed', message);
+}
+
+async function adopt(
+  installation: AcpInstallation,
+  plan: AcpInstallPlan,
+  signal: AbortSignal | undefined,
+): Promise<AcpInstallationReceipt> {
+  if ((await requireIntact(installation, signal)).plan.digest === plan.digest) return readReceipt(installation);
+  const message = `${plan.id}@${plan.version} is already installed, from an entry that differs. Remove it first.`;
+  throw new AcpRegistryError('registry_version_conflict', message);
+}
+
+function requireThisTarget({ id, target }: AcpInstallPlan): void {
+  const here = currentAcpTarget();
+  if (process.platform === 'win32') {
+    throw new AcpRegistryError('registry_distribution_unavailable', 'Agents can be installed only on Linux and macOS.');
+  }
+  if (target === here) return;
+  const message = `The plan for ${id} is for ${quote(target)}, and this machine is ${here}. Make one for this machine.`;
+  throw new AcpRegistryError('registry_plan_invalid', message);
+}

@@ -1,0 +1,32 @@
+import { readlinkSync } from 'node:fs';
+import { hostname } from 'node:os';
+import * as z from 'zod';
+import { processReader } from '../../process/scanner.js';
+import { sha256 } from '../digest.js';
+
+/** A process, told apart from any that has its PID later or elsewhere. */
+export const ownerSchema = z.object({ pid: z.int().positive(), started: z.string(), machine: z.string() });
+export type Owner = z.output<typeof ownerSchema>;
+
+export function thisProcess(): Owner {
+  return { pid: process.pid, started: startOf(process.pid) ?? '', machine: thisMachine() };
+}
+
+export function stateOf({ pid, started, machine }: Owner): 'alive' | 'dead' | 'unknown' {
+  if (machine !== thisMachine()) return 'unknown';
+  return startOf(pid) === started ? 'alive' : 'dead';
+}
+
+function startOf(pid: number): string | undefined {
+  const info = processReader().read(pid);
+  return info && !info.zombie ? shortHash(info.started) : undefined;
+}
+
+/** Containers can share a store and a host name, and still have PIDs of their own. */
+function thisMachine(): string {
+  return shortHash(hostname() + (process.platform === 'linux' ? readlinkSync('/proc/self/ns/pid') : ''));
+}
+
+function shortHash(text: string): string {
+  return sha256(text).slice(0, 8);
+}
