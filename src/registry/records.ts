@@ -1,6 +1,5 @@
-import { randomUUID } from 'node:crypto';
-import { readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { readdir, readFile } from 'node:fs/promises';
+import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
 import { codeOf, messageOf } from '../support/errors.js';
 import { describeIssues, isRecord } from '../support/options.js';
@@ -32,15 +31,8 @@ export async function readRecord<Schema extends z.ZodType>(
   throw unreadable(`is damaged: ${describeIssues(result.error.issues)}. ${remedy}`);
 }
 
-/** Makes a stored file appear whole. Its folder is never created: the store relies on that failing. */
-export async function writeRecord(path: string, record: object, draftFolder = dirname(path)): Promise<void> {
-  const draft = join(draftFolder, `${randomUUID()}.draft`);
-  try {
-    await writeFile(draft, JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }), { flush: true });
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
+export function writeRecord(path: string, record: object): Promise<void> {
+  return writeFileAtomic(path, JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }));
 }
 
 /** The names in a folder that match a pattern. A missing folder has none. */

@@ -14,7 +14,8 @@ export async function installNpmPackage(distribution: PackageDistribution, job: 
   await writeFile(join(job.payload, 'package.json'), '{ "private": true }\n');
   const args = [
     'install',
-    `--prefix=${job.payload}`,
+    // Not `--prefix`, which would also hide the machine's own npm settings.
+    '--workspaces=false',
     '--global=false',
     '--save-exact',
     `--ignore-scripts=${!job.allowScripts}`,

@@ -30,7 +30,7 @@ export async function runPackageTool(
   const tree = await spawnProcessTree({
     executable: resolve(executable),
     args,
-    cwd: job.scratch,
+    cwd: job.payload,
     env,
     shutdownTimeoutMs: 2000,
     graceMs: 0,

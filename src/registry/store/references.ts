@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ignore } from '../../support/cleanup.js';
@@ -48,7 +48,10 @@ export class References {
     const { id, version, installationId } = installation;
     const referenceId = randomUUID();
     const record = { owner: thisProcess(), acquiredAt: new Date().toISOString() };
-    await writeRecord(this.#path(installation, referenceId), record, this.#layout.dataFolder(installation));
+    // Written elsewhere first: a temporary file that a kill left among the references would block removal.
+    const draft = join(this.#layout.dataFolder(installation), referenceId);
+    await writeRecord(draft, record);
+    await rename(draft, this.#path(installation, referenceId));
     return { id, version, installationId, referenceId };
   }
 
