@@ -43,8 +43,16 @@ test('replayed history reaches neither the next turn nor the activity stream', a
 });
 
 test('history that is replayed after the answer to the load stays out too', async () => {
-  const replay = [{ wait: 20 }, { say: 'Old.' }, { wait: 20 }, { say: 'Old.' }];
-  const { instance } = await startLoading([{ after: replay }]);
+  const replayed = later();
+  const replay = async (call) => {
+    for (const text of ['Old.', 'Older.']) await call.wait(20).then(() => call.say(text));
+    replayed.resolve();
+  };
+  const { instance } = await startScripted({
+    initialize: LOADS,
+    turns: [(turn) => replayed.promise.then(() => turn.say('New.'))],
+    handlers: { 'session/load': (call) => call.after(() => replay(call)) },
+  });
   const session = await resume(instance);
 
   expect((await runTurn(session)).text).toBe('New.');

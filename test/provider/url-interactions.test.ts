@@ -99,7 +99,7 @@ test.each([
   'https://a.invalid/\u001b[2J',
   'https://a.invalid/\u202egpj',
   'https://[',
-])('%j never reaches the host', async (address) => {
+])('what is not a plain web URL never reaches the host (%#)', async (address) => {
   const url = vi.fn();
   const { turn, endTurn } = await openPuppet({ host: { url } });
 
