@@ -28,7 +28,7 @@ export function zip(entries) {
     const body = Buffer.from(link ?? content);
     const packed = deflateRawSync(body);
     const shared = Buffer.concat([
-      u16(20, 0x800, 8, 0, 33),
+      u16(20, 0, 8, 0, 33),
       u32(crc ?? crc32(body), packed.length, size ?? body.length),
       u16(name.length, 0),
     ]);

@@ -83,6 +83,12 @@ describe.each([
     await expectRefusal(name, deep, coded('registry_limit_exceeded', 'maxEntries'), { maxEntries: 5 });
   });
 
+  test('names keep their spaces and accents', async () => {
+    const store = await openStore();
+    await store.install(planOf(entry(localArchive(name, pack([{ ...agent, path: 'é ü' }]), { cmd: 'é ü' }))));
+    expect(await runInstalled(store)).toBe('hello');
+  });
+
   test('a missing program is reported', async () => {
     await expectRefusal(name, pack([{ path: 'agent/' }]), coded('registry_executable_missing', '"agent"'));
   });

@@ -7,6 +7,8 @@ import { quote } from '../../support/text.js';
 import { type ArchiveGuard, MAX_PATH_LENGTH, safeMode, unsafeEntry } from './archive-guard.js';
 import type { Job } from './options.js';
 
+const MADE_ON_UNIX = 3;
+const UTF8_NAME = 0x800;
 const TYPE_BITS = 0o170000;
 const SYMBOLIC_LINK = 0o120000;
 
@@ -27,7 +29,9 @@ export async function unpackZip(archive: string, guard: ArchiveGuard, job: Job):
 }
 
 async function unpackEntry(zip: ZipFile, entry: Entry, guard: ArchiveGuard, { payload, signal }: Job): Promise<void> {
-  const name = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false);
+  // Tools on Unix often write names in UTF-8 without the flag that says so.
+  const flags = entry.versionMadeBy >> 8 === MADE_ON_UNIX ? UTF8_NAME : entry.generalPurposeBitFlag;
+  const name = yauzl.getFileNameLowLevel(flags, entry.fileNameRaw, entry.extraFields, false);
   // yauzl fails an entry as soon as it outgrows the size that it declares.
   const path = guard.admit(name, entry.uncompressedSize);
   const destination = join(payload, path);
