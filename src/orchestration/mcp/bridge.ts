@@ -26,6 +26,8 @@ export interface DelegationMcpBridgeOptions {
   readonly requestTimeoutMs?: number;
   /** How long `release` waits for the calls that it has canceled. Default 2 seconds. */
   readonly shutdownTimeoutMs?: number;
+  /** Called when a client lists the tools. An agent may accept a server and never do so. */
+  readonly onToolsListed?: () => void;
 }
 
 export interface DelegationMcpBridge {
@@ -50,6 +52,7 @@ const optionsSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
   requestTimeoutMs: integerLimit(1, Number.MAX_SAFE_INTEGER, 600_000),
   shutdownTimeoutMs: integerLimit(0, 60_000, 2_000),
+  onToolsListed: callback<() => void>().optional(),
 });
 
 /** Serves a host binding's tools as an MCP server on a loopback port, to whoever has its token. */
@@ -60,7 +63,7 @@ export async function startDelegationMcpBridge(options: DelegationMcpBridgeOptio
 
   const token = randomBytes(32).toString('base64url');
   const calls = new ToolCalls(options.binding, settings.requestTimeoutMs);
-  const tools = createToolHandler(name, options.binding, calls);
+  const tools = createToolHandler(name, options.binding, calls, settings.onToolsListed);
   const listener = createServer(admitting(token, toNodeHandler(tools, { maxRequestBodySize: MAX_BODY_BYTES })));
   listener.maxConnections = MAX_CONNECTIONS;
   await once(listener.listen(0, '127.0.0.1'), 'listening');

@@ -22,6 +22,7 @@ export function createToolHandler(
   name: string,
   binding: AgentHostBinding,
   calls: ToolCalls,
+  onListed: (() => void) | undefined,
 ): Pick<McpHttpHandler, 'fetch' | 'close'> {
   const tools = listTools(binding);
 
@@ -31,7 +32,10 @@ export function createToolHandler(
       { name, version: '1.0.0' },
       { capabilities: { tools: {} }, instructions: binding.instructions?.text },
     );
-    server.setRequestHandler('tools/list', () => ({ tools }));
+    server.setRequestHandler('tools/list', () => {
+      onListed?.();
+      return { tools };
+    });
     server.setRequestHandler('tools/call', ({ params }, { mcpReq }) => {
       if (!tools.some((tool) => tool.name === params.name)) {
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named ${quote(params.name)}.`);

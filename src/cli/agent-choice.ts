@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { join, split } from 'shlex';
+import { knownAgents } from '../agents/index.js';
+import type { AgentChoice, AgentOptions } from '../session/index.js';
+import { messageOf } from '../support/errors.js';
+import { usageError } from './failures.js';
+
+export interface AgentFlags {
+  readonly agent?: string;
+  readonly command?: string;
+  readonly like?: string;
+  readonly cwd?: string;
+  readonly cleanEnv?: boolean;
+}
+
+export function addAgentFlags(command: Command): Command {
+  return command
+    .option('-a, --agent <name>', `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}`)
+    .option('--command <line>', 'or the command of any ACP agent, split into words with no shell')
+    .option('--like <name>', 'the known agent that --command starts, so that it is made to ask')
+    .option('--cwd <folder>', 'the folder to work in (default: the current one)')
+    .option('--clean-env', "pass only a short list of variables, and the agent's own");
+}
+
+/** Finds the agent that the flags name. Every process of it must have ended when `use` has. */
+export function withAgent<Result>(flags: AgentFlags, use: (options: AgentOptions) => Promise<Result>): Promise<Result> {
+  return use({ agent: chooseAgent(flags), cwd: flags.cwd, env: flags.cleanEnv ? undefined : process.env });
+}
+
+export function assertAgentChosen(flags: AgentFlags): void {
+  chooseAgent(flags);
+}
+
+/** The flags that choose the same agent again, for a remedy. The words of a command may be secret. */
+export function repeatAgentFlags({ agent }: AgentFlags): string {
+  return agent === undefined ? '--command …' : join(['--agent', agent]);
+}
+
+function chooseAgent({ agent, command, like }: AgentFlags): AgentChoice {
+  if (agent !== undefined && command !== undefined) throw usageError('Give --agent or --command, not both.');
+  if (command !== undefined) return { ...splitCommand(command), like };
+  if (like !== undefined) throw usageError('--like goes with --command.');
+  if (agent !== undefined) return agent;
+  throw usageError(
+    'Choose an agent with --agent NAME or --command "PROGRAM ARGS". "acp-host agents list" shows the names.',
+  );
+}
+
+function splitCommand(line: string): { command: string; args: string[] } {
+  try {
+    const [command, ...args] = split(line);
+    if (command) return { command, args };
+    throw new Error('it is empty');
+  } catch (error) {
+    throw usageError(`--command cannot be split into words: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,137 @@
+import type { Command } from 'commander';
+import { AgentOutcomeUnknownError, type Session } from '../../session/index.js';
+import { codeOf } from '../../support/errors.js';
+import { AgentLog } from '../agent-log.js';
+import {
+  addConversationFlags,
+  type ConversationFlags,
+  parseSetting,
+  permissionsOf,
+  withConversation,
+} from '../conversation.js';
+import { CommandError, EXIT, usageError } from '../failures.js';
+import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
+import { failureOfTurn } from '../turn-verdict.js';
+import { AnswerView } from '../view/answer-view.js';
+import { showDenials } from '../view/denials.js';
+import { canAsk } from '../view/dialog.js';
+import { LineEditor } from '../view/line-editor.js';
+import { ProgressView } from '../view/progress-view.js';
+import { screen } from '../view/screen.js';
+import { formatTable, paint, safeLine } from '../view/style.js';
+import { showTurn } from '../view/turn-view.js';
+
+const OWN_COMMANDS = [
+  ['/help', 'list the commands'],
+  ['/settings', "list the agent's settings"],
+  ['/set', 'change one, as in /set model=NAME'],
+  ['/exit', 'leave, as Ctrl-D does'],
+];
+
+export function addChatCommand(program: Command): void {
+  addConversationFlags(program.command('chat').description('talk with an agent, turn by turn')).action(chat);
+}
+
+async function chat(flags: ConversationFlags): Promise<void> {
+  if (!canAsk()) throw usageError('chat needs a terminal. In a script, use: acp-host run --session NAME');
+  const log = new AgentLog(flags);
+  try {
+    await withConversation(flags, log, (session) => converse(session, flags, log));
+    const reason = stopReason();
+    if (reason?.code === 'interrupted') process.exitCode = reason.exitCode;
+    else stopSignal.throwIfAborted();
+  } catch (error) {
+    process.exitCode = log.explain(error).exitCode;
+  }
+}
+
+async function converse(session: Session, flags: ConversationFlags, log: AgentLog): Promise<void> {
+  const { agent, binding } = session;
+  screen.note(
+    `${paint('bold', safeLine([agent.name, agent.version].filter(Boolean).join(' ')))} in ${safeLine(binding.cwd)}`,
+  );
+  screen.note(paint('dim', '/help lists commands. Ctrl-C cancels a turn; a second one exits.'));
+  const editor = new LineEditor(async (line) =>
+    (await listCommands(session)).flatMap(([name = '']) => (line.startsWith('/') && name.startsWith(line) ? name : [])),
+  );
+  let lost: unknown;
+  showActivity(session, editor, flags).catch((error: unknown) => {
+    lost = error;
+    stop(new CommandError('agent_lost', 'The agent has gone.', EXIT.failed));
+  });
+
+  while (!stopSignal.aborted) {
+    const line = (await editor.read())?.trim();
+    if (line === undefined || line === '/exit') break;
+    try {
+      if (line !== '' && !(await runOwnCommand(line, session))) await takeTurn(line, session, flags);
+    } catch (error) {
+      if (error instanceof AgentOutcomeUnknownError || codeOf(error) === 'session_unusable') throw error;
+      log.explain(error);
+    }
+  }
+  if (lost) throw lost;
+}
+
+async function takeTurn(text: string, session: Session, flags: ConversationFlags): Promise<void> {
+  const turn = session.prompt(text, { signal: stopSignal, timeoutMs: Number.POSITIVE_INFINITY });
+  interruptHooks.onCtrlC = () => {
+    interruptHooks.onCtrlC = undefined;
+    screen.note(paint('dim', 'Canceling. Ctrl-C again exits.'));
+    void turn.cancel();
+    return true;
+  };
+  try {
+    const result = await showTurn(turn, 'text', {
+      verbose: flags.verbose,
+      reasoning: true,
+      asking: permissionsOf(flags) === 'ask',
+    });
+    showDenials(result, permissionsOf(flags));
+    const failure = failureOfTurn(result);
+    if (result.outcome === 'canceled')
+      screen.note(paint('yellow', result.cancelRequested ? 'Canceled.' : `${failure?.message}`));
+    else if (failure) throw failure;
+    screen.note('');
+  } finally {
+    interruptHooks.onCtrlC = undefined;
+  }
+}
+
+/** Anything else that begins with a slash is the agent's to run. */
+async function runOwnCommand(line: string, session: Session): Promise<boolean> {
+  if (line === '/help') screen.note(formatTable(await listCommands(session)));
+  else if (line === '/settings' || line === '/set') screen.note(formatTable(await listSettings(session)));
+  else if (/^\/set \S.*=/.test(line)) {
+    await session.configure({ config: parseSetting(line.slice('/set '.length)) });
+    screen.note(formatTable(await listSettings(session)));
+  } else if (line.startsWith('/set ')) throw usageError('Type /set key=value. /settings lists the keys.');
+  else return false;
+  return true;
+}
+
+async function listCommands(session: Session): Promise<string[][]> {
+  const offered = (await session.listCommands()).map(({ name, summary = '' }) => [
+    `/${safeLine(name)}`,
+    summary.slice(0, 100),
+  ]);
+  return [...OWN_COMMANDS, ...offered];
+}
+
+async function listSettings(session: Session): Promise<string[][]> {
+  const rows = (await session.listSettings()).map(({ name, value, choices }) => [
+    name,
+    String(value),
+    choices.map((choice) => choice.name).join(', '),
+  ]);
+  return [['SETTING', 'VALUE', 'CHOICES'], ...rows];
+}
+
+/** Some agents speak again after a turn, when a background job ends. */
+async function showActivity(session: Session, editor: LineEditor, { verbose }: ConversationFlags): Promise<void> {
+  const views = [new AnswerView(), new ProgressView({ verbose })];
+  for await (const event of session.watchActivity()) {
+    editor.stepAside();
+    for (const view of views) view.show(event);
+  }
+}

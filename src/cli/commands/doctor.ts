@@ -1,0 +1,30 @@
+import { type Command, Option } from 'commander';
+import { type AgentFlags, addAgentFlags, withAgent } from '../agent-choice.js';
+import { examine } from '../doctor/examine.js';
+import { Report } from '../doctor/report.js';
+import { stopSignal } from '../interrupts.js';
+import { screen } from '../view/screen.js';
+import { jsonLine } from '../view/style.js';
+
+interface DoctorFlags extends AgentFlags {
+  readonly live?: boolean;
+  readonly model?: string;
+  readonly format: 'text' | 'json';
+}
+
+export function addDoctorCommand(program: Command): void {
+  addAgentFlags(program.command('doctor').description('check that an agent works, and say how to mend it'))
+    .option('--live', 'also prove a turn, a cancel, a resume and an MCP tool; this spends tokens')
+    .option('-m, --model <name>', 'the model to check with')
+    .addOption(new Option('--format <format>', 'json prints one object').choices(['text', 'json']).default('text'))
+    .action(doctor);
+}
+
+async function doctor(flags: DoctorFlags): Promise<void> {
+  const report = new Report(flags, flags.format === 'text');
+  await withAgent(flags, (agent) =>
+    examine({ ...agent, signal: stopSignal, onDiagnostic: report.log.onDiagnostic }, flags, report),
+  );
+  if (flags.format === 'json') screen.print(jsonLine(report));
+  process.exitCode = report.exitCode;
+}

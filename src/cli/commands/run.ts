@@ -1,0 +1,164 @@
+import { type Command, type CommanderError, InvalidArgumentError, Option } from 'commander';
+import ms from 'ms';
+import type { Session, SessionBinding, TurnResult } from '../../session/index.js';
+import { onAbort, startTimer } from '../../support/deadline.js';
+import { assertAgentChosen } from '../agent-choice.js';
+import { AgentLog } from '../agent-log.js';
+import { addConversationFlags, type ConversationFlags, permissionsOf, withConversation } from '../conversation.js';
+import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
+import { type PromptFlags, readPrompt } from '../input/prompt.js';
+import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
+import { failureOfTurn } from '../turn-verdict.js';
+import { showDenials } from '../view/denials.js';
+import { screen } from '../view/screen.js';
+import { jsonLine } from '../view/style.js';
+import { type Format, showTurn } from '../view/turn-view.js';
+
+interface RunFlags extends ConversationFlags, PromptFlags {
+  readonly timeout?: number;
+  readonly format: Format;
+}
+
+/** How far a run has come. */
+interface Progress {
+  binding?: SessionBinding;
+  promptSent?: boolean;
+  result?: TurnResult;
+}
+
+const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
+
+export function addRunCommand(program: Command): void {
+  const command = program
+    .command('run')
+    .description('run one prompt')
+    .argument('[prompt...]', 'the prompt (default: stdin)');
+  addConversationFlags(command)
+    .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin')
+    .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', (path, earlier: string[] = []) => [
+      ...earlier,
+      path,
+    ])
+    .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
+    .addOption(
+      new Option(
+        '--format <format>',
+        'text: the answer on stdout, progress on stderr; json: one event a line; quiet: the answer alone',
+      )
+        .choices(['text', 'json', 'quiet'])
+        .default('text'),
+    )
+    .addHelpText(
+      'after',
+      `
+Exit codes:
+  0 done, denials or not      3 sign-in needed     127 agent not found
+  1 failed, empty or refused  4 outcome unknown    130 SIGINT
+  2 bad usage                 124 timed out        143 SIGTERM
+
+Examples:
+  acp-host run --agent codex --permissions edits "Fix the failing test"
+  git diff | acp-host run --agent claude --file - "Review this change"`,
+    )
+    .action(run);
+}
+
+/** A program that asked for JSON gets its `result` line even if the flags are wrong. */
+export function reportRunUsageError({ message }: CommanderError, argv: readonly string[]): void {
+  const wantsJson = argv.some(
+    (word, index) => word === '--format=json' || (word === '--format' && argv[index + 1] === 'json'),
+  );
+  if (argv[0] === 'run' && wantsJson) printResultLine({}, { exitCode: EXIT.usage, code: 'bad_usage', message });
+}
+
+async function run(words: string[], flags: RunFlags): Promise<void> {
+  const log = new AgentLog(flags);
+  const progress: Progress = {};
+  const disarm = startTimer(remainingMs(flags), () => stop(timedOut));
+  interruptHooks.onForcedExit = () => conclude(flags, log, progress, abandonment(progress));
+
+  let error: unknown;
+  try {
+    assertAgentChosen(flags);
+    const { text, images } = await readPrompt(words, flags);
+    await withConversation(flags, log, async (session) => {
+      progress.binding = session.binding;
+      error = await runTurn(session, text, images, flags, progress).then(
+        () => errorOfTurn(progress),
+        (thrown: unknown) => thrown,
+      );
+      disarm();
+    });
+  } catch (thrown) {
+    // How the turn ended matters more than a failure to clean up after it.
+    if (error) showFailure(thrown);
+    else error = thrown;
+  }
+  disarm();
+  process.exitCode = conclude(flags, log, progress, error);
+  interruptHooks.onForcedExit = undefined;
+}
+
+async function runTurn(
+  session: Session,
+  text: string,
+  images: Buffer[],
+  flags: RunFlags,
+  progress: Progress,
+): Promise<void> {
+  stopSignal.throwIfAborted();
+  // A turn that times out ends as expired, and one that is interrupted as canceled.
+  const interrupted = new AbortController();
+  const unsubscribe = onAbort(stopSignal, () => stopReason() !== timedOut && interrupted.abort());
+  try {
+    const turn = session.prompt(text, { images, timeoutMs: remainingMs(flags), signal: interrupted.signal });
+    progress.promptSent = true;
+    progress.result = await showTurn(turn, flags.format, {
+      verbose: flags.verbose,
+      asking: permissionsOf(flags) === 'ask',
+    });
+    showDenials(progress.result, permissionsOf(flags));
+  } finally {
+    unsubscribe();
+  }
+}
+
+/** The timeout counts from the start of the process. */
+function remainingMs({ timeout = Number.POSITIVE_INFINITY }: RunFlags): number {
+  return Math.max(1, timeout - performance.now());
+}
+
+function errorOfTurn({ result }: Progress): CommandError | undefined {
+  if (result?.cancelRequested) return stopReason() ?? timedOut;
+  return result && failureOfTurn(result);
+}
+
+function abandonment({ promptSent, result }: Progress): CommandError | undefined {
+  if (!promptSent || result) return stopReason();
+  return new CommandError(
+    'abandoned',
+    "Left without the agent's answer, so the turn's outcome is unknown.",
+    EXIT.outcomeUnknown,
+  );
+}
+
+function conclude(flags: RunFlags, log: AgentLog, progress: Progress, error: unknown): number {
+  const failure = error === undefined ? undefined : log.explain(error);
+  if (flags.format === 'json') printResultLine(progress, failure);
+  return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
+}
+
+function printResultLine({ result, binding }: Progress, failure: Failure | undefined): void {
+  const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
+  const error = result?.error ?? (failure && { code: failure.code, message: failure.message });
+  screen.print(
+    jsonLine({ type: 'result', exitCode: failure?.exitCode ?? EXIT.ok, outcome, ...result, error, binding }),
+  );
+}
+
+function parseDuration(text: string): number {
+  // `ms` would take a bare number for milliseconds, and people mean seconds.
+  const duration = text.trim() === '' ? undefined : ms((/^[\d.]+$/.test(text) ? `${text}s` : text) as ms.StringValue);
+  if (duration !== undefined && duration > 0) return duration;
+  throw new InvalidArgumentError('Expected a duration such as 90s, 10m or 2h.');
+}

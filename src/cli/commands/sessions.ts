@@ -1,0 +1,68 @@
+import type { Command } from 'commander';
+import { findKnownAgent } from '../../agents/index.js';
+import { messageOf } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
+import { CommandError, EXIT, usageError } from '../failures.js';
+import { listFormatOption } from '../list-format.js';
+import { canonicalFolder, deleteNamedSession, listNamedSessions } from '../named-sessions.js';
+import { screen } from '../view/screen.js';
+import { formatTable, jsonLine, safeLine, warning } from '../view/style.js';
+
+export function addSessionsCommand(program: Command): void {
+  const sessions = program.command('sessions').description('list or delete the sessions that --session has named');
+  sessions
+    .command('list')
+    .description('list named sessions, of every folder')
+    .addOption(listFormatOption())
+    .action(list);
+  sessions
+    .command('delete')
+    .description("forget a name; the agent's own history stays")
+    .argument('<name>')
+    .option('-a, --agent <name>', 'the agent, as "sessions list" shows it, if several have that name')
+    .option('--cwd <folder>', "the session's folder (default: the current one)")
+    .action(remove);
+}
+
+async function list({ format }: { format: string }): Promise<void> {
+  const rows = (await listNamedSessions(showBroken)).map(({ name, updatedAt, binding }) => ({
+    name,
+    updatedAt,
+    binding,
+  }));
+  if (format === 'json') screen.print(rows.map(jsonLine).join(''));
+  else if (rows.length === 0) screen.note('There are no named sessions. Start one with: acp-host run --session NAME');
+  else {
+    const cells = rows.map(({ name, updatedAt, binding }) => [
+      name,
+      binding.agent,
+      updatedAt.replace(/\.\d+/, ''),
+      binding.cwd,
+    ]);
+    screen.print(formatTable([['NAME', 'AGENT', 'LAST USED', 'FOLDER'], ...cells]));
+  }
+}
+
+async function remove(name: string, flags: { agent?: string; cwd?: string }): Promise<void> {
+  const cwd = await canonicalFolder(flags.cwd);
+  const agent = findKnownAgent(flags.agent ?? '')?.name ?? flags.agent;
+  const matches = (await listNamedSessions(showBroken)).filter(
+    ({ binding, ...record }) =>
+      record.name === name && binding.cwd === cwd && (agent ?? binding.agent) === binding.agent,
+  );
+  if (matches.length === 0) {
+    const message = `There is no session ${quote(name)} in ${cwd}. "acp-host sessions list" shows each one's agent and folder.`;
+    throw new CommandError('session_not_found', message, EXIT.failed);
+  }
+  const agents = new Set(matches.map(({ binding }) => binding.agent));
+  if (agents.size > 1)
+    throw usageError(
+      `Several agents have a session ${quote(name)} here: ${[...agents].join(', ')}. Choose one with --agent.`,
+    );
+  for (const record of matches) await deleteNamedSession(record);
+  screen.note(`Deleted the session ${safeLine(name)}.`);
+}
+
+function showBroken(error: unknown): void {
+  screen.note(warning(messageOf(error)));
+}

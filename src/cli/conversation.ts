@@ -1,0 +1,108 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import {
+  type AgentOptions,
+  type OpenSessionOptions,
+  openSession,
+  type PermissionPreset,
+  type Session,
+} from '../session/index.js';
+import { withSignal } from '../support/deadline.js';
+import { codeOf, messageOf } from '../support/errors.js';
+import { type AgentFlags, addAgentFlags, withAgent } from './agent-choice.js';
+import type { AgentLog } from './agent-log.js';
+import { CommandError, EXIT, usageError } from './failures.js';
+import { readMcpConfig } from './input/mcp-config.js';
+import { stopSignal } from './interrupts.js';
+import { claimNamedSession, type NamedSession } from './named-sessions.js';
+import { askApproval } from './view/approval-dialog.js';
+import { canAsk } from './view/dialog.js';
+import { askForm } from './view/form-dialog.js';
+import { screen } from './view/screen.js';
+import { warning } from './view/style.js';
+import { askToOpenUrl } from './view/url-dialog.js';
+
+/** What `run` and `chat` share. */
+export interface ConversationFlags extends AgentFlags {
+  readonly permissions?: PermissionPreset | 'ask';
+  readonly model?: string;
+  readonly config?: Readonly<Record<string, string>>;
+  readonly mcpConfig?: string;
+  readonly session?: string;
+  readonly record?: string;
+  readonly verbose?: boolean;
+}
+
+export function addConversationFlags(command: Command): Command {
+  const permissions = new Option(
+    '-p, --permissions <policy>',
+    'what to approve (default: ask on a terminal, else deny)',
+  );
+  return addAgentFlags(command)
+    .addOption(permissions.choices(['ask', 'deny', 'read-only', 'edits', 'all']))
+    .option('-m, --model <name>', "the model, by the agent's name for it")
+    .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
+    .option('--mcp-config <file>', 'a JSON file with "mcpServers"')
+    .option('-s, --session <name>', 'keep the conversation under this name, and go on with it next time')
+    .option('--record <file>', 'record the wire traffic to a new file')
+    .option('-v, --verbose', "show reasoning, all tool output and the agent's stderr");
+}
+
+export function parseSetting(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = pair.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Expected key=value, such as mode=plan.');
+  return { ...earlier, [pair.slice(0, at)]: pair.slice(at + 1) };
+}
+
+export function permissionsOf({ permissions }: ConversationFlags): PermissionPreset | 'ask' {
+  if (permissions === 'ask' && !canAsk()) {
+    throw usageError('--permissions ask needs a terminal on stdin and stderr. Choose deny, read-only, edits or all.');
+  }
+  return permissions ?? (canAsk() ? 'ask' : 'deny');
+}
+
+/** Opens the session that the flags describe, and closes it when `use` has ended. */
+export async function withConversation(
+  flags: ConversationFlags,
+  log: AgentLog,
+  use: (session: Session) => Promise<void>,
+): Promise<void> {
+  const permissions = permissionsOf(flags);
+  const choices = {
+    permissions: permissions === 'ask' ? askApproval : permissions,
+    model: flags.model,
+    config: flags.config,
+    mcpServers: flags.mcpConfig === undefined ? undefined : await readMcpConfig(flags.mcpConfig),
+    host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,
+    onDiagnostic: log.onDiagnostic,
+  };
+  await withAgent(flags, async (agent: AgentOptions) => {
+    await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
+    await using _recording = await log.record(flags.record);
+    await using session = await open({ ...agent, ...choices }, named);
+    await named?.save(session.binding);
+    if (named && !session.agent.capabilities.sessions.resume) {
+      screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
+    }
+    await use(session);
+  });
+}
+
+async function open(options: OpenSessionOptions, named: NamedSession | undefined): Promise<Session> {
+  screen.status(named?.binding ? 'Resuming the conversation' : 'Starting the agent');
+  try {
+    // This signal lasts only as long as the opening: a stop during a turn has to wait for the agent's answer.
+    return await withSignal({ signals: [stopSignal] }, (signal) =>
+      openSession({ ...options, resume: named?.binding, signal }),
+    );
+  } catch (error) {
+    const code = codeOf(error);
+    if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
+    throw new CommandError(
+      code,
+      `${messageOf(error)} To start afresh: acp-host sessions delete ${named.name}`,
+      EXIT.failed,
+    );
+  } finally {
+    screen.status(undefined);
+  }
+}

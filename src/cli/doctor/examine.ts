@@ -1,0 +1,73 @@
+import { findKnownAgent } from '../../agents/index.js';
+import {
+  type AgentInfo,
+  type AgentOptions,
+  inspectAgent,
+  type OpenSessionOptions,
+  openSession,
+} from '../../session/index.js';
+import { examineLive } from './live.js';
+import type { Finding, Report } from './report.js';
+
+/** Goes from finding the agent to shutting it down, and stops where a failure leaves nothing to try. */
+export async function examine(
+  agent: AgentOptions,
+  { live, model }: { live?: boolean; model?: string },
+  report: Report,
+): Promise<void> {
+  const startRemedy = 'See "acp-host agents list". A command needs the flag that makes it speak ACP, often --acp.';
+  const info = await report.attempt('start', startRemedy, () => inspectAgent(agent));
+  if (!info) return;
+  report.agent = info;
+  report.add('start', {
+    status: 'ok',
+    detail: `${info.reportedName ?? info.name} ${info.version ?? '(no version given)'}, at ${info.executable}`,
+  });
+  report.add('capabilities', { status: 'ok', detail: describeCapabilities(info) });
+
+  const like = typeof agent.agent === 'string' ? agent.agent : agent.agent.like;
+  const asking = findKnownAgent(like ?? '')?.asking;
+  const options: OpenSessionOptions = { ...agent, model, permissions: asking?.kind === 'never' ? 'all' : 'deny' };
+  const session = await report.attempt(
+    'session',
+    "Run the agent's own program once, and mend what it complains of.",
+    () => openSession(options),
+  );
+  if (!session) return;
+  try {
+    const methods = info.signInMethods.map(({ id }) => id).join(', ') || 'none';
+    report.add('session', {
+      status: 'ok',
+      detail: `opened with no sign-in asked for, which only a turn can confirm (methods: ${methods})`,
+    });
+    report.add('permissions', describeAsking(asking));
+    report.settings = await session.listSettings();
+    report.add('settings', {
+      status: 'ok',
+      detail: report.settings.map(({ name, value }) => `${name}=${value}`).join(', ') || 'none',
+    });
+  } finally {
+    await report.close(session);
+  }
+  if (live) await examineLive(options, info, report);
+  report.addShutdown();
+}
+
+function describeCapabilities({ capabilities: { sessions, input }, mcpTransports }: AgentInfo): string {
+  const has = (feature: string, present: boolean): string => (present ? feature : `no ${feature}`);
+  return [
+    has('resume', sessions.resume),
+    has('images', input.images.kind === 'supported'),
+    `MCP over ${mcpTransports.join(', ')}`,
+  ].join('; ');
+}
+
+function describeAsking(asking: { kind: 'asks' } | { kind: 'never'; reason: string } | undefined): Finding {
+  if (asking?.kind === 'asks') return { status: 'ok', detail: 'it is in its asking mode' };
+  if (asking) return { status: 'unsupported', detail: asking.reason, remedy: 'Use --permissions all, in a container.' };
+  return {
+    status: 'skipped',
+    detail: 'it is not a known agent, so nothing makes it ask',
+    remedy: 'Turn approvals on in its own settings.',
+  };
+}

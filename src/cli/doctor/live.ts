@@ -1,0 +1,126 @@
+import { randomInt } from 'node:crypto';
+import {
+  type AgentInfo,
+  type OpenSessionOptions,
+  openSession,
+  type Session,
+  type TurnResult,
+} from '../../session/index.js';
+import { CommandError, EXIT } from '../failures.js';
+import { failureOfTurn } from '../turn-verdict.js';
+import { type McpProbe, PROBE_TOOL, startMcpProbe } from './mcp-probe.js';
+import type { Report } from './report.js';
+
+const TURN = { timeoutMs: 120_000 };
+
+/** Proves with real turns what the agent only claims otherwise. */
+export async function examineLive(base: OpenSessionOptions, info: AgentInfo, report: Report): Promise<void> {
+  await using probe = info.mcpTransports.includes('http') ? await startMcpProbe() : undefined;
+  const permissions = base.permissions === 'all' ? 'all' : probe?.approvesOnlyItself;
+  const options: OpenSessionOptions = { ...base, permissions, mcpServers: probe && [probe.server] };
+  const number = String(randomInt(100_000, 1_000_000));
+
+  const session = await report.attempt(
+    'mcp-configured',
+    'It opens without an MCP server, so check its MCP settings.',
+    () => openSession(options),
+  );
+  if (!session) return;
+  try {
+    if (!(await checkTurn(session, number, report))) return;
+    await checkMcp(session, probe, report);
+    await checkCancel(session, report);
+  } finally {
+    await report.close(session);
+  }
+  if (info.capabilities.sessions.resume) await checkResume({ ...options, resume: session.binding }, number, report);
+  else report.add('resume', { status: 'unsupported', detail: 'the agent cannot resume a conversation' });
+}
+
+async function checkTurn(session: Session, number: string, report: Report): Promise<boolean> {
+  const prompt = `Remember the number ${number}. Use no tools, and answer only: OK`;
+  const result = await report.attempt('turn', "Check the agent's model, credit and network.", () =>
+    ask(session, prompt),
+  );
+  if (result) report.add('turn', { status: 'ok', detail: 'the agent answered, so it is signed in' });
+  return result !== undefined;
+}
+
+async function checkMcp(session: Session, probe: McpProbe | undefined, report: Report): Promise<void> {
+  if (!probe) {
+    report.add('mcp-configured', {
+      status: 'unsupported',
+      detail: 'the agent takes no MCP server over HTTP, so it cannot use host tools',
+    });
+    return;
+  }
+  report.add('mcp-configured', { status: 'ok', detail: 'the agent accepted a server' });
+  const remedy = "Check that MCP is on in the agent's settings, and that no proxy stands before 127.0.0.1.";
+  const result = await report.attempt('mcp-called', remedy, () =>
+    ask(session, `Call the MCP tool ${PROBE_TOOL} once, then answer only: OK`),
+  );
+  report.add(
+    'mcp-listed',
+    probe.listed
+      ? { status: 'ok', detail: 'it listed the tools' }
+      : { status: 'failed', detail: 'it never listed the tools', remedy },
+  );
+  if (!result) return;
+  report.add(
+    'mcp-called',
+    probe.called
+      ? { status: 'ok', detail: 'it called the tool' }
+      : {
+          status: 'failed',
+          detail: 'it never called the tool',
+          remedy: probe.listed ? 'Try a model that uses tools, with --model.' : remedy,
+        },
+  );
+}
+
+async function checkCancel(session: Session, report: Report): Promise<void> {
+  const result = await report.attempt(
+    'cancel',
+    'Update the agent. Until then, a cancel ends its process.',
+    async () => {
+      const turn = session.prompt('Use no tools. Count from 1 to 2000, one number a line.', TURN);
+      for await (const { type } of turn) if (type === 'content.delta') break;
+      const ended = await turn.result;
+      if (ended.error) throw failureOfTurn(ended);
+      return ended;
+    },
+  );
+  if (result?.outcome === 'canceled') report.add('cancel', { status: 'ok', detail: 'the agent confirmed it' });
+  else if (result)
+    report.add('cancel', {
+      status: 'skipped',
+      detail: `the turn ended as ${result.outcome}, so the cancel is unproven`,
+    });
+}
+
+async function checkResume(options: OpenSessionOptions, number: string, report: Report): Promise<void> {
+  const remedy = 'Check that the agent can write its history, usually under HOME.';
+  const session = await report.attempt('resume', remedy, () => openSession(options));
+  if (!session) return;
+  try {
+    const result = await report.attempt('resume', remedy, () =>
+      ask(session, 'Which number did I ask you to remember? Answer only with it.'),
+    );
+    if (result?.text.includes(number))
+      report.add('resume', { status: 'ok', detail: 'a new process knew the conversation' });
+    else if (result)
+      report.add('resume', { status: 'failed', detail: 'a new process did not know the conversation', remedy });
+  } finally {
+    await report.close(session);
+  }
+}
+
+async function ask(session: Session, prompt: string): Promise<TurnResult> {
+  const result = await session.prompt(prompt, TURN).result;
+  const failure =
+    result.outcome === 'expired'
+      ? new CommandError('timed_out', 'No answer came in two minutes.', EXIT.failed)
+      : failureOfTurn(result);
+  if (failure) throw failure;
+  return result;
+}

@@ -1,0 +1,89 @@
+import type { AgentInfo, Session, SessionSetting } from '../../session/index.js';
+import { type AgentFlags, repeatAgentFlags } from '../agent-choice.js';
+import { AgentLog } from '../agent-log.js';
+import { describeFailure, EXIT } from '../failures.js';
+import { stopSignal } from '../interrupts.js';
+import { screen } from '../view/screen.js';
+import { paint, safeLine } from '../view/style.js';
+
+export interface Finding {
+  /** `unsupported` is something that the agent says it lacks, and `skipped` something that could not be tried. */
+  readonly status: 'ok' | 'failed' | 'unsupported' | 'skipped';
+  readonly detail: string;
+  readonly remedy?: string;
+  readonly code?: string;
+}
+
+const MARKS = {
+  ok: ['green', '✓'],
+  failed: ['red', '✗'],
+  unsupported: ['yellow', '-'],
+  skipped: ['dim', '-'],
+} as const;
+
+/** What `doctor` has found so far. As text, each finding is printed when it is made. */
+export class Report {
+  readonly log: AgentLog;
+  readonly #flags: AgentFlags;
+  readonly #printing: boolean;
+  readonly #checks: (Finding & { readonly name: string })[] = [];
+  agent: AgentInfo | undefined;
+  settings: readonly SessionSetting[] | undefined;
+  exitCode: number = EXIT.ok;
+
+  constructor(flags: AgentFlags, printing: boolean) {
+    this.log = new AgentLog(flags);
+    this.#flags = flags;
+    this.#printing = printing;
+  }
+
+  add(name: string, finding: Finding): void {
+    const { status, detail, remedy } = finding;
+    this.#checks.push({ name, ...finding });
+    if (status === 'failed') this.exitCode ||= EXIT.failed;
+    if (!this.#printing) return;
+    const [style, mark] = MARKS[status];
+    screen.print(`${paint(style, mark, process.stdout)} ${name.padEnd(15)}${safeLine(detail)}\n`);
+    if (remedy) screen.print(`${''.padEnd(17)}${safeLine(remedy)}\n`);
+  }
+
+  /** Runs a step whose failure is a finding. Gives nothing if it failed. */
+  async attempt<Result>(name: string, remedy: string, step: () => Promise<Result>): Promise<Result | undefined> {
+    screen.status(`Checking: ${name}`);
+    try {
+      const result = await step();
+      stopSignal.throwIfAborted();
+      return result;
+    } catch (error) {
+      stopSignal.throwIfAborted();
+      const { exitCode, code, message } = describeFailure(error);
+      if (exitCode === EXIT.usage && name === 'start') throw error;
+      this.exitCode ||= exitCode === EXIT.signInNeeded || exitCode === EXIT.agentNotFound ? exitCode : EXIT.failed;
+      const signIn = `Run: acp-host login ${repeatAgentFlags(this.#flags)}`;
+      this.add(name, {
+        status: 'failed',
+        detail: message,
+        code,
+        remedy: exitCode === EXIT.signInNeeded ? signIn : remedy,
+      });
+      this.log.showAgentsWords(error);
+      return undefined;
+    } finally {
+      screen.status(undefined);
+    }
+  }
+
+  async close(session: Session): Promise<void> {
+    await this.attempt('shutdown', 'End the process that the message names.', () => session.close());
+  }
+
+  /** Closing succeeds only once the whole process tree is seen to be gone. */
+  addShutdown(): void {
+    if (!this.#checks.some(({ name }) => name === 'shutdown'))
+      this.add('shutdown', { status: 'ok', detail: 'no process is left' });
+  }
+
+  toJSON(): object {
+    return { ok: this.exitCode === EXIT.ok, agent: this.agent, settings: this.settings, checks: this.#checks };
+  }
+}

@@ -1,0 +1,75 @@
+import { AgentOutcomeUnknownError } from '../session/index.js';
+import { CodedError, codeOf, messageOf } from '../support/errors.js';
+import { screen } from './view/screen.js';
+import { paint, safeLine, safeOutput, withGutter } from './view/style.js';
+
+export const EXIT = {
+  ok: 0,
+  failed: 1,
+  usage: 2,
+  signInNeeded: 3,
+  outcomeUnknown: 4,
+  timedOut: 124,
+  agentNotFound: 127,
+  hangUp: 129,
+  interrupted: 130,
+  closedPipe: 141,
+  terminated: 143,
+} as const;
+
+const USAGE_CODES = [
+  'invalid_options',
+  'folder_not_found',
+  'agent_cannot_ask',
+  'asking_mode_conflict',
+  'setting_unknown',
+  'setting_value_unknown',
+  'setting_not_kept',
+  'input_capability_mismatch',
+  'acp_mcp_transport_unsupported',
+  'host_binding_unsupported',
+];
+const NOT_FOUND_CODES = ['agent_unknown', 'agent_not_found', 'acp_provider_executable_not_found'];
+
+/** A failure of the command's own, which knows its exit code. */
+export class CommandError extends CodedError {
+  readonly exitCode: number;
+
+  constructor(code: string, message: string, exitCode: number = EXIT.usage) {
+    super(code, message);
+    this.exitCode = exitCode;
+  }
+}
+
+export interface Failure {
+  readonly exitCode: number;
+  readonly code: string;
+  readonly message: string;
+}
+
+export function usageError(message: string): CommandError {
+  return new CommandError('bad_usage', message);
+}
+
+export function describeFailure(error: unknown): Failure {
+  const code = String(codeOf(error) ?? 'internal_error');
+  return { exitCode: exitCodeOf(error, code), code, message: messageOf(error) };
+}
+
+/** Tells the person what went wrong. Only an error that nobody foresaw gets a stack trace. */
+export function showFailure(error: unknown): Failure {
+  const failure = describeFailure(error);
+  if (failure.exitCode === EXIT.closedPipe) return failure;
+  screen.note(`${paint('red', 'Error:')} ${safeLine(failure.message)} ${paint('dim', `[${failure.code}]`)}`);
+  if (failure.code === 'internal_error' && error instanceof Error)
+    screen.note(withGutter(safeOutput(error.stack ?? '')));
+  return failure;
+}
+
+function exitCodeOf(error: unknown, code: string): number {
+  if (error instanceof CommandError) return error.exitCode;
+  if (error instanceof AgentOutcomeUnknownError) return EXIT.outcomeUnknown;
+  if (code === 'acp_authentication_required') return EXIT.signInNeeded;
+  if (NOT_FOUND_CODES.includes(code)) return EXIT.agentNotFound;
+  return USAGE_CODES.includes(code) ? EXIT.usage : EXIT.failed;
+}

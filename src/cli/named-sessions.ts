@@ -1,0 +1,120 @@
+import { createHash } from 'node:crypto';
+import { readdir, readFile, realpath, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
+import { findKnownAgent } from '../agents/index.js';
+import { acquireFileLock } from '../process/file-lock.js';
+import type { SessionBinding } from '../session/index.js';
+import { codeOf, messageOf } from '../support/errors.js';
+import { describeIssues } from '../support/options.js';
+import type { AgentFlags } from './agent-choice.js';
+import { CommandError, EXIT, usageError } from './failures.js';
+import { stopSignal } from './interrupts.js';
+import { screen } from './view/screen.js';
+
+const recordSchema = z.object({
+  version: z.literal(1, 'a newer acp-host wrote it'),
+  name: z.string(),
+  updatedAt: z.string(),
+  binding: z.object({ version: z.literal(1), agent: z.string(), cwd: z.string(), conversationId: z.string() }),
+});
+
+export type SessionRecord = z.infer<typeof recordSchema> & { readonly file: string };
+
+/** A name that this process holds until it is disposed of. */
+export interface NamedSession extends AsyncDisposable {
+  readonly name: string;
+  readonly binding: SessionBinding | undefined;
+  save(binding: SessionBinding): Promise<void>;
+}
+
+/** Waits until no other run uses the name, for this agent and folder. */
+export async function claimNamedSession(name: string, { agent, command, cwd }: AgentFlags): Promise<NamedSession> {
+  if (!/^[\p{L}\p{N}_][\p{L}\p{N}_./-]{0,127}$/u.test(name)) {
+    throw usageError('A session name is up to 128 letters, digits and "_", with ".", "/" or "-" inside.');
+  }
+  // A command's arguments can be secret, so only this digest depends on them.
+  const identity = [name, findKnownAgent(agent ?? '')?.name ?? agent ?? command, await canonicalFolder(cwd)];
+  const file = join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
+  let told = false;
+  const release = await acquireFileLock(lockOf(file), {
+    signal: stopSignal,
+    onBusy(pid) {
+      if (!told) screen.note(`Waiting for process ${pid}, which is using the session ${name}.`);
+      told = true;
+    },
+  });
+  try {
+    return {
+      name,
+      binding: (await readRecord(file))?.binding,
+      async save(binding) {
+        const record = { version: 1, name, updatedAt: new Date().toISOString(), binding };
+        await writeFileAtomic(file, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 });
+      },
+      [Symbol.asyncDispose]: release,
+    };
+  } catch (error) {
+    await release();
+    throw error;
+  }
+}
+
+/** The newest come first. A broken record is reported, and does not hide the rest. */
+export async function listNamedSessions(onBroken: (error: unknown) => void): Promise<SessionRecord[]> {
+  const records: SessionRecord[] = [];
+  for (const name of (await readdir(sessionsFolder()).catch(ifMissing)) ?? []) {
+    const record = name.endsWith('.json') && (await readRecord(join(sessionsFolder(), name)).catch(onBroken));
+    if (record) records.push(record);
+  }
+  return records.sort((one, other) => other.updatedAt.localeCompare(one.updatedAt));
+}
+
+export async function deleteNamedSession({ file, name }: SessionRecord): Promise<void> {
+  // A second look tells a real owner from another contender that is about to step back.
+  let looks = 0;
+  const release = await acquireFileLock(lockOf(file), {
+    onBusy(pid) {
+      if (++looks > 2)
+        throw new CommandError(
+          'session_in_use',
+          `Process ${pid} is using the session ${name}. Let it end first.`,
+          EXIT.failed,
+        );
+    },
+  });
+  await rm(file, { force: true }).finally(release);
+}
+
+/** The folder may be gone, and its sessions still be listed and deleted. */
+export function canonicalFolder(cwd = '.'): Promise<string> {
+  return realpath(cwd).catch(() => resolve(cwd));
+}
+
+function sessionsFolder(): string {
+  // On Linux `log` is the XDG state folder. macOS has none, and there `log` is for files that may be thrown away.
+  const { data, log } = envPaths('acp-host', { suffix: '' });
+  return join(process.platform === 'darwin' ? data : log, 'sessions');
+}
+
+function lockOf(file: string): string {
+  return `${file}.lock`;
+}
+
+async function readRecord(file: string): Promise<SessionRecord | undefined> {
+  try {
+    const text = await readFile(file, 'utf8').catch(ifMissing);
+    return text === undefined ? undefined : { ...recordSchema.parse(JSON.parse(text)), file };
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? describeIssues(error.issues) : messageOf(error);
+    const message = `The session record ${file} cannot be read (${cause}). Delete it to start that session afresh.`;
+    throw new CommandError('session_record_invalid', message, EXIT.failed);
+  }
+}
+
+function ifMissing(error: unknown): undefined {
+  if (codeOf(error) !== 'ENOENT') throw error;
+  return undefined;
+}

@@ -1,0 +1,17 @@
+import type { TurnResult } from '../session/index.js';
+import { CommandError, EXIT } from './failures.js';
+
+/** Why a confirmed turn is no success, if it is not. */
+export function failureOfTurn({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
+  const failed = (code: string, message: string): CommandError => new CommandError(code, message, EXIT.failed);
+  if (error) {
+    const exitCode = error.category === 'authentication' ? EXIT.signInNeeded : EXIT.failed;
+    return new CommandError(error.code, error.message, exitCode);
+  }
+  if (outcome !== 'completed') {
+    return failed('turn_stopped', `The agent stopped the turn${denials.length > 0 ? ' after a denial' : ''}.`);
+  }
+  if (reason === 'refusal') return failed('turn_refused', 'The agent refused to go on.');
+  if (reason !== 'end_turn') return failed('turn_stopped', `The agent stopped early: ${reason}.`);
+  return warnings.some(({ code }) => code === 'empty_turn') ? failed('empty_turn', 'The turn was empty.') : undefined;
+}

@@ -1,0 +1,29 @@
+import type { AgentEvent } from '../../session/index.js';
+import { screen } from './screen.js';
+import { safeText } from './style.js';
+
+/** Streams the assistant's messages to stdout, with a blank line between them. */
+export class AnswerView {
+  #state: 'nothing_yet' | 'mid_line' | 'line_ended' | 'between_messages' = 'nothing_yet';
+  /** A CR that may be half of a CRLF. */
+  #carried = '';
+
+  show({ type, payload }: AgentEvent): void {
+    if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#print(payload.delta);
+    if (type === 'item.completed' && payload.itemKind === 'assistant_message') this.end();
+  }
+
+  end(): void {
+    if (this.#state === 'mid_line') screen.print('\n');
+    if (this.#state !== 'nothing_yet') this.#state = 'between_messages';
+    this.#carried = '';
+  }
+
+  #print(delta: string): void {
+    const text = this.#carried + delta;
+    this.#carried = text.endsWith('\r') ? '\r' : '';
+    const gap = this.#state === 'between_messages' ? '\n' : '';
+    screen.print(gap + safeText(this.#carried ? text.slice(0, -1) : text));
+    this.#state = text.endsWith('\n') ? 'line_ended' : 'mid_line';
+  }
+}

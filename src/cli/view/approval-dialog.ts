@@ -1,0 +1,81 @@
+import type { AgentToolCall } from '../../protocol/index.js';
+import type { AgentApprovalRequest, PermissionContext, PermissionDecision } from '../../session/index.js';
+import { withDialog } from './dialog.js';
+import { diffLines } from './diff.js';
+import { paint, revealed, withGutter } from './style.js';
+
+const LONG_REQUEST_LINES = 20;
+const VERBS: Record<AgentToolCall['toolKind'], string> = {
+  read: 'read',
+  search: 'search',
+  edit: 'edit',
+  delete: 'delete',
+  move: 'move',
+  execute: 'run a command',
+  fetch: 'use the network',
+  switch_mode: 'change its mode',
+  think: 'use a tool',
+  other: 'use a tool',
+};
+
+/** Shows all of what the agent wants to do, and lets the person choose among the agent's own options. */
+export async function askApproval(
+  request: AgentApprovalRequest,
+  context: PermissionContext,
+): Promise<PermissionDecision> {
+  if (await context.allowedBy('deny')) return 'allow';
+  const { subject, options } = request;
+  const choices = options.map((option) => ({
+    value: option as PermissionDecision,
+    // The label is the agent's word, and could call an approval "No".
+    label: `${option.decision === 'approved' ? 'Allow once' : 'Deny'}${labelIfTelling(option.label)}`,
+  }));
+  if (options.every(({ decision }) => decision === 'approved')) choices.push({ value: 'deny', label: 'Deny' });
+  // A stray Enter must not approve.
+  const initialValue = options.find(({ decision }) => decision === 'denied') ?? 'deny';
+
+  const choice = await withDialog(context.signal, ({ clack, io, show }) => {
+    const details = [
+      revealed(subject.title),
+      ...(subject.toolCall ? describe(subject.toolCall, subject.title) : []),
+    ].join('\n');
+    const lines = details.split('\n').length;
+    show(
+      `${paint('yellow', `The agent asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
+    );
+    const message = lines > LONG_REQUEST_LINES ? `Allow all ${lines} lines above?` : 'Allow this?';
+    return clack.select<PermissionDecision>({ ...io, message, options: choices as never, initialValue });
+  });
+  return choice === undefined || typeof choice === 'symbol' ? 'deny' : choice;
+}
+
+function labelIfTelling(label: string): string {
+  return /^(allow|allow once|yes|deny|reject|no)$/i.test(label) ? '' : `: ${revealedLine(label)}`;
+}
+
+function revealedLine(text: string): string {
+  return revealed(text).replaceAll('\n', '\\n');
+}
+
+function describe({ commandSummary, content, locations, input }: AgentToolCall, title: string): string[] {
+  const diffs = content.filter((part) => part.type === 'diff');
+  const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
+  return [
+    ...(commandSummary && commandSummary !== title ? [`$ ${revealed(commandSummary)}`] : []),
+    ...otherPaths.map(({ path }) => revealedLine(path)),
+    ...diffs.flatMap((diff) => diffLines(diff, revealedLine)),
+    ...content.flatMap((part) => (part.type === 'text' ? revealed(part.text) : [])),
+    ...(diffs.length === 0 ? describeInput(input, commandSummary) : []),
+  ];
+}
+
+/** A title is only the agent's summary. The arguments are what will be done. */
+function describeInput(input: unknown, shownCommand: string | undefined): string[] {
+  if (input === undefined) return [];
+  return Object.entries(typeof input === 'object' && input !== null ? input : { input })
+    .filter(([name, value]) => !(name === 'command' && value === shownCommand))
+    .map(
+      ([name, value]) =>
+        `${paint('dim', `${revealedLine(name)}:`)} ${revealed(typeof value === 'string' ? value : JSON.stringify(value))}`,
+    );
+}

@@ -1,0 +1,101 @@
+import type { AgentEventPayload, AgentItem, AgentToolItem } from '../../protocol/index.js';
+import type { AgentEvent, TurnResult } from '../../session/index.js';
+import { screen } from './screen.js';
+import { paint, safeLine, safeText, warning } from './style.js';
+import { ToolView } from './tool-view.js';
+
+const STEP_MARKS = { pending: '○', in_progress: '◐', completed: '●', canceled: '-' } as const;
+
+export interface ProgressOptions {
+  readonly verbose?: boolean;
+  readonly reasoning?: boolean;
+  /** Whether approvals are put to the person. */
+  readonly asking?: boolean;
+  /** Names the agent, if it is not the one that was prompted. */
+  readonly prefix?: string;
+}
+
+/** Shows on stderr what the agent is doing: its plan, its tools and its warnings. */
+export class ProgressView {
+  readonly #options: Required<ProgressOptions>;
+  readonly #tools = new Map<string, ToolView>();
+  #plan = '';
+  #step: string | undefined;
+  #context: AgentEventPayload<'usage.observed'> | undefined;
+
+  constructor({ verbose = false, reasoning = verbose, asking = false, prefix = '' }: ProgressOptions) {
+    this.#options = { verbose, reasoning, asking, prefix };
+  }
+
+  /** A few words for the spinner. */
+  get activity(): string {
+    return this.#tools.values().next().value?.title ?? this.#step ?? 'Working';
+  }
+
+  show({ type, payload }: AgentEvent): void {
+    if (type === 'content.delta') this.#showDelta(payload);
+    else if (type === 'item.started' || type === 'item.updated' || type === 'item.completed') this.#showItem(payload);
+    else if (type === 'turn.plan.updated') this.#showPlan(payload);
+    else if (type === 'usage.observed') this.#context = payload;
+    else if (type === 'runtime.warning') screen.note(warning(this.#options.prefix + payload.message));
+    else if (type === 'request.opened' && payload.request.requestKind === 'approval' && this.#options.asking) {
+      const tool = this.#tools.get(payload.request.subject.itemId);
+      if (tool)
+        tool.previewed = payload.request.subject.toolCall?.content.some((part) => part.type === 'diff') ?? false;
+    }
+  }
+
+  /** Only what the agent reported: a missing figure is not zero. */
+  showUsage({ usage }: TurnResult): void {
+    const count = (tokens: number): string => tokens.toLocaleString('en-US');
+    const context = this.#context;
+    const figures = [
+      usage?.inputTokens !== undefined && `${count(usage.inputTokens)} tokens in`,
+      usage?.outputTokens !== undefined && `${count(usage.outputTokens)} out`,
+      context && `context ${count(context.usedTokens)} of ${count(context.maxTokens)}`,
+      context?.cost && `${Number(context.cost.amount.toFixed(4))} ${safeLine(context.cost.currency)} so far`,
+    ].filter(Boolean);
+    if (figures.length > 0) screen.note(paint('dim', figures.join(' · ')));
+  }
+
+  #showDelta({ itemId, streamKind, delta }: AgentEventPayload<'content.delta'>): void {
+    if (streamKind === 'command_output') this.#tools.get(itemId)?.output(delta);
+    else if (streamKind === 'reasoning_text' && this.#options.reasoning) screen.murmur(paint('dim', safeText(delta)));
+  }
+
+  #showItem(item: AgentItem): void {
+    if (isTool(item)) this.#showTool(item);
+    else if (item.itemKind === 'reasoning' && item.status !== 'in_progress') screen.endLine();
+    else if (item.itemKind === 'assistant_message') {
+      for (const { type } of item.details?.content ?? [])
+        screen.note(paint('dim', `The agent sent content of type ${type}; --format json has it.`));
+    }
+  }
+
+  #showTool(item: AgentToolItem): void {
+    const tool = this.#tools.get(item.itemId) ?? new ToolView(this.#options);
+    if (item.status === 'pending' || item.status === 'in_progress') {
+      this.#tools.set(item.itemId, tool);
+      tool.update(item);
+    } else {
+      this.#tools.delete(item.itemId);
+      tool.finish(item);
+    }
+  }
+
+  #showPlan({ steps }: AgentEventPayload<'turn.plan.updated'>): void {
+    const lines = steps.map(({ status, text }) => {
+      const line = `  ${STEP_MARKS[status]} ${safeLine(text)}`;
+      return status === 'pending' ? line : paint(status === 'in_progress' ? 'cyan' : 'dim', line);
+    });
+    const done = steps.filter(({ status }) => status === 'completed').length;
+    const plan = [paint('bold', `${this.#options.prefix}Plan ${done}/${steps.length}`), ...lines].join('\n');
+    if (plan !== this.#plan && steps.length > 0) screen.note(plan);
+    this.#plan = plan;
+    this.#step = steps.find(({ status }) => status === 'in_progress')?.text;
+  }
+}
+
+function isTool(item: AgentItem): item is AgentToolItem {
+  return item.details !== undefined && 'toolKind' in item.details;
+}

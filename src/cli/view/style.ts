@@ -1,0 +1,62 @@
+import { stripVTControlCharacters, styleText } from 'node:util';
+import { escapeControls } from '../../support/text.js';
+
+type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+
+/** Colours for stderr, where Node decides by the terminal and `NO_COLOR`. */
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stderr): string {
+  return styleText(style, text, { stream });
+}
+
+export function warning(message: string): string {
+  return `${paint('yellow', 'Warning:')} ${safeLine(message)}`;
+}
+
+/** Untrusted text as one line that cannot act on the terminal. */
+export function safeLine(text: string): string {
+  return escapeControls(text.replace(/\r?\n/g, ' '));
+}
+
+/** Untrusted text with its lines and tabs, and every other control character spelled out. */
+export function safeText(text: string): string {
+  return escapeControls(text.replaceAll('\r\n', '\n'), '\n\t');
+}
+
+/** A program's output, less the colours and progress bars that it meant for a terminal. */
+export function safeOutput(text: string): string {
+  return safeText(stripVTControlCharacters(text).replace(/\r(?!\n)/g, '\n'));
+}
+
+/** What a person is asked to approve: nothing in it is invisible, and no padding pushes a part out of sight. */
+export function revealed(text: string): string {
+  return escapeControls(text, '\n\t')
+    .replace(/\p{Cf}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
+    .replace(/\s+/g, (run) => (run.length > 120 || run.split('\n').length > 4 ? ` [${run.length} blanks] ` : run));
+}
+
+/** Marks each line as the agent's, so that none can pass for one of ours. */
+export function withGutter(text: string): string {
+  const gutter = paint('dim', '  │ ');
+  return gutter + text.replaceAll('\n', `\n${gutter}`);
+}
+
+/** JSON leaves some control characters as they are. Their escapes mean the same. */
+export function jsonLine(value: unknown): string {
+  return `${escapeControls(JSON.stringify(value))}\n`;
+}
+
+export function formatTable(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map(safeLine));
+  const widths = (cells[0] ?? []).map((_, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  return cells
+    .map(
+      (row) =>
+        `${row
+          .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+          .join('  ')
+          .trimEnd()}\n`,
+    )
+    .join('');
+}
