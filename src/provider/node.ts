@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import { type ProcessTreeOptions, spawnProcessTree } from '../process/process-tree.js';
 import type { AgentProviderDriver } from '../runtime/contracts.js';
-import { codeOf, messageOf } from '../support/errors.js';
+import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { integerLimit, parseOptions } from '../support/options.js';
 import { quote } from '../support/text.js';
 import type { AcpConnectionLease } from './connection/lease.js';
@@ -71,7 +71,7 @@ async function start(launch: ProcessTreeOptions): Promise<AcpConnectionLease> {
       release: () => tree.stop(),
     };
   } catch (cause) {
-    throw describeLaunchFailure(launch, cause);
+    throw cause instanceof CodedError ? cause : describeLaunchFailure(launch, cause);
   }
 }
 
@@ -83,6 +83,8 @@ function describeLaunchFailure({ executable, cwd }: ProcessTreeOptions, cause: u
       `${quote(executable)} could not be started: ${reason}.`,
     );
   if (codeOf(cause) === 'EACCES') return failure('it is not an executable file');
+  if (codeOf(cause) === 'ENOTDIR')
+    return failure(`its path, or its folder ${quote(cwd)}, has a file where a folder should be`);
   if (codeOf(cause) !== 'ENOENT') return failure(messageOf(cause));
   if (!existsSync(cwd)) return failure(`its folder ${quote(cwd)} does not exist`);
   if (existsSync(executable)) return failure('the interpreter that it names does not exist');

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { AgentCapabilities } from '../protocol/capabilities.js';
 import {
   type AgentInstanceId,
@@ -7,6 +8,7 @@ import {
 } from '../protocol/ids.js';
 import { retryableCleanup } from '../support/cleanup.js';
 import { codeOf, messageOf } from '../support/errors.js';
+import { parseOptions } from '../support/options.js';
 import type {
   AgentOperationOptions,
   AgentProviderDefinition,
@@ -43,8 +45,15 @@ export interface AgentProviderRegistry {
 
 type Disposals = Map<AgentInstanceId, () => Promise<void>>;
 
+const inputSchema = z.object({
+  drivers: z.array(z.unknown()),
+  definitions: z.array(z.object({})),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
 /** Starts one instance for each definition. If one fails, those already started are disposed of. */
 export async function createAgentProviderRegistry(input: AgentProviderRegistryInput): Promise<AgentProviderRegistry> {
+  parseOptions(inputSchema, input, 'registry options');
   const drivers = indexDrivers(input.drivers);
   const instances = new Map<AgentInstanceId, AgentProviderInstance>();
   const disposals: Disposals = new Map();

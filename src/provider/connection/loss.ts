@@ -1,5 +1,6 @@
-import { finished } from 'node:stream/promises';
+import { finished } from 'node:stream';
 import { settlesWithin } from '../../support/deadline.js';
+import { deferred } from '../../support/deferred.js';
 import type { ExitStatus } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import type { AcpClient } from '../../transport/client.js';
@@ -20,10 +21,10 @@ export async function describePeerLoss(
     const exited = lease.exited.then((status) => {
       exitStatus = status;
     });
-    await settlesWithin(
-      Promise.allSettled([exited, lease.stderr && finished(lease.stderr, { writable: false })]),
-      EXIT_STATUS_WAIT_MS,
-    );
+    const stderrEnded = deferred<unknown>();
+    const stopListening = lease.stderr && finished(lease.stderr, { writable: false }, stderrEnded.resolve);
+    await settlesWithin(Promise.allSettled([exited, lease.stderr && stderrEnded.promise]), EXIT_STATUS_WAIT_MS);
+    stopListening?.();
   }
   const message = `${agentName} ${describeExit(exitStatus)}.`;
   return new AcpProviderConnectionError('acp_provider_peer_closed', message, { exitStatus, ...client.diagnostics() });

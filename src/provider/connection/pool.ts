@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentInstanceId } from '../../protocol/ids.js';
-import { ignore, retryableCleanup } from '../../support/cleanup.js';
+import { ignore, retryableCleanup, settleAll } from '../../support/cleanup.js';
 import { untilAborted, withDeadline, withSignal } from '../../support/deadline.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import { AcpProviderConnectionError, classifyRpcError } from '../errors.js';
@@ -45,9 +45,8 @@ export class ConnectionPool {
     this.#idle = connection;
   }
 
-  async close(): Promise<void> {
-    await this.#idle?.close();
-    for (const release of this.#strays) await release();
+  close(): Promise<void> {
+    return settleAll([this.#idle?.close(), ...[...this.#strays].map((release) => release())]);
   }
 
   /** One deadline covers both the factory and `initialize`. */

@@ -62,10 +62,10 @@ export class RequestQueue {
   resolve({ resolution, onProviderExecutionStarted }: AgentProviderResolveRequestInput): AgentRequestReceipt {
     if (this.#offer?.requestId !== resolution.requestId) return requestUnavailableReceipt();
     onProviderExecutionStarted?.();
-    const waiter = this.#offer?.waiter;
-    // That callback is the host's, and may have canceled the turn.
-    if (!waiter) return requestUnavailableReceipt();
+    // That callback is the host's. It may have canceled the turn, or read on to a different request.
+    if (this.#offer?.requestId !== resolution.requestId) return requestUnavailableReceipt();
 
+    const { waiter } = this.#offer;
     const outcome = waiter.question.answer(resolution);
     if ('next' in outcome) waiter.question = outcome.next;
     else {

@@ -33,7 +33,9 @@ export class TurnBudget {
     const { maxQueuedBytes, maxPendingRequests } = this.#limits;
     this.#events.charge(bytes);
     // One message always fits, whatever its size, though it may be held in all three places at once.
-    if (bytes > this.#largestFrameBytes) this.#largestFrameBytes = bytes;
+    // That allowance ends when no place is large enough to hold it any more.
+    const mostHeld = Math.max(this.#events.bytes, this.#transcript.retainedBytes, this.#requests.bytes);
+    this.#largestFrameBytes = Math.max(bytes, Math.min(this.#largestFrameBytes, mostHeld));
     const heldBytes =
       this.#beyondOne(this.#events.bytes) +
       this.#beyondOne(this.#transcript.retainedBytes) +

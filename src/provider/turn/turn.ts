@@ -1,7 +1,7 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import type { AgentError } from '../../protocol/agent-error.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
-import { AgentOutcomeUnknownError } from '../../runtime/errors.js';
+import { AgentOutcomeUnknownError, sessionUnusableError } from '../../runtime/errors.js';
 import type { AgentProviderTurnExecution, AgentProviderTurnInput } from '../../runtime/session-contracts.js';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort, startTimer } from '../../support/deadline.js';
@@ -23,6 +23,8 @@ import { Transcript } from './transcript.js';
 
 type State =
   | { readonly kind: 'reserved' }
+  /** The host's callbacks run while the prompt is being written. A cancel of theirs has to follow the prompt. */
+  | { readonly kind: 'sending'; stopCause?: StopCause }
   | { readonly kind: 'running'; disarm(): void }
   | { readonly kind: 'stopping'; readonly cause: StopCause; disarm(): void }
   | { readonly kind: 'over' };
@@ -105,6 +107,7 @@ export class Turn {
 
   /** Asks the agent to stop. Resolves with how the turn ended, and rejects if that is unknown. */
   stop(cause: StopCause): Promise<AgentTurnCompletion> {
+    if (this.#state.kind === 'sending') this.#state.stopCause ??= cause;
     if (this.#state.kind !== 'running') return this.#ending.promise;
     const { connection, nativeId, settings } = this.#owner.scope;
     const timeoutMs = settings.limits.cancellationTimeoutMs;
@@ -152,17 +155,21 @@ export class Turn {
       settings.limits.promptTimeoutMs,
       deadlineAt ? Date.parse(deadlineAt) - Date.now() : Number.POSITIVE_INFINITY,
     );
-    this.#state = { kind: 'over' };
+    if (!connection.usable) {
+      this.#refuse(sessionUnusableError(settings.providerKey, connection.failure));
+      return;
+    }
     if (timeoutMs <= 0) {
+      this.#state = { kind: 'over' };
       this.#events.emit('turn.started', {});
       this.#complete({ outcome: 'expired', reason: 'not_dispatched' });
       return;
     }
+    this.#state = { kind: 'sending' };
     let dispatched = false;
     const onRequestDispatch = (): void => {
       this.#input.onProviderExecutionStarted?.();
       dispatched = true;
-      this.#state = { kind: 'running', disarm: ignore };
       this.#owner.onDispatch(this);
       this.#events.emit('turn.started', {});
     };
@@ -174,18 +181,25 @@ export class Turn {
       )
       // After dispatch, the response or the loss of the connection ends the turn.
       .catch((error: unknown) => {
-        if (dispatched) return;
-        this.#events.end({ error });
-        this.#ending.reject(error);
+        if (!dispatched) this.#refuse(error);
       });
-    this.#arm(timeoutMs);
+    if (dispatched) this.#arm(timeoutMs);
+  }
+
+  /** Nothing was sent, so the outcome is not in doubt. */
+  #refuse(error: unknown): void {
+    this.#state = { kind: 'over' };
+    this.#events.end({ error });
+    this.#ending.reject(error);
   }
 
   #arm(timeoutMs: number): void {
-    if (this.#state.kind !== 'running') return;
+    if (this.#state.kind !== 'sending') return;
+    const { stopCause } = this.#state;
     const stops = [startTimer(timeoutMs, () => void this.stop('expired'))];
     this.#state = { kind: 'running', disarm: () => stops.forEach((stop) => void stop()) };
-    stops.push(onAbort(this.#input.signal, () => void this.stop('canceled')));
+    if (stopCause) void this.stop(stopCause);
+    else stops.push(onAbort(this.#input.signal, () => void this.stop('canceled')));
   }
 
   #settle(response: AcpResponse<acp.PromptResponse>): void {

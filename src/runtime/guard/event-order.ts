@@ -3,15 +3,18 @@ import type { AgentTurnId } from '../../protocol/ids.js';
 import { type AgentItem, type AgentItemStatus, isFinalStatus } from '../../protocol/items.js';
 import type { AgentRequest } from '../../protocol/requests.js';
 import { describeIssues } from '../../support/options.js';
+import { RecentIds } from './recent-ids.js';
 import { violation } from './rules.js';
 import type { SessionStatus } from './session-status.js';
+
+const REMEMBERED_ITEMS = 4096;
 
 /** Checks that a turn's events come in an order that a host can rely on. */
 export class EventOrder {
   readonly #turnId: AgentTurnId;
   readonly #status: SessionStatus;
   readonly #liveItems = new Map<string, { itemKind: AgentItem['itemKind']; status: AgentItemStatus }>();
-  readonly #finishedItems = new Set<string>();
+  readonly #finishedItems = new RecentIds(REMEMBERED_ITEMS);
   #started = false;
   /** The latest request that the consumer has seen, until the provider takes it back. */
   offer: { readonly request: AgentRequest; answered: boolean } | undefined;
@@ -44,7 +47,7 @@ export class EventOrder {
         if (this.offer?.request.requestId === event.payload.requestId) this.offer = undefined;
         return undefined;
       case 'turn.state_changed':
-        return event.payload.state === 'running' || this.#status.knowsRequest(event.payload.requestId)
+        return event.payload.state === 'running' || this.#status.requestIds.has(event.payload.requestId)
           ? undefined
           : 'the turn waits for a request that was never opened';
       case 'turn.plan.updated':
@@ -81,11 +84,11 @@ export class EventOrder {
 
   #openRequest(request: AgentRequest): string | undefined {
     if (this.offer && !this.offer.answered) return 'two requests are pending at once';
-    if (this.#status.knowsRequest(request.requestId)) return 'a request ID was used twice';
+    if (this.#status.requestIds.has(request.requestId)) return 'a request ID was used twice';
     if (request.requestKind === 'approval' && !this.#liveItems.has(request.subject.itemId))
       return 'an approval names no live item';
     if (!this.#isAdvertised(request)) return 'a request goes beyond its capabilities';
-    this.#status.rememberRequest(request.requestId);
+    this.#status.requestIds.add(request.requestId);
     this.offer = { request, answered: false };
     return undefined;
   }

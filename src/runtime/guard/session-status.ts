@@ -1,5 +1,6 @@
 import type { AgentSessionId } from '../../protocol/ids.js';
 import { AgentProviderDelegatedOperationError, sessionUnusableError } from '../errors.js';
+import { RecentIds } from './recent-ids.js';
 import { type Rules, violation } from './rules.js';
 
 interface Delegation {
@@ -10,17 +11,15 @@ interface Delegation {
 type Work<T> = (onStarted: () => void) => Promise<T>;
 type State = { kind: 'usable' } | { kind: 'unusable'; cause: unknown } | { kind: 'closed' };
 
-/** A session can live for weeks, so it cannot remember every request. */
 const REMEMBERED_REQUESTS = 1024;
 
 /** Whether a session may still be used, and what its turns have to share. */
 export class SessionStatus {
   readonly rules: Rules;
   readonly sessionId: AgentSessionId;
+  readonly requestIds = new RecentIds(REMEMBERED_REQUESTS);
   #state: State = { kind: 'usable' };
   #selecting = false;
-  #newerRequestIds = new Set<string>();
-  #olderRequestIds = new Set<string>();
 
   constructor(rules: Rules, sessionId: AgentSessionId) {
     this.rules = rules;
@@ -48,18 +47,6 @@ export class SessionStatus {
 
   close(): void {
     this.#state = { kind: 'closed' };
-  }
-
-  rememberRequest(requestId: string): void {
-    if (this.#newerRequestIds.size >= REMEMBERED_REQUESTS) {
-      this.#olderRequestIds = this.#newerRequestIds;
-      this.#newerRequestIds = new Set();
-    }
-    this.#newerRequestIds.add(requestId);
-  }
-
-  knowsRequest(requestId: string): boolean {
-    return this.#newerRequestIds.has(requestId) || this.#olderRequestIds.has(requestId);
   }
 
   async select<T>(input: Delegation, work: Work<T>): Promise<T> {

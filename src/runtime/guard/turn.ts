@@ -141,9 +141,8 @@ export class GuardedTurn {
         throw violation(this.#status.rules, 'invalid_output', 'The provider ended a turn without turn.completed.');
       this.#order.accept(pull.value);
     } catch (error) {
-      this.#status.fail(error);
       this.#finish();
-      throw error;
+      return this.#onPullFailed(error);
     }
     if (pull.value.event.type === 'turn.completed') this.#finish();
     return pull;
@@ -184,7 +183,7 @@ export class GuardedTurn {
       this.#state.kind !== 'running' ||
       !status.usable
     ) {
-      if (status.knowsRequest(resolution.requestId)) return requestUnavailableReceipt();
+      if (status.requestIds.has(resolution.requestId)) return requestUnavailableReceipt();
       throw violation(status.rules, 'request_resolution_mismatch', 'This turn has offered no request with that ID.');
     }
     checkResolution(offer.request, resolution, status.rules);
