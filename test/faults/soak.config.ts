@@ -1,0 +1,4 @@
+import { defineConfig } from 'vitest/config';
+import base from '../../vitest.config';
+
+export default defineConfig({ test: { ...base.test, include: ['test/faults/*.soak.ts'] } });
