@@ -4,6 +4,7 @@ import { knownAgents } from '../agents/index.js';
 import type { AgentChoice, AgentOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
+import { withNamedAgent } from './store/installed-agent.js';
 
 export interface AgentFlags {
   readonly agent?: string;
@@ -15,7 +16,10 @@ export interface AgentFlags {
 
 export function addAgentFlags(command: Command): Command {
   return command
-    .option('-a, --agent <name>', `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}`)
+    .option(
+      '-a, --agent <name>',
+      `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}, or an installed ID[@VERSION]`,
+    )
     .option('--command <line>', 'or the command of any ACP agent, split into words with no shell')
     .option('--like <name>', 'the known agent that --command starts, so that it is made to ask')
     .option('--cwd <folder>', 'the folder to work in (default: the current one)')
@@ -24,7 +28,9 @@ export function addAgentFlags(command: Command): Command {
 
 /** Finds the agent that the flags name. Every process of it must have ended when `use` has. */
 export function withAgent<Result>(flags: AgentFlags, use: (options: AgentOptions) => Promise<Result>): Promise<Result> {
-  return use({ agent: chooseAgent(flags), cwd: flags.cwd, env: flags.cleanEnv ? undefined : process.env });
+  const agent = chooseAgent(flags);
+  const options = { cwd: flags.cwd, env: flags.cleanEnv ? undefined : process.env };
+  return typeof agent === 'string' ? withNamedAgent(agent, options, use) : use({ ...options, agent });
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {

@@ -1,28 +1,23 @@
 import type { Command } from 'commander';
-import which from 'which';
-import { knownAgents } from '../../agents/index.js';
 import { listFormatOption } from '../list-format.js';
-import { screen } from '../view/screen.js';
-import { formatTable, jsonLine } from '../view/style.js';
+import { addCatalogFlags } from '../store/catalog.js';
+import { install } from '../store/install.js';
+import { list } from '../store/list.js';
+import { search } from '../store/search.js';
+import { release, remove, verify } from '../store/upkeep.js';
 
 export function addAgentsCommand(program: Command): void {
-  const agents = program.command('agents').description('list agents');
-  agents
-    .command('list')
-    .description('list the known agents, and which are installed')
-    .addOption(listFormatOption())
-    .action(list);
-}
+  const agents = program.command('agents').description('list, find, install or remove agents');
+  const add = (usage: string, description: string): Command =>
+    agents.command(usage).description(description).addOption(listFormatOption());
 
-async function list({ format }: { format: string }): Promise<void> {
-  const rows = await Promise.all(
-    knownAgents.map(async ({ name, title, command, install }) => {
-      const executable = await which(command, { nothrow: true });
-      return { name, title, installed: executable !== null, executable, install };
-    }),
-  );
-  const cells = rows.map(({ name, title, executable, install }) => [name, title, executable ?? `no; ${install}`]);
-  screen.print(
-    format === 'json' ? rows.map(jsonLine).join('') : formatTable([['NAME', 'AGENT', 'INSTALLED'], ...cells]),
-  );
+  add('list', 'list the known agents, and those installed from a registry').action(list);
+  addCatalogFlags(add('search [query...]', 'find agents in the registry')).action(search);
+  addCatalogFlags(add('install <id[@version]>', 'install an agent from the registry'))
+    .option('--allow-missing-checksum', 'accept a download that the catalog gives no checksum for')
+    .option('--allow-scripts', "let npm run the package's install scripts, and uv build from source")
+    .action(install);
+  add('verify [id[@version]]', 'check every file of an installed agent (default: of all)').action(verify);
+  add('remove <id[@version]>', 'delete an installed agent').action(remove);
+  add('release <id[@version]> [reference]', 'clear what a killed process still holds of an agent').action(release);
 }

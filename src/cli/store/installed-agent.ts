@@ -1,0 +1,73 @@
+import which from 'which';
+import { findKnownAgent } from '../../agents/index.js';
+import { type AcpInstallation, type AcpInstallationStore, openAcpInstallationStore } from '../../registry/node.js';
+import type { AgentOptions } from '../../session/index.js';
+import { codeOf, messageOf } from '../../support/errors.js';
+import { CommandError, EXIT } from '../failures.js';
+import { stopSignal } from '../interrupts.js';
+import { screen } from '../view/screen.js';
+import { safeLine } from '../view/style.js';
+import { agentsCommand, findInstalled, parseAgentName } from './names.js';
+import { inCommandTerms } from './remedies.js';
+
+type Use<Result> = (options: AgentOptions) => Promise<Result>;
+
+/** Finds what `--agent` names. A known agent's own name means the one on PATH first, and anything else the store first. */
+export async function withNamedAgent<Result>(
+  agent: string,
+  options: Omit<AgentOptions, 'agent'>,
+  use: Use<Result>,
+): Promise<Result> {
+  const known = findKnownAgent(agent);
+  const onPath = known !== undefined && (await which(known.command, { nothrow: true })) !== null;
+  if (onPath && known.name === agent) return use({ ...options, agent });
+
+  const store = await openAcpInstallationStore();
+  const name = parseAgentName(agent);
+  const [installation] = await findInstalled(store, name);
+  if (installation) return withInstallation(store, installation, options, use);
+  if (onPath) return use({ ...options, agent });
+
+  // The session words the failure, and `doctor` makes a finding of it instead of throwing it.
+  const hint = `To install it from the registry: ${agentsCommand('install', name)}`;
+  const result = await use({ ...options, agent }).catch((error: unknown) => {
+    const code = codeOf(error);
+    if (code !== 'agent_not_found' && code !== 'agent_unknown') throw error;
+    throw new CommandError(code, `${messageOf(error).replace(/\.?$/, '.')} ${hint}`, EXIT.agentNotFound);
+  });
+  screen.note(safeLine(hint));
+  return result;
+}
+
+async function withInstallation<Result>(
+  store: AcpInstallationStore,
+  installation: AcpInstallation,
+  options: Omit<AgentOptions, 'agent'>,
+  use: Use<Result>,
+): Promise<Result> {
+  const reference = await store.acquire(installation);
+  let mayStillRun = false;
+  try {
+    const { executable, args, env } = await store.resolveLaunch(reference, { signal: stopSignal });
+    const agent = { command: executable, args, like: findKnownAgent(installation.id)?.name };
+    return await use({ ...options, agent, env: { ...options.env, ...env } });
+  } catch (error) {
+    mayStillRun = isCleanupFailure(error);
+    throw inCommandTerms(error, installation);
+  } finally {
+    if (!mayStillRun) await store.release(reference);
+  }
+}
+
+function isCleanupFailure(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  if (/cleanup_failed$/.test(String(codeOf(error)))) return true;
+  // `await using` wraps a failure to close in a SuppressedError, which has `error` and `suppressed`.
+  const {
+    cause,
+    errors = [],
+    error: latest,
+    suppressed,
+  } = error as Error & { errors?: unknown[]; error?: unknown; suppressed?: unknown };
+  return [cause, latest, suppressed, ...errors].some(isCleanupFailure);
+}
