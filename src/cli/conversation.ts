@@ -1,11 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import {
-  type AgentOptions,
-  type OpenSessionOptions,
-  openSession,
-  type PermissionPreset,
-  type Session,
-} from '../session/index.js';
+import { type OpenSessionOptions, openSession, type PermissionPreset, type Session } from '../session/index.js';
 import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { type AgentFlags, addAgentFlags, withAgent } from './agent-choice.js';
@@ -15,10 +9,12 @@ import { readMcpConfig } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
 import { claimNamedSession, type NamedSession } from './named-sessions.js';
 import { askApproval } from './view/approval-dialog.js';
+import { showDelegates } from './view/delegates-view.js';
 import { canAsk } from './view/dialog.js';
 import { askForm } from './view/form-dialog.js';
 import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
+import type { Format } from './view/turn-view.js';
 import { askToOpenUrl } from './view/url-dialog.js';
 
 /** What `run` and `chat` share. */
@@ -27,6 +23,7 @@ export interface ConversationFlags extends AgentFlags {
   readonly model?: string;
   readonly config?: Readonly<Record<string, string>>;
   readonly mcpConfig?: string;
+  readonly delegate?: readonly string[];
   readonly session?: string;
   readonly record?: string;
   readonly verbose?: boolean;
@@ -42,9 +39,14 @@ export function addConversationFlags(command: Command): Command {
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
     .option('--mcp-config <file>', 'a JSON file with "mcpServers"')
+    .option('--delegate <name>', 'an agent that this one may hand tasks to; repeatable', collect)
     .option('-s, --session <name>', 'keep the conversation under this name, and go on with it next time')
     .option('--record <file>', 'record the wire traffic to a new file')
     .option('-v, --verbose', "show reasoning, all tool output and the agent's stderr");
+}
+
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function parseSetting(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -64,6 +66,7 @@ export function permissionsOf({ permissions }: ConversationFlags): PermissionPre
 export async function withConversation(
   flags: ConversationFlags,
   log: AgentLog,
+  format: Format,
   use: (session: Session) => Promise<void>,
 ): Promise<void> {
   const permissions = permissionsOf(flags);
@@ -74,8 +77,9 @@ export async function withConversation(
     mcpServers: flags.mcpConfig === undefined ? undefined : await readMcpConfig(flags.mcpConfig),
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,
     onDiagnostic: log.onDiagnostic,
+    ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };
-  await withAgent(flags, async (agent: AgentOptions) => {
+  await withTeam(flags, flags.delegate ?? [], async (agent) => {
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
     await using _recording = await log.record(flags.record);
     await using session = await open({ ...agent, ...choices }, named);
@@ -85,6 +89,21 @@ export async function withConversation(
     }
     await use(session);
   });
+}
+
+/** A delegate is found as `--agent` is, and held for as long. */
+function withTeam(
+  flags: AgentFlags,
+  delegates: readonly string[],
+  use: (team: OpenSessionOptions) => Promise<void>,
+): Promise<void> {
+  const name = delegates.at(-1);
+  if (name === undefined) return withAgent(flags, use);
+  return withTeam(flags, delegates.slice(0, -1), (team) =>
+    withAgent({ agent: name, cleanEnv: flags.cleanEnv }, ({ agent, env = {} }) =>
+      use({ ...team, delegates: [...(team.delegates ?? []), { name, agent, env }] }),
+    ),
+  );
 }
 
 async function open(options: OpenSessionOptions, named: NamedSession | undefined): Promise<Session> {

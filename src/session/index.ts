@@ -7,7 +7,7 @@ export { AcpHostError } from './errors.js';
 export { type LocalTerminalOptions, localTerminals } from './facilities/local-terminals.js';
 export { workspaceFiles } from './facilities/workspace-files.js';
 export { openSession } from './open-session.js';
-export type { AgentChoice, AgentOptions, OpenSessionOptions } from './options.js';
+export type { AgentChoice, AgentOptions, DelegateOptions, OpenSessionOptions } from './options.js';
 export type { PermissionContext, PermissionDecision, PermissionPolicy, PermissionPreset } from './permissions.js';
 export type { PromptOptions } from './prompt.js';
 export type { Session } from './session.js';

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import type { DelegationTask } from '../orchestration/contracts.js';
+import type { DelegatedEvent } from '../orchestration/options.js';
 import type { AcpHostFacilities } from '../provider/facilities/contracts.js';
 import type { AcpProviderLimits } from '../provider/limits.js';
 import type { AcpMcpServer } from '../provider/session/mcp-servers.js';
@@ -42,8 +44,22 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   readonly mcpServers?: readonly AcpMcpServer[];
   /** Functions of yours for the agent to call, by name. */
   readonly tools?: Readonly<Record<string, HostTool>>;
+  /** Agents that this one may hand tasks to. They work in the same folder, under the same `permissions` and `host`. */
+  readonly delegates?: readonly (string | DelegateOptions)[];
+  /** Gets each event of each delegate, in a turn or between turns. */
+  readonly onDelegateEvent?: (progress: DelegatedEvent) => void;
+  /** Gets a delegated task when it is accepted, and whenever its status changes. */
+  readonly onDelegateStatus?: (task: DelegationTask) => void;
   /** Forms, URLs, files and terminals that the agent may ask the host for. None by default. */
   readonly host?: AcpHostFacilities;
+}
+
+/** A delegate in full. Without an `env` of its own, it gets its parent's. */
+export interface DelegateOptions extends Pick<AgentOptions, 'agent' | 'env'>, SettingChoices {
+  /** What the parent calls it. Default: the agent's name. */
+  readonly name?: string;
+  /** Tells the parent when to choose it. */
+  readonly description?: string;
 }
 
 const checkedByProvider = z.unknown().optional();
@@ -64,6 +80,10 @@ export const agentOptionsSchema = z.strictObject({
   onDiagnostic: checkedByProvider,
 });
 
+const delegateSchema = agentOptionsSchema
+  .pick({ agent: true, env: true })
+  .extend({ ...settingChoicesShape, name: z.string().optional(), description: z.string().optional() });
+
 export const openSessionOptionsSchema = agentOptionsSchema.extend({
   ...settingChoicesShape,
   permissions: z
@@ -72,5 +92,10 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   resume: bindingSchema.optional(),
   mcpServers: checkedByProvider,
   tools: toolsSchema.optional(),
+  delegates: z
+    .array(z.preprocess((choice) => (typeof choice === 'string' ? { agent: choice } : choice), delegateSchema))
+    .optional(),
+  onDelegateEvent: callback().optional(),
+  onDelegateStatus: callback().optional(),
   host: checkedByProvider,
 });

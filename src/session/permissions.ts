@@ -1,6 +1,7 @@
 import type { AgentToolCall } from '../protocol/items.js';
 import type { AgentApprovalOption, AgentApprovalRequest } from '../protocol/requests.js';
 import { editsOnlyWorkspace } from './edit-paths.js';
+import type { Warn } from './warnings.js';
 
 export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;
 
@@ -13,6 +14,8 @@ export type PermissionDecision = 'allow' | 'deny' | AgentApprovalOption;
 export interface PermissionContext {
   /** Aborts when the request no longer waits for an answer. Close your dialog then. */
   readonly signal: AbortSignal;
+  /** The name of the delegate that asks, if it is not the session's own agent. */
+  readonly delegate: string | undefined;
   /** Tells whether a preset would approve this request, so that you need ask a person only about the rest. */
   allowedBy(preset: PermissionPreset): Promise<boolean>;
 }
@@ -29,7 +32,8 @@ export interface PolicyScope {
   readonly permissions: Permissions;
   readonly cwd: string;
   isHostTool(toolCall: AgentToolCall): boolean;
-  warn(code: string, message: string): void;
+  readonly warn: Warn;
+  readonly delegate?: string;
 }
 
 /** The option to answer with, or nothing if the agent offers no way to say no. */
@@ -38,13 +42,13 @@ export async function chooseOption(
   scope: PolicyScope,
   signal: AbortSignal,
 ): Promise<AgentApprovalOption | undefined> {
-  const { permissions } = scope;
+  const { permissions, delegate } = scope;
   const allowedBy = (preset: PermissionPreset): Promise<boolean> =>
     presetAllows(preset, request.subject.toolCall, scope);
   const byPreset = async (preset: PermissionPreset): Promise<PermissionDecision> =>
     (await allowedBy(preset)) ? 'allow' : 'deny';
   const decision = await (typeof permissions === 'function'
-    ? permissions(request, { signal, allowedBy })
+    ? permissions(request, { signal, delegate, allowedBy })
     : byPreset(permissions));
 
   if (decision === 'deny') return rejectOption(request);

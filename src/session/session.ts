@@ -1,16 +1,16 @@
 import * as z from 'zod';
 import type { AgentCommand } from '../protocol/environment.js';
 import type { AgentEvent } from '../protocol/events.js';
-import type { AgentProviderSession } from '../runtime/session-contracts.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
 import { parseOptions } from '../support/options.js';
 import type { AgentInfo } from './agent-info.js';
 import type { SessionBinding } from './binding.js';
+import type { Conversation } from './conversation.js';
 import { AcpHostError } from './errors.js';
 import type { PolicyScope } from './permissions.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
-import { type SessionSetting, type SettingChoices, type Settings, settingChoicesShape } from './settings.js';
+import { type SessionSetting, type SettingChoices, settingChoicesShape } from './settings.js';
 import { RunningTurn, type Turn } from './turn.js';
 import type { Warnings } from './warnings.js';
 
@@ -31,16 +31,11 @@ export interface Session extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-export interface SessionParts {
-  readonly source: AgentProviderSession;
-  readonly binding: SessionBinding;
-  readonly agent: AgentInfo;
-  readonly settings: Settings;
+export interface SessionParts extends Conversation {
   readonly policy: PolicyScope;
   readonly warnings: Warnings;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
-  release(): Promise<void>;
 }
 
 const settingChoicesSchema = z.strictObject(settingChoicesShape);

@@ -1,11 +1,13 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import * as z from 'zod';
+import type { AgentToolCall } from '../protocol/items.js';
 import type { AcpSessionMcpBinding } from '../provider/session/mcp-servers.js';
 import type { AgentHostBinding, AgentHostTool, AgentHostToolResult } from '../runtime/host-binding.js';
 import { invalidOptions, messageOf } from '../support/errors.js';
 import { callback, describeIssues } from '../support/options.js';
+import type { Warn } from './warnings.js';
 
-export const HOST_SERVER_NAME = 'host';
+const HOST_SERVER_NAME = 'host';
 
 /** A function of yours that the agent can call. */
 export interface HostTool<Input = unknown> {
@@ -35,25 +37,38 @@ export const toolsSchema = z.record(
   }),
 );
 
+/** Joins the caller's tools and those of delegation, since a session has one binding. */
 export function bindTools(
   tools: Readonly<Record<string, HostTool>>,
-  warn: (code: string, message: string) => void,
-): AgentHostBinding {
+  delegation: AgentHostBinding | undefined,
+  warn: Warn,
+): AgentHostBinding | undefined {
   const byName = new Map(Object.entries(tools));
+  if (byName.size === 0) return delegation;
   return {
     bindingId: crypto.randomUUID(),
-    tools: [...byName].map(([name, tool]) => describeTool(name, tool)),
-    async invoke({ toolName, arguments: input, signal = new AbortController().signal }) {
+    tools: [...(delegation?.tools ?? []), ...[...byName].map(([name, tool]) => describeTool(name, tool))],
+    instructions: delegation?.instructions,
+    async invoke(invocation) {
+      const { toolName, arguments: input, signal = new AbortController().signal } = invocation;
+      const tool = byName.get(toolName);
+      // The runtime lets through only the names listed above.
+      if (!tool) return (delegation as AgentHostBinding).invoke(invocation);
       try {
-        // The runtime lets through only the names listed above.
-        return await callTool(byName.get(toolName) as HostTool, input, signal);
+        return await callTool(tool, input, signal);
       } catch (error) {
         if (!signal.aborted) warn('host_tool_failed', `The tool "${toolName}" threw: ${messageOf(error)}`);
         throw error;
       }
     },
-    release() {},
+    release: () => delegation?.release(),
   };
+}
+
+/** A server's name is set only where the agent's dialect can vouch for it. */
+export function callsOneOf(binding: AgentHostBinding | undefined): (toolCall: AgentToolCall) => boolean {
+  const names = new Set(binding?.tools.map(({ name }) => name));
+  return ({ serverName, toolName = '' }) => serverName === HOST_SERVER_NAME && names.has(toolName);
 }
 
 export const servedOverLoopback: AcpSessionMcpBinding = {

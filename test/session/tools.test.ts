@@ -1,8 +1,8 @@
-import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { defineTool } from 'acp-host';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { agentFrom, open, select } from './helpers.js';
+import { connect } from './mcp-client.js';
 
 const initialize = { agentCapabilities: { mcpCapabilities: { http: true } } };
 const tools = {
@@ -13,19 +13,6 @@ const tools = {
   }),
   broken: { description: 'Throws', run: () => Promise.reject(new Error('password=hunter2')) },
 };
-
-async function connect(sent) {
-  const [{ url, headers }] = sent.find(({ method }) => method === 'session/new').params.mcpServers;
-  const client = new Client({ name: 'test', version: '1' });
-  const requestInit = { headers: headers.map(({ name, value }) => [name, value]) };
-  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
-  onTestFinished(() => client.close());
-  return {
-    client,
-    url,
-    call: async (name, input = {}) => (await client.callTool({ name, arguments: input })).content[0].text,
-  };
-}
 
 test('the agent lists and calls plain functions, until the session closes', async () => {
   const { session, sent } = await open({ initialize, turns: [[{ say: 'Hi' }]] }, { tools, permissions: 'all' });

@@ -36,7 +36,7 @@ async function chat(flags: ConversationFlags): Promise<void> {
   if (!canAsk()) throw usageError('chat needs a terminal. In a script, use: acp-host run --session NAME');
   const log = new AgentLog(flags);
   try {
-    await withConversation(flags, log, (session) => converse(session, flags, log));
+    await withConversation(flags, log, 'text', (session) => converse(session, flags, log));
     const reason = stopReason();
     if (reason?.code === 'interrupted') process.exitCode = reason.exitCode;
     else stopSignal.throwIfAborted();

@@ -4,7 +4,13 @@ import type { Session, SessionBinding, TurnResult } from '../../session/index.js
 import { onAbort, startTimer } from '../../support/deadline.js';
 import { assertAgentChosen } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
-import { addConversationFlags, type ConversationFlags, permissionsOf, withConversation } from '../conversation.js';
+import {
+  addConversationFlags,
+  type ConversationFlags,
+  collect,
+  permissionsOf,
+  withConversation,
+} from '../conversation.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
 import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
@@ -35,10 +41,7 @@ export function addRunCommand(program: Command): void {
     .argument('[prompt...]', 'the prompt (default: stdin)');
   addConversationFlags(command)
     .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin')
-    .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', (path, earlier: string[] = []) => [
-      ...earlier,
-      path,
-    ])
+    .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect)
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
     .addOption(
       new Option(
@@ -81,7 +84,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   try {
     assertAgentChosen(flags);
     const { text, images } = await readPrompt(words, flags);
-    await withConversation(flags, log, async (session) => {
+    await withConversation(flags, log, flags.format, async (session) => {
       progress.binding = session.binding;
       error = await runTurn(session, text, images, flags, progress).then(
         () => errorOfTurn(progress),

@@ -41,7 +41,7 @@ export async function askApproval(
     ].join('\n');
     const lines = details.split('\n').length;
     show(
-      `${paint('yellow', `The agent asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
+      `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
     );
     const message = lines > LONG_REQUEST_LINES ? `Allow all ${lines} lines above?` : 'Allow this?';
     return clack.select<PermissionDecision>({ ...io, message, options: choices as never, initialValue });

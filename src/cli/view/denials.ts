@@ -5,13 +5,15 @@ import { paint, safeLine } from './style.js';
 const MAX_LISTED = 10;
 
 /** Says what a preset refused, and which flag would let it through. */
-export function showDenials({ denials }: Pick<TurnResult, 'denials'>, permissions: PermissionPreset | 'ask'): void {
-  if (denials.length === 0 || permissions === 'ask') return;
+export function showDenials({ denials, warnings }: TurnResult, permissions: PermissionPreset | 'ask'): void {
+  const inDelegates = warnings.some(({ code }) => code === 'delegate_denied');
+  if ((denials.length === 0 && !inDelegates) || permissions === 'ask') return;
   for (const { title } of denials.slice(0, MAX_LISTED))
     screen.note(`${paint('yellow', 'Denied:')} ${safeLine(title.slice(0, 200))}`);
   if (denials.length > MAX_LISTED) screen.note(`And ${denials.length - MAX_LISTED} more.`);
 
-  const only = (...kinds: string[]): boolean => denials.every(({ toolKind }) => kinds.includes(toolKind));
+  const only = (...kinds: string[]): boolean =>
+    !inDelegates && denials.every(({ toolKind }) => kinds.includes(toolKind));
   const enough = only('read', 'search')
     ? 'read-only'
     : only('read', 'search', 'edit') && permissions !== 'edits'
