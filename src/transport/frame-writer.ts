@@ -6,6 +6,8 @@ import type { ClientSettings } from './options.js';
 export class FrameWriter {
   readonly #settings: ClientSettings;
   readonly #onFailure: (error: AcpTransportError) => void;
+  /** The largest message since the agent last caught up. It always fits, and a cancel fits behind it. */
+  #largestBytes = 0;
 
   constructor(settings: ClientSettings, onFailure: (error: AcpTransportError) => void) {
     this.#settings = settings;
@@ -25,7 +27,9 @@ export class FrameWriter {
 
   write(text: string, onWritten?: () => void): void {
     const { stdin, limits, onDiagnostic } = this.#settings;
-    if (stdin.writableLength > 0 && stdin.writableLength + Buffer.byteLength(text) > limits.maxOutboundBytes) {
+    const bytes = Buffer.byteLength(text);
+    this.#largestBytes = this.flushed ? bytes : Math.max(this.#largestBytes, bytes);
+    if (stdin.writableLength + bytes - this.#largestBytes > limits.maxOutboundBytes) {
       const message = `The agent is not reading its input; more than ${formatBytes(limits.maxOutboundBytes)} is waiting (limits.maxOutboundBytes).`;
       this.#onFailure(new AcpTransportError('acp_outbound_overflow', message));
       return;

@@ -129,14 +129,16 @@ describe('limits', () => {
     expect(updates).toHaveLength(100);
   });
 
-  test('an agent that never reads gets one message of any size, and no pile behind it', async () => {
+  test('an agent that never reads gets one message of any size, and a bounded pile behind it', async () => {
     const stdin = new PassThrough({ highWaterMark: 1 });
     const { client, failure } = connect({ stdin, limits: { maxOutboundBytes: 1024 } });
     client.notify('_first', ['x'.repeat(5000)]);
+    client.notify('session/cancel', { sessionId: 's' });
+    client.notify('_fits', ['x'.repeat(500)]);
     const waiting = stdin.writableLength;
-    client.notify('_second', {});
+    client.notify('_overflows', ['x'.repeat(500)]);
     expect((await failure).code).toBe('acp_outbound_overflow');
-    expect([waiting > 5000, stdin.writableLength]).toEqual([true, waiting]);
+    expect([waiting > 5500, stdin.writableLength]).toEqual([true, waiting]);
   });
 
   test('only the end of stderr is kept', async () => {
