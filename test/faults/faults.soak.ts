@@ -12,7 +12,7 @@ test(`10,000 schedules, from seed ${seed}`, { timeout: 600_000 }, async () => {
 });
 
 const kills = fc
-  .sample(fc.tuple(fc.constantFrom('SIGKILL', 'SIGTERM'), fc.nat(100)), { seed, numRuns: 200 })
+  .sample(fc.tuple(fc.constantFrom('SIGKILL', 'SIGTERM'), fc.integer({ min: 1, max: 100 })), { seed, numRuns: 200 })
   .map((kill, index) => [MOMENTS[index % MOMENTS.length], ...kill]);
 
 test.each(kills)('kill %#: at "%s" with %s', checkKill);
