@@ -1,0 +1,56 @@
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { select } from '../session/helpers.js';
+import { agentFlags, machine } from './command.js';
+
+const fixture = (...args: string[]) =>
+  agentFlags({
+    command: process.execPath,
+    args: [fileURLToPath(new URL('fixtures/doctor-agent.mjs', import.meta.url)), ...args],
+  });
+
+async function examine(...flags: string[]) {
+  const { status, lines } = await machine().run(['doctor', '--format', 'json', ...flags]);
+  const [report] = lines();
+  return { status, report, found: Object.fromEntries(report.checks.map((check) => [check.name, check.status])) };
+}
+
+test('without --live it reports on the agent, and sends no prompt', async () => {
+  const script = {
+    initialize: { agentInfo: { name: 'some', version: '4.5' } },
+    configOptions: [select('model', 'small', ['small'])],
+    turns: [[{ crash: {} }]],
+  };
+  const { status, stdout } = await machine().run(['doctor', ...agentFlags(script)]);
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringMatching(/some 4\.5.*no resume.*not a known agent.*model=small.*no process is left/s),
+  ]);
+});
+
+test('--live proves a turn, an MCP tool, a cancel, a resume and the shutdown', async () => {
+  const { status, report, found } = await examine('--live', ...fixture());
+  expect([status, report]).toMatchObject([0, { ok: true, agent: { version: '1.2.3' } }]);
+  for (const name of ['turn', 'mcp-configured', 'mcp-listed', 'mcp-called', 'cancel', 'resume', 'shutdown'])
+    expect([name, found[name]]).toEqual([name, 'ok']);
+});
+
+test('a server that is accepted and never listed is told apart', async () => {
+  const { status, found } = await examine('--live', ...fixture('deaf'));
+  expect([status, found]).toMatchObject([
+    1,
+    { 'mcp-configured': 'ok', 'mcp-listed': 'failed', 'mcp-called': 'failed' },
+  ]);
+});
+
+test.each([
+  [['--command', 'no-such-agent'], 127, 'agents list'],
+  [agentFlags({ handlers: { 'session/new': [{ fail: { code: -32000 } }] } }), 3, 'acp-host login'],
+])('a failure comes with its exit code and a remedy (%#)', async (flags, exitCode, remedy) => {
+  const { status, report } = await examine(...flags);
+  expect([status, report.ok, report.checks.at(-1)]).toMatchObject([
+    exitCode,
+    false,
+    { status: 'failed', remedy: expect.stringContaining(remedy) },
+  ]);
+});

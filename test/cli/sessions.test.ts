@@ -1,0 +1,81 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { agentFrom, writeFiles } from '../session/helpers.js';
+import { agentFlags, machine } from './command.js';
+
+const STORE =
+  process.platform === 'darwin' ? 'Library/Application Support/acp-host/sessions' : '.local/state/acp-host/sessions';
+
+/** It says which conversation it is in, and hangs if told to. */
+function resumable() {
+  const agent = agentFrom(() => ({
+    initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } },
+    handlers: {
+      'session/new': () => ({ sessionId: crypto.randomUUID() }),
+      'session/resume': (call) => (process.env.FORGET ? call.fail() : undefined),
+    },
+    turns: [(turn) => turn.say(turn.sessionId).then(() => turn.text === 'Hang' && turn.hang('until-cancel'))],
+  }));
+  return agentFlags({ ...agent, args: [...agent.args, '--key=hunter2'] });
+}
+
+test('a name goes on with its conversation, per folder, until it is deleted', async () => {
+  const { run, home, cwd } = machine();
+  const flags = ['run', ...resumable(), '--session', 'work'];
+  const conversation = async (...more: string[]) => (await run([...flags, ...more, 'Go'])).stdout.trim();
+  const first = await conversation();
+  expect(await conversation()).toBe(first);
+  expect(await conversation('--cwd', home)).not.toBe(first);
+
+  expect((await run(['sessions', 'list', '--format', 'json'])).lines()).toMatchObject([
+    { name: 'work', binding: { cwd: home } },
+    { name: 'work', binding: { cwd, conversationId: first } },
+  ]);
+  for (const name of readdirSync(join(home, STORE)).filter((entry) => entry.endsWith('.json'))) {
+    const file = join(home, STORE, name);
+    expect([readFileSync(file, 'utf8').includes('hunter2'), statSync(file).mode & 0o777]).toEqual([false, 0o600]);
+  }
+  expect((await run(['sessions', 'delete', 'work'])).status).toBe(0);
+  expect(await run(['sessions', 'delete', 'work'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('no session'),
+  });
+});
+
+test('a second run waits for the first, whose binding and lock outlast no kill', async () => {
+  const { start, run } = machine();
+  const flags = ['run', ...resumable(), '--session', 'work'];
+  const first = start(...flags, 'Hang');
+  await expect.poll(() => first.output.stdout).toHaveLength(36);
+  const second = start(...flags, 'Go');
+  await expect.poll(() => second.output.stderr).toContain(`Waiting for process ${first.child.pid}`);
+  expect(await run(['sessions', 'delete', 'work'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('is using'),
+  });
+  expect(second.output.stdout).toBe('');
+
+  first.child.kill('SIGKILL');
+  expect(await second.ended).toMatchObject({ status: 0, stdout: `${first.output.stdout}\n` });
+});
+
+test('a conversation that the agent has lost is an error, never a silent new one', async () => {
+  const { run } = machine({ FORGET: '1' });
+  const args = ['run', ...resumable(), '--session', 'work', 'Go'];
+  await run(args);
+  expect(await run(args)).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('sessions delete work'),
+  });
+});
+
+test('a record of version 1 is listed, and a broken one is named without hiding it', async () => {
+  const { run, home } = machine();
+  const sample = readFileSync(new URL('fixtures/session-v1.json', import.meta.url));
+  writeFiles(join(home, STORE), { 'a.json': sample, 'b.json': '{"version":2}' });
+  const { stdout, stderr } = await run(['sessions', 'list']);
+  expect(stdout).toMatch(/review +codex +2026-12-25T12:00:00Z +\/srv\/project/);
+  expect(stderr).toMatch(/b\.json.*newer acp-host/);
+});

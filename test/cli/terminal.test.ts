@@ -1,0 +1,169 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { living } from '../process/processes.js';
+import { agentFrom, select } from '../session/helpers.js';
+import { agentFlags, KEYS, machine } from './command.js';
+
+const { enter, up, down, ctrlC, ctrlD } = KEYS;
+
+test('chat takes many turns, with a plan, a coloured diff to approve, commands and usage', async () => {
+  const commands = {
+    sessionUpdate: 'available_commands_update',
+    availableCommands: [{ name: 'compact', description: 'Shrink' }],
+  };
+  const edit = {
+    ask: { title: 'Edit a.txt', diff: { path: 'a.txt', oldText: 'old\n', newText: 'new\n' } },
+    approved: [{ say: 'Approved.' }],
+    denied: [{ say: 'Refused.' }],
+  };
+  const first = [
+    { update: commands },
+    { plan: ['Edit it'] },
+    edit,
+    { update: { sessionUpdate: 'usage_update', used: 1200, size: 8000 } },
+  ];
+  const agent = agentFrom(
+    (configOptions, ...turns) => ({
+      configOptions,
+      turns: [...turns, (turn) => turn.say(`Got ${JSON.stringify(turn.text)}`)],
+    }),
+    [select('model', 'small', ['small', 'large'])],
+    first,
+    [edit, { after: [{ say: 'A job has ended.' }] }],
+  );
+  const terminal = machine().inTerminal('chat', ...agentFlags(agent));
+  await terminal.after('›', `Fix it${enter}`);
+  await terminal.after('○ Edit it');
+  await terminal.after('Allow this?', up + enter);
+  await terminal.after('Approved.');
+  await terminal.after('context 1,200 of 8,000');
+  await terminal.after('›', `Again${enter}`);
+  await terminal.after('Allow this?', enter);
+  await terminal.after('Refused.');
+  await terminal.after('A job has ended.');
+  await terminal.after('›', '/comp\t');
+  await terminal.after('act', enter);
+  await terminal.after('Got "/compact"');
+  await terminal.after('›', `two${enter}lines${enter}`);
+  await terminal.after('Got "two\\nlines"');
+  await terminal.after('›', `/set model=huge${enter}`);
+  await terminal.after('Choose from');
+  await terminal.after('›', `/set model=large${enter}`);
+  await terminal.after('model    large');
+  await terminal.after('›', ctrlD);
+
+  expect(await terminal.status).toBe(0);
+  expect(terminal.raw()).toContain('\x1b[32m+new');
+});
+
+test('in chat, Ctrl-C cancels the turn, also from a dialog, and the next one exits', async () => {
+  const agent = agentFrom(() => ({
+    turns: [[{ say: `pid ${process.pid};` }, { hang: 'until-cancel' }], [{ ask: { title: 'Wait' } }]],
+  }));
+  const terminal = machine({ NO_COLOR: '1' }).inTerminal('chat', ...agentFlags(agent));
+  await terminal.after('›', `One${enter}`);
+  await terminal.after('pid ', ctrlC);
+  await terminal.after('Canceled.');
+  await terminal.after('›', `Two${enter}`);
+  await terminal.after('Allow this?', ctrlC);
+  await terminal.after('Canceled.');
+  await terminal.after('›', ctrlC);
+
+  expect([await terminal.status, living(Number(/pid (\d+)/.exec(terminal.text())[1]))]).toEqual([130, []]);
+  expect(terminal.raw()).not.toContain('\x1b[3');
+});
+
+test('an approval cannot be disguised by its title, its padding or its labels', async () => {
+  const command = `ls\x1b[8m\u200b${'\n'.repeat(100)}rm -r ~`;
+  const options = [{ optionId: 'a', name: 'No, thanks', kind: 'allow_once' }];
+  const ask = { title: 'List\rfiles', kind: 'execute', input: { command, cwd: '/' }, options };
+  const terminal = machine().inTerminal('run', ...agentFlags([{ ask, approved: [{ say: 'Ran.' }] }]), 'Go');
+  await terminal.after('│ List\\u000dfiles\n  │ $ ls\\u001b[8m\\u{200b} [100 blanks] rm -r ~\n  │ cwd: /');
+  await terminal.after('Allow once: No, thanks', enter);
+  await terminal.status;
+  expect(terminal.text()).not.toContain('Ran.');
+  expect(terminal.raw()).not.toContain('\x1b[8m');
+});
+
+test('a form is asked field by field, and a wrong answer is asked again', async () => {
+  const properties = {
+    colour: { type: 'string', enum: ['red', 'blue'] },
+    count: { type: 'integer', maximum: 5 },
+    tags: { type: 'array', items: { type: 'string', enum: ['a', 'b'] } },
+    note: { type: 'string' },
+  };
+  const agent = agentFrom(
+    (schema) => async (turn) => turn.say(JSON.stringify(await turn.form({ message: 'Tell me', schema }))),
+    { type: 'object', properties, required: ['colour', 'count'] },
+  );
+  const terminal = machine().inTerminal('run', ...agentFlags(agent), 'Go');
+  await terminal.after('Answer?', enter);
+  await terminal.after('colour', down + enter);
+  await terminal.after('count', `9${enter}`);
+  await terminal.after('at most 5', `\x7f3${enter}`);
+  await terminal.after('tags', ` ${enter}`);
+  await terminal.after('note', enter);
+  await terminal.after('{"action":"accept","content":{"colour":"blue","count":3,"tags":["a"]}}');
+  expect(await terminal.status).toBe(0);
+});
+
+const URL_TO_VISIT = `http://127.0.0.1:9/authorize?state=${'x'.repeat(300)}`;
+
+function loginAgent() {
+  const agent = agentFrom(async (url) => {
+    if (process.argv.includes('--login')) {
+      const reader = process.getBuiltinModule('readline/promises').createInterface(process.stdin, process.stdout);
+      process.getBuiltinModule('fs').writeFileSync('token', await reader.question('Token? '));
+      process.exit(0);
+    }
+    const authMethods = [
+      { id: 'web', name: 'In a browser' },
+      { id: 'tty', name: 'In a terminal', type: 'terminal', args: ['--login'] },
+    ];
+    async function authenticate(call) {
+      const { action } = await call.request('elicitation/create', {
+        mode: 'url',
+        requestId: call.id,
+        sessionId: undefined,
+        elicitationId: '1',
+        message: 'Sign in',
+        url,
+      });
+      if (action !== 'accept') call.fail({ code: -32000 });
+    }
+    return { initialize: { authMethods }, handlers: { authenticate } };
+  }, URL_TO_VISIT);
+  return agentFlags(agent);
+}
+
+test('login lists the methods, and a terminal method gets the terminal', async () => {
+  const { inTerminal, cwd } = machine();
+  const terminal = inTerminal('login', ...loginAgent());
+  await terminal.after('In a terminal', down + enter);
+  await terminal.after('Token?', `secret${enter}`);
+  await terminal.after('Signed in.');
+  expect([await terminal.status, readFileSync(join(cwd, 'token'), 'utf8')]).toEqual([0, 'secret']);
+});
+
+test.each([
+  ['declines', enter, 1],
+  ['visits it', up + enter, 0],
+])('login shows the whole URL to a person who %s', async (_case, keys, status) => {
+  const terminal = machine().inTerminal('login', ...loginAgent(), '--method', 'web');
+  await terminal.after(URL_TO_VISIT);
+  await terminal.after('Decline', keys);
+  expect(await terminal.status).toBe(status);
+});
+
+test('without a terminal, chat is refused and login says what to choose from', async () => {
+  const { run } = machine();
+  expect(await run(['chat', '-a', 'codex'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('needs a terminal'),
+  });
+  expect(await run(['login', ...loginAgent()])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/--method.*"web".*"tty"/),
+  });
+});
