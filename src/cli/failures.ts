@@ -52,6 +52,11 @@ export function usageError(message: string): CommandError {
 }
 
 export function describeFailure(error: unknown): Failure {
+  // `await using` wraps a failure when the cleanup after it fails too.
+  if (error instanceof Error && 'suppressed' in error) {
+    const first = describeFailure(error.suppressed);
+    return { ...first, message: `${first.message} ${messageOf(Reflect.get(error, 'error'))}` };
+  }
   const code = String(codeOf(error) ?? 'internal_error');
   return { exitCode: exitCodeOf(error, code), code, message: messageOf(error) };
 }

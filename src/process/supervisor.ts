@@ -23,6 +23,10 @@ export function supervise(family: Family): void {
   scheduleScan();
 }
 
+export function ownsLiveProcesses(): boolean {
+  return families.size > 0;
+}
+
 function scheduleScan(): void {
   if (timer || families.size === 0) return;
   timer = setTimeout(async () => {

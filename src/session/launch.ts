@@ -38,13 +38,18 @@ export async function resolveLaunch({ agent, cwd = '.', env: overrides }: AgentO
 }
 
 /** An agent's name holds none of its arguments, which can be secret. */
-export function describeAgent(agent: AgentChoice): Pick<Launch, 'name' | 'known' | 'args'> & { command: string } {
+function describeAgent(agent: AgentChoice): Pick<Launch, 'name' | 'known' | 'args'> & { command: string } {
   if (typeof agent === 'string') {
     const known = requireKnown(agent);
     return { name: known.name, known, command: known.command, args: known.args };
   }
   const known = agent.like === undefined ? undefined : requireKnown(agent.like);
-  return { name: known?.name ?? basename(agent.command), known, command: agent.command, args: agent.args ?? [] };
+  return {
+    name: agent.name ?? known?.name ?? basename(agent.command),
+    known,
+    command: agent.command,
+    args: agent.args ?? [],
+  };
 }
 
 export function startAgent(

@@ -20,6 +20,8 @@ export type AgentChoice =
       readonly args?: readonly string[];
       /** The known agent that this command starts. It then gets that agent's asking mode, dialect and variables. */
       readonly like?: string;
+      /** What bindings and messages call it. Default: `like`, or else the name of the program. */
+      readonly name?: string;
     };
 
 /** What it takes to start an agent. */
@@ -68,7 +70,12 @@ export const agentOptionsSchema = z.strictObject({
   agent: z.union(
     [
       z.string(),
-      z.strictObject({ command: z.string().min(1), args: z.array(z.string()).optional(), like: z.string().optional() }),
+      z.strictObject({
+        command: z.string().min(1),
+        args: z.array(z.string()).optional(),
+        like: z.string().optional(),
+        name: z.string().min(1).optional(),
+      }),
     ],
     'Expected the name of a known agent, or { command, args }',
   ),

@@ -48,7 +48,7 @@ test('json prints each event and then the result, and a recording replays as an 
     binding: { cwd },
   });
 
-  const replay = agentFlags(replayAgentCommand(join(cwd, 'run.ndjson')));
+  const replay = agentFlags(await replayAgentCommand(join(cwd, 'run.ndjson')));
   expect((await run(['run', ...replay, 'Fix it'])).stdout).toBe('Let me look.\n\nDone.\n');
   expect((await run(['run', ...replay, '--record', 'run.ndjson', 'Fix it'])).status).toBe(2);
 });

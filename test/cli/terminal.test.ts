@@ -71,7 +71,7 @@ test('in chat, Ctrl-C cancels the turn, also from a dialog, and the next one exi
   await terminal.after('›', ctrlC);
 
   expect([await terminal.status, living(Number(/pid (\d+)/.exec(terminal.text())[1]))]).toEqual([130, []]);
-  expect(terminal.raw()).not.toContain('\x1b[3');
+  expect(terminal.raw()).not.toMatch(/\[3\dm/);
 });
 
 test('an approval cannot be disguised by its title, its padding or its labels', async () => {

@@ -131,7 +131,7 @@ async function listSettings(session: Session): Promise<string[][]> {
 async function showActivity(session: Session, editor: LineEditor, { verbose }: ConversationFlags): Promise<void> {
   const views = [new AnswerView(), new ProgressView({ verbose })];
   for await (const event of session.watchActivity()) {
-    editor.stepAside();
+    await editor.stepAside();
     for (const view of views) view.show(event);
   }
 }

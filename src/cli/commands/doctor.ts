@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type AgentFlags, addAgentFlags, withAgent } from '../agent-choice.js';
+import { type AgentFlags, addAgentFlags, assertAgentChosen, withAgent } from '../agent-choice.js';
 import { examine } from '../doctor/examine.js';
 import { Report } from '../doctor/report.js';
 import { stopSignal } from '../interrupts.js';
@@ -22,8 +22,10 @@ export function addDoctorCommand(program: Command): void {
 
 async function doctor(flags: DoctorFlags): Promise<void> {
   const report = new Report(flags, flags.format === 'text');
-  await withAgent(flags, (agent) =>
-    examine({ ...agent, signal: stopSignal, onDiagnostic: report.log.onDiagnostic }, flags, report),
+  assertAgentChosen(flags);
+  const { onDiagnostic } = report.log;
+  await report.attempt('install', 'Install the agent again.', () =>
+    withAgent(flags, (agent) => examine({ ...agent, signal: stopSignal, onDiagnostic }, flags, report)),
   );
   if (flags.format === 'json') screen.print(jsonLine(report));
   process.exitCode = report.exitCode;

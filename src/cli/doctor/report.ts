@@ -57,7 +57,7 @@ export class Report {
     } catch (error) {
       stopSignal.throwIfAborted();
       const { exitCode, code, message } = describeFailure(error);
-      if (exitCode === EXIT.usage && name === 'start') throw error;
+      if (exitCode === EXIT.usage) throw error;
       this.exitCode ||= exitCode === EXIT.signInNeeded || exitCode === EXIT.agentNotFound ? exitCode : EXIT.failed;
       const signIn = `Run: acp-host login ${repeatAgentFlags(this.#flags)}`;
       this.add(name, {

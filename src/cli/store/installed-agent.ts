@@ -1,5 +1,6 @@
 import which from 'which';
 import { findKnownAgent } from '../../agents/index.js';
+import { ownsLiveProcesses } from '../../process/supervisor.js';
 import { type AcpInstallation, type AcpInstallationStore, openAcpInstallationStore } from '../../registry/node.js';
 import type { AgentOptions } from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';
@@ -46,28 +47,15 @@ async function withInstallation<Result>(
   use: Use<Result>,
 ): Promise<Result> {
   const reference = await store.acquire(installation);
-  let mayStillRun = false;
   try {
     const { executable, args, env } = await store.resolveLaunch(reference, { signal: stopSignal });
-    const agent = { command: executable, args, like: findKnownAgent(installation.id)?.name };
+    const like = findKnownAgent(installation.id)?.name;
+    const agent = { command: executable, args, like, name: like ?? installation.id };
     return await use({ ...options, agent, env: { ...options.env, ...env } });
   } catch (error) {
-    mayStillRun = isCleanupFailure(error);
     throw inCommandTerms(error, installation);
   } finally {
-    if (!mayStillRun) await store.release(reference);
+    // A process that could not be ended may still use the files.
+    if (!ownsLiveProcesses()) await store.release(reference);
   }
-}
-
-function isCleanupFailure(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  if (/cleanup_failed$/.test(String(codeOf(error)))) return true;
-  // `await using` wraps a failure to close in a SuppressedError, which has `error` and `suppressed`.
-  const {
-    cause,
-    errors = [],
-    error: latest,
-    suppressed,
-  } = error as Error & { errors?: unknown[]; error?: unknown; suppressed?: unknown };
-  return [cause, latest, suppressed, ...errors].some(isCleanupFailure);
 }

@@ -1,5 +1,6 @@
 import { createInterface, type Interface } from 'node:readline';
 import { onAbort } from '../../support/deadline.js';
+import { deferred } from '../../support/deferred.js';
 import { interrupt, stopSignal } from '../interrupts.js';
 import { screen } from './screen.js';
 import { paint } from './style.js';
@@ -12,6 +13,7 @@ export class LineEditor {
   readonly #complete: (line: string) => Promise<string[]>;
   #history: string[] = [];
   #reader: Interface | undefined;
+  #opened = deferred();
   #redraw: NodeJS.Timeout | undefined;
 
   constructor(complete: (line: string) => Promise<string[]>) {
@@ -34,6 +36,8 @@ export class LineEditor {
       },
     });
     this.#reader = reader;
+    this.#opened.resolve();
+    this.#opened = deferred();
     const lines: string[] = [];
     let submit: NodeJS.Timeout | undefined;
     reader.on('history', (history) => {
@@ -64,10 +68,10 @@ export class LineEditor {
     });
   }
 
-  /** Makes room for output that arrives while the person types. */
-  stepAside(): void {
+  /** Waits until the turn's own output has been shown, and then makes room above what the person types. */
+  async stepAside(): Promise<void> {
+    while (!this.#reader) await this.#opened.promise;
     const reader = this.#reader;
-    if (!reader) return;
     if (!this.#redraw) process.stderr.write('\r\x1b[2K');
     clearTimeout(this.#redraw);
     this.#redraw = setTimeout(() => {
