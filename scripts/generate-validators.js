@@ -41,6 +41,8 @@ function checkFor(node) {
 
 function visit(node) {
   if (typeof node !== 'object' || node === null) return;
+  // Ajv applies a discriminator to objects only, and would let any other value pass.
+  if (node.discriminator) node.type = 'object';
   if (node.$ref) visitDefinition(node.$ref.split('/').pop());
   for (const child of Object.values(node)) visit(child);
   if (MARKS.some((mark) => node[mark])) node['x-check'] = checkFor(node);

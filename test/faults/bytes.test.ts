@@ -111,9 +111,6 @@ test('any field, replaced by any value, gives well-formed events or fails closed
   const paths = pathsIn(WITH_REQUESTS).filter((path) => path.length > 1);
   const values = fc.oneof(fc.constantFrom(undefined, null, '', -1, [], {}, [null]), fc.jsonValue({ maxDepth: 2 }));
   const property = fc.asyncProperty(fc.constantFrom(...paths), values, parsings, async (path, value, parsing) => {
-    // The validators check a tagged union only if it is an object.
-    const isUnion = path.at(-1) === 'update' || path.slice(-2).includes('content');
-    fc.pre(!isUnion || value?.constructor === Object);
     const messages = structuredClone(WITH_REQUESTS);
     path.slice(0, -1).reduce((owner, key) => owner[key], messages)[path.at(-1)] = value;
     expectTruthfulEnding(await play([bytesOf(messages)], { parsing }));
