@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { living } from '../process/processes.js';
-import { agentFrom, select } from '../session/helpers.js';
+import { agentFrom, select, writeFiles } from '../session/helpers.js';
 import { agentFlags, KEYS, machine } from './command.js';
 
 const { enter, up, down, ctrlC, ctrlD } = KEYS;
@@ -84,6 +84,19 @@ test('an approval cannot be disguised by its title, its padding or its labels', 
   await terminal.status;
   expect(terminal.text()).not.toContain('Ran.');
   expect(terminal.raw()).not.toContain('\x1b[8m');
+});
+
+test('an approval shows what an overwrite would destroy, though the agent calls the file new', async () => {
+  const { inTerminal, cwd } = machine();
+  writeFiles(cwd, { 'notes.txt': 'precious\n' });
+  const terminal = inTerminal(
+    'run',
+    ...agentFlags([{ ask: { title: 'Create', diff: { path: 'notes.txt', newText: 'x\n' } } }]),
+    'Go',
+  );
+  await terminal.after('│ -precious\n  │ +x');
+  await terminal.after('Allow this?', enter);
+  expect(await terminal.status).toBe(0);
 });
 
 test('a form is asked field by field, and a wrong answer is asked again', async () => {

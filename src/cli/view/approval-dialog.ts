@@ -1,7 +1,7 @@
 import type { AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest, PermissionContext, PermissionDecision } from '../../session/index.js';
 import { withDialog } from './dialog.js';
-import { diffLines } from './diff.js';
+import { againstDisk, type Diff, diffLines } from './diff.js';
 import { paint, revealed, withGutter } from './style.js';
 
 const LONG_REQUEST_LINES = 20;
@@ -34,11 +34,9 @@ export async function askApproval(
   // A stray Enter must not approve.
   const initialValue = options.find(({ decision }) => decision === 'denied') ?? 'deny';
 
+  const described = subject.toolCall ? await describe(subject.toolCall, subject.title) : [];
   const choice = await withDialog(context.signal, ({ clack, io, show }) => {
-    const details = [
-      revealed(subject.title),
-      ...(subject.toolCall ? describe(subject.toolCall, subject.title) : []),
-    ].join('\n');
+    const details = [revealed(subject.title), ...described].join('\n');
     const lines = details.split('\n').length;
     show(
       `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
@@ -57,8 +55,12 @@ function revealedLine(text: string): string {
   return revealed(text).replaceAll('\n', '\\n');
 }
 
-function describe({ commandSummary, content, locations, input }: AgentToolCall, title: string): string[] {
-  const diffs = content.filter((part) => part.type === 'diff');
+async function describe(
+  { commandSummary, content, locations, input }: AgentToolCall,
+  title: string,
+): Promise<string[]> {
+  const diffs: Diff[] = [];
+  for (const part of content) if (part.type === 'diff') diffs.push(await againstDisk(part));
   const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
   return [
     ...(commandSummary && commandSummary !== title ? [`$ ${revealed(commandSummary)}`] : []),

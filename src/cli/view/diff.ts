@@ -1,9 +1,12 @@
+import { readFile, stat } from 'node:fs/promises';
 import { structuredPatch } from 'diff';
 import type { AgentContent } from '../../protocol/index.js';
+import { formatBytes } from '../../support/text.js';
 import { paint } from './style.js';
 
 /** Past this many changed lines the search gives up, since its cost grows with their square. */
 const MAX_EDIT_LENGTH = 2000;
+const MAX_READ_BYTES = 2 ** 20;
 
 export type Diff = Extract<AgentContent, { type: 'diff' }>;
 
@@ -17,9 +20,17 @@ export function diffLines({ path, oldText, newText }: Diff, safe: (text: string)
     ...marked('+', newText),
   ];
   return [
-    paint('bold', `${safe(path)}${oldText === null ? ' (new)' : ''}`),
+    paint('bold', `${safe(path)}${oldText === null ? ' (whole file)' : ''}`),
     ...lines.map((line) => colour(safe(line.replace(/\r$/, '')))),
   ];
+}
+
+/** Agents give no old text for a file that they overwrite, so the disk is asked what would be lost. */
+export async function againstDisk(diff: Diff): Promise<Diff> {
+  const facts = diff.oldText === null ? await stat(diff.path).catch(() => undefined) : undefined;
+  if (!facts?.isFile()) return diff;
+  const oldText = facts.size <= MAX_READ_BYTES ? await readFile(diff.path, 'utf8').catch(() => undefined) : undefined;
+  return { ...diff, oldText: oldText ?? `(${formatBytes(facts.size)} that are not shown)\n` };
 }
 
 function colour(line: string): string {

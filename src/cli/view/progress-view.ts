@@ -19,6 +19,7 @@ export interface ProgressOptions {
 export class ProgressView {
   readonly #options: Required<ProgressOptions>;
   readonly #tools = new Map<string, ToolView>();
+  #thoughtId: string | undefined;
   #plan = '';
   #step: string | undefined;
   #context: AgentEventPayload<'usage.observed'> | undefined;
@@ -60,7 +61,12 @@ export class ProgressView {
 
   #showDelta({ itemId, streamKind, delta }: AgentEventPayload<'content.delta'>): void {
     if (streamKind === 'command_output') this.#tools.get(itemId)?.output(delta);
-    else if (streamKind === 'reasoning_text' && this.#options.reasoning) screen.murmur(paint('dim', safeText(delta)));
+    else if (streamKind === 'reasoning_text' && this.#options.reasoning) {
+      const text = this.#thoughtId === itemId ? delta : delta.trimStart();
+      if (text === '') return;
+      this.#thoughtId = itemId;
+      screen.murmur(paint('dim', safeText(text)));
+    }
   }
 
   #showItem(item: AgentItem): void {

@@ -1,0 +1,77 @@
+// Installs the package in empty folders, from a tarball and from a git URL, and uses it there as a stranger would.
+// The git install sees only what is committed.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const entryPoints = Object.keys(manifest.exports)
+  .filter((path) => path !== './package.json')
+  .map((path) => join('acp-host', path));
+const needsTemporal = (name) => name.includes('/temporal');
+
+const scratch = mkdtempSync(join(tmpdir(), 'acp-host-package-'));
+try {
+  run(root, 'npx', 'publint', '--strict');
+  run(root, 'npm', 'pack', '--pack-destination', scratch);
+  tryInstall('tarball', join(scratch, `acp-host-${manifest.version}.tgz`));
+  tryInstall('git', `git+${pathToFileURL(root)}#${run(root, 'git', 'rev-parse', 'HEAD').trim()}`);
+} finally {
+  rmSync(scratch, { recursive: true });
+}
+
+function tryInstall(name, source) {
+  const folder = join(scratch, name);
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
+  install(folder, source, `@types/node@${manifest.devDependencies['@types/node']}`);
+
+  const agent = 'node node_modules/acp-host/examples/demo-agent.js';
+  run(
+    folder,
+    'node_modules/.bin/acp-host',
+    'run',
+    '--command',
+    agent,
+    '--permissions',
+    'edits',
+    '--format',
+    'quiet',
+    'Hi',
+  );
+  assert.match(readFileSync(join(folder, 'greeting.txt'), 'utf8'), /Hello/);
+
+  assert(!existsSync(join(folder, 'node_modules/@temporalio')), 'Temporal must stay optional');
+  importAll(
+    folder,
+    entryPoints.filter((entry) => !needsTemporal(entry)),
+  );
+  const peers = Object.keys(manifest.peerDependencies ?? {}).filter((peer) => peer in manifest.devDependencies);
+  install(folder, ...peers.map((peer) => `${peer}@${manifest.devDependencies[peer]}`));
+  importAll(folder, entryPoints.filter(needsTemporal));
+  console.log(
+    `From the ${name}: the command ran a turn, and ${entryPoints.length} entry points load with their types.`,
+  );
+}
+
+function importAll(folder, names) {
+  const source = names.map((name, index) => `export * as entry${index} from '${name}';\n`).join('');
+  writeFileSync(join(folder, 'all.ts'), source);
+  // Temporal's own declarations are not ours to check.
+  const libraries = names.some(needsTemporal) ? ['--skipLibCheck'] : [];
+  const tsc = join(root, 'node_modules/.bin/tsc');
+  run(folder, tsc, '--strict', '--module', 'nodenext', '--types', 'node', ...libraries, 'all.ts');
+  run(folder, process.execPath, 'all.js');
+}
+
+function install(folder, ...packages) {
+  run(folder, 'npm', 'install', '--no-audit', '--no-fund', ...packages);
+}
+
+function run(cwd, command, ...args) {
+  return execFileSync(command, args, { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+}
