@@ -14,6 +14,8 @@ export type DelegationErrorCode =
   | 'conversation_lost'
   | 'configuration_rejected'
   | 'recovery_required'
+  | 'worker_lost'
+  | 'fleet_refused'
   | 'store_busy'
   | 'store_not_owned'
   | 'store_invalid';

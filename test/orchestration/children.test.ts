@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { describe, expect, test, vi } from 'vitest';
+import { sessionMcpBinding } from '../../examples/delegation/session-mcp-binding.js';
 import { approve, obedient, startDelegation, withCode } from './delegation.js';
 
 describe('a run', () => {
@@ -217,4 +219,29 @@ test('idle sessions are closed past their number, and after their time', async (
   const timed = await startDelegation({ idle: { idleTimeoutMs: 1 } });
   await timed.resultOf(timed.start('1'));
   await expect.poll(() => timed.agent.openConnections, { timeout: 10_000 }).toBe(0);
+});
+
+test('a child that may delegate gets tools of its own, and its child gets none', async () => {
+  async function delegateIfAble(turn) {
+    const [server] = turn.mcpServers;
+    if (!server) return turn.say('I did it myself.');
+    const client = new Client({ name: 'child', version: '1.0.0' });
+    const requestInit = { headers: server.headers.map(({ name, value }) => [name, value]) };
+    await client.connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit }));
+    const call = async (name, input) => JSON.parse((await client.callTool({ name, arguments: input })).content[0].text);
+    const { taskId } = await call('delegate_task', { operationId: '1', target: 'a', prompt: 'You do it.' });
+    const { result } = await call('task_status', { taskId });
+    await client.close();
+    return turn.say(`It says: ${result.text}`);
+  }
+  const { start, resultOf, coordinator } = await startDelegation({
+    script: { initialize: { agentCapabilities: { mcpCapabilities: { http: true } } }, turns: [delegateIfAble] },
+    driver: { sessionMcpBinding },
+    targets: [{ id: 'a', delegates: ['a'] }],
+    limits: { maxActive: 1 },
+  });
+  const taskId = start('Go.');
+
+  expect(await resultOf(taskId)).toMatchObject({ text: 'It says: I did it myself.' });
+  expect(coordinator.tasks()[1]).toMatchObject({ parentId: taskId, depth: 2, workingDirectory: '/project' });
 });

@@ -1,0 +1,100 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { ignore } from '../../support/cleanup.js';
+import { onAbort, startTimer, untilAborted } from '../../support/deadline.js';
+import { quote } from '../../support/text.js';
+import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationExecutor } from '../contracts.js';
+import { DelegationError } from '../errors.js';
+import { NOT_DISPATCHED, resultOfError } from '../results.js';
+import type { Slots } from '../slots.js';
+import { type FleetAttempt, type FleetConversation, GIVEN_BACK, PREPARATION_MS } from './wire.js';
+import { WorkerLink } from './worker-link.js';
+
+/** The SDK sends fewer: see `maxHeartbeatThrottleInterval`. */
+const HEARTBEAT_MS = 500;
+const WITHHELD = 'The cause stays on the worker, which has it through its onError.';
+
+export interface Workplace {
+  readonly executor: DelegationExecutor;
+  readonly targets: readonly string[];
+  readonly slots: Slots;
+  readonly workerQueue: string;
+  readonly progressIntervalMs: number;
+  workingDirectory(run: DelegatedRun, signal: AbortSignal): string | Promise<string>;
+  onError?(error: unknown, run: DelegatedRun): void;
+}
+
+/** One worker's attempt at one run. It returns how the run ended, or throws to give back a run that it never prompted. */
+export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAttempt): Promise<DelegatedRunEnding> {
+  const activity = Context.current();
+  let mayQuoteAgent = false;
+  const onError = (error: unknown): void => {
+    mayQuoteAgent ||= !(error instanceof DelegationError);
+    Promise.resolve()
+      .then(() => workplace.onError?.(error, run))
+      .catch(ignore);
+  };
+  const workflowId = activity.info.workflowExecution?.workflowId ?? '';
+  const link = new WorkerLink(activity.client, workflowId, { ...workplace, onError });
+  const stop = new AbortController();
+  const heartbeats = setInterval(activity.heartbeat, HEARTBEAT_MS);
+  const unsubscribe = onAbort(activity.cancellationSignal, () => stop.abort());
+  const stopPreparing = startTimer(PREPARATION_MS, () => stop.abort());
+  let claimed = false;
+
+  const context: DelegatedRunContext = {
+    signal: stop.signal,
+    async beforePrompt() {
+      try {
+        claimed = await link.claim(attempt, stop.signal);
+      } finally {
+        if (!claimed) stop.abort();
+      }
+      stopPreparing();
+      stop.signal.throwIfAborted();
+    },
+    onEvent: (event) => link.event(event),
+    onRequest: (request, signal) => link.ask(request, signal),
+    onError,
+    createHostBinding: () => undefined,
+  };
+
+  try {
+    // What is thrown from an activity enters the history, so no error of the user's may pass.
+    const ending = await execute(workplace, run, context).catch((error: unknown): DelegatedRunEnding => {
+      if (!stop.signal.aborted) onError(error);
+      return resultOfError(claimed ? 'unknown' : 'failed', error);
+    });
+    if (!claimed && stop.signal.aborted) throw ApplicationFailure.nonRetryable('The run was given back.', GIVEN_BACK);
+    const error = ending.error && mayQuoteAgent ? { code: ending.error.code, message: WITHHELD } : ending.error;
+    return { ...ending, error, conversation: addressOf(ending, workplace) };
+  } finally {
+    await link.close();
+    stopPreparing();
+    unsubscribe();
+    clearInterval(heartbeats);
+  }
+}
+
+async function execute(
+  workplace: Workplace,
+  run: DelegatedRun,
+  context: DelegatedRunContext,
+): Promise<DelegatedRunEnding> {
+  const { executor, targets, slots } = workplace;
+  const { signal } = context;
+  if (!targets.includes(run.target.id)) {
+    throw new DelegationError('target_not_allowed', `This worker no longer serves ${quote(run.target.id)}.`);
+  }
+  if (!(await slots.take(signal))) return NOT_DISPATCHED;
+  try {
+    const workingDirectory = await untilAborted(workplace.workingDirectory(run, signal), signal);
+    return await executor.run({ ...run, workingDirectory }, context);
+  } finally {
+    slots.give();
+  }
+}
+
+function addressOf({ conversation }: DelegatedRunEnding, { workerQueue }: Workplace): string | undefined {
+  if (conversation === undefined) return undefined;
+  return JSON.stringify({ version: 1, workerQueue, conversation } satisfies FleetConversation);
+}

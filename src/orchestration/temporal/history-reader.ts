@@ -1,0 +1,65 @@
+import type { Client } from '@temporalio/client';
+import type { AgentRequestResolution } from '../../protocol/requests.js';
+import { callServer } from './calls.js';
+import { ANSWER, REPORT, type Report } from './wire.js';
+
+type Page = Awaited<ReturnType<Client['workflowService']['getWorkflowExecutionHistory']>>;
+type HistoryEvent = NonNullable<NonNullable<Page['history']>['events']>[number];
+
+export type Message = Report | { readonly kind: 'answer'; readonly resolution: AgentRequestResolution };
+
+/** One event of the history, with the messages in it. */
+export interface Entry {
+  readonly position: number;
+  readonly messages: readonly Message[];
+}
+
+/**
+ * Follows a run's signals through its history. Unlike queries and updates, this needs no worker, adds nothing to the
+ * history, and misses nothing that was said while the reader was away.
+ */
+export class HistoryReader {
+  readonly #client: Client;
+  readonly #workflowId: string;
+  #pageToken: Uint8Array | undefined;
+  ended = false;
+
+  constructor(client: Client, workflowId: string) {
+    this.#client = client;
+    this.#workflowId = workflowId;
+  }
+
+  /** Waits for more. After an abort, the next call goes on from the same place. */
+  async next(signal: AbortSignal): Promise<Entry[]> {
+    const client = this.#client;
+    const page = await callServer(client, signal, () =>
+      client.workflowService.getWorkflowExecutionHistory({
+        namespace: client.options.namespace,
+        execution: { workflowId: this.#workflowId },
+        waitNewEvent: true,
+        skipArchival: true,
+        nextPageToken: this.#pageToken,
+      }),
+    );
+    const entries: Entry[] = [];
+    for (const event of page.history?.events ?? []) {
+      entries.push({ position: Number(event.eventId), messages: await this.#messagesIn(event) });
+    }
+    signal.throwIfAborted();
+    this.#pageToken = page.nextPageToken;
+    this.ended = !page.nextPageToken?.length;
+    return entries;
+  }
+
+  async #messagesIn({ workflowExecutionSignaledEventAttributes: signal }: HistoryEvent): Promise<Message[]> {
+    if (signal?.signalName !== REPORT && signal?.signalName !== ANSWER) return [];
+    const { namespace, loadedDataConverter } = this.#client.options;
+    const context = { type: 'workflow', namespace, workflowId: this.#workflowId } as const;
+    let payloads = signal.input?.payloads ?? [];
+    for (const codec of loadedDataConverter.payloadCodecs.toReversed())
+      payloads = await codec.decode(payloads, context);
+    const values = payloads.map((payload) => loadedDataConverter.payloadConverter.fromPayload(payload, context));
+    if (signal.signalName === REPORT) return (values as Report[][]).flat();
+    return (values as AgentRequestResolution[]).map((resolution) => ({ kind: 'answer', resolution }));
+  }
+}

@@ -1,0 +1,108 @@
+import { type AgentEvent, createEventOutput, type EventScope } from '../../protocol/events.js';
+import type { AgentItem } from '../../protocol/items.js';
+
+const MAX_BATCH_BYTES = 64 * 2 ** 10;
+const MAX_RUN_BYTES = 4 * 2 ** 20;
+const MAX_BATCHES = 2000;
+
+/** Gathers a run's events into batches that fit a Temporal history, and says so when it has to drop some. */
+export class Progress {
+  #batch: AgentEvent[] = [];
+  #batchBytes = 0;
+  #runBytes = 0;
+  #batches = 0;
+  #gap: 'none' | 'in this batch' | 'to the end' = 'none';
+  #latest: EventScope | undefined;
+
+  add(whole: AgentEvent): void {
+    this.#latest = { sessionId: whole.sessionId, turnId: whole.turnId };
+    const event = outline(whole);
+    if (!event) return;
+    if (event.type === 'turn.completed') this.#batch.push(event);
+    else if (this.#gap === 'none') this.#admit(event);
+  }
+
+  warn(code: string, message: string): void {
+    if (this.#latest && this.#gap === 'none') this.#admit(warning(this.#latest, code, message));
+  }
+
+  take(): AgentEvent[] {
+    const batch = this.#batch;
+    if (batch.length > 0) this.#batches++;
+    this.#runBytes += this.#batchBytes;
+    this.#batch = [];
+    this.#batchBytes = 0;
+    if (this.#gap === 'in this batch') this.#gap = 'none';
+    return batch;
+  }
+
+  #admit(event: AgentEvent): void {
+    const last = this.#batch.at(-1);
+    const continues =
+      event.type === 'content.delta' && last?.type === event.type && last.payload.itemId === event.payload.itemId;
+    const bytes = Buffer.byteLength(JSON.stringify(continues ? event.payload.delta : event));
+    if (this.#batches >= MAX_BATCHES || this.#runBytes >= MAX_RUN_BYTES) {
+      this.#gap = 'to the end';
+      this.#batch.push(warning(event, 'progress_dropped', 'The rest of the progress is not sent. The result will be.'));
+    } else if (this.#batchBytes + bytes > MAX_BATCH_BYTES) {
+      this.#gap = 'in this batch';
+      this.#batch.push(warning(event, 'progress_dropped', 'Some progress came too fast to be sent.'));
+    } else {
+      this.#batchBytes += bytes;
+      if (!continues) this.#batch.push(event);
+      else
+        this.#batch.splice(-1, 1, {
+          ...last,
+          payload: { ...last.payload, delta: last.payload.delta + event.payload.delta },
+        });
+    }
+  }
+}
+
+function warning(scope: EventScope, code: string, message: string): AgentEvent {
+  return createEventOutput(scope, 'runtime.warning', { code, message }).event;
+}
+
+/** What tools read and print is where an agent meets secrets, so that stays on the worker. */
+function outline(event: AgentEvent): AgentEvent | undefined {
+  switch (event.type) {
+    case 'turn.started':
+    case 'turn.completed':
+    case 'turn.plan.updated':
+    case 'usage.observed':
+      return event;
+    case 'runtime.warning':
+      // A warning may quote a line that the agent printed.
+      return warning(event, event.payload.code, 'The message stays on the worker.');
+    case 'content.delta':
+      return event.payload.streamKind === 'assistant_text' ? event : undefined;
+    case 'item.started':
+    case 'item.updated':
+    case 'item.completed':
+      return { ...event, payload: outlineItem(event.payload) };
+    default:
+      return undefined;
+  }
+}
+
+function outlineItem(item: AgentItem): AgentItem {
+  const { itemId, status, title } = item;
+  switch (item.itemKind) {
+    case 'file_change':
+      return item;
+    case 'dynamic_tool_call':
+    case 'command_execution':
+    case 'mcp_tool_call': {
+      const { toolKind, exitCode, locations } = item.details;
+      return {
+        itemId,
+        itemKind: item.itemKind,
+        status,
+        title,
+        details: { toolKind, exitCode, locations, content: [] },
+      };
+    }
+    default:
+      return { itemId, itemKind: item.itemKind, status };
+  }
+}

@@ -1,0 +1,80 @@
+import {
+  ActivityCancellationType,
+  ActivityFailure,
+  ApplicationFailure,
+  CancellationScope,
+  defineSignal,
+  defineUpdate,
+  scheduleActivity,
+  setHandler,
+} from '@temporalio/workflow';
+import type { DelegatedRunEnding } from '../contracts.js';
+import { DelegationError, type DelegationErrorCode } from '../errors.js';
+import { NOT_DISPATCHED, resultOfError } from '../results.js';
+import {
+  ACTIVITY,
+  ANSWER,
+  CLAIM,
+  type FleetAttempt,
+  type FleetRun,
+  GIVEN_BACK,
+  PREPARATION_MS,
+  REPORT,
+} from './wire.js';
+
+const MAX_ATTEMPTS = 10;
+/** Time for an agent to confirm that it has stopped, and for its last reports. */
+const ENDING_MS = 120_000;
+
+/**
+ * The workflow of one run. Re-export it from your own workflows if you bundle them together. A run is offered to one
+ * worker after another until one claims it, and from then on to no other.
+ */
+export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding> {
+  if (input.version !== 1) return ending('failed', 'fleet_refused', 'The coordinator is newer than this worker.');
+  const scope = CancellationScope.current();
+  let attempt = 1;
+  let claimed = false;
+  setHandler(defineUpdate<boolean, [number]>(CLAIM), (claimant) => {
+    const granted = claimant === attempt && !scope.consideredCancelled;
+    claimed ||= granted;
+    return granted;
+  });
+  // Each side reads the other's signals from the history.
+  for (const name of [REPORT, ANSWER]) setHandler(defineSignal(name), () => {});
+
+  for (; attempt <= MAX_ATTEMPTS; attempt++) {
+    try {
+      return await offer(input, attempt);
+    } catch (error) {
+      if (wasGivenBack(error)) claimed = false;
+      if (claimed) return ending('unknown', 'worker_lost', 'The worker was lost. Any part of the work may be done.');
+      if (scope.consideredCancelled) return NOT_DISPATCHED;
+      if (input.run.conversation === undefined) continue;
+      return ending('failed', 'conversation_lost', 'The worker with this conversation is gone. Delegate a new task.');
+    }
+  }
+  return ending('failed', 'worker_lost', `${MAX_ATTEMPTS} workers took the run, and none got as far as its prompt.`);
+}
+
+function offer({ run, activityQueue, heartbeatTimeoutMs }: FleetRun, attempt: number): Promise<DelegatedRunEnding> {
+  return scheduleActivity<DelegatedRunEnding>(ACTIVITY, [{ run, attempt } satisfies FleetAttempt], {
+    taskQueue: activityQueue,
+    // A first run waits for any worker. A follow-up has only one, which answers at once or is gone.
+    scheduleToStartTimeout: run.conversation === undefined ? undefined : heartbeatTimeoutMs,
+    startToCloseTimeout: PREPARATION_MS + run.timeoutMs + ENDING_MS,
+    heartbeatTimeout: heartbeatTimeoutMs,
+    retry: { maximumAttempts: 1 },
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+  });
+}
+
+function wasGivenBack(error: unknown): boolean {
+  return (
+    error instanceof ActivityFailure && error.cause instanceof ApplicationFailure && error.cause.type === GIVEN_BACK
+  );
+}
+
+function ending(outcome: 'failed' | 'unknown', code: DelegationErrorCode, message: string): DelegatedRunEnding {
+  return resultOfError(outcome, new DelegationError(code, message));
+}
