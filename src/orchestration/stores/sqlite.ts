@@ -7,7 +7,7 @@ import { assertOwned, type DelegationStore, storeBusy } from './store.js';
 /** What `node:sqlite`, `better-sqlite3` and `libsql` have in common. */
 export interface SqliteDatabase {
   exec(sql: string): unknown;
-  prepare(sql: string): { run(...values: string[]): unknown; all(): unknown[] };
+  prepare(sql: string): { run(...values: unknown[]): unknown; all(...values: unknown[]): unknown[] };
 }
 
 const SCHEMA_VERSION = 1;
