@@ -17,7 +17,7 @@ const needsTemporal = (name) => name.includes('/temporal');
 const scratch = mkdtempSync(join(tmpdir(), 'acp-host-package-'));
 try {
   run(root, 'npx', 'publint', '--strict');
-  run(root, 'npm', 'pack', '--pack-destination', scratch);
+  run(root, 'npm', 'pack', '--silent', '--pack-destination', scratch);
   tryInstall('tarball', join(scratch, `acp-host-${manifest.version}.tgz`));
   tryInstall('git', `git+${pathToFileURL(root)}#${run(root, 'git', 'rev-parse', 'HEAD').trim()}`);
 } finally {

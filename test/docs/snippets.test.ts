@@ -1,0 +1,56 @@
+import { spawnSync } from 'node:child_process';
+import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { basename, delimiter, join } from 'node:path';
+import { scriptedAgentCommand } from 'acp-host/testing';
+import { join as joinWords } from 'shlex';
+import { afterAll, expect, test } from 'vitest';
+import { select, writeFiles } from '../session/helpers.js';
+import { pages, root, snippetsOf } from './pages.js';
+
+// Inside the package, a snippet can import it by name.
+mkdirSync(join(root, '.cache'), { recursive: true });
+const folder = mkdtempSync(join(root, '.cache/snippets-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function runSnippet(code: string, env = process.env) {
+  writeFiles(folder, { 'run/snippet.ts': code });
+  return spawnSync(process.execPath, ['--import', 'tsx', join(folder, 'run/snippet.ts')], { env, encoding: 'utf8' });
+}
+
+test('every snippet and every example compiles under strict tsc', () => {
+  const files = pages.flatMap((page) =>
+    snippetsOf(page).map((code, index) => [`${basename(page, '.md')}-${index + 1}.ts`, code]),
+  );
+  const compilerOptions = { rootDir: root, noEmit: true, noUnusedLocals: false, noUnusedParameters: false };
+  const tsconfig = { extends: join(root, 'tsconfig.json'), compilerOptions, include: ['*.ts', join(root, 'examples')] };
+  writeFiles(folder, { ...Object.fromEntries(files), 'tsconfig.json': JSON.stringify(tsconfig) });
+
+  expect(files.length).toBeGreaterThan(30);
+  expect(spawnSync(join(root, 'node_modules/.bin/tsc'), ['-p', folder], { encoding: 'utf8' })).toMatchObject({
+    stdout: '',
+    status: 0,
+  });
+}, 120_000);
+
+test("the README's first example is short, and runs", () => {
+  const [code] = snippetsOf('README.md');
+  const { command, args } = scriptedAgentCommand({
+    configOptions: [select('mode', 'agent', ['read-only', 'agent'])],
+    turns: [[{ say: 'It hosts agents.' }]],
+  });
+  writeFiles(folder, { 'bin/codex-acp': `#!/bin/sh\nexec ${joinWords([command, ...args])}\n` });
+  chmodSync(join(folder, 'bin/codex-acp'), 0o755);
+
+  expect(code.split('\n').length).toBeLessThan(10);
+  expect(runSnippet(code, { PATH: `${join(folder, 'bin')}${delimiter}${process.env.PATH}` })).toMatchObject({
+    stdout: 'completed It hosts agents.\n',
+    status: 0,
+  });
+});
+
+test('the test of an approval dialog is short, passes, and fails for a dialog that allows', () => {
+  const [code] = snippetsOf('docs/testing.md');
+  expect(code.split('\n').length).toBeLessThan(25);
+  expect(runSnippet(code)).toMatchObject({ stderr: '', status: 0 });
+  expect(runSnippet(code.replace("return 'deny'", "return 'allow'")).stderr).toContain('AssertionError');
+});
