@@ -14,6 +14,8 @@ export interface KnownAgent {
   readonly install: string;
   /** The environment variables that it reads, by whole name and by prefix. */
   readonly variables: { readonly names: readonly string[]; readonly prefixes: readonly string[] };
+  /** Variables that it should get unless the host's or the caller's environment sets them. */
+  readonly defaultEnv?: Readonly<Record<string, string>>;
   /**
    * Files and folders in a workspace, or in any folder of it, that configure the agent. An edit to one could grant
    * the agent more, or run a program. Each is one path segment.

@@ -17,6 +17,8 @@ export const qwen: KnownAgent = {
     names: ['NO_BROWSER'],
     prefixes: ['QWEN_', 'DASHSCOPE_', 'BAILIAN_', 'OPENAI_', 'ANTHROPIC_', 'GEMINI_'],
   },
+  // Otherwise it connects to MCP servers in the background, and the first prompt goes out without their tools.
+  defaultEnv: { QWEN_CODE_LEGACY_MCP_BLOCKING: '1' },
   settingsPaths: ['.qwen', '.agents', '.mcp.json', '.env'],
   acceptsHostFs: true,
 

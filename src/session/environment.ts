@@ -20,7 +20,7 @@ export function environmentFor(overrides: Variables = {}, known?: KnownAgent): R
   const inherited = Object.entries(process.env).filter(([name]) =>
     lists.some(({ names, prefixes }) => names.includes(name) || prefixes.some((prefix) => name.startsWith(prefix))),
   );
-  const all = Object.entries({ ...Object.fromEntries(inherited), ...overrides });
+  const all = Object.entries({ ...known?.defaultEnv, ...Object.fromEntries(inherited), ...overrides });
   return Object.fromEntries(all.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 

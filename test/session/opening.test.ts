@@ -50,6 +50,15 @@ test("a known agent is found on PATH, and gets the short list, its own variables
   expect(session.agent).toMatchObject({ name: 'codex', executable: join(bin, 'codex-acp') });
 });
 
+test.each([
+  [{}, '1'],
+  [{ QWEN_CODE_LEGACY_MCP_BLOCKING: '0' }, '0'],
+])("a known agent's default variable gives way to the caller's: %j", async (env, text) => {
+  const agent = agentFrom(() => (turn) => turn.say(process.env.QWEN_CODE_LEGACY_MCP_BLOCKING));
+  const { session } = await open(agent, { like: 'qwen', permissions: 'all', env });
+  expect(await session.prompt('Go').result).toMatchObject({ text });
+});
+
 test("settings go by the agent's names, and a wrong one lists the choices", async () => {
   const { session } = await open(configurable, { model: 'large', config: { fast: 'true' }, env: process.env });
   expect((await session.listSettings()).map(({ value }) => value)).toEqual(['agent', 'large', true]);
