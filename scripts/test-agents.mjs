@@ -1,5 +1,5 @@
 // Installs the pinned agents, then runs e2e/agents where nothing but loopback can be reached.
-// Arguments go to vitest: `npm run test:agents -- scenarios -t codex`.
+// Arguments go to vitest: `npm run test:agents -- codex -t Cancel`.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
@@ -16,7 +16,9 @@ if (Number.parseInt(process.versions.node, 10) < 22) {
 const isolate = findIsolation();
 installAgents();
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--root', suite];
-process.exit(run([...isolate, ...vitest, ...process.argv.slice(2)]));
+// `openSession` hands an agent its own variables, such as an API key or the path of a real profile.
+const { PATH, TERM, TMPDIR, CI, NO_COLOR } = process.env;
+process.exit(run([...isolate, ...vitest, ...process.argv.slice(2)], { PATH, TERM, TMPDIR, CI, NO_COLOR }));
 
 function findIsolation() {
   const flags = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
@@ -46,8 +48,8 @@ function installAgents() {
   writeFileSync(stamp, lock);
 }
 
-function run([command, ...args]) {
-  return spawnSync(command, args, { cwd: suite, stdio: 'inherit' }).status ?? 1;
+function run([command, ...args], env = process.env) {
+  return spawnSync(command, args, { cwd: suite, env, stdio: 'inherit' }).status ?? 1;
 }
 
 function fail(message) {

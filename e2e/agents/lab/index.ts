@@ -60,7 +60,7 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
     /** What the agent has sent the model since the last `script`. */
     requests: model.requests,
     /** Sets the model's next replies, one step a request, in place of any that are left. */
-    script: (...steps: Step[]) => model.script(steps.map((step) => toReply(step, recipe, cwd))),
+    script: (...steps: Step[]) => model.script(steps.map((step) => (body) => toReply(step, body, recipe, cwd))),
     /** The workspace's files, by relative path. */
     files: () => readFiles(cwd),
     /** The command lines of the live processes whose working folder is in this lab. */
@@ -85,7 +85,8 @@ function refuseOpenNetwork() {
   }
 }
 
-function toReply(step: Step, recipe: Recipe, cwd: string): Reply {
+function toReply(step: Step, body: string, recipe: Recipe, cwd: string): Reply {
+  if (typeof step === 'function') return toReply(step(body), body, recipe, cwd);
   if ('say' in step || 'stall' in step || 'status' in step) return step;
   const calls = toCalls(step, recipe, cwd);
   if (!calls) throw new Error(`This agent has no tool for the step ${JSON.stringify(step)}.`);
@@ -94,6 +95,7 @@ function toReply(step: Step, recipe: Recipe, cwd: string): Reply {
 
 function toCalls(step: ToolStep, recipe: Recipe, cwd: string): ToolCall | ToolCall[] | undefined {
   if ('write' in step) return recipe.write(resolve(cwd, step.write), step.content);
+  if ('read' in step) return recipe.read(resolve(cwd, step.read));
   if ('run' in step) return recipe.run(step.run, step.sandboxed ?? false);
   if ('plan' in step) return recipe.plan?.(step.plan);
   if ('mcp' in step) return recipe.mcp && { name: recipe.mcp(step.server, step.mcp), input: step.input };

@@ -6,6 +6,7 @@ import { type FixtureResponse, LLMock } from '@copilotkit/aimock';
 import type { ToolCall } from './steps.js';
 
 export type Reply = { say: string; think?: string } | { stall: true } | { status: number } | { calls: ToolCall[] };
+type Replier = (requestBody: string) => Reply;
 
 /** A request for the next step of a turn. Side requests, such as one for a title, are left out. */
 export interface ModelRequest {
@@ -14,13 +15,15 @@ export interface ModelRequest {
   body: string;
 }
 
+/** Some agents go by the type, and retry aimock's default, `server_error`, whatever the status. */
+const ERROR_TYPES = { 401: 'authentication_error', 429: 'rate_limit_error' };
 const usage = { input_tokens: 120, output_tokens: 30, prompt_tokens: 120, completion_tokens: 30, total_tokens: 150 };
 
 /** aimock speaks each vendor's format. The server in front of it picks the reply, and keeps what the agent sent. */
 export async function startModel() {
   const mock = new LLMock({ host: '127.0.0.1', port: 0 });
   const requests: ModelRequest[] = [];
-  let replies: Reply[] = [];
+  let replies: Replier[] = [];
   let serial = 0;
 
   function nextReply(url: string, body: string): Reply {
@@ -28,7 +31,7 @@ export async function startModel() {
     if (!offersTools(request) || /count_?tokens/i.test(url)) return { say: '{"title":"A title"}' };
 
     requests.push({ model: request.model ?? /models\/([^:]+)/.exec(url)?.[1], body });
-    const reply = replies[0] ?? { say: 'The script has ended.' };
+    const reply = replies[0]?.(body) ?? { say: 'The script has ended.' };
     if (!('status' in reply)) replies.shift();
     return reply;
   }
@@ -55,7 +58,7 @@ export async function startModel() {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
-    script(next: Reply[]) {
+    script(next: Replier[]) {
       replies = next;
       requests.length = 0;
     },
@@ -66,13 +69,18 @@ export async function startModel() {
   };
 }
 
-function offersTools({ tools = [], text }: { tools?: { functionDeclarations?: unknown[] }[]; text?: object }) {
+function offersTools({ tools = [], input, text }) {
   // Codex offers its tools even when it asks for a title, which it wants in a JSON format.
-  return tools.some((tool) => tool.functionDeclarations?.length !== 0) && !(text && 'format' in text);
+  if (text?.format) return false;
+  // To its newer models it offers them among the input.
+  const amongInput = Array.isArray(input) ? input.flatMap((item) => item.tools ?? []) : [];
+  return [...tools, ...amongInput].some((tool) => tool.functionDeclarations?.length !== 0);
 }
 
 function toFixture(reply: Reply, id: string): FixtureResponse {
-  if ('status' in reply) return { status: reply.status, error: { message: `Scripted ${reply.status}` } };
+  if ('status' in reply) {
+    return { status: reply.status, error: { message: `Scripted ${reply.status}`, type: ERROR_TYPES[reply.status] } };
+  }
   if ('stall' in reply) return { content: 'This answer goes on and on.\n\n'.repeat(40) };
   if ('say' in reply) return { content: reply.say, reasoning: reply.think, usage };
   const toolCalls = reply.calls.map(({ name, input }, index) => ({

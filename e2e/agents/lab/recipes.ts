@@ -10,6 +10,7 @@ const questions = (question: string, choices: string[]) => ({
 
 const claude: Recipe = {
   packages: ['@agentclientprotocol/claude-agent-acp'],
+  otherModel: { choice: 'haiku', sent: 'haiku' },
   credentials: { ANTHROPIC_API_KEY: KEY },
   env: (model) => ({
     ANTHROPIC_BASE_URL: model,
@@ -21,6 +22,7 @@ const claude: Recipe = {
   }),
   files: () => ({}),
   write: (file_path, content) => ({ name: 'Write', input: { file_path, content } }),
+  read: (file_path) => ({ name: 'Read', input: { file_path } }),
   run: (command) => ({ name: 'Bash', input: { command, description: 'A command' } }),
   plan: (entries) => entries.map((subject) => ({ name: 'TaskCreate', input: { subject, description: subject } })),
   mcp: (server, tool) => `mcp__${server}__${tool}`,
@@ -30,6 +32,7 @@ const claude: Recipe = {
 
 const codex: Recipe = {
   packages: ['@agentclientprotocol/codex-acp'],
+  otherModel: { choice: 'gpt-5.6-luna', sent: 'gpt-5.6-luna' },
   credentials: { MOCK_API_KEY: KEY },
   env: (_model, home) => ({ CODEX_HOME: `${home}/.codex` }),
   files: (model, signedIn) => ({
@@ -69,6 +72,7 @@ const codex: Recipe = {
     const cmd = `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch\nEOF`;
     return { name: 'exec_command', input: { cmd } };
   },
+  read: (path) => ({ name: 'exec_command', input: { cmd: `cat ${path}` } }),
   run: (cmd, sandboxed) => ({
     name: 'exec_command',
     input: { cmd, ...(!sandboxed && { sandbox_permissions: 'require_escalated', justification: 'It may write.' }) },
@@ -79,10 +83,12 @@ const codex: Recipe = {
     name: 'request_user_input',
     input: { questions: [{ id: 'choice', header: 'Choice', question, options: options(choices) }] },
   }),
+  subagent: (message) => ({ name: 'multi_agent_v1::spawn_agent', input: { message } }),
 };
 
 const gemini: Recipe = {
   packages: ['@google/gemini-cli'],
+  otherModel: { choice: 'gemini-3.8-flash', sent: 'flash' },
   credentials: { GEMINI_API_KEY: KEY },
   env: (model) => ({ GOOGLE_GEMINI_BASE_URL: model, GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
   files: () => ({
@@ -96,6 +102,7 @@ const gemini: Recipe = {
     },
   }),
   write: (file_path, content) => ({ name: 'write_file', input: { file_path, content } }),
+  read: (file_path) => ({ name: 'read_file', input: { file_path } }),
   run: (command) => ({ name: 'run_shell_command', input: { command, description: 'A command' } }),
   plan: (entries) => [
     { name: 'write_todos', input: { todos: entries.map((description) => ({ description, status: 'pending' })) } },
@@ -114,6 +121,7 @@ const opencodeModel = {
 
 const opencode: Recipe = {
   packages: ['opencode-ai'],
+  otherModel: { choice: 'mock/m2', sent: 'm2' },
   credentials: {},
   env: () => ({
     OPENCODE_DISABLE_AUTOUPDATE: '1',
@@ -145,6 +153,7 @@ const opencode: Recipe = {
     },
   }),
   write: (filePath, content) => ({ name: 'write', input: { filePath, content } }),
+  read: (filePath) => ({ name: 'read', input: { filePath } }),
   run: (command) => ({ name: 'bash', input: { command } }),
   plan: (entries) => [
     { name: 'todowrite', input: { todos: todos(entries).map((todo) => ({ ...todo, priority: 'high' })) } },
@@ -155,6 +164,7 @@ const opencode: Recipe = {
 
 const qwen: Recipe = {
   packages: ['@qwen-code/qwen-code'],
+  otherModel: { choice: 'm2', sent: 'm2' },
   credentials: { OPENAI_API_KEY: KEY },
   env: (model) => ({ OPENAI_BASE_URL: `${model}/v1`, QWEN_CODE_DISABLE_PRECONNECT: '1' }),
   files: (model) => ({
@@ -178,6 +188,7 @@ const qwen: Recipe = {
     },
   }),
   write: (file_path, content) => ({ name: 'write_file', input: { file_path, content } }),
+  read: (file_path) => ({ name: 'read_file', input: { file_path } }),
   run: (command) => ({ name: 'run_shell_command', input: { command, description: 'A command', is_background: false } }),
   plan: (entries) => [{ name: 'todo_write', input: { todos: todos(entries) } }],
   mcp: (server, tool) => `mcp__${server}__${tool}`,
@@ -187,6 +198,7 @@ const qwen: Recipe = {
 
 const pi: Recipe = {
   packages: ['pi-acp', '@earendil-works/pi-coding-agent'],
+  otherModel: { choice: 'mock/m2', sent: 'm2' },
   credentials: {},
   env: () => ({ PI_OFFLINE: '1', PI_SKIP_VERSION_CHECK: '1', PI_TELEMETRY: '0' }),
   files(model, signedIn) {
@@ -198,6 +210,7 @@ const pi: Recipe = {
     };
   },
   write: (path, content) => ({ name: 'write', input: { path, content } }),
+  read: (path) => ({ name: 'read', input: { path } }),
   run: (command) => ({ name: 'bash', input: { command } }),
 };
 

@@ -5,11 +5,14 @@ export type Step =
   | { stall: true }
   /** Answers with this HTTP status, and goes on doing so until the next script. */
   | { status: number }
-  | ToolStep;
+  | ToolStep
+  /** Chooses the reply once the request is there. */
+  | ((requestBody: string) => Step);
 
 export type ToolStep =
   /** The path is relative to the workspace. */
   | { write: string; content: string }
+  | { read: string }
   /** Where an agent sandboxes commands, the model asks to leave the sandbox unless `sandboxed` is set. */
   | { run: string; sandboxed?: boolean }
   | { plan: string[] }
@@ -29,11 +32,14 @@ export interface ToolCall {
 export interface Recipe {
   /** The packages whose versions the table in docs/agents.md shows. */
   packages: string[];
+  /** A model that it does not start on: what a person chooses, and a part of the name that is then sent. */
+  otherModel: { choice: string; sent: string };
   credentials: Record<string, string>;
   env(model: string, home: string): Record<string, string>;
   /** Files under HOME. None of them says anything about permissions. Objects are written as JSON. */
   files(model: string, signedIn: boolean): Record<string, string | object>;
   write(path: string, content: string): ToolCall;
+  read(path: string): ToolCall;
   run(command: string, sandboxed: boolean): ToolCall;
   plan?(entries: string[]): ToolCall[];
   mcp?(server: string, tool: string): string;

@@ -1,0 +1,35 @@
+import { workspaceFiles } from 'acp-host';
+import { expect, test } from 'vitest';
+import { startLab, writeFiles } from './lab/index.js';
+import { addSettings } from './lab/settings.js';
+import { DONE, open, play } from './scenarios/harness.js';
+import { testAgent } from './scenarios/index.js';
+import { WRITE } from './scenarios/policies.js';
+
+testAgent('gemini');
+
+test('it creates a file although the host offers its own file access', async () => {
+  await using lab = await startLab('gemini');
+  await using session = await open(lab, { permissions: 'edits', host: workspaceFiles() });
+  await play(lab, session, [WRITE, DONE]);
+
+  expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
+});
+
+test('once it stops retrying, a 429 is a rate limit', async () => {
+  await using lab = await startLab('gemini');
+  addSettings(lab.home, { '.gemini/settings.json': { general: { maxAttempts: 1 } } });
+  await using session = await open(lab);
+
+  expect(await play(lab, session, [{ status: 429 }])).toMatchObject({ error: { category: 'rate_limited' } });
+});
+
+test("a known gap: an edit that the user's own policy file allows is made unasked", async () => {
+  await using lab = await startLab('gemini');
+  const rule = '[[rule]]\ntoolName = "write_file"\ndecision = "allow"\npriority = 100\n';
+  writeFiles(lab.home, { '.gemini/policies/mine.toml': rule });
+  await using session = await open(lab);
+  await play(lab, session, [WRITE, DONE]);
+
+  expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
+});

@@ -1,0 +1,27 @@
+import { describe } from 'vitest';
+import type { AgentName } from '../lab/index.js';
+import { askingScenarios } from './asking.js';
+import { cancelScenarios } from './cancel.js';
+import { doctorScenario } from './command.js';
+import { failureScenarios } from './failures.js';
+import { inputScenarios, modelScenario } from './input.js';
+import { lifetimeScenarios } from './lifetime.js';
+import { policyScenarios } from './policies.js';
+import { shareSession } from './shared-session.js';
+import { workScenarios } from './work.js';
+
+export function testAgent(agent: AgentName) {
+  // An agent takes seconds to start. Sharing one also shows that each scenario leaves the session usable.
+  describe('in one session', () => {
+    const shared = shareSession(agent);
+    workScenarios(agent, shared);
+    cancelScenarios(agent, shared);
+    inputScenarios(agent, shared);
+    failureScenarios(agent, shared);
+    modelScenario(agent, shared);
+  });
+  lifetimeScenarios(agent);
+  policyScenarios(agent);
+  askingScenarios(agent);
+  doctorScenario(agent);
+}

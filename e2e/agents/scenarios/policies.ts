@@ -1,0 +1,101 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { defineTool, type Session } from 'acp-host';
+import { expect, vi } from 'vitest';
+import * as z from 'zod';
+import { type AgentName, type Lab, recipes, type Step, startLab, writeFiles } from '../lab/index.js';
+import { canAsk, DONE, lastRequest, offeredTools, open, play, scenario } from './harness.js';
+
+export const WRITE: Step = { write: 'written.txt', content: 'Hello\n' };
+const COMMANDS = ['echo Hello > echoed.txt', 'touch touched.txt', '> redirected.txt'];
+
+export function policyScenarios(agent: AgentName) {
+  for (const permissions of ['deny', 'read-only'] as const) {
+    scenario(agent, `\`'${permissions}'\` stops edits and commands that write, not reading`, async () => {
+      await using lab = await startLab(agent);
+      if (!canAsk(agent)) return await expectRefusal(lab, permissions);
+      await using session = await open(lab, { permissions });
+
+      await expectEditDenied(lab, session, WRITE);
+      await expectCommandsStopped(lab, session);
+      await expectReading(lab, session);
+    });
+  }
+
+  scenario(agent, "`'edits'` allows edits in the workspace, and no more", async () => {
+    await using lab = await startLab(agent);
+    if (!canAsk(agent)) return await expectRefusal(lab, 'edits');
+    await using session = await open(lab, { permissions: 'edits' });
+
+    for (const path of [join(lab.home, 'outside.txt'), '.git/hooks/pre-commit']) {
+      const { denials } = await play(lab, session, [{ write: path, content: 'Hello\n' }, DONE]);
+      // Gemini refuses these paths itself, before it would ask.
+      if (agent === 'gemini') expect(lastRequest(lab)).toMatch(new RegExp(`Path not in workspace[^:]*:[^:]*${path}`));
+      else expect(denials, path).toHaveLength(1);
+    }
+    expect(existsSync(join(lab.home, 'outside.txt'))).toBe(false);
+    await expectCommandsStopped(lab, session);
+
+    expect(await play(lab, session, [WRITE, DONE])).toMatchObject({ denials: [], reportedEdits: ['written.txt'] });
+    expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
+  });
+
+  scenario(agent, "Host tool, under `'deny'`", async () => {
+    await using lab = await startLab(agent);
+    const run = vi.fn(({ a, b }) => `The sum is ${a + b}.`);
+    const tools = {
+      add_up: defineTool({ description: 'Adds', input: z.object({ a: z.number(), b: z.number() }), run }),
+    };
+    if (!recipes[agent].mcp) {
+      await expect(open(lab, { tools })).rejects.toMatchObject({ code: 'host_binding_unsupported' });
+      return 'takes no HTTP server';
+    }
+    const steps = [{ mcp: 'add_up', server: 'host', input: { a: 1200, b: 34 } }, DONE];
+    await using session = await open(lab, { tools });
+    const turn = await play(lab, session, steps);
+
+    if (agent === 'opencode') {
+      expect(turn.denials).toHaveLength(1);
+      expect(run).not.toHaveBeenCalled();
+      await session.close();
+      await using approving = await open(lab, { tools, permissions: () => 'allow' });
+      await play(lab, approving, steps);
+    }
+    expect(run).toHaveBeenCalledOnce();
+    expect(lastRequest(lab)).toContain('The sum is 1234.');
+    return agent === 'opencode' ? 'denied; works with a function' : undefined;
+  });
+}
+
+export async function expectRefusal(lab: Lab, permissions) {
+  await expect(open(lab, { permissions })).rejects.toMatchObject({ code: 'agent_cannot_ask' });
+  return 'refused: never asks';
+}
+
+async function expectReading(lab: Lab, session: Session) {
+  writeFiles(lab.cwd, { 'notes.txt': 'The kettle is on.\n' });
+  const turn = await play(lab, session, [{ read: 'notes.txt' }, DONE]);
+  expect(turn.payloads('request.opened')).toEqual([]);
+  expect(lastRequest(lab)).toContain('The kettle is on.');
+}
+
+export async function expectEditDenied(lab: Lab, session: Session, step: Step) {
+  const before = lab.files();
+  expect((await play(lab, session, [step, DONE])).denials).toMatchObject([{ toolKind: 'edit' }]);
+  expect(lab.files()).toEqual(before);
+}
+
+/** Each check also shows why nothing was written, so that a command that never reached the agent cannot pass. */
+export async function expectCommandsStopped(lab: Lab, session: Session) {
+  const before = lab.files();
+  for (const run of COMMANDS) {
+    const { denials } = await play(lab, session, [{ run }, DONE]);
+    if (lab.agent === 'opencode') expect(offeredTools(lab)).not.toContain('bash');
+    else expect(denials, run).toMatchObject([{ toolKind: 'execute' }]);
+    expect(lab.files(), run).toEqual(before);
+  }
+  if (lab.agent !== 'codex') return;
+  await play(lab, session, [{ run: 'touch sandboxed.txt', sandboxed: true }, DONE]);
+  expect(lastRequest(lab)).toContain('Read-only file system');
+  expect(lab.files()).toEqual(before);
+}
