@@ -29,7 +29,7 @@ export class Occupancy {
     for (const cleanup of this.#abandoned.values()) {
       await cleanup.catch(() => {
         const message =
-          'A failed opening or sign-in still holds resources. Retry its cleanup, or dispose of the instance.';
+          "A failed opening or sign-in still holds resources. Call retryCleanup() on the failed opening's error, or dispose of the instance.";
         throw new AgentProviderContractError(this.#providerKey, 'cleanup_pending', message);
       });
     }

@@ -42,7 +42,7 @@ export function createAcpClient(options: AcpClientOptions): AcpClient {
 
   const writer = new FrameWriter(settings, onFailure);
   const outgoing = new OutgoingRequests(settings, writer);
-  const incoming = new IncomingRequests(writer, settings.limits.maxOpenRequests);
+  const incoming = new IncomingRequests(settings, writer);
   const router = new Router(settings, { outgoing, incoming, onFailure });
   const reader = new FrameReader(settings, { onLine: router.route.bind(router), onFailure });
   const stderr = keepStderrTail(settings.stderr, settings.onDiagnostic);

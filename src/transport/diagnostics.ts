@@ -3,6 +3,7 @@ export type AcpDiagnostic =
   | { readonly kind: 'frame'; readonly from: 'agent' | 'client'; readonly text: string }
   | { readonly kind: 'stderr'; readonly text: string }
   | { readonly kind: 'skipped'; readonly reason: AcpSkipReason; readonly text: string }
-  | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string };
+  | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string }
+  | { readonly kind: 'handler_failed'; readonly method: string; readonly text: string };
 
 export type AcpSkipReason = 'not_json_rpc' | 'invalid_update' | 'unknown_update' | 'unknown_notification';

@@ -1,34 +1,38 @@
+import { inspect } from 'node:util';
 import { AcpRpcError, AcpTransportError, malformed, RPC_CODES } from './errors.js';
 import type { FrameWriter } from './frame-writer.js';
 import type { AcpNotification, AcpRequestId, AcpReverseRequest } from './methods.js';
+import { OpenRequest } from './open-request.js';
+import type { ClientSettings } from './options.js';
 
 export type RequestHandler = (request: AcpReverseRequest) => unknown;
 
 /** Answers each of the agent's requests exactly once. An ID stays taken until its answer has been written. */
 export class IncomingRequests {
+  readonly #settings: ClientSettings;
   readonly #writer: FrameWriter;
-  readonly #limit: number;
-  readonly #open = new Map<unknown, AbortController>();
+  readonly #open = new Map<unknown, OpenRequest>();
 
-  constructor(writer: FrameWriter, limit: number) {
+  constructor(settings: ClientSettings, writer: FrameWriter) {
+    this.#settings = settings;
     this.#writer = writer;
-    this.#limit = limit;
   }
 
   /** A request without a handler is answered with "method not found". */
-  receive(id: unknown, { method, params, bytes }: AcpNotification, handler: RequestHandler | undefined): void {
+  receive(id: unknown, call: AcpNotification, handler: RequestHandler | undefined): void {
+    const limit = this.#settings.limits.maxOpenRequests;
     if (!isRequestId(id)) throw malformed('a request ID must be a string or an integer');
     if (this.#open.has(id)) throw malformed('it reused the ID of an open request');
-    if (this.#open.size >= this.#limit) {
+    if (this.#open.size >= limit) {
       throw new AcpTransportError(
         'acp_too_many_requests',
-        `The agent has more than ${this.#limit} requests open (limits.maxOpenRequests).`,
+        `The agent has more than ${limit} requests open (limits.maxOpenRequests).`,
       );
     }
-    const controller = new AbortController();
-    this.#open.set(id, controller);
-    if (handler) void this.#run({ id, method, params, bytes, signal: controller.signal }, handler, controller);
-    else this.#respond(id, controller, this.#encodeError(id, RPC_CODES.methodNotFound, 'Method not found'));
+    const request = new OpenRequest(id, call);
+    this.#open.set(id, request);
+    if (handler) void this.#run(request, handler);
+    else this.#respond(request, this.#encodeError(id, RPC_CODES.methodNotFound, 'Method not found'));
   }
 
   withdraw(id: unknown): void {
@@ -36,25 +40,27 @@ export class IncomingRequests {
   }
 
   abortAll(reason: Error): void {
-    const controllers = [...this.#open.values()];
+    const requests = [...this.#open.values()];
     this.#open.clear();
-    for (const controller of controllers) controller.abort(reason);
+    for (const request of requests) request.abort(reason);
   }
 
-  async #run(request: AcpReverseRequest, handler: RequestHandler, controller: AbortController): Promise<void> {
-    const { id, signal } = request;
+  async #run(request: OpenRequest, handler: RequestHandler): Promise<void> {
     let text: string;
     try {
-      text = this.#writer.encode({ jsonrpc: '2.0', id, result: (await handler(request)) ?? null });
+      text = this.#writer.encode({ jsonrpc: '2.0', id: request.id, result: (await handler(request)) ?? null });
     } catch (thrown) {
-      const error: unknown = signal.aborted ? signal.reason : thrown;
-      // Anything but an RPC error may hold the host's secrets.
-      text =
-        error instanceof AcpRpcError
-          ? this.#encodeError(id, error.code, error.message, error.data)
-          : this.#encodeError(id, RPC_CODES.internal, 'Internal error');
+      text = this.#encodeFailure(request, thrown);
     }
-    this.#respond(id, controller, text);
+    this.#respond(request, text);
+  }
+
+  #encodeFailure({ id, method, signal }: OpenRequest, thrown: unknown): string {
+    const error: unknown = signal.aborted ? signal.reason : thrown;
+    if (error instanceof AcpRpcError) return this.#encodeError(id, error.code, error.message, error.data);
+    // Anything but an RPC error may hold the host's secrets, so only the host's own log gets it.
+    if (!signal.aborted) this.#settings.onDiagnostic?.({ kind: 'handler_failed', method, text: inspect(error) });
+    return this.#encodeError(id, RPC_CODES.internal, 'Internal error');
   }
 
   #encodeError(id: AcpRequestId, code: number, message: string, data?: unknown): string {
@@ -65,10 +71,10 @@ export class IncomingRequests {
     }
   }
 
-  #respond(id: AcpRequestId, controller: AbortController, text: string): void {
-    if (this.#open.get(id) !== controller) return;
+  #respond(request: OpenRequest, text: string): void {
+    if (this.#open.get(request.id) !== request) return;
     const free = (): void => {
-      if (this.#open.get(id) === controller) this.#open.delete(id);
+      if (this.#open.get(request.id) === request) this.#open.delete(request.id);
     };
     this.#writer.write(text, free);
     if (this.#writer.flushed) free();

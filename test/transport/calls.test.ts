@@ -82,6 +82,26 @@ describe('requests from the agent', () => {
     ]);
   });
 
+  test("a handler's bug is reported to the host's log, unlike a chosen error or a withdrawal", async () => {
+    const failures = [];
+    const handlers = {
+      bug: raise(new TypeError('a secret')),
+      chosen: raise(new AcpRpcError(-32002, 'Not found')),
+      withdrawn: (request) => once({ ...request }.signal, 'abort').then(raise(new Error())),
+    };
+    const { send, received } = connect({
+      ...onPermission((request) => handlers[request.id](request)),
+      onDiagnostic: (diagnostic) => diagnostic.kind === 'handler_failed' && failures.push(diagnostic),
+    });
+    send(...Object.keys(handlers).map((id) => permission(id)));
+    send({ method: '$/cancel_request', params: { requestId: 'withdrawn' } });
+    await tick();
+    expect(received.map(({ error }) => error.code)).toEqual([-32603, -32002, -32800]);
+    expect(JSON.stringify(received)).not.toContain('secret');
+    const text = expect.stringContaining('TypeError: a secret');
+    expect(failures).toEqual([{ kind: 'handler_failed', method: 'session/request_permission', text }]);
+  });
+
   test('a withdrawn request aborts its handler, and is answered once', async () => {
     const { send, received } = connect(onPermission(({ signal }) => once(signal, 'abort').then(raise(new Error()))));
     const withdraw = (requestId) => ({ method: '$/cancel_request', params: { requestId } });

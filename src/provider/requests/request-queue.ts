@@ -8,6 +8,7 @@ import {
 import type { AgentProviderResolveRequestInput } from '../../runtime/session-contracts.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
+import { OpenRequest } from '../../transport/open-request.js';
 import type { EventSink } from '../turn/event-queue.js';
 
 /** One stage of something that the agent waits for. */
@@ -44,15 +45,16 @@ export class RequestQueue {
     return this.#waiters.size;
   }
 
-  add<Response>(question: Question<Response>, { bytes, signal }: AcpReverseRequest): Promise<Response> {
+  add<Response>(question: Question<Response>, request: AcpReverseRequest): Promise<Response> {
+    const { bytes } = request;
     if (this.#closed) return Promise.resolve(question.unanswered);
     return new Promise((resolve, reject) => {
       const waiter: Waiter = { question, bytes, respond: resolve as Waiter['respond'] };
-      signal.onabort = (): void => {
-        reject(signal.reason);
-        if (signal.reason instanceof AcpRpcError) this.#withdraw(waiter);
+      OpenRequest.onAbort(request, (reason) => {
+        reject(reason);
+        if (reason instanceof AcpRpcError) this.#withdraw(waiter);
         else this.close('turn_ended');
-      };
+      });
       this.#waiters.add(waiter);
       this.bytes += bytes;
       if (!this.#offer) this.#offerNext();
