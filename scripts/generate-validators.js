@@ -1,4 +1,4 @@
-// Compiles the ACP schema into dist/transport/validators.js, which src/transport/validators.d.ts describes.
+// Compiles the ACP schema into two modules in dist/transport, which .d.ts files in src/transport describe.
 // Compiling at run time would cost every host a quarter of a second.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import Ajv from 'ajv';
@@ -57,6 +57,33 @@ function visitDefinition(name) {
 
 roots.forEach(visitDefinition);
 
+/**
+ * Says the same in forms for which Ajv writes less code. Above all, a `oneOf` of constants builds an error for each
+ * one that does not match, even for a valid value.
+ */
+function streamline(_key, node) {
+  if (typeof node !== 'object' || node === null || Array.isArray(node)) return node;
+  if (isEnumeration(node)) return { enum: node.oneOf.map((variant) => variant.const) };
+  if (node.discriminator) return streamlineUnion(node);
+  const target = node.$ref && reachable[node.$ref.split('/').pop()];
+  return target && Object.keys(node).length === 1 && isScalar(target) ? streamline('', target) : node;
+}
+
+/** The union has checked that the value is an object with a tag, so its variants need not. */
+function streamlineUnion(union) {
+  const tag = union.discriminator.propertyName;
+  const oneOf = union.oneOf.map(({ type: _object, required = [], properties, ...variant }) => ({
+    ...variant,
+    required: required.filter((name) => name !== tag),
+    properties: { ...properties, [tag]: { const: properties[tag].const } },
+  }));
+  return { ...union, oneOf, required: [...new Set([...(union.required ?? []), tag])] };
+}
+
+const isTextConstant = (node) => node.type === 'string' && 'const' in node && Object.keys(node).length === 2;
+const isEnumeration = (node) => Array.isArray(node.oneOf) && node.oneOf.every(isTextConstant);
+const isScalar = (node) => node.type === 'string' || isEnumeration(node);
+
 const checkDefinitions = Object.fromEntries([...checks].map(([shape, name]) => [name, JSON.parse(shape)]));
 // The schema's only length rule is "not empty", so counting code points, which needs Ajv at run time, can be off.
 const ajv = new Ajv({
@@ -65,9 +92,11 @@ const ajv = new Ajv({
   logger: false,
   discriminator: true,
   validateFormats: false,
+  // Small functions are compiled only if they are used, and V8 does not optimize a huge one at all.
+  inlineRefs: false,
   code: { source: true, esm: true },
 });
-ajv.addSchema({ $defs: { ...reachable, ...checkDefinitions } }, 'acp');
+ajv.addSchema(JSON.parse(JSON.stringify({ $defs: { ...reachable, ...checkDefinitions } }, streamline)), 'acp');
 const exported = [...roots, ...checks.values()];
 const code = standaloneCode(ajv, Object.fromEntries(exported.map((name) => [name, `acp#/$defs/${name}`])));
 if (code.includes('require(')) throw new Error('The validators must not need Ajv at run time.');
@@ -87,4 +116,8 @@ writeFileSync(
     `export const updateKinds = new Set(${JSON.stringify(updateKinds)});`,
     `export const definitionsJson = ${JSON.stringify(JSON.stringify(reachable))};`,
   ].join('\n'),
+);
+writeFileSync(
+  new URL('standard-methods.js', outputUrl),
+  `export const standardMethods = new Set(${JSON.stringify(Object.values(tables).flatMap(Object.keys))});\n`,
 );

@@ -58,4 +58,4 @@ export const limitsSchema = z
 /** Every bound of the provider. Each can be set in the driver's `limits`. */
 export type AcpProviderLimits = Readonly<z.output<typeof limitsSchema>>;
 
-export const DEFAULT_ACP_PROVIDER_LIMITS: AcpProviderLimits = Object.freeze(limitsSchema.parse({}));
+export const DEFAULT_ACP_PROVIDER_LIMITS: AcpProviderLimits = Object.freeze(limitsSchema.parse({}, { jitless: true }));

@@ -51,37 +51,39 @@ const optionalCallbacks = (...names: string[]): Record<string, z.ZodOptional> =>
   Object.fromEntries(names.map((name) => [name, callback().optional()]));
 const method = z.strictObject({ methodId: z.string().min(1) }).optional();
 
-const optionsSchema = z
-  .strictObject({
-    ...wireOptionsShape,
-    providerKey: providerKeySchema,
-    createConnection: callback<AcpConnectionFactory>(),
-    limits: limitsSchema.prefault({}),
-    configuration: z.enum(['managed', 'selectable']).default('managed'),
-    authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
-    host: z
-      .object(
-        optionalCallbacks('form', 'url', 'readTextFile', 'writeTextFile', 'createTerminal', 'authenticateInTerminal'),
-      )
-      // An instance of a class has fields of its own, but another function is a misspelled callback.
-      .catchall(z.custom((value) => typeof value !== 'function', 'No facility has this name'))
-      .default({}),
-    forms: z.enum(['canonical', 'host']).default('canonical'),
-    mcpServers: mcpServersSchema.default([]),
-    sessionMcpBinding: z.object({ transport: z.enum(['http', 'sse']), create: callback() }).optional(),
-    dialect: z
-      .strictObject({
-        clientMeta: z.record(z.string(), z.json()).optional(),
-        sessionMeta: z.record(z.string(), z.json()).optional(),
-        quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
-        ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings'),
-      })
-      .default({}),
-  })
-  .refine(({ authentication, host }) => !authentication.terminal || host.authenticateInTerminal, {
-    path: ['authentication', 'terminal'],
-    message: 'This flow needs host.authenticateInTerminal',
-  });
+const optionsSchema = z.lazy(() =>
+  z
+    .strictObject({
+      ...wireOptionsShape,
+      providerKey: providerKeySchema,
+      createConnection: callback<AcpConnectionFactory>(),
+      limits: limitsSchema.prefault({}),
+      configuration: z.enum(['managed', 'selectable']).default('managed'),
+      authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
+      host: z
+        .object(
+          optionalCallbacks('form', 'url', 'readTextFile', 'writeTextFile', 'createTerminal', 'authenticateInTerminal'),
+        )
+        // An instance of a class has fields of its own, but another function is a misspelled callback.
+        .catchall(z.custom((value) => typeof value !== 'function', 'No facility has this name'))
+        .default({}),
+      forms: z.enum(['canonical', 'host']).default('canonical'),
+      mcpServers: mcpServersSchema.default([]),
+      sessionMcpBinding: z.object({ transport: z.enum(['http', 'sse']), create: callback() }).optional(),
+      dialect: z
+        .strictObject({
+          clientMeta: z.record(z.string(), z.json()).optional(),
+          sessionMeta: z.record(z.string(), z.json()).optional(),
+          quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
+          ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings'),
+        })
+        .default({}),
+    })
+    .refine(({ authentication, host }) => !authentication.terminal || host.authenticateInTerminal, {
+      path: ['authentication', 'terminal'],
+      message: 'This flow needs host.authenticateInTerminal',
+    }),
+);
 
 export function resolveSettings(options: AcpProviderDriverOptions): ProviderSettings {
   const {

@@ -7,7 +7,6 @@ import {
 import { invalidOptions, messageOf } from '../support/errors.js';
 import type { AgentProviderDriver, AgentProviderInstanceSource } from './contracts.js';
 import { AgentProviderRegistryError } from './errors.js';
-import { guardInstance } from './guard/instance.js';
 
 export interface AgentProviderDriverDefinition<Configuration> {
   readonly providerKey: AgentProviderKey;
@@ -63,6 +62,8 @@ export function defineDriver<Configuration>(
         throw invalidOptions(`Instance "${instanceId}" belongs to "${wanted.providerKey}", not to "${providerKey}".`);
       }
       const configuration = await readConfiguration(instanceId, wanted.driverConfiguration);
+      // Loaded on first use, and before there is an instance that a failure would strand.
+      const { guardInstance } = await import('./guard/instance.js');
       const source = await definition.createInstance({ instanceId, configuration, signal });
       return guardInstance(source, { providerKey, instanceId, parseEvents });
     },

@@ -4,7 +4,7 @@ import { callback, integerLimit, parseOptions } from '../support/options.js';
 import type { AcpDiagnostic, AcpSkipReason } from './diagnostics.js';
 import type { AcpTransportError } from './errors.js';
 import type { AcpExtension, AcpNotificationHandlers, AcpReverseRequestHandlers } from './methods.js';
-import { notifications, requests, results } from './validators.js';
+import { standardMethods } from './standard-methods.js';
 
 const MIB = 2 ** 20;
 
@@ -51,8 +51,7 @@ export interface AcpClientOptions extends AcpWireOptions {
   readonly onFatalError?: (error: AcpTransportError) => void;
 }
 
-const isStandard = (method: string): boolean =>
-  method.startsWith('$/') || [requests, notifications, results].some((table) => table.has(method));
+const isStandard = (method: string): boolean => method.startsWith('$/') || standardMethods.has(method);
 
 export const wireOptionsShape = {
   unknownExtensionPolicy: z.enum(['standard', 'reject']).optional(),
@@ -74,18 +73,20 @@ export const wireOptionsShape = {
 const stream = z.custom((value) => typeof (value as Readable | undefined)?.on === 'function', 'Expected a Node stream');
 const handlers = z.record(z.string(), callback().optional()).optional();
 
-const optionsSchema = z.strictObject({
-  ...wireOptionsShape,
-  stdin: stream,
-  stdout: stream,
-  stderr: stream.optional(),
-  limits: limitsSchema.prefault({}),
-  reverseRequestHandlers: handlers,
-  notificationHandlers: handlers,
-  admitFrame: callback().optional(),
-  onSkipped: callback().optional(),
-  onFatalError: callback().optional(),
-});
+const optionsSchema = z.lazy(() =>
+  z.strictObject({
+    ...wireOptionsShape,
+    stdin: stream,
+    stdout: stream,
+    stderr: stream.optional(),
+    limits: limitsSchema.prefault({}),
+    reverseRequestHandlers: handlers,
+    notificationHandlers: handlers,
+    admitFrame: callback().optional(),
+    onSkipped: callback().optional(),
+    onFatalError: callback().optional(),
+  }),
+);
 
 export type ClientSettings = Omit<AcpClientOptions, 'limits'> & { readonly limits: AcpTransportLimits };
 

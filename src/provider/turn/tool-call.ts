@@ -15,19 +15,19 @@ export interface TranslationContext {
   terminalOutput(terminalId: string): AcpTerminalOutput | undefined;
 }
 
-/** Compared by identity, so that a frame which set several fields is counted once. */
+/** A frame is charged, once, for as long as any field that it set is kept. */
 interface Frame {
   readonly bytes: number;
+  fields: number;
 }
 
-const KEPT_FIELDS = ['title', 'name', 'locations', 'content', 'rawInput', 'rawOutput'] as const;
+const FIELD = { title: 1, name: 2, locations: 4, content: 8, rawInput: 16, rawOutput: 32, diffs: 64 } as const;
 
 /** One unfinished tool call: merges the agent's updates, and reports it as an item. Snapshots are never changed. */
 export class ToolCall {
   readonly #sink: EventSink;
   readonly #context: TranslationContext;
-  /** The frame that each kept field came in. A replaced field stops costing. */
-  readonly #sources: (Frame | undefined)[] = [];
+  #frames: Frame[] = [];
   #fileChange: { readonly itemId: string; readonly diffs: readonly Diff[] } | undefined;
   #terminalBytes = 0;
   item: AgentToolItem;
@@ -38,7 +38,7 @@ export class ToolCall {
     const details = this.#merge(
       { toolCallId: first.toolCallId, toolKind: 'other', locations: [], content: [] },
       first,
-      { bytes },
+      bytes,
     );
     const status = !first.status || first.status === 'pending' ? 'pending' : 'in_progress';
     this.item = {
@@ -49,21 +49,19 @@ export class ToolCall {
       details,
     };
     sink.emit('item.started', this.item);
-    this.#reportFileChanges();
+    if (first.content) this.#reportFileChanges();
     this.#follow(first, false);
   }
 
   get bytes(): number {
     let total = this.#terminalBytes + (this.item.details.toolCallId?.length ?? 0);
-    this.#sources.forEach((frame, index, frames) => {
-      if (frame && frames.indexOf(frame) === index) total += frame.bytes;
-    });
+    for (const frame of this.#frames) total += frame.bytes;
     return total;
   }
 
   update(update: ToolCallUpdate, bytes: number): void {
     const before = this.item;
-    const details = this.#merge(before.details, update, { bytes });
+    const details = this.#merge(before.details, update, bytes);
     const status = update.status === 'in_progress' ? update.status : before.status;
     this.item = {
       itemId: before.itemId,
@@ -107,10 +105,8 @@ export class ToolCall {
     else if (changed) this.#sink.emit('item.updated', this.item);
   }
 
-  #merge(before: AgentToolCall, update: ToolCallUpdate, frame: Frame): AgentToolCall {
-    KEPT_FIELDS.forEach((field, index) => {
-      if (update[field] != null) this.#sources[index] = frame;
-    });
+  #merge(before: AgentToolCall, update: ToolCallUpdate, bytes: number): AgentToolCall {
+    this.#keep(keptFieldsOf(update), bytes);
     const details = { ...before };
     if (update.kind) details.toolKind = update.kind;
     if (update.name && before.serverName === undefined) details.toolName = update.name;
@@ -124,8 +120,20 @@ export class ToolCall {
 
     const exit = update._meta?.terminal_exit;
     if (isRecord(exit) && typeof exit.exit_code === 'number') details.exitCode = exit.exit_code;
-    Object.assign(details, this.#context.dialect.identifyMcpTool?.(update));
+    const mcpTool = this.#context.dialect.identifyMcpTool?.(update);
+    if (mcpTool) Object.assign(details, mcpTool);
     return update.content ? this.#withTerminalOutput(details) : details;
+  }
+
+  /** A replaced field stops costing. */
+  #keep(fields: number, bytes: number): void {
+    if (fields === 0) return;
+    const frames = [{ bytes, fields }];
+    for (const frame of this.#frames) {
+      frame.fields &= ~fields;
+      if (frame.fields !== 0) frames.push(frame);
+    }
+    this.#frames = frames;
   }
 
   #withTerminalOutput(details: AgentToolCall): AgentToolCall {
@@ -142,9 +150,8 @@ export class ToolCall {
 
   /** Content without a diff often replaces content that had one. The change still stands. */
   #reportFileChanges(): void {
-    const diffs = this.item.details.content.filter((part) => part.type === 'diff');
+    const diffs = this.item.details.content.filter(isDiff);
     if (diffs.length === 0) return;
-    this.#sources[KEPT_FIELDS.length] = this.#sources[KEPT_FIELDS.indexOf('content')];
     const type = this.#fileChange ? 'item.updated' : 'item.started';
     this.#fileChange = { itemId: this.#fileChange?.itemId ?? this.#context.nextId('item'), diffs };
     this.#emitFileChange(type, this.#fileChange);
@@ -166,7 +173,23 @@ export class ToolCall {
 }
 
 export function describesTool(update: ToolCallUpdate): boolean {
-  return update.kind != null || KEPT_FIELDS.some((field) => update[field] != null);
+  return update.kind != null || keptFieldsOf(update) !== 0;
+}
+
+function keptFieldsOf({ title, name, locations, content, rawInput, rawOutput }: ToolCallUpdate): number {
+  return (
+    (title == null ? 0 : FIELD.title) |
+    (name == null ? 0 : FIELD.name) |
+    (locations == null ? 0 : FIELD.locations) |
+    (content == null ? 0 : FIELD.content) |
+    (rawInput == null ? 0 : FIELD.rawInput) |
+    (rawOutput == null ? 0 : FIELD.rawOutput) |
+    (content?.some(isDiff) ? FIELD.diffs : 0)
+  );
+}
+
+function isDiff<Part extends { type: string }>(part: Part): part is Part & { type: 'diff' } {
+  return part.type === 'diff';
 }
 
 /** Several agents stream a command's output in `_meta`, by a convention that began in the Zed editor. */
