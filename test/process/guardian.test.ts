@@ -4,7 +4,15 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, test } from 'vitest';
-import { DETACHED, eventually, liveProcesses, living, STUBBORN, untilGone } from './processes.js';
+import {
+  DETACHED,
+  eventually,
+  goneWithinFiveSeconds,
+  liveProcesses,
+  living,
+  STUBBORN,
+  untilGone,
+} from './processes.js';
 
 /** Any platform but Linux makes the host and its guardian list processes with `ps`. */
 function startHost({ onTestFinished }, platform = process.platform) {
@@ -44,6 +52,7 @@ describe.concurrent('the guardian', () => {
     const pids = [first.leader, Number(first.line), second.leader, ...host.guardians()];
     expect(living(...pids)).toHaveLength(4);
     await DEATHS[death](host);
+    await goneWithinFiveSeconds(...pids.slice(0, 3));
     await untilGone(...pids);
   });
 

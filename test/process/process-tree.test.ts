@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { shellTree, twoScans } from './fixtures/tree.mjs';
-import { DETACHED, living, printedPid, STUBBORN, untilGone } from './processes.js';
+import { DETACHED, goneWithinFiveSeconds, living, printedPid, STUBBORN, untilGone } from './processes.js';
 
 const LONGER_THAN_THE_TEST = 600_000;
 
@@ -126,7 +126,7 @@ describe.concurrent('when the leader exits by itself', () => {
     await twoScans();
     process.kill(-tree.pid, 'SIGKILL');
     expect(await tree.exited).toEqual({ signal: 'SIGKILL' });
-    await untilGone(descendant);
+    await goneWithinFiveSeconds(descendant);
     await tree.stop();
   });
 

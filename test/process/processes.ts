@@ -34,6 +34,19 @@ export function untilGone(...pids) {
   });
 }
 
+/** The promised bound. Only a look that began after it can fail, so a slow `ps` does not. */
+export async function goneWithinFiveSeconds(...pids) {
+  const deadline = performance.now() + 5000;
+  let late = false;
+  await eventually(() => {
+    const lookedAt = performance.now();
+    const left = living(...pids);
+    late ||= left.length > 0 && lookedAt > deadline;
+    if (left.length > 0) throw new Error(`Still running: ${left}`);
+  });
+  if (late) throw new Error('They took more than five seconds to end.');
+}
+
 export async function printedPid(tree) {
   const [line] = await once(createInterface({ input: tree.stdout }), 'line');
   return Number(line);
