@@ -10,7 +10,11 @@ const fixture = (name) => readFileSync(new URL(`fixtures/${name}`, import.meta.u
 
 async function expectRefusal(name, bytes, error, limits = {}) {
   const store = await openStore(limits);
-  await expect(store.install(planOf(entry(localArchive(name, bytes))))).rejects.toMatchObject(error);
+  const phases = [];
+  const onProgress = ({ phase }) => phases.push(phase);
+  await expect(store.install(planOf(entry(localArchive(name, bytes))), { onProgress })).rejects.toMatchObject(error);
+  // The limits are checked again then, which would hide an unpacker that has none.
+  expect(phases).not.toContain('record');
   expect(await store.list()).toEqual([]);
   expect(dataFolders(store)).toEqual([]);
 }
@@ -108,6 +112,11 @@ test('a tar may have hard links, but not to the outside, and no devices', async 
   await expectRefusal('a.tar', tar([agent, { path: 'pipe', type: 'FIFO' }]), unsafe);
 });
 
+test('a tar entry that cannot be unpacked is refused, not left out', async () => {
+  const sparse = { path: 'model', content: 'abc', type: 'SparseFile' };
+  await expectRefusal('a.tar', tar([agent, sparse]), coded('registry_archive_unsafe', 'model'));
+});
+
 test('a zip may separate folders with backslashes, but not escape with them', async () => {
   const store = await openStore();
   await store.install(planOf(entry(localArchive('a.zip', zip([{ ...agent, path: 'bin\\a' }]), { cmd: 'bin\\a' }))));
@@ -120,7 +129,15 @@ test('a bzip2 stream of nothing but padding is stopped at the size limit', async
   await expectRefusal('a.tar.bz2', fixture('zeros.tar.bz2'), error, { maxInstalledBytes: 100_000 });
 });
 
+/** A Zstandard frame of one uncompressed block. Nothing would bound what a compressed one expands to. */
+function zstd(bytes) {
+  const header = Buffer.from('28b52ffd0058000000', 'hex');
+  header.writeUIntLE(bytes.length * 8 + 1, 6, 3);
+  return Buffer.concat([header, bytes]);
+}
+
 test.each([
+  ['zstd.tar', zstd(tar([agent]))],
   ['cut.tar', tar([agent]).subarray(0, 520)],
   ['cut.tar.gz', tarGz([agent]).subarray(0, -6)],
   ['cut.tar.bz2', fixture('agent.tar.bz2').subarray(0, -20)],

@@ -9,6 +9,7 @@ import { Budget } from './budget.js';
 import type { Job } from './options.js';
 
 const PLAIN_TYPES = ['File', 'OldFile', 'ContiguousFile', 'Directory', 'Link'];
+const NOT_PLAIN = 'is not a plain file, a folder or a link';
 
 type Feed = (chunk: Buffer) => void;
 
@@ -28,6 +29,8 @@ export async function unpackTar(
     cwd: job.payload,
     strict: true,
     preserveOwner: false,
+    // It would expand a whole chunk in memory, however large that gets, before any limit is looked at.
+    zstd: false,
     filter(_path, entry) {
       try {
         return !failure && admit(entry as ReadEntry, guard);
@@ -38,6 +41,10 @@ export async function unpackTar(
   });
   unpack.on('error', fail).on('eof', () => {
     ended = true;
+  });
+  // The parser passes over what it does not know, such as a sparse file, and the filter never sees that.
+  unpack.on('ignoredEntry', ({ path, type }: ReadEntry) => {
+    if (type !== 'SymbolicLink') fail(unsafeEntry(path, NOT_PLAIN));
   });
 
   // Headers and padding belong to no entry, and must not be endless either.
@@ -73,7 +80,7 @@ function admit(entry: ReadEntry, guard: ArchiveGuard): boolean {
     guard.addLink(path, entry.linkpath ?? '');
     return false;
   }
-  if (!PLAIN_TYPES.includes(entry.type)) throw unsafeEntry(path, 'is not a file, a folder or a link');
+  if (!PLAIN_TYPES.includes(entry.type)) throw unsafeEntry(path, NOT_PLAIN);
   if (entry.type === 'Link') guard.contain(entry.linkpath ?? '');
   entry.mode = entry.type === 'Directory' ? 0o755 : safeMode(entry.mode ?? 0);
   return true;
