@@ -141,6 +141,31 @@ test('a file that is no database is refused and left as it is', () => {
   expect(readFileSync(file, 'utf8')).toBe(notes);
 });
 
+test('a store that was refused keeps no lock', () => {
+  const file = newFile();
+  const reader = connect(file);
+  reader.exec('CREATE TABLE other (a); BEGIN; SELECT * FROM other');
+  expect(() => createSqliteDelegationStore(connect(file)).acquire()).toThrow(withCode('store_busy'));
+  reader.exec('COMMIT');
+  expect(createSqliteDelegationStore(connect(file)).acquire()).toEqual([]);
+});
+
+test('a database that lacks a table is refused, and left unlocked', () => {
+  const file = newFile();
+  const database = connect(file);
+  database.exec('CREATE TABLE delegation_schema (version); INSERT INTO delegation_schema VALUES (1)');
+  expect(() => createSqliteDelegationStore(connect(file)).acquire()).toThrow(withCode('store_invalid'));
+  database.exec('DROP TABLE delegation_schema');
+});
+
+test('commits reach the disk itself, whatever the handle was set to', () => {
+  const database = connect(newFile());
+  database.exec('PRAGMA synchronous = OFF');
+  createSqliteDelegationStore(database).acquire();
+  const settings = ['synchronous', 'fullfsync'].flatMap((name) => database.prepare(`PRAGMA ${name}`).all());
+  expect(settings).toMatchObject([{ synchronous: 2 }, { fullfsync: 1 }]);
+});
+
 test.each(['DELETE', 'WAL'])('an owner keeps other processes out until it releases, in journal mode %s', (mode) => {
   const file = newFile();
   const write = `const driver = require(process.argv[1]);

@@ -59,24 +59,40 @@ export function createSqliteDelegationStore(database: SqliteDatabase): Delegatio
 
 function lockAndRead(database: SqliteDatabase): string[] {
   try {
-    // A commit that a power cut could undo would let a prompt be sent twice.
-    database.exec('PRAGMA synchronous = FULL');
+    // A commit that a power cut could undo would let a prompt be sent twice. On macOS, `fsync` alone allows that.
+    database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
     // In WAL mode, a connection can give the lock up again only if it has read before taking it.
-    database.exec(`${ANY_READ}; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE`);
+    database.exec(ANY_READ);
   } catch (cause) {
-    database.exec('PRAGMA locking_mode = NORMAL');
-    if (messageOf(cause).includes('database is locked')) throw storeBusy(cause);
-    throw new DelegationError('store_invalid', `The database cannot be used: ${messageOf(cause)}`, { cause });
+    throw explain(cause);
   }
   try {
+    database.exec('PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE');
     prepareSchema(database);
     const rows = database.prepare('SELECT record FROM delegation_tasks ORDER BY position').all();
     database.exec('COMMIT');
     return (rows as { record: string }[]).map(({ record }) => record);
-  } catch (error) {
-    database.exec(`ROLLBACK; ${UNLOCK}`);
-    throw error;
+  } catch (cause) {
+    backOut(database);
+    throw explain(cause);
   }
+}
+
+/** Even a `BEGIN` that failed keeps the locks that it got, and those would shut everyone out. */
+function backOut(database: SqliteDatabase): void {
+  for (const sql of ['ROLLBACK', UNLOCK]) {
+    try {
+      database.exec(sql);
+    } catch {
+      // There was no transaction, or no lock.
+    }
+  }
+}
+
+function explain(cause: unknown): DelegationError {
+  if (cause instanceof DelegationError) return cause;
+  if (messageOf(cause).includes('database is locked')) return storeBusy(cause);
+  return new DelegationError('store_invalid', `The database cannot be used: ${messageOf(cause)}`, { cause });
 }
 
 function prepareSchema(database: SqliteDatabase): void {
