@@ -1,16 +1,14 @@
 export {
-  type AcpRegistryFetchOptions,
   type FetchedAcpRegistrySnapshot,
   fetchAcpRegistrySnapshot,
 } from './download/catalog.js';
-export type { AcpInstallationLimits, AcpInstallOptions, AcpInstallProgress } from './install/options.js';
+export type { AcpInstallProgress } from './install/options.js';
 export type { AcpFileChange } from './store/files.js';
 export type { AcpInstallation, AcpInstallationName } from './store/layout.js';
 export type { AcpInstallationReceipt } from './store/receipt.js';
 export type { AcpHeldReference, AcpInstallationReference } from './store/references.js';
 export {
   type AcpInstallationStore,
-  type AcpInstallationStoreOptions,
   type AcpLaunchRecipe,
   openAcpInstallationStore,
 } from './store/store.js';
