@@ -115,7 +115,8 @@ test('a cancel reaches the agent, and withdraws its open request', async () => {
 test('a run waits for a worker that has its target, and can be canceled meanwhile', async () => {
   const { start, resultOf, parent, coordinator } = await startCoordinator();
   const [kept, dropped] = [start('rare kept', 'rare'), start('rare dropped', 'rare')];
-  await expect.poll(() => coordinator.tasks().map(({ status }) => status)).toEqual(['running', 'running']);
+  for (const task of coordinator.tasks()) await expect.poll(() => workflowOf(task).describe()).toBeDefined();
+  expect(coordinator.tasks().map(({ status }) => status)).toEqual(['queued', 'queued']);
   parent.cancel({ taskId: dropped });
   expect(await resultOf(dropped)).toMatchObject({ outcome: 'canceled', reason: 'not_dispatched' });
 
@@ -125,6 +126,7 @@ test('a run waits for a worker that has its target, and can be canceled meanwhil
 
   const running = start('hang through a shutdown', 'rare');
   await untilPrompted('hang through a shutdown');
+  await expect.poll(() => coordinator.tasks().at(-1).status).toBe('running');
   await kill(specialist, 'SIGTERM');
   expect(await resultOf(running)).toMatchObject({ outcome: 'canceled', reason: 'cancelled' });
   expect(specialist.exitCode).toBe(0);
@@ -184,6 +186,25 @@ test('a killed worker leaves its runs unknown and its agents gone, and the other
       wasLost ? { outcome: 'unknown', error: { code: 'worker_lost' } } : { text: `Did ${prompt}` },
     );
   }
+});
+
+test('a workflow that an operator resets does not send its prompt again', async () => {
+  const { start, resultOf, coordinator } = await startCoordinator();
+  const taskId = start('await reset');
+  await untilPrompted('await reset');
+  const workflow = workflowOf(coordinator.tasks()[0]);
+  const { events } = await workflow.fetchHistory();
+  await fleet.client.workflowService.resetWorkflowExecution({
+    namespace: 'default',
+    workflowExecution: { workflowId: workflow.workflowId },
+    workflowTaskFinishEventId: events.find((event) => event.workflowTaskCompletedEventAttributes).eventId,
+    requestId: crypto.randomUUID(),
+  });
+  open('reset');
+
+  const result = await resultOf(taskId);
+  expect(entriesFor('await reset')).toHaveLength(1);
+  expect(result).toMatchObject({ outcome: 'unknown' });
 });
 
 test('a run whose worker is killed before the prompt goes to another', async () => {

@@ -46,6 +46,8 @@ export interface DelegatedRunContext {
   readonly signal: AbortSignal;
   /** Await this before the prompt can leave, and send nothing if it fails. It is what prevents a replay. */
   beforePrompt(): Promise<void>;
+  /** For a run that waits in a queue of the executor's after `beforePrompt`: it shows as `queued` while this is set. */
+  setQueued(queued: boolean): void;
   onEvent(event: AgentEvent): void;
   /** Asks the host. Abort `signal` when the child no longer waits. */
   onRequest(request: AgentRequest, signal: AbortSignal): Promise<AgentRequestResolution>;

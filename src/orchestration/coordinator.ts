@@ -7,7 +7,7 @@ import { settlesWithin } from '../support/deadline.js';
 import { invalidOptions } from '../support/errors.js';
 import { deepFreeze } from '../support/freeze.js';
 import { parseOptions } from '../support/options.js';
-import type { DelegationExecutor, DelegationTask } from './contracts.js';
+import type { DelegationExecutor, DelegationTarget, DelegationTask } from './contracts.js';
 import { DelegationError } from './errors.js';
 import { createRegistryExecutor, instanceOf } from './executors/registry-executor.js';
 import { createInbox, type DelegationInbox } from './inbox.js';
@@ -24,6 +24,7 @@ import {
 } from './parent.js';
 import { Scheduler } from './scheduler.js';
 import { createInMemoryDelegationStore } from './stores/memory.js';
+import type { TaskRecord } from './task-record.js';
 import { createToolBinding } from './tools.js';
 
 /** Accepts tasks, runs them within its limits, and keeps their results. */
@@ -33,7 +34,7 @@ export interface DelegationCoordinator {
   tasks(): DelegationTask[];
   /** Cancels any parent's task, with its descendants. */
   cancel(taskId: string): void;
-  /** Deletes a task that has ended, with its results, receipts and inbox entries. */
+  /** Deletes a task, once it and its descendants have ended, with its results, receipts and inbox entries. */
   forget(taskId: string): void;
   /**
    * `cancel`, the default, stops every task; `drain` lets them finish. `detach` leaves queued tasks, and those on a
@@ -42,6 +43,7 @@ export interface DelegationCoordinator {
   dispose(options?: { readonly mode?: 'cancel' | 'drain' | 'detach' }): Promise<void>;
 }
 
+/** Who a parent is, and what it may use. */
 export interface DelegationParentOptions {
   /** Your name for the parent. Bind the same one after a restart to reach its tasks again. */
   readonly parentId: string;
@@ -81,16 +83,32 @@ export async function createDelegationCoordinator(
   const targets = deepFreeze(settings.targets);
   const executor = chooseExecutor(settings);
   const ledger = new Ledger(settings.store ?? createInMemoryDelegationStore());
-  const scheduler = new Scheduler(settings, ledger, executor, ({ taskId, depth, workingDirectory, delegates }) => {
-    const allowed = depth < limits.maxDepth ? targets.filter(({ id }) => delegates.includes(id)) : [];
-    return bind({ parentId: taskId, depth, workingDirectory, targets: allowed, inbox: false }).createHostBinding();
-  });
+  const scheduler = new Scheduler(settings, ledger, executor, ({ taskId, depth, workingDirectory }) =>
+    bind({
+      parentId: taskId,
+      depth,
+      workingDirectory,
+      targets: () => targetsOf(taskId),
+      inbox: false,
+    }).createHostBinding(),
+  );
   const parentSchema = z.strictObject({
     parentId: idSchema,
     workingDirectory: z.string().default('.'),
     targets: z.array(z.enum(targets.map(({ id }) => id))).optional(),
     inbox: z.boolean().default(false),
   });
+
+  /** What a child's parent granted it, as far as the host still offers that. */
+  function targetsOf(taskId: string): DelegationTarget[] {
+    const { targetId, depth, delegates } = ledger.require(taskId);
+    const offered = depth < limits.maxDepth ? targets.find(({ id }) => id === targetId)?.delegates : [];
+    return targets.filter(({ id }) => delegates.includes(id) && offered?.includes(id));
+  }
+
+  function isBusy({ taskId, run }: TaskRecord): boolean {
+    return !run.result || ledger.childrenOf(taskId).some(isBusy);
+  }
 
   function bind(scope: ParentScope): DelegationParent {
     const parent = new Parent(scope, limits, ledger, scheduler);
@@ -106,6 +124,7 @@ export async function createDelegationCoordinator(
   }
 
   const release = retryableCleanup(async () => {
+    scheduler.detach();
     await executor.dispose();
     ledger.close();
   });
@@ -115,13 +134,14 @@ export async function createDelegationCoordinator(
     bindParent(parentOptions) {
       const parent = parseOptions(parentSchema, parentOptions, 'parent options');
       const allowed = targets.filter(({ id }) => parent.targets?.includes(id) ?? true);
-      return bind({ ...parent, depth: 0, workingDirectory: resolve(parent.workingDirectory), targets: allowed });
+      return bind({ ...parent, depth: 0, workingDirectory: resolve(parent.workingDirectory), targets: () => allowed });
     },
     tasks: () => ledger.all().map((task) => ledger.view(task)),
     cancel: (taskId) => scheduler.cancel(ledger.require(taskId)),
     forget(taskId) {
       const task = ledger.require(taskId);
-      if (!task.run.result) throw new DelegationError('task_busy', 'The task has not ended. Cancel it first.');
+      if (isBusy(task))
+        throw new DelegationError('task_busy', 'The task or a descendant has not ended. Cancel it first.');
       ledger.delete(task);
     },
     async dispose(disposal = {}) {

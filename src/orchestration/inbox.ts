@@ -1,6 +1,6 @@
 import type { DelegationTask } from './contracts.js';
 import type { Ledger } from './ledger.js';
-import { type RunRecord, viewOf } from './task-record.js';
+import { inboxEntriesOf, type RunRecord, viewOf } from './task-record.js';
 
 /** The results that wait for a parent's next turn. Each enters once, and stays until it is acknowledged. */
 export interface DelegationInbox {
@@ -12,31 +12,27 @@ export interface DelegationInbox {
 }
 
 export function createInbox(ledger: Ledger, parentId: string): DelegationInbox {
-  const list = (): DelegationTask[] =>
-    ledger
-      .childrenOf(parentId)
-      .flatMap((task) => [...task.earlierRuns, task.run].filter(isEntry).map((run) => viewOf(task, run, false)));
+  function* entries(): Generator<DelegationTask> {
+    for (const task of ledger.withInboxEntries(parentId)) {
+      for (const run of inboxEntriesOf(task)) yield viewOf(task, run);
+    }
+  }
 
   return {
-    list,
+    list: () => [...entries()],
     async next({ signal } = {}) {
       for (;;) {
-        const [first] = list();
+        const [first] = entries();
         if (first) return first;
         await ledger.nextChange(`results ${parentId}`, signal);
       }
     },
     acknowledge({ taskId, runId }) {
       const task = ledger.require(taskId, parentId);
-      const matches = (run: RunRecord): boolean => run.runId === runId && isEntry(run);
-      if (![...task.earlierRuns, task.run].some(matches)) return false;
-      const clear = (run: RunRecord): RunRecord => (matches(run) ? { ...run, inbox: false } : run);
+      if (!inboxEntriesOf(task).some((run) => run.runId === runId)) return false;
+      const clear = (run: RunRecord): RunRecord => (run.runId === runId ? { ...run, inbox: false } : run);
       ledger.save({ ...task, run: clear(task.run), earlierRuns: task.earlierRuns.map(clear) });
       return true;
     },
   };
-}
-
-function isEntry({ inbox, result }: RunRecord): boolean {
-  return inbox && result !== undefined;
 }

@@ -11,19 +11,16 @@ export {
   createDelegationCoordinator,
   type DelegationCoordinator,
   type DelegationParent,
-  type DelegationParentOptions,
 } from './coordinator.js';
 export { DelegationError } from './errors.js';
-export { createRegistryExecutor, type RegistryExecutorOptions } from './executors/registry-executor.js';
-export { runDelegatedPrompt } from './executors/run-prompt.js';
+export { createRegistryExecutor } from './executors/registry-executor.js';
 export {
   createSessionExecutor,
   type DelegatedSession,
   type DelegatedSessionOpening,
-  type SessionExecutorOptions,
 } from './executors/session-executor.js';
 export type { DelegationInbox } from './inbox.js';
-export type { DelegatedEvent, DelegatedRequest, DelegationCoordinatorOptions, DelegationLimits } from './options.js';
+export type { DelegatedEvent, DelegatedRequest, DelegationCoordinatorOptions } from './options.js';
 export type { DelegationReceipt } from './parent.js';
 export { createInMemoryDelegationStore } from './stores/memory.js';
 export { createSqliteDelegationStore, type SqliteDatabase } from './stores/sqlite.js';

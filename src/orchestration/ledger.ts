@@ -1,21 +1,26 @@
-import { EventEmitter, once } from 'node:events';
+import { EventEmitter } from 'node:events';
+import { untilAborted } from '../support/deadline.js';
+import { deferred } from '../support/deferred.js';
 import { messageOf } from '../support/errors.js';
 import { deepFreeze } from '../support/freeze.js';
 import { parseOptions } from '../support/options.js';
 import type { DelegationTask } from './contracts.js';
 import { DelegationError } from './errors.js';
 import type { DelegationStore } from './stores/store.js';
-import { type TaskRecord, taskRecordSchema, viewOf } from './task-record.js';
+import { inboxEntriesOf, type Pause, type TaskRecord, taskRecordSchema, viewOf } from './task-record.js';
 
 type Operation = TaskRecord['operations'][number];
+/** The IDs of some of each parent's tasks. */
+type ByParent = Map<string, Set<string>>;
 
 /** The tasks of one coordinator: read from memory, written through to the store, and watched for changes. */
 export class Ledger {
-  /** The tasks whose child waits for the host. A restart asks again, so this is not stored. */
-  readonly waiting = new Set<string>();
+  /** By task. A restart finds these out again, so they are not stored. */
+  readonly pauses = new Map<string, Pause>();
   readonly #store: DelegationStore;
   readonly #tasks = new Map<string, TaskRecord>();
-  readonly #children = new Map<string, Set<string>>();
+  readonly #children: ByParent = new Map();
+  readonly #withInboxEntries: ByParent = new Map();
   readonly #operations = new Map<string, Operation>();
   readonly #changes = new EventEmitter().setMaxListeners(0);
   #closed = false;
@@ -44,6 +49,11 @@ export class Ledger {
     return [...(this.#children.get(parentId) ?? [])].map((taskId) => this.require(taskId));
   }
 
+  /** In the order in which their results came. */
+  *withInboxEntries(parentId: string): Generator<TaskRecord> {
+    for (const taskId of this.#withInboxEntries.get(parentId) ?? []) yield this.require(taskId);
+  }
+
   /** Another parent's task is as absent as one that never was. */
   require(taskId: string, parentId?: string): TaskRecord {
     const task = this.#tasks.get(taskId);
@@ -52,7 +62,7 @@ export class Ledger {
   }
 
   view(task: TaskRecord): DelegationTask {
-    return viewOf(task, task.run, this.waiting.has(task.taskId));
+    return viewOf(task, task.run, this.pauses.get(task.taskId));
   }
 
   operation(parentId: string, operationId: string): Operation | undefined {
@@ -70,30 +80,35 @@ export class Ledger {
   remember(task: TaskRecord): void {
     const { taskId, parentId, operations } = deepFreeze(task);
     this.#tasks.set(taskId, task);
-    this.#children.set(parentId, (this.#children.get(parentId) ?? new Set<string>()).add(taskId));
+    enter(this.#children, task);
+    if (inboxEntriesOf(task).length > 0) enter(this.#withInboxEntries, task);
+    else leave(this.#withInboxEntries, task);
     for (const operation of operations) this.#operations.set(operationKey(parentId, operation.operationId), operation);
     this.#changes.emit(`task ${taskId}`);
     if (task.run.result) this.#changes.emit(`results ${parentId}`);
   }
 
-  delete({ taskId, parentId, operations }: TaskRecord): void {
+  delete(task: TaskRecord): void {
+    const { taskId, parentId, operations } = task;
     this.#assertOpen();
     this.#store.delete(taskId);
     this.#tasks.delete(taskId);
-    const siblings = this.#children.get(parentId);
-    siblings?.delete(taskId);
-    if (siblings?.size === 0) this.#children.delete(parentId);
+    leave(this.#children, task);
+    leave(this.#withInboxEntries, task);
     for (const { operationId } of operations) this.#operations.delete(operationKey(parentId, operationId));
   }
 
   async nextChange(topic: `task ${string}` | `results ${string}`, signal: AbortSignal | undefined): Promise<void> {
     this.#assertOpen();
-    await once(this.#changes, topic, { signal }).catch(() => signal?.throwIfAborted());
+    // Not `events.once`, which puts every waiter on one list of error listeners, and searches it to take each off.
+    const change = deferred();
+    this.#changes.on(topic, change.resolve);
+    await untilAborted(change.promise, signal).finally(() => this.#changes.off(topic, change.resolve));
   }
 
   close(): void {
     this.#closed = true;
-    for (const topic of this.#changes.eventNames()) if (topic !== 'error') this.#changes.emit(topic);
+    for (const topic of this.#changes.eventNames()) this.#changes.emit(topic);
     this.#store.release();
   }
 
@@ -104,6 +119,16 @@ export class Ledger {
 
 export function coordinatorDisposed(): DelegationError {
   return new DelegationError('coordinator_disposed', 'The host has stopped delegating.');
+}
+
+function enter(index: ByParent, { parentId, taskId }: TaskRecord): void {
+  index.set(parentId, (index.get(parentId) ?? new Set<string>()).add(taskId));
+}
+
+function leave(index: ByParent, { parentId, taskId }: TaskRecord): void {
+  const taskIds = index.get(parentId);
+  taskIds?.delete(taskId);
+  if (taskIds?.size === 0) index.delete(parentId);
 }
 
 function operationKey(parentId: string, operationId: string): string {

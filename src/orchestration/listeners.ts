@@ -44,15 +44,15 @@ export class Listeners {
   ): Promise<AgentRequestResolution> {
     const { onRequest } = this.#host;
     if (!onRequest) return denialOf(request);
-    const { waiting } = this.#ledger;
-    waiting.add(taskId);
+    const { pauses } = this.#ledger;
+    pauses.set(taskId, 'waiting');
     this.status(taskId);
     let answered = false;
     // Done at once on abort: the child's next request may open before this function resumes.
     const stopWaiting = (): void => {
       if (answered) return;
       answered = true;
-      waiting.delete(taskId);
+      pauses.delete(taskId);
       this.status(taskId);
     };
     signal.addEventListener('abort', stopWaiting);

@@ -7,6 +7,7 @@ import { callback, integerLimit, isRecord } from '../support/options.js';
 import type { DelegationExecutor, DelegationTarget, DelegationTask } from './contracts.js';
 import type { DelegationStore } from './stores/store.js';
 
+/** What a coordinator may run, where it keeps tasks, and whom it tells. */
 export interface DelegationCoordinatorOptions {
   /** With none, delegation is off. */
   readonly targets: readonly DelegationTarget[];

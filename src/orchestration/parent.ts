@@ -15,7 +15,8 @@ export interface ParentScope {
   readonly parentId: string;
   readonly depth: number;
   readonly workingDirectory: string;
-  readonly targets: readonly DelegationTarget[];
+  /** Asked each time: a child's session outlasts its run, and the next run may have fewer. */
+  targets(): readonly DelegationTarget[];
   readonly inbox: boolean;
 }
 
@@ -60,8 +61,8 @@ export class Parent {
   delegate(input: DelegateInput): DelegationReceipt {
     const request = parseOptions(delegateSchema, input, 'task');
     return this.#once(request, (sign) => {
-      const { parentId, depth, workingDirectory, targets } = this.scope;
-      const { id: targetId, delegates = [] } = this.#target(request.target);
+      const { parentId, depth, workingDirectory } = this.scope;
+      const target = this.#target(request.target);
       if (this.#ledger.size >= this.limits.maxTasks) {
         const message = `The host keeps at most ${this.limits.maxTasks} tasks (limits.maxTasks). It must forget some first.`;
         throw new DelegationError('task_limit', message);
@@ -70,10 +71,10 @@ export class Parent {
         version: 1,
         taskId: randomUUID(),
         parentId,
-        targetId,
+        targetId: target.id,
         depth: depth + 1,
         workingDirectory,
-        delegates: delegates.filter((wanted) => targets.some((own) => own.id === wanted)),
+        delegates: this.#delegatesOf(target),
         run: this.#newRun(request),
         earlierRuns: [],
         operations: [],
@@ -86,9 +87,9 @@ export class Parent {
     const request = parseOptions(sendSchema, input, 'follow-up');
     return this.#once(request, (sign) => {
       const task = this.#own(request.taskId);
-      this.#target(task.targetId);
+      const delegates = this.#delegatesOf(this.#target(task.targetId));
       assertCanContinue(task, this.limits);
-      const next = { ...task, run: this.#newRun(request), earlierRuns: [...task.earlierRuns, task.run] };
+      const next = { ...task, delegates, run: this.#newRun(request), earlierRuns: [...task.earlierRuns, task.run] };
       this.#scheduler.accept(sign(next, 'accepted'));
     });
   }
@@ -127,11 +128,16 @@ export class Parent {
   }
 
   #target(targetId: string): DelegationTarget {
-    const { targets } = this.scope;
+    const targets = this.scope.targets();
     const target = targets.find((each) => each.id === targetId);
     if (target) return target;
     const choices = targets.map((each) => each.id).join(', ') || 'none';
     throw new DelegationError('target_not_allowed', `${quote(targetId)} is not one of your targets: ${choices}.`);
+  }
+
+  #delegatesOf({ delegates = [] }: DelegationTarget): string[] {
+    const own = new Set(this.scope.targets().map((target) => target.id));
+    return delegates.filter((wanted) => own.has(wanted));
   }
 
   #newRun({ prompt, timeoutMs, inbox }: Omit<z.output<typeof sendSchema>, 'taskId'>): RunRecord {

@@ -1,7 +1,9 @@
 import { CodedError } from '../support/errors.js';
 import type { DelegationResult } from './contracts.js';
+import { DelegationError } from './errors.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
+const WITHHELD = 'The cause may hold secrets, so only the host that ran the child was told it.';
 
 export const NOT_DISPATCHED: DelegationResult = Object.freeze({
   outcome: 'canceled',
@@ -10,11 +12,9 @@ export const NOT_DISPATCHED: DelegationResult = Object.freeze({
   reason: 'not_dispatched',
 });
 
-/** A result is stored and shown to a model. Only our own errors are written for that: others can hold secrets. */
+/** A result is stored and shown to a model. Other errors than ours may quote the agent or the host, and so a secret. */
 export function resultOfError(outcome: 'failed' | 'unknown', cause: unknown): DelegationResult {
-  const error =
-    cause instanceof CodedError
-      ? { code: String(cause.code), message: cause.message.slice(0, MAX_MESSAGE_LENGTH) }
-      : { code: 'executor_failed', message: 'The child could not be run. The host has the cause, through onError.' };
-  return { outcome, text: '', truncated: false, error };
+  const code = cause instanceof CodedError ? String(cause.code) : 'executor_failed';
+  const message = cause instanceof DelegationError ? cause.message.slice(0, MAX_MESSAGE_LENGTH) : WITHHELD;
+  return { outcome, text: '', truncated: false, error: { code, message } };
 }

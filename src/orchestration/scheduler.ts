@@ -77,6 +77,11 @@ export class Scheduler {
     await Promise.all(endings);
   }
 
+  /** The executor is about to stop following its runs. Those that go on elsewhere are left to the store's next owner. */
+  detach(): void {
+    this.#state = 'detached';
+  }
+
   #recoverStarted(task: TaskRecord): void {
     if (this.#executor.reattach) {
       this.#launch(task);
@@ -127,7 +132,7 @@ export class Scheduler {
     } catch (error) {
       const { startedAt } = this.#ledger.require(taskId).run;
       if (signal.aborted && !startedAt) return NOT_DISPATCHED;
-      if (startedAt && executor.reattach && this.#state !== 'open') return undefined;
+      if (startedAt && executor.reattach && this.#state === 'detached') return undefined;
       this.#listeners.error(this.#ledger.view(task), error);
       return resultOfError(startedAt ? 'unknown' : 'failed', error);
     }
@@ -144,12 +149,19 @@ export class Scheduler {
   }
 
   #contextFor(task: TaskRecord, { taskId, target }: DelegatedRun, signal: AbortSignal): DelegatedRunContext {
+    const { pauses } = this.#ledger;
     return {
       signal,
       beforePrompt: async () => {
         signal.throwIfAborted();
         this.#ledger.save(withRun(this.#ledger.require(taskId), { startedAt: new Date().toISOString() }));
-        this.#listeners.status(taskId);
+        if (!pauses.has(taskId)) this.#listeners.status(taskId);
+      },
+      setQueued: (queued) => {
+        if (queued === (pauses.get(taskId) === 'queued')) return;
+        if (queued) pauses.set(taskId, 'queued');
+        else pauses.delete(taskId);
+        if (this.#ledger.require(taskId).run.startedAt) this.#listeners.status(taskId);
       },
       onEvent: (event) => this.#listeners.event(taskId, target, event),
       onRequest: (request, withdrawal) => this.#listeners.request(taskId, target, request, withdrawal),
@@ -162,6 +174,7 @@ export class Scheduler {
     const task = this.#ledger.require(taskId);
     const text = lastBytes(ending.text, this.#settings.limits.maxResultBytes);
     const result = { ...ending, text, truncated: ending.truncated || text !== ending.text };
+    this.#ledger.pauses.delete(taskId);
     this.#record({ ...withRun(task, { result }), conversation: conversation ?? task.conversation });
     this.#listeners.status(taskId);
   }

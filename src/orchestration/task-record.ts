@@ -49,13 +49,20 @@ export type TaskRecord = z.infer<typeof taskRecordSchema>;
 export type RunRecord = z.infer<typeof runSchema>;
 export type Receipt = z.infer<typeof receiptSchema>;
 
+/** Why a run that is recorded as started is not running. */
+export type Pause = 'queued' | 'waiting';
+
+export function inboxEntriesOf(task: TaskRecord): RunRecord[] {
+  return [...task.earlierRuns, task.run].filter(({ inbox, result }) => inbox && result);
+}
+
 export function withRun(task: TaskRecord, change: Partial<RunRecord>): TaskRecord {
   return { ...task, run: { ...task.run, ...change } };
 }
 
-export function viewOf(task: TaskRecord, run: RunRecord, waiting: boolean): DelegationTask {
+export function viewOf(task: TaskRecord, run: RunRecord, pause?: Pause): DelegationTask {
   const { taskId, parentId, targetId, depth, workingDirectory } = task;
   const { runId, prompt, result } = run;
-  const status = result?.outcome ?? (waiting ? 'waiting' : run.startedAt ? 'running' : 'queued');
+  const status = result?.outcome ?? pause ?? (run.startedAt ? 'running' : 'queued');
   return { taskId, runId, parentId, targetId, depth, workingDirectory, prompt, status, result };
 }

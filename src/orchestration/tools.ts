@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { refusal } from '../runtime/guard/host-binding.js';
 import type { AgentHostBinding, AgentHostTool, AgentHostToolResult } from '../runtime/host-binding.js';
 import { describeIssues } from '../support/options.js';
 import { DelegationError } from './errors.js';
@@ -18,7 +19,7 @@ interface Tool extends AgentHostTool {
 
 /** The five tools, bound to one parent. No argument can name another. */
 export function createToolBinding(parent: Parent, inbox: DelegationInbox): AgentHostBinding | undefined {
-  if (parent.scope.targets.length === 0) return undefined;
+  if (parent.scope.targets().length === 0) return undefined;
   const tools = defineTools(parent, inbox);
   let released = false;
   return {
@@ -58,14 +59,18 @@ function defineTools(parent: Parent, inbox: DelegationInbox): Tool[] {
       'delegation_targets',
       'Lists the agents that you can delegate to, and what each is for.',
       z.strictObject({}),
-      () => ({ targets: targets.map(({ id, description, config }) => ({ id, description, config })) }),
+      () => ({ targets: targets().map(({ id, description, config }) => ({ id, description, config })) }),
     ),
     tool(
       'delegate_task',
       'Starts another agent on a task and returns its taskId at once, without the result. Get that with task_status.',
       z.strictObject({
         operationId,
-        target: z.string().describe(`One of: ${targets.map((target) => target.id).join(', ')}.`),
+        target: z.string().describe(
+          `One of: ${targets()
+            .map((target) => target.id)
+            .join(', ')}.`,
+        ),
         prompt: text.describe('The whole task, and what to report. The agent sees nothing of your conversation.'),
         ...runFields,
       }),
@@ -82,7 +87,11 @@ function defineTools(parent: Parent, inbox: DelegationInbox): Tool[] {
       }),
       async ({ taskId, waitMs = maxWaitMs }, signal) => {
         const task = await parent.wait(taskId, { timeoutMs: Math.min(waitMs, maxWaitMs), signal });
-        inbox.acknowledge(task);
+        try {
+          inbox.acknowledge(task);
+        } catch {
+          // A failing store must not hide the result. The entry stays in the inbox.
+        }
         return { taskId, runId: task.runId, target: task.targetId, status: task.status, result: task.result };
       },
     ),
@@ -126,8 +135,4 @@ function tool<Schema extends z.ZodObject>(
       }
     },
   };
-}
-
-function refusal(code: string, message: string): AgentHostToolResult {
-  return { kind: 'error', error: { category: 'invalid_request', code, message, recovery: { kind: 'none' } } };
 }

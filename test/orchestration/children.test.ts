@@ -50,6 +50,15 @@ describe('a run', () => {
     expect(prompts()).toEqual(['Go.']);
   });
 
+  test('whose agent prints a secret gives that to the host alone', async () => {
+    const { start, resultOf, errors } = await startDelegation({ script: (turn) => turn.raw('Using key hunter2\n') });
+    const result = await resultOf(start('Go.'));
+
+    expect(result).toMatchObject({ outcome: 'unknown', error: withCode('acp_malformed_message') });
+    expect(JSON.stringify(result)).not.toContain('hunter2');
+    expect(errors[0].message).toContain('hunter2');
+  });
+
   test('fails with the error that the agent confirmed', async () => {
     const { start, resultOf } = await startDelegation({ script: [{ fail: { code: -32000 } }] });
     expect(await resultOf(start('Go.'))).toMatchObject({

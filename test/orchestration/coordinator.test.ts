@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { createDelegationCoordinator, createInMemoryDelegationStore } from 'acp-host/orchestration';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startScripted } from '../provider/host.js';
@@ -98,6 +99,18 @@ describe('the inbox', () => {
     expect(parent.inbox.list()).toMatchObject([{ prompt: 'Second' }]);
   });
 
+  test('gives results in the order in which they came, and none of a forgotten task', async () => {
+    const { parent, coordinator, start, resultOf } = await startDelegation();
+    const [slow, forgotten, quick] = ['hang', 'Forgotten', 'Quick'].map((prompt) => start(prompt, { inbox: true }));
+    await Promise.all([forgotten, quick].map(resultOf));
+    coordinator.cancel(slow);
+    await resultOf(slow);
+    coordinator.forget(forgotten);
+
+    expect(parent.inbox.list().map(({ taskId }) => taskId)).toEqual([quick, slow]);
+    expect(await parent.inbox.next()).toMatchObject({ taskId: quick });
+  });
+
   test('drops a result that the parent has collected itself', async () => {
     const { parent, start } = await startDelegation();
     await toolsOf(parent.createHostBinding())('task_status', { taskId: start('Go.', { inbox: true }) });
@@ -195,6 +208,60 @@ describe('descendants', () => {
     expect(late).toEqual(withCode('parent_stopped'));
     expect(statuses()).toEqual(['canceled', 'canceled', 'canceled']);
   });
+
+  /** Runs each prompt as the step that it names, with the tools that the task's session got when it opened. */
+  async function startSteps(steps, options = {}) {
+    const sessions = new Map();
+    const executor = {
+      async run({ taskId, prompt }, context) {
+        await context.beforePrompt();
+        if (!sessions.has(taskId)) sessions.set(taskId, context.createHostBinding());
+        const text = JSON.stringify((await steps[prompt]?.(toolsOf(sessions.get(taskId)), context)) ?? null);
+        return { outcome: 'completed', text, truncated: false, conversation: 'kept' };
+      },
+      async dispose() {},
+    };
+    const coordinator = await createDelegationCoordinator({ targets, executor, ...options });
+    onTestFinished(() => coordinator.dispose());
+    return { coordinator, parent: coordinator.bindParent({ parentId: 'root' }) };
+  }
+
+  const tryB = async (call) => [
+    (await call('delegation_targets')).targets.map(({ id }) => id),
+    (await call('delegate_task', { operationId: '1', target: 'b', prompt: 'Go.' })).code,
+  ];
+
+  test('lose a target in a follow-up, if their ancestor has lost it', async () => {
+    const { coordinator, parent } = await startSteps({ tryB });
+    const { taskId } = await parent.wait(parent.delegate({ target: 'a', prompt: 'Go.' }).taskId);
+
+    coordinator.bindParent({ parentId: 'root', targets: ['a'] }).send({ taskId, prompt: 'tryB' });
+    expect(JSON.parse((await parent.wait(taskId)).result.text)).toEqual([['a'], 'target_not_allowed']);
+  });
+
+  test('lose a target that the host has withdrawn while they were queued', async () => {
+    const store = createInMemoryDelegationStore();
+    const before = await startSteps({}, { store });
+    const { taskId } = before.parent.delegate({ target: 'a', prompt: 'tryB' });
+    await before.coordinator.dispose({ mode: 'detach' });
+
+    const { parent } = await startSteps({ tryB }, { store, targets: [{ id: 'a', delegates: ['a'] }, { id: 'b' }] });
+    expect(JSON.parse((await parent.wait(taskId)).result.text)).toEqual([['a'], 'target_not_allowed']);
+  });
+
+  test('keep their ancestor from being forgotten, since a cancel reaches them through it', async () => {
+    const { coordinator, parent } = await startSteps({
+      handOn: (call) => call('delegate_task', { operationId: '1', target: 'b', prompt: 'hang' }),
+      hang: (_call, { signal }) => signal.aborted || once(signal, 'abort'),
+    });
+    const { taskId } = await parent.wait(parent.delegate({ target: 'a', prompt: 'handOn' }).taskId);
+    expect(() => coordinator.forget(taskId)).toThrow(withCode('task_busy'));
+
+    coordinator.cancel(taskId);
+    await expect.poll(() => coordinator.tasks()[1].result).toBeDefined();
+    coordinator.forget(taskId);
+    expect(coordinator.tasks()).toHaveLength(1);
+  });
 });
 
 describe('disposal', () => {
@@ -219,6 +286,40 @@ describe('disposal', () => {
   });
 });
 
+describe('a run that goes on elsewhere', () => {
+  async function startRemote(work, options) {
+    const executor = { run: (_run, context) => work(context), reattach() {}, async dispose() {} };
+    const coordinator = await createDelegationCoordinator({ targets: [{ id: 'a' }], executor, ...options });
+    onTestFinished(() => coordinator.dispose());
+    const parent = coordinator.bindParent({ parentId: 'root' });
+    const { taskId } = parent.delegate({ target: 'a', prompt: 'Go.' });
+    return { coordinator, ended: () => parent.wait(taskId) };
+  }
+
+  test('is queued for as long as its executor says so', async () => {
+    const statuses = [];
+    async function work(context) {
+      context.setQueued(true);
+      await context.beforePrompt();
+      statuses.push('recorded');
+      context.setQueued(false);
+      return { outcome: 'completed', text: '', truncated: false };
+    }
+    await (await startRemote(work, { onStatus: ({ status }) => statuses.push(status) })).ended();
+    expect(statuses).toEqual(['queued', 'recorded', 'running', 'completed']);
+  });
+
+  test('and is lost during a drain is unknown, and the host is told why', async () => {
+    const [errors, failure] = [[], new Error('Terminated')];
+    const work = (context) => context.beforePrompt().then(() => Promise.reject(failure));
+    const { coordinator } = await startRemote(work, { onError: (error) => errors.push(error) });
+    await coordinator.dispose({ mode: 'drain' });
+
+    expect(coordinator.tasks()).toMatchObject([{ status: 'unknown' }]);
+    expect(errors).toEqual([failure]);
+  });
+});
+
 describe('a store that fails', () => {
   const failingWhen = (fails) => {
     const store = createInMemoryDelegationStore();
@@ -240,9 +341,15 @@ describe('a store that fails', () => {
     const result = await resultOf(start('Go.'));
 
     expect(result).toMatchObject({ outcome: 'failed', error: withCode('executor_failed') });
-    expect(result.error.message).not.toContain('secret');
+    expect(result.error.message).not.toContain('/secret/path');
     expect(errors[0].message).toContain('Disk full');
     expect(prompts()).toEqual([]);
+  });
+
+  test('still lets a model read a result that cannot leave the inbox', async () => {
+    const { start, parent } = await startDelegation({ store: failingWhen((run) => run.result) });
+    const status = await toolsOf(parent.createHostBinding())('task_status', { taskId: start('Go.', { inbox: true }) });
+    expect(status).toMatchObject({ result: { text: 'Go.' } });
   });
 
   test('still lets a child be canceled, and its result be read', async () => {

@@ -49,5 +49,5 @@ test.each(points)('SIGKILL at step %i, from %s, loses no task and repeats no pro
     if (unknown.includes(task)) expect(prompted.slice(promptedBefore)).not.toContain(task.prompt);
     else expect(task.result).toMatchObject({ outcome: 'completed', text: `Did ${task.prompt}` });
   }
-  expect(inbox.map(({ prompt }) => prompt)).toEqual(PROMPTS);
+  expect(inbox.map(({ prompt }) => prompt).sort()).toEqual(PROMPTS);
 });

@@ -30,6 +30,7 @@ export interface DelegationMcpBridgeOptions {
   readonly onToolsListed?: () => void;
 }
 
+/** An MCP server that is listening. */
 export interface DelegationMcpBridge {
   /** What an agent needs to connect. The headers hold a secret. */
   readonly server: { readonly name: string; readonly url: string; readonly headers: Readonly<Record<string, string>> };

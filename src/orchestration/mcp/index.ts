@@ -1,1 +1,1 @@
-export { type DelegationMcpBridge, type DelegationMcpBridgeOptions, startDelegationMcpBridge } from './bridge.js';
+export { type DelegationMcpBridge, startDelegationMcpBridge } from './bridge.js';

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort, startTimer, untilAborted } from '../../support/deadline.js';
@@ -11,7 +12,6 @@ import { WorkerLink } from './worker-link.js';
 
 /** The SDK sends fewer: see `maxHeartbeatThrottleInterval`. */
 const HEARTBEAT_MS = 500;
-const WITHHELD = 'The cause stays on the worker, which has it through its onError.';
 
 export interface Workplace {
   readonly executor: DelegationExecutor;
@@ -26,9 +26,7 @@ export interface Workplace {
 /** One worker's attempt at one run. It returns how the run ended, or throws to give back a run that it never prompted. */
 export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAttempt): Promise<DelegatedRunEnding> {
   const activity = Context.current();
-  let mayQuoteAgent = false;
   const onError = (error: unknown): void => {
-    mayQuoteAgent ||= !(error instanceof DelegationError);
     Promise.resolve()
       .then(() => workplace.onError?.(error, run))
       .catch(ignore);
@@ -39,19 +37,21 @@ export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAt
   const heartbeats = setInterval(activity.heartbeat, HEARTBEAT_MS);
   const unsubscribe = onAbort(activity.cancellationSignal, () => stop.abort());
   const stopPreparing = startTimer(PREPARATION_MS, () => stop.abort());
+  const token = randomUUID();
   let claimed = false;
 
   const context: DelegatedRunContext = {
     signal: stop.signal,
     async beforePrompt() {
       try {
-        claimed = await link.claim(attempt, stop.signal);
+        claimed = await link.claim(attempt, token, stop.signal);
       } finally {
         if (!claimed) stop.abort();
       }
       stopPreparing();
       stop.signal.throwIfAborted();
     },
+    setQueued: ignore,
     onEvent: (event) => link.event(event),
     onRequest: (request, signal) => link.ask(request, signal),
     onError,
@@ -64,9 +64,9 @@ export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAt
       if (!stop.signal.aborted) onError(error);
       return resultOfError(claimed ? 'unknown' : 'failed', error);
     });
-    if (!claimed && stop.signal.aborted) throw ApplicationFailure.nonRetryable('The run was given back.', GIVEN_BACK);
-    const error = ending.error && mayQuoteAgent ? { code: ending.error.code, message: WITHHELD } : ending.error;
-    return { ...ending, error, conversation: addressOf(ending, workplace) };
+    if (!claimed && stop.signal.aborted)
+      throw ApplicationFailure.nonRetryable('The run was given back.', GIVEN_BACK, token);
+    return { ...ending, conversation: addressOf(ending, workplace) };
   } finally {
     await link.close();
     stopPreparing();

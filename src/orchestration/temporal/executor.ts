@@ -87,6 +87,7 @@ export function createTemporalExecutor(options: TemporalExecutorOptions): Delega
       watching(async (signal) => {
         const input = inputFor(run);
         await withSignal({ signals: [signal, context.signal] }, reach);
+        context.setQueued(true);
         await context.beforePrompt();
         await start(input, signal);
         return new RunFollower(client, workflowIdOf(run), context, signal).follow(0);

@@ -5,8 +5,10 @@ import { ANSWER, REPORT, type Report } from './wire.js';
 
 type Page = Awaited<ReturnType<Client['workflowService']['getWorkflowExecutionHistory']>>;
 type HistoryEvent = NonNullable<NonNullable<Page['history']>['events']>[number];
+type Payloads = NonNullable<HistoryEvent['workflowExecutionSignaledEventAttributes']>['input'];
 
-export type Message = Report | { readonly kind: 'answer'; readonly resolution: AgentRequestResolution };
+export type Message =
+  Report | { readonly kind: 'claim' } | { readonly kind: 'answer'; readonly resolution: AgentRequestResolution };
 
 /** One event of the history, with the messages in it. */
 export interface Entry {
@@ -51,15 +53,23 @@ export class HistoryReader {
     return entries;
   }
 
-  async #messagesIn({ workflowExecutionSignaledEventAttributes: signal }: HistoryEvent): Promise<Message[]> {
-    if (signal?.signalName !== REPORT && signal?.signalName !== ANSWER) return [];
+  async #messagesIn(event: HistoryEvent): Promise<Message[]> {
+    const signal = event.workflowExecutionSignaledEventAttributes;
+    if (signal?.signalName === REPORT) return (await this.#decode<Report[]>(signal.input)).flat();
+    if (signal?.signalName === ANSWER) {
+      const resolutions = await this.#decode<AgentRequestResolution>(signal.input);
+      return resolutions.map((resolution) => ({ kind: 'answer', resolution }));
+    }
+    const claim = event.workflowExecutionUpdateCompletedEventAttributes?.outcome?.success;
+    return claim && (await this.#decode<boolean>(claim))[0] ? [{ kind: 'claim' }] : [];
+  }
+
+  async #decode<Value>(encoded: Payloads): Promise<Value[]> {
     const { namespace, loadedDataConverter } = this.#client.options;
     const context = { type: 'workflow', namespace, workflowId: this.#workflowId } as const;
-    let payloads = signal.input?.payloads ?? [];
+    let payloads = encoded?.payloads ?? [];
     for (const codec of loadedDataConverter.payloadCodecs.toReversed())
       payloads = await codec.decode(payloads, context);
-    const values = payloads.map((payload) => loadedDataConverter.payloadConverter.fromPayload(payload, context));
-    if (signal.signalName === REPORT) return (values as Report[][]).flat();
-    return (values as AgentRequestResolution[]).map((resolution) => ({ kind: 'answer', resolution }));
+    return payloads.map((payload) => loadedDataConverter.payloadConverter.fromPayload<Value>(payload, context));
   }
 }

@@ -1,2 +1,2 @@
-export { createTemporalExecutor, type TemporalExecutorOptions } from './executor.js';
-export { createTemporalWorkerOptions, type FleetWorkerOptions, type TemporalWorkerOptions } from './worker-options.js';
+export { createTemporalExecutor } from './executor.js';
+export { createTemporalWorkerOptions, type TemporalWorkerOptions } from './worker-options.js';

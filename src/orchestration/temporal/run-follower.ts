@@ -18,6 +18,7 @@ export class RunFollower {
   readonly #context: DelegatedRunContext;
   /** Aborts when this process stops following, which does not stop the run. */
   readonly #signal: AbortSignal;
+  #claimed = false;
   #open: { readonly request: AgentRequest; asking?: AbortController } | undefined;
 
   constructor(client: Client, workflowId: string, context: DelegatedRunContext, signal: AbortSignal) {
@@ -40,6 +41,7 @@ export class RunFollower {
           for (const message of messages) this.#hear(message, position > past);
           caughtUp = position >= past;
         }
+        if (caughtUp) this.#context.setQueued(!this.#claimed);
         if (caughtUp && !history.ended) this.#ask();
       }
       return await callServer(this.#client, this.#signal, () => this.#handle.result());
@@ -51,7 +53,8 @@ export class RunFollower {
 
   #hear(message: Message, isNews: boolean): void {
     const openId = this.#open?.request.requestId;
-    if (message.kind === 'event') {
+    if (message.kind === 'claim') this.#claimed = true;
+    else if (message.kind === 'event') {
       if (isNews) this.#context.onEvent(message.event);
     } else if (message.kind === 'request') {
       // A signal whose receipt was lost is sent twice.

@@ -5,13 +5,13 @@ import type { DelegatedRun } from '../contracts.js';
 
 export const WORKFLOW = 'delegatedRun';
 export const ACTIVITY = 'runDelegatedChild';
-/** An update, by which one attempt wins the right to send the prompt. */
+/** An update, by which one worker wins the right to send the prompt. It has the attempt and the worker's token. */
 export const CLAIM = 'claim';
 /** A signal from the worker, with a list of `Report`. */
 export const REPORT = 'report';
 /** A signal from the coordinator, with a resolution. */
 export const ANSWER = 'answer';
-/** The type of failure by which a worker says that it has sent no prompt, and will send none. */
+/** The type of failure by which a worker says that it has sent no prompt, and will send none. It has its token. */
 export const GIVEN_BACK = 'GivenBack';
 
 export const DEFAULT_TASK_QUEUE = 'acp-host';

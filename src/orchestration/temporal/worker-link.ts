@@ -42,9 +42,9 @@ export class WorkerLink {
     this.#timer = setInterval(() => this.#unsent === 0 && this.#report(), progressIntervalMs);
   }
 
-  claim(attempt: number, signal: AbortSignal): Promise<boolean> {
+  claim(attempt: number, token: string, signal: AbortSignal): Promise<boolean> {
     return callServer(this.#client, signal, () =>
-      this.#handle.executeUpdate<boolean, [number]>(CLAIM, { args: [attempt], updateId: `claim-${attempt}` }),
+      this.#handle.executeUpdate<boolean, [number, string]>(CLAIM, { args: [attempt, token], updateId: token }),
     );
   }
 

@@ -34,11 +34,12 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
   if (input.version !== 1) return ending('failed', 'fleet_refused', 'The coordinator is newer than this worker.');
   const scope = CancellationScope.current();
   let attempt = 1;
-  let claimed = false;
-  setHandler(defineUpdate<boolean, [number]>(CLAIM), (claimant) => {
-    const granted = claimant === attempt && !scope.consideredCancelled;
-    claimed ||= granted;
-    return granted;
+  // An operator's reset runs an attempt again, and repeats the claim that was made, perhaps that of a later attempt.
+  // So a claim belongs to a token, which each execution of the activity makes anew.
+  let holder: string | undefined;
+  setHandler(defineUpdate<boolean, [number, string]>(CLAIM), (claimant, token) => {
+    if (claimant >= attempt && !scope.consideredCancelled) holder ??= token;
+    return holder === token;
   });
   // Each side reads the other's signals from the history.
   for (const name of [REPORT, ANSWER]) setHandler(defineSignal(name), () => {});
@@ -47,8 +48,8 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
     try {
       return await offer(input, attempt);
     } catch (error) {
-      if (wasGivenBack(error)) claimed = false;
-      if (claimed) return ending('unknown', 'worker_lost', 'The worker was lost. Any part of the work may be done.');
+      if (holder === givenBackBy(error)) holder = undefined;
+      if (holder) return ending('unknown', 'worker_lost', 'The worker was lost. Any part of the work may be done.');
       if (scope.consideredCancelled) return NOT_DISPATCHED;
       if (input.run.conversation === undefined) continue;
       return ending('failed', 'conversation_lost', 'The worker with this conversation is gone. Delegate a new task.');
@@ -69,10 +70,9 @@ function offer({ run, activityQueue, heartbeatTimeoutMs }: FleetRun, attempt: nu
   });
 }
 
-function wasGivenBack(error: unknown): boolean {
-  return (
-    error instanceof ActivityFailure && error.cause instanceof ApplicationFailure && error.cause.type === GIVEN_BACK
-  );
+function givenBackBy(error: unknown): unknown {
+  const cause = error instanceof ActivityFailure && error.cause;
+  return cause instanceof ApplicationFailure && cause.type === GIVEN_BACK ? cause.details?.[0] : undefined;
 }
 
 function ending(outcome: 'failed' | 'unknown', code: DelegationErrorCode, message: string): DelegatedRunEnding {

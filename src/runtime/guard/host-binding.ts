@@ -124,6 +124,6 @@ export function adoptHostBinding(
   };
 }
 
-function refusal(code: string, message: string): AgentHostToolResult {
+export function refusal(code: string, message: string): AgentHostToolResult {
   return { kind: 'error', error: { category: 'invalid_request', code, message, recovery: { kind: 'none' } } };
 }
