@@ -251,6 +251,18 @@ test('a detached coordinator leaves its run going, and the next does not ask wha
   expect(onRequest).not.toHaveBeenCalled();
 });
 
+test('the next coordinator can read a history that is larger than one gRPC message', async () => {
+  const store = createInMemoryDelegationStore();
+  const first = await startCoordinator({ store, onRequest: approve });
+  const taskId = first.start('nag large');
+  await expect.poll(() => first.events.some(({ payload }) => payload.delta === 'Asked. ')).toBe(true);
+  await first.coordinator.dispose({ mode: 'detach' });
+
+  const { coordinator } = await startCoordinator({ store });
+  open('large');
+  await expect.poll(() => coordinator.tasks(), { timeout: 30_000 }).toMatchObject([{ taskId, status: 'completed' }]);
+});
+
 test.each([
   ['just now is started', 0, { outcome: 'completed' }],
   [

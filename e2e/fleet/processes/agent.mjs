@@ -9,10 +9,14 @@ await serveScriptedAgent(async (turn) => {
   const entry = { prompt: turn.text, worker: WORKER, pid: process.pid, cwd: turn.cwd };
   appendFileSync(join(FOLDER, 'journal'), `${JSON.stringify(entry)}\n`);
   const [verb, ...words] = turn.text.split(' ');
-  const gate = { await: words[0], ask: words[1] }[verb];
+  const gate = { await: words[0], nag: words[0], ask: words[1] }[verb];
   if (verb === 'hang') await turn.hang();
   if (verb === 'ask')
     await turn.say(await turn.ask({ title: 'Write', input: { content: 'x'.repeat(Number(words[0])) } }));
+  if (verb === 'nag') {
+    for (let asked = 0; asked < 5; asked++) await turn.ask({ title: 'Write', input: 'x'.repeat(1_000_000) });
+    await turn.say('Asked. ');
+  }
   while (gate && !existsSync(join(FOLDER, gate)) && !turn.signal.aborted) await turn.wait(50);
   if (verb === 'flood') await turn.flood({ chunks: 2000, text: 'x'.repeat(4000) });
   if (verb === 'garble') await turn.raw(`Signing in with ${AGENT_KEY}\n`);

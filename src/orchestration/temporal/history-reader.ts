@@ -3,6 +3,12 @@ import type { AgentRequestResolution } from '../../protocol/requests.js';
 import { callServer } from './calls.js';
 import { ANSWER, REPORT, type Report } from './wire.js';
 
+/**
+ * The client refuses an answer of over 4 MiB, and the server counts a page in batches of events, not in bytes. A
+ * request takes up to 1 MiB, and two are a few batches apart.
+ */
+const PAGE_BATCHES = 4;
+
 type Page = Awaited<ReturnType<Client['workflowService']['getWorkflowExecutionHistory']>>;
 type HistoryEvent = NonNullable<NonNullable<Page['history']>['events']>[number];
 type Payloads = NonNullable<HistoryEvent['workflowExecutionSignaledEventAttributes']>['input'];
@@ -40,6 +46,7 @@ export class HistoryReader {
         execution: { workflowId: this.#workflowId },
         waitNewEvent: true,
         skipArchival: true,
+        maximumPageSize: PAGE_BATCHES,
         nextPageToken: this.#pageToken,
       }),
     );
