@@ -1,7 +1,7 @@
 import { parseAgentConfigurationRevisionId, parseAgentSessionId } from '../protocol/ids.js';
 import type { AcpHostFacilities } from '../provider/facilities/contracts.js';
 import type { AgentProviderInstance } from '../runtime/contracts.js';
-import { cleanUpAfter } from '../runtime/errors.js';
+import { AgentProviderContractError, cleanUpAfter } from '../runtime/errors.js';
 import type { AgentHostBinding } from '../runtime/host-binding.js';
 import type { AgentProviderSession } from '../runtime/session-contracts.js';
 import { ignore } from '../support/cleanup.js';
@@ -63,11 +63,18 @@ export async function startConversation(
 }
 
 function createOrResume(
-  { adapter }: AgentProviderInstance,
+  { adapter, capabilities }: AgentProviderInstance,
   { name, cwd }: Launch,
   { resume, signal }: OpenSessionOptions,
   hostBinding: AgentHostBinding | undefined,
 ): Promise<AgentProviderSession> {
+  if (hostBinding && adapter.hostBinding.kind === 'unsupported') {
+    throw new AgentProviderContractError(
+      capabilities.providerKey,
+      'host_binding_unsupported',
+      `${quote(name)} does not declare mcpCapabilities.http, which tools and delegates need. Leave them out, or choose another agent.`,
+    );
+  }
   const revision = parseAgentConfigurationRevisionId('initial');
   const opening = {
     sessionId: parseAgentSessionId(crypto.randomUUID()),

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { knownAgents } from '../agents/known-agents.js';
 import type { AgentToolCall } from '../protocol/items.js';
 import { realLocation, segmentsBelow, unnormalizedJoin } from './workspace.js';
@@ -6,6 +6,9 @@ import { realLocation, segmentsBelow, unnormalizedJoin } from './workspace.js';
 const MAX_PATHS = 1000;
 /** An edit in one of these can run a program, or give an agent more rights. */
 const PROTECTED = new Set(['.git', ...knownAgents.flatMap(({ settingsPaths }) => settingsPaths)]);
+const PATH_ARGUMENT = /(path|root|file|file_?name|dir|directory|folder|destination)s?$/i;
+/** Some agents expand a tilde, take a URL, trim blanks or remove backslashes before they open a path. */
+const AMBIGUOUS = /^(~|file:|\s)|\s$|\\/i;
 
 /** The paths that a tool call shows to a person. */
 export function shownPaths({ locations, content }: AgentToolCall): string[] {
@@ -16,22 +19,40 @@ export function shownPaths({ locations, content }: AgentToolCall): string[] {
 export async function editsOnlyWorkspace(toolCall: AgentToolCall, cwd: string): Promise<boolean> {
   const paths = new Set([...shownPaths(toolCall), ...pathsInInput(toolCall.input)]);
   if (paths.size === 0 || paths.size > MAX_PATHS) return false;
-  for (const path of paths) if (!(await isOrdinary(path, cwd).catch(() => false))) return false;
+  const guarded = await protectedLocations(cwd);
+  for (const path of paths) if (!(await isOrdinary(path, cwd, guarded).catch(() => false))) return false;
   return true;
 }
 
 /** The target of a rename, or a folder to be granted, may appear only in the tool's arguments. */
 function* pathsInInput(input: unknown, key = ''): Generator<string> {
-  if (typeof input === 'string' && input !== '' && /(path|root)s?$/i.test(key)) yield input;
+  if (typeof input === 'string' && input !== '' && PATH_ARGUMENT.test(key)) yield input;
   if (typeof input !== 'object' || input === null) return;
   for (const [name, value] of Object.entries(input)) yield* pathsInInput(value, Array.isArray(input) ? key : name);
 }
 
-async function isOrdinary(path: string, cwd: string): Promise<boolean> {
-  // Some agents expand a tilde or take a URL, and some tidy a path before they open it.
-  if (/^(~|file:)/i.test(path)) return false;
+/** Settings can be a link to a place with an ordinary name, such as `.claude` to `config/claude`. */
+function protectedLocations(cwd: string): Promise<string[]> {
+  const paths = [...PROTECTED].map((name) => join(cwd, name));
+  return Promise.all(paths.map((path) => realLocation(path).catch(() => path)));
+}
+
+async function isOrdinary(path: string, cwd: string, guarded: readonly string[]): Promise<boolean> {
+  if (AMBIGUOUS.test(path)) return false;
+  // Some agents tidy a path first, and others leave `..` to the system.
   const tidied = resolve(cwd, path);
   const landings = [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
+  const isGuarded = (landing: string): boolean =>
+    guarded.some((location) => folded(landing + sep).startsWith(folded(location + sep)));
+  if (landings.some(isGuarded)) return false;
   const routes = [...landings.map((landing) => segmentsBelow(cwd, landing)), segmentsBelow(cwd, tidied) ?? []];
-  return routes.every((segments) => segments?.every((segment) => !PROTECTED.has(segment.toLowerCase())));
+  return routes.every((segments) => segments?.every((segment) => !PROTECTED.has(folded(segment))));
+}
+
+/** The file systems of macOS take many spellings for one name. */
+function folded(name: string): string {
+  return name
+    .normalize('NFKC')
+    .replace(/\p{Cf}/gu, '')
+    .toLowerCase();
 }

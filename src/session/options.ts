@@ -8,6 +8,7 @@ import { callback } from '../support/options.js';
 import type { AcpDiagnostic } from '../transport/diagnostics.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
 import { type Permissions, PRESETS } from './permissions.js';
+import { timeoutSchema } from './prompt.js';
 import { type SettingChoices, settingChoicesShape } from './settings.js';
 import { type HostTool, toolsSchema } from './tools.js';
 
@@ -82,7 +83,8 @@ export const agentOptionsSchema = z.strictObject({
   cwd: z.string().min(1).optional(),
   // `process.env` is no plain object.
   env: z.looseObject({}).catchall(z.string().optional()).optional(),
-  limits: z.looseObject({}).optional(),
+  // The provider checks the others, but this layer keeps the time of a turn itself.
+  limits: z.looseObject({ promptTimeoutMs: timeoutSchema }).optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onDiagnostic: checkedByProvider,
 });

@@ -12,13 +12,15 @@ export interface PromptOptions {
   readonly signal?: AbortSignal;
 }
 
+export const timeoutSchema = z
+  .union([z.number().positive(), z.literal(Number.POSITIVE_INFINITY)], 'Expected a positive number')
+  .optional();
+
 export const promptSchema = z
   .strictObject({
     text: z.string(),
     images: z.array(z.instanceof(Uint8Array, { error: 'Expected the bytes of an image file' })).default([]),
-    timeoutMs: z
-      .union([z.number().positive(), z.literal(Number.POSITIVE_INFINITY)], 'Expected a positive number')
-      .optional(),
+    timeoutMs: timeoutSchema,
     signal: z.instanceof(AbortSignal).optional(),
   })
   .refine(({ text, images }) => text.trim() !== '' || images.length > 0, 'It is empty');

@@ -40,7 +40,7 @@ export class TurnSummary {
   observe({ type, payload }: AgentEvent): void {
     if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#addText(payload);
     else if (type === 'item.completed') this.#addEdits(payload);
-    else if (type === 'runtime.warning' && this.#hasRoom(this.#warnings.length)) this.#warnings.push(payload);
+    else if (type === 'runtime.warning') this.#addWarning(payload);
   }
 
   observeDenial({ subject }: AgentApprovalRequest): void {
@@ -67,6 +67,12 @@ export class TurnSummary {
     this.#messageId = itemId;
     this.#truncated ||= gap.length + delta.length > room;
     this.#text += (gap + delta).slice(0, room);
+  }
+
+  #addWarning(warning: AgentEventPayload<'runtime.warning'>): void {
+    if (this.#hasRoom(this.#warnings.length)) this.#warnings.push(warning);
+    // It comes last, and is all that tells an empty turn from a good one.
+    else if (warning.code === 'empty_turn') this.#warnings[MAX_ENTRIES - 1] = warning;
   }
 
   #addEdits(item: AgentItem): void {

@@ -31,15 +31,33 @@ test('the edits preset approves only paths that really are ordinary files of the
   const outside = writeFiles(temporaryFolder(), { 'deep/file': '' });
   const links = { out: join(outside, 'deep'), dangling: join(outside, 'new'), git: '.git', inner: 'src', loop: 'loop' };
   for (const [name, target] of Object.entries(links)) symlinkSync(target, join(cwd, name));
-  const allowed = ['src/a.ts', 'new/folder/b.ts', 'inner/a.ts', `${cwd}/src/../c.ts`, '..dots', '.gitignore'];
+  symlinkSync('config/codex', join(cwd, '.codex'));
+  const allowed = [
+    'src/a.ts',
+    'new/folder/b.ts',
+    'inner/a.ts',
+    `${cwd}/src/../c.ts`,
+    '..dots',
+    '.gitignore',
+    'config/codex.md',
+  ];
   const denied = [
     ...['../x', '/etc/passwd', `${cwd}-twin/x`, '.', '~/.bashrc', 'file:///etc/passwd'],
     ...['out/file', 'dangling', 'out/../x', 'loop', 'git/config'],
     ...['.git/hooks/pre-commit', 'sub/.git/config', '.GIT/config', '.claude/settings.json', 'opencode.json'],
+    ...[
+      'config/codex/config.toml',
+      ' /etc/passwd',
+      '.mcp.json ',
+      '\\.git/config',
+      '.mcp.j\u017fon',
+      '.g\u200cit/config',
+    ],
   ];
   const edit = (title: string, rest: object) => ({ ask: { title, kind: 'edit', ...rest } });
   const script = [
     ...[...allowed, ...denied].map((path) => edit(path, { input: { file_path: path } })),
+    edit('copied away', { locations: ['src/a.ts'], input: { destination: '/tmp/x' } }),
     edit('no path', {}),
     edit('one of two', { locations: ['src/a.ts'], diff: { path: '/etc/passwd', newText: '' } }),
     edit('renamed away', { locations: ['src/a.ts'], input: { changes: [{ move_path: '/tmp/x' }] } }),
@@ -47,7 +65,13 @@ test('the edits preset approves only paths that really are ordinary files of the
   const { session } = await open(script, { permissions: 'edits', cwd });
 
   const { denials } = await session.prompt('Go').result;
-  expect(denials.map(({ title }) => title)).toEqual([...denied, 'no path', 'one of two', 'renamed away']);
+  expect(denials.map(({ title }) => title)).toEqual([
+    ...denied,
+    'copied away',
+    'no path',
+    'one of two',
+    'renamed away',
+  ]);
 });
 
 test('a preset never picks "always", nor one of several ways to allow', async () => {

@@ -80,5 +80,8 @@ test("the tools' address is kept away from a proxy", async () => {
 });
 
 test('an agent that cannot reach the tools is refused', async () => {
-  await expect(open([], { tools })).rejects.toMatchObject({ code: 'host_binding_unsupported' });
+  await expect(open([], { tools })).rejects.toMatchObject({
+    code: 'host_binding_unsupported',
+    message: expect.stringContaining('mcpCapabilities.http'),
+  });
 });

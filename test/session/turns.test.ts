@@ -144,6 +144,16 @@ test('text past its limit is cut, and says so', async () => {
   expect([text.length, truncated]).toEqual([4 * 2 ** 20, true]);
 });
 
+test('no number of warnings hides that a turn was empty', async () => {
+  const { session } = await open(Array(1000).fill({ form: { message: '?', schema: { type: 'object' } } }));
+  const { warnings, truncated } = await session.prompt('Go').result;
+  expect([warnings.length, warnings.at(-1).code, truncated]).toEqual([1000, 'empty_turn', true]);
+});
+
+test('a default timeout that is no duration is refused', async () => {
+  await expect(open([], { limits: { promptTimeoutMs: Number.NaN } })).rejects.toThrow('limits.promptTimeoutMs');
+});
+
 test('images go as bytes, up to the size of a real screenshot', async () => {
   const { session, sent } = await open({
     initialize: { agentCapabilities: { promptCapabilities: { image: true } } },
