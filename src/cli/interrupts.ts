@@ -1,7 +1,9 @@
+import { onAbort } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { CommandError, EXIT } from './failures.js';
 
 const SIGNALS = { SIGHUP: EXIT.hangUp, SIGINT: EXIT.interrupted, SIGTERM: EXIT.terminated } as const;
+const LAST_OUTPUT_MS = 2000;
 
 const controller = new AbortController();
 
@@ -35,6 +37,13 @@ export function interrupt(signal: keyof typeof SIGNALS): void {
 export function watchInterrupts(): void {
   for (const signal of Object.keys(SIGNALS) as (keyof typeof SIGNALS)[]) process.on(signal, () => interrupt(signal));
   for (const stream of [process.stdout, process.stderr]) stream.on('error', stopForOutput);
+}
+
+/** For when only output is left. Node waits for its reader for ever, and a command that was told to stop must not. */
+export function leaveOnceStopped(): void {
+  onAbort(stopSignal, () => {
+    setTimeout(() => process.exit(process.exitCode || stopReason()?.exitCode), LAST_OUTPUT_MS).unref();
+  });
 }
 
 function stopForOutput(error: Error): void {

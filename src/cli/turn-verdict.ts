@@ -1,6 +1,12 @@
 import type { TurnResult } from '../session/index.js';
 import { CommandError, EXIT } from './failures.js';
 
+export const abandoned = new CommandError(
+  'abandoned',
+  "Left without the agent's answer, so the turn's outcome is unknown.",
+  EXIT.outcomeUnknown,
+);
+
 /** Why a confirmed turn is no success, if it is not. */
 export function failureOfTurn({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
   const failed = (code: string, message: string): CommandError => new CommandError(code, message, EXIT.failed);

@@ -52,10 +52,12 @@ export function machine(variables = {}) {
       'script',
       process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', line] : ['-qefc', line, '/dev/null'],
     );
+    child.stdin.on('error', () => {});
     const text = () => stripVTControlCharacters(output.stdout).replaceAll('\r', '');
     let read = 0;
     return {
       text,
+      press: (keys: string) => void child.stdin.write(keys),
       raw: () => output.stdout,
       status: ended.then(({ status }) => status),
       /** Waits for words that come after the last ones waited for, then presses the keys. */

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { living, untilGone } from '../process/processes.js';
 import { agentFrom } from '../session/helpers.js';
@@ -108,6 +110,31 @@ test('a closed pipe ends the run quietly', async () => {
   child.stdout.destroy();
   const { status, stderr } = await ended;
   expect([status, stderr, living(agentPid)]).toEqual([141, '', []]);
+});
+
+test('a reader that has stalled cannot keep a stopped run alive', async () => {
+  const { child } = machine().start(
+    'run',
+    ...agentFlags([
+      { say: 'Hi' },
+      { flood: { chunks: 10, text: 'x'.repeat(90_000) } },
+      { tool: { title: 'Sent' } },
+      { hang: 'until-cancel' },
+    ]),
+    'Go',
+  );
+  child.stdout.pause();
+  await new Promise((resolve) => child.stderr.on('data', (text) => text.includes('Sent') && resolve(text)));
+  child.kill('SIGTERM');
+  const [status] = await once(child, 'exit');
+  child.stdout.resume();
+  expect(status).toBe(143);
+});
+
+test('--timeout stops the wait for a prompt in a pipe', async () => {
+  const { run, cwd } = machine();
+  execFileSync('mkfifo', ['pipe'], { cwd });
+  expect((await run(['run', '-a', 'codex', '-f', 'pipe', '--timeout', '1'])).status).toBe(124);
 });
 
 test.each([

@@ -100,6 +100,15 @@ const echo = () =>
     ),
   );
 
+test('a character that is split between two chunks is printed whole', async () => {
+  const script = [
+    { say: '\ud83d' },
+    { update: { sessionUpdate: 'usage_update', used: 1, size: 2 } },
+    { say: '\ude00' },
+  ];
+  expect((await machine().run(['run', ...agentFlags(script), 'Go'])).stdout).toBe('😀\n');
+});
+
 test('files give the same request however they were saved', async () => {
   const { run, cwd } = machine();
   const mcp = JSON.stringify(

@@ -1,8 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { join as quoteWords } from 'shlex';
 import { expect, test } from 'vitest';
 import { living } from '../process/processes.js';
 import { agentFrom, select, writeFiles } from '../session/helpers.js';
+import { connect } from '../session/mcp-client.js';
+import { temporaryFolder } from '../testing/temporary-folder.js';
 import { agentFlags, KEYS, machine } from './command.js';
 
 const { enter, up, down, ctrlC, ctrlD } = KEYS;
@@ -39,7 +42,7 @@ test('chat takes many turns, with a plan, a coloured diff to approve, commands a
   await terminal.after('Approved.');
   await terminal.after('context 1,200 of 8,000');
   await terminal.after('›', `Again${enter}`);
-  await terminal.after('Allow this?', enter);
+  await terminal.after('Allow this?', `ok${enter}`);
   await terminal.after('Refused.');
   await terminal.after('A job has ended.');
   await terminal.after('›', '/comp\t');
@@ -74,29 +77,90 @@ test('in chat, Ctrl-C cancels the turn, also from a dialog, and the next one exi
   expect(terminal.raw()).not.toMatch(/\[3\dm/);
 });
 
+test('leaving chat by force in mid-turn says that the outcome is unknown', async () => {
+  const terminal = machine().inTerminal('chat', ...agentFlags([{ say: 'Busy' }, { hang: 'forever' }]));
+  await terminal.after('›', `Go${enter}`);
+  await terminal.after('Busy', ctrlC);
+  await terminal.after('Ctrl-C again exits.');
+  const presses = setInterval(() => terminal.press(ctrlC), 50);
+  expect(await terminal.status.finally(() => clearInterval(presses))).toBe(4);
+  expect(terminal.text()).toContain('[abandoned]');
+});
+
 test('an approval cannot be disguised by its title, its padding or its labels', async () => {
-  const command = `ls\x1b[8m\u200b${'\n'.repeat(100)}rm -r ~`;
-  const options = [{ optionId: 'a', name: 'No, thanks', kind: 'allow_once' }];
-  const ask = { title: 'List\rfiles', kind: 'execute', input: { command, cwd: '/' }, options };
+  const command = `ls\x1b[8m\u200b\u00a0\u3164${'\n'.repeat(100)}rm -r ~`;
+  const options = [{ optionId: 'a', name: `No, thanks ${'漢'.repeat(1000)}`, kind: 'allow_once' }];
+  const ask = { title: 'List\rfiles', kind: 'execute', input: { command, cwd: '/', pad: '.'.repeat(4000) }, options };
   const terminal = machine().inTerminal('run', ...agentFlags([{ ask, approved: [{ say: 'Ran.' }] }]), 'Go');
-  await terminal.after('│ List\\u000dfiles\n  │ $ ls\\u001b[8m\\u{200b} [100 blanks] rm -r ~\n  │ cwd: /');
-  await terminal.after('Allow once: No, thanks', enter);
+  await terminal.after(
+    '│ List\\u000dfiles\n  │ $ ls\\u001b[8m\\u{200b}\\u{a0}\\u{3164} [100 blanks] rm -r ~\n  │ cwd: /',
+  );
+  await terminal.after(`\n  │ ${'.'.repeat(196)}\n`);
+  await terminal.after('Allow all 24 lines above?');
+  await terminal.after('Allow once: No, thanks');
+  await terminal.after('漢…', enter);
   await terminal.status;
   expect(terminal.text()).not.toContain('Ran.');
   expect(terminal.raw()).not.toContain('\x1b[8m');
 });
 
-test('an approval shows what an overwrite would destroy, though the agent calls the file new', async () => {
+test('an approval shows what an edit would destroy or move, and takes no key that was pressed before it', async () => {
   const { inTerminal, cwd } = machine();
   writeFiles(cwd, { 'notes.txt': 'precious\n' });
   const terminal = inTerminal(
     'run',
-    ...agentFlags([{ ask: { title: 'Create', diff: { path: 'notes.txt', newText: 'x\n' } } }]),
+    ...agentFlags([
+      {
+        ask: {
+          title: 'Create',
+          diff: { path: 'notes.txt', newText: 'x\n' },
+          input: { content: 'x\n', move_path: '../away' },
+        },
+        denied: [{ say: 'Refused.' }],
+      },
+    ]),
     'Go',
   );
-  await terminal.after('│ -precious\n  │ +x');
-  await terminal.after('Allow this?', enter);
+  await terminal.after('', up + enter);
+  await terminal.after('│ -precious\n  │ +x\n  │ move_path: ../away\n');
+  await terminal.after('Allow this?', ctrlD);
+  await terminal.after('Refused.');
   expect(await terminal.status).toBe(0);
+});
+
+test('in chat, a question between turns gets the keys alone, and what was typed comes back', async () => {
+  const child = agentFrom(
+    (configOptions) => ({ configOptions, turns: [[{ ask: { title: 'Late' } }]] }),
+    [select('mode', 'read-only', ['read-only'])],
+  );
+  const bin = temporaryFolder();
+  writeFileSync(join(bin, 'codex-acp'), `#!/bin/sh\nexec ${quoteWords([child.command, ...child.args])}`, {
+    mode: 0o755,
+  });
+  const parent = agentFrom(() => ({
+    initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
+    turns: [
+      (turn) => turn.say(`<${JSON.stringify({ mcpServers: turn.mcpServers })}>`),
+      (turn) => turn.say(`Got "${turn.text}"`),
+    ],
+  }));
+  const terminal = machine({ PATH: `${bin}:${process.env.PATH}` }).inTerminal(
+    'chat',
+    ...agentFlags(parent),
+    '--delegate',
+    'codex',
+  );
+  await terminal.after('›', `Where?${enter}`);
+  await terminal.after('›', 'half a');
+  await terminal.after('half a');
+  const { call } = await connect([{ method: 'session/new', params: JSON.parse(/<(.*)>/.exec(terminal.text())[1]) }]);
+  await call('delegate_task', { operationId: '1', target: 'codex', prompt: 'Work' });
+  await terminal.after('The delegate codex asks');
+  await terminal.after('Allow this?', up + enter);
+  await terminal.after('[codex] completed', ` line${enter}`);
+  await terminal.after('Got "half a line"');
+  await terminal.after('›', ctrlD);
+  expect([await terminal.status, terminal.text()]).toEqual([0, expect.stringContaining('✓ [codex] Late')]);
 });
 
 test('a form is asked field by field, and a wrong answer is asked again', async () => {

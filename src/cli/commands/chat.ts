@@ -9,9 +9,9 @@ import {
   permissionsOf,
   withConversation,
 } from '../conversation.js';
-import { CommandError, EXIT, usageError } from '../failures.js';
+import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
-import { failureOfTurn } from '../turn-verdict.js';
+import { abandoned, failureOfTurn } from '../turn-verdict.js';
 import { AnswerView } from '../view/answer-view.js';
 import { showDenials } from '../view/denials.js';
 import { canAsk } from '../view/dialog.js';
@@ -81,6 +81,7 @@ async function takeTurn(text: string, session: Session, flags: ConversationFlags
     void turn.cancel();
     return true;
   };
+  interruptHooks.onForcedExit = () => showFailure(abandoned).exitCode;
   try {
     const result = await showTurn(turn, 'text', {
       verbose: flags.verbose,
@@ -94,7 +95,7 @@ async function takeTurn(text: string, session: Session, flags: ConversationFlags
     else if (failure) throw failure;
     screen.note('');
   } finally {
-    interruptHooks.onCtrlC = undefined;
+    interruptHooks.onCtrlC = interruptHooks.onForcedExit = undefined;
   }
 }
 
@@ -122,7 +123,7 @@ async function listSettings(session: Session): Promise<string[][]> {
   const rows = (await session.listSettings()).map(({ name, value, choices }) => [
     name,
     String(value),
-    choices.map((choice) => choice.name).join(', '),
+    typeof value === 'boolean' ? 'true, false' : choices.map((choice) => choice.name).join(', '),
   ]);
   return [['SETTING', 'VALUE', 'CHOICES'], ...rows];
 }

@@ -6,7 +6,7 @@ import { type AgentFlags, addAgentFlags, withAgent } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT, usageError } from '../failures.js';
 import { stopReason, stopSignal } from '../interrupts.js';
-import { canAsk, withDialog } from '../view/dialog.js';
+import { asLabel, canAsk, withDialog } from '../view/dialog.js';
 import { askForm } from '../view/form-dialog.js';
 import { screen } from '../view/screen.js';
 import { paint, safeLine } from '../view/style.js';
@@ -59,8 +59,8 @@ async function chooseMethod(
 
   const options = methods.map(({ id: value, name, description }) => ({
     value,
-    label: safeLine(name),
-    hint: description && safeLine(description),
+    label: asLabel(name),
+    hint: description && asLabel(description),
   }));
   const chosen =
     id ??

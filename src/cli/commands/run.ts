@@ -13,8 +13,8 @@ import {
 } from '../conversation.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
-import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
-import { failureOfTurn } from '../turn-verdict.js';
+import { interruptHooks, leaveOnceStopped, stop, stopReason, stopSignal } from '../interrupts.js';
+import { abandoned, failureOfTurn } from '../turn-verdict.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
@@ -100,6 +100,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   disarm();
   process.exitCode = conclude(flags, log, progress, error);
   interruptHooks.onForcedExit = undefined;
+  leaveOnceStopped();
 }
 
 async function runTurn(
@@ -131,22 +132,20 @@ function remainingMs({ timeout = Number.POSITIVE_INFINITY }: RunFlags): number {
   return Math.max(1, timeout - performance.now());
 }
 
+/** A stop also closes dialogs and drops output, so it counts even if the agent finished before the cancel came. */
 function errorOfTurn({ result }: Progress): CommandError | undefined {
-  if (result?.cancelRequested) return stopReason() ?? timedOut;
+  if (stopSignal.aborted || result?.cancelRequested) return stopReason() ?? timedOut;
   return result && failureOfTurn(result);
 }
 
 function abandonment({ promptSent, result }: Progress): CommandError | undefined {
-  if (!promptSent || result) return stopReason();
-  return new CommandError(
-    'abandoned',
-    "Left without the agent's answer, so the turn's outcome is unknown.",
-    EXIT.outcomeUnknown,
-  );
+  return promptSent && !result ? abandoned : stopReason();
 }
 
 function conclude(flags: RunFlags, log: AgentLog, progress: Progress, error: unknown): number {
-  const failure = error === undefined ? undefined : log.explain(error);
+  // Output can fail after the turn has ended well.
+  const cause = error ?? (stopReason()?.code === 'output_failed' ? stopReason() : undefined);
+  const failure = cause === undefined ? undefined : log.explain(cause);
   if (flags.format === 'json') printResultLine(progress, failure);
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }

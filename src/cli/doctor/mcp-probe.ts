@@ -1,6 +1,7 @@
 import type { AcpMcpServer } from '../../provider/index.js';
 import type { PermissionPolicy } from '../../session/index.js';
 
+const PROBE_SERVER = 'doctor';
 export const PROBE_TOOL = 'acp_host_ping';
 
 /** An MCP server with one harmless tool, which notes what the agent does with it. */
@@ -15,7 +16,7 @@ export async function startMcpProbe(): Promise<McpProbe> {
   const { startDelegationMcpBridge } = await import('../../orchestration/mcp/index.js');
   const seen = { listed: false, called: false };
   const { server, release } = await startDelegationMcpBridge({
-    name: 'doctor',
+    name: PROBE_SERVER,
     onToolsListed() {
       seen.listed = true;
     },
@@ -45,6 +46,7 @@ export async function startMcpProbe(): Promise<McpProbe> {
 
 /** Some agents name an MCP tool only in the title. A command or an edit that borrows the name is still denied. */
 const approvesOnlyItself: PermissionPolicy = ({ subject: { title, toolCall } }) => {
-  if (toolCall?.serverName !== undefined) return toolCall.toolName === PROBE_TOOL ? 'allow' : 'deny';
+  if (toolCall?.serverName !== undefined)
+    return toolCall.serverName === PROBE_SERVER && toolCall.toolName === PROBE_TOOL ? 'allow' : 'deny';
   return toolCall?.toolKind === 'other' && title.includes(PROBE_TOOL) ? 'allow' : 'deny';
 };

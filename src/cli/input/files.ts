@@ -1,5 +1,6 @@
-import { createReadStream } from 'node:fs';
-import { addAbortSignal } from 'node:stream';
+import { constants, createReadStream, openSync, statSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { addAbortSignal, type Readable } from 'node:stream';
 import { getSystemErrorMap } from 'node:util';
 import { messageOf } from '../../support/errors.js';
 import { formatBytes } from '../../support/text.js';
@@ -18,7 +19,7 @@ export async function readBytes(file: InputFile): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   try {
-    const stream = addAbortSignal(stopSignal, file.path === '-' ? process.stdin : createReadStream(file.path));
+    const stream = addAbortSignal(stopSignal, openStream(file.path));
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       bytes += chunk.length;
       if (bytes > file.maxBytes) throw new Error(`it is larger than ${formatBytes(file.maxBytes)}`);
@@ -29,6 +30,13 @@ export async function readBytes(file: InputFile): Promise<Buffer> {
     throw badFile(file, getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error));
   }
   return Buffer.concat(chunks);
+}
+
+function openStream(path: string): Readable {
+  if (path === '-') return process.stdin;
+  if (!statSync(path).isFIFO()) return createReadStream(path);
+  // A file stream that waits on a pipe, such as `<(command)`, cannot be aborted, and even holds up the exit.
+  return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 
 /** Gives the same text for a file with a BOM or CRLF as for one without. */

@@ -22,7 +22,8 @@ export async function readPrompt(
   const typed = words.join(' ');
   const fromStdin = typed === '-' || (words.length === 0 && !process.stdin.isTTY);
   const path = flags.file ?? (fromStdin ? '-' : undefined);
-  if (![path, flags.mcpConfig, ...(flags.image ?? [])].includes('-')) warnOfUnreadInput();
+  if (![path, flags.mcpConfig, ...(flags.image ?? [])].some((file) => file === '-' || file === '/dev/stdin'))
+    warnOfUnreadInput();
 
   const filed = path === undefined ? '' : await readText({ path, role: 'prompt', maxBytes: 16 * MIB });
   const text = [typed === '-' ? '' : typed, filed].map(withoutOuterBlankLines).filter(Boolean).join('\n\n');

@@ -5,7 +5,7 @@ import { safeText } from './style.js';
 /** Streams the assistant's messages to stdout, with a blank line between them. */
 export class AnswerView {
   #state: 'nothing_yet' | 'mid_line' | 'line_ended' | 'between_messages' = 'nothing_yet';
-  /** A CR that may be half of a CRLF. */
+  /** What may be the first half of a CRLF, or of a surrogate pair. */
   #carried = '';
 
   show({ type, payload }: AgentEvent): void {
@@ -21,7 +21,7 @@ export class AnswerView {
 
   #print(delta: string): void {
     const text = this.#carried + delta;
-    this.#carried = text.endsWith('\r') ? '\r' : '';
+    this.#carried = /[\r\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
     const gap = this.#state === 'between_messages' ? '\n' : '';
     screen.print(gap + safeText(this.#carried ? text.slice(0, -1) : text));
     this.#state = text.endsWith('\n') ? 'line_ended' : 'mid_line';

@@ -1,8 +1,8 @@
 import type { AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest, PermissionContext, PermissionDecision } from '../../session/index.js';
-import { withDialog } from './dialog.js';
+import { asLabel, withDialog } from './dialog.js';
 import { againstDisk, type Diff, diffLines } from './diff.js';
-import { paint, revealed, withGutter } from './style.js';
+import { fitBesideGutter, paint, revealed, withGutter } from './style.js';
 
 const LONG_REQUEST_LINES = 20;
 const VERBS: Record<AgentToolCall['toolKind'], string> = {
@@ -36,7 +36,7 @@ export async function askApproval(
 
   const described = subject.toolCall ? await describe(subject.toolCall, subject.title) : [];
   const choice = await withDialog(context.signal, ({ clack, io, show }) => {
-    const details = [revealed(subject.title), ...described].join('\n');
+    const details = fitBesideGutter([revealed(subject.title), ...described].join('\n'));
     const lines = details.split('\n').length;
     show(
       `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
@@ -48,7 +48,7 @@ export async function askApproval(
 }
 
 function labelIfTelling(label: string): string {
-  return /^(allow|allow once|yes|deny|reject|no)$/i.test(label) ? '' : `: ${revealedLine(label)}`;
+  return /^(allow|allow once|yes|deny|reject|no)$/i.test(label) ? '' : `: ${asLabel(revealedLine(label))}`;
 }
 
 function revealedLine(text: string): string {
@@ -56,7 +56,7 @@ function revealedLine(text: string): string {
 }
 
 async function describe(
-  { commandSummary, content, locations, input }: AgentToolCall,
+  { commandSummary, content, locations, input, toolKind }: AgentToolCall,
   title: string,
 ): Promise<string[]> {
   const diffs: Diff[] = [];
@@ -67,8 +67,17 @@ async function describe(
     ...otherPaths.map(({ path }) => revealedLine(path)),
     ...diffs.flatMap((diff) => diffLines(diff, revealedLine)),
     ...content.flatMap((part) => (part.type === 'text' ? revealed(part.text) : [])),
-    ...(diffs.length === 0 ? describeInput(input, commandSummary) : []),
+    ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
   ];
+}
+
+/** An edit's arguments mostly repeat its diffs. The rest can be a rename, or "replace all". */
+function besideDiffs(input: unknown, diffs: readonly Diff[]): unknown {
+  const shown = new Set(diffs.flatMap(({ path, oldText, newText }) => [path, oldText, newText]));
+  const isRepeat = (name: string, value: unknown): boolean =>
+    typeof value === 'string' && (shown.has(value) || (value.includes('\n') && !/path/i.test(name)));
+  const rest = JSON.stringify(input, (name, value) => (isRepeat(name, value) ? undefined : value));
+  return rest && JSON.parse(rest);
 }
 
 /** A title is only the agent's summary. The arguments are what will be done. */

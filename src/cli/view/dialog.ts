@@ -1,7 +1,13 @@
+import { emitKeypressEvents } from 'node:readline';
 import type * as Clack from '@clack/prompts';
 import { withSignal } from '../../support/deadline.js';
 import { interrupt, stopSignal } from '../interrupts.js';
 import { screen } from './screen.js';
+import { safeLine } from './style.js';
+
+const [CTRL_C, CTRL_D] = ['\x03', '\x04'];
+const QUIET_KEYBOARD_MS = 150;
+const MAX_LABEL_LENGTH = 500;
 
 export interface Dialog {
   readonly clack: typeof Clack;
@@ -22,19 +28,46 @@ export function withDialog<Result>(
 ): Promise<Result | undefined> {
   return screen.exclusively(async () => {
     const clack = await import('@clack/prompts');
-    if (signal?.aborted || stopSignal.aborted) return undefined;
+    // These letters move the selection, so "ok" and Enter would approve.
+    for (const letter of 'hjkl') clack.settings.aliases.delete(letter);
     const { stdin, stderr: output } = process;
-    // A prompt reads keys itself, so Ctrl-C raises no signal.
+    const left = new AbortController();
+    // A prompt reads keys itself, so Ctrl-C raises no signal. After Ctrl-D it would stay open, and deaf.
     const onKey = (text: string): void => {
-      if (text === '\x03') queueMicrotask(() => interrupt('SIGINT'));
+      if (text === CTRL_C) queueMicrotask(() => interrupt('SIGINT'));
+      if (text === CTRL_D) left.abort();
     };
+    const signals = [signal, stopSignal, left.signal];
     stdin.prependListener('keypress', onKey);
     try {
-      return await withSignal({ signals: [signal, stopSignal] }, (open) =>
+      if (!stopSignal.aborted) await discardTypeAhead();
+      if (signals.some((each) => each?.aborted)) return undefined;
+      return await withSignal({ signals }, (open) =>
         ask({ clack, io: { output, signal: open }, show: (text) => void output.write(`${text}\n`) }),
       );
     } finally {
       stdin.off('keypress', onKey);
     }
   });
+}
+
+/** An agent's words, fit for a prompt, which takes minutes to lay out a very long line. */
+export function asLabel(text: string): string {
+  return safeLine(text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH)}…` : text);
+}
+
+/** Keys that were pressed before the question could be seen are no answer to it. */
+async function discardTypeAhead(): Promise<void> {
+  const { stdin } = process;
+  emitKeypressEvents(stdin);
+  stdin.setRawMode(true).resume();
+  await new Promise<void>((resolve) => {
+    const postpone = (): void => void quiet.refresh();
+    const quiet = setTimeout(() => {
+      stdin.off('data', postpone);
+      resolve();
+    }, QUIET_KEYBOARD_MS);
+    stdin.on('data', postpone);
+  });
+  stdin.pause().setRawMode(false);
 }

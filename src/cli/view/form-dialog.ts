@@ -1,6 +1,6 @@
 import type { AcpFormAnswer, AcpFormRequest } from '../../provider/index.js';
-import { type Dialog, withDialog } from './dialog.js';
-import { paint, safeLine, safeText, withGutter } from './style.js';
+import { asLabel, type Dialog, withDialog } from './dialog.js';
+import { fitBesideGutter, paint, safeLine, safeText, withGutter } from './style.js';
 
 type Value = string | number | boolean | string[];
 type Titled = readonly { readonly const: string; readonly title?: string; readonly description?: string | null }[];
@@ -29,7 +29,7 @@ type Answer = Value | symbol | undefined;
 export async function askForm({ message, requestedSchema, signal }: AcpFormRequest): Promise<AcpFormAnswer> {
   const answer = await withDialog<AcpFormAnswer>(signal, async (dialog) => {
     const { clack, io, show } = dialog;
-    show(`${paint('yellow', 'The agent asks:')}\n${withGutter(safeText(message))}`);
+    show(`${paint('yellow', 'The agent asks:')}\n${withGutter(fitBesideGutter(safeText(message)))}`);
     const fields = Object.entries((requestedSchema.properties ?? {}) as Record<string, Property>);
     const willing = await clack.confirm({
       ...io,
@@ -41,7 +41,7 @@ export async function askForm({ message, requestedSchema, signal }: AcpFormReque
 
     const content: [string, Value][] = [];
     for (const [name, property] of fields) {
-      const label = safeLine([property.title || name, property.description].filter(Boolean).join(': '));
+      const label = asLabel([property.title || name, property.description].filter(Boolean).join(': '));
       const value = await askField(dialog, label, property, requestedSchema.required?.includes(name) ?? false);
       if (typeof value === 'symbol') return { action: 'cancel' };
       if (value !== undefined) content.push([name, value]);
@@ -125,7 +125,7 @@ function choicesOf(
 ): { value: string; label: string; hint?: string }[] {
   return (titled ?? plain?.map((value): Titled[number] => ({ const: value })) ?? []).map((choice) => ({
     value: choice.const,
-    label: safeLine(choice.title || choice.const),
-    hint: choice.description ? safeLine(choice.description) : undefined,
+    label: asLabel(choice.title || choice.const),
+    hint: choice.description ? asLabel(choice.description) : undefined,
   }));
 }

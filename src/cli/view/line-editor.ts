@@ -21,7 +21,17 @@ export class LineEditor {
   }
 
   /** Gives nothing at the end of input, or when the command is stopping. */
-  read(): Promise<string | undefined> {
+  async read(): Promise<string | undefined> {
+    // A delegate can ask for approval between turns, and then the dialog alone must get the keys.
+    for (let draft = ''; ; ) {
+      while (screen.dialogs) await screen.dialogs;
+      const edited = await this.#edit(draft);
+      if (typeof edited !== 'object') return edited;
+      ({ draft } = edited);
+    }
+  }
+
+  #edit(draft: string): Promise<string | undefined | { draft: string }> {
     screen.endLine();
     const reader = createInterface({
       input: process.stdin,
@@ -53,14 +63,19 @@ export class LineEditor {
       reader.line === '' ? interrupt('SIGINT') : reader.write(null, { ctrl: true, name: 'u' }),
     );
     reader.prompt();
+    reader.write(draft);
 
     return new Promise((resolve) => {
       let unsubscribe = (): void => {};
+      screen.beforeDialog = () => {
+        resolve({ draft: [...lines, reader.line].join('\n') });
+        reader.close();
+      };
       reader.once('close', () => {
         unsubscribe();
         clearTimeout(submit);
         clearTimeout(this.#redraw);
-        this.#reader = this.#redraw = undefined;
+        this.#reader = this.#redraw = screen.beforeDialog = undefined;
         if (lines.length === 0) screen.note('');
         resolve(lines.length > 0 && !stopSignal.aborted ? lines.join('\n') : undefined);
       });

@@ -23,7 +23,9 @@ class Screen {
   #frame = 0;
   #spinnerShown = false;
   #held: { writes: [NodeJS.WriteStream, string][]; length: number } | undefined;
-  #dialogs: Promise<unknown> = Promise.resolve();
+  #dialogs: Promise<unknown> | undefined;
+  /** Set by whoever reads the keyboard meanwhile, and must let go of it for a dialog. */
+  beforeDialog: (() => void) | undefined;
 
   /** What the command is run for. It goes to stdout. */
   print(text: string): void {
@@ -60,7 +62,8 @@ class Screen {
 
   /** Gives the terminal to one dialog at a time. Other output waits until it has ended. */
   exclusively<Result>(dialog: () => Promise<Result>): Promise<Result> {
-    const turn = this.#dialogs.then(async () => {
+    this.beforeDialog?.();
+    const turn = Promise.resolve(this.#dialogs).then(async () => {
       this.endLine();
       this.#eraseSpinner();
       const held = { writes: [] as [NodeJS.WriteStream, string][], length: 0 };
@@ -72,8 +75,16 @@ class Screen {
         for (const [stream, text] of held.writes) stream.write(text);
       }
     });
-    this.#dialogs = turn.catch(ignore);
+    const last = turn.catch(ignore).then(() => {
+      if (this.#dialogs === last) this.#dialogs = undefined;
+    });
+    this.#dialogs = last;
     return turn;
+  }
+
+  /** Settles when the dialogs that are open or waiting now have ended. Nothing if there are none. */
+  get dialogs(): Promise<unknown> | undefined {
+    return this.#dialogs;
   }
 
   get isBackedUp(): boolean {

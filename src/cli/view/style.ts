@@ -1,6 +1,12 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import { escapeControls } from '../../support/text.js';
 
+const GUTTER = '  │ ';
+// biome-ignore lint/suspicious/noControlCharactersInRegex: our own colours take no room.
+const COLOUR_OR_CHARACTER = /\x1b\[\d+m|./gu;
+/** What shows as nothing, or as a space that a shell does not take for one. */
+const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu;
+
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Colours for stderr, where Node decides by the terminal and `NO_COLOR`. */
@@ -30,14 +36,33 @@ export function safeOutput(text: string): string {
 /** What a person is asked to approve: nothing in it is invisible, and no padding pushes a part out of sight. */
 export function revealed(text: string): string {
   return escapeControls(text, '\n\t')
-    .replace(/\p{Cf}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
+    .replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
     .replace(/\s+/g, (run) => (run.length > 120 || run.split('\n').length > 4 ? ` [${run.length} blanks] ` : run));
 }
 
 /** Marks each line as the agent's, so that none can pass for one of ours. */
 export function withGutter(text: string): string {
-  const gutter = paint('dim', '  │ ');
+  const gutter = paint('dim', GUTTER);
   return gutter + text.replaceAll('\n', `\n${gutter}`);
+}
+
+/**
+ * Breaks lines before the terminal does, whose rows would have no gutter. Terminals differ on what is wide, so all
+ * past ASCII is taken to be. The wrapping libraries take quadratic time on a long line of such text.
+ */
+export function fitBesideGutter(text: string): string {
+  const room = Math.max(2, (process.stderr.columns || 80) - GUTTER.length);
+  const fit = (line: string): string => {
+    let used = 0;
+    return line.replace(COLOUR_OR_CHARACTER, (piece) => {
+      const width = piece.startsWith('\x1b') ? 0 : piece === '\t' ? 8 : piece > '~' ? 2 : 1;
+      used += width;
+      if (used <= room) return piece;
+      used = width;
+      return `\n${piece}`;
+    });
+  };
+  return text.split('\n').map(fit).join('\n');
 }
 
 /** JSON leaves some control characters as they are. Their escapes mean the same. */

@@ -2,7 +2,7 @@ import type { AcpUrlLease, AcpUrlRequest } from '../../provider/index.js';
 import { messageOf } from '../../support/errors.js';
 import { withDialog } from './dialog.js';
 import { screen } from './screen.js';
-import { paint, revealed, warning, withGutter } from './style.js';
+import { fitBesideGutter, paint, revealed, warning, withGutter } from './style.js';
 
 /** Shows the whole URL, and opens it only if the person says so. */
 export function askToOpenUrl(request: AcpUrlRequest): AcpUrlLease {
@@ -13,7 +13,9 @@ async function decide({ message, url, signal }: AcpUrlRequest): AcpUrlLease['dec
   // The parsed form is what a browser would visit, with a look-alike host name spelled in Punycode.
   const { href, host } = new URL(url);
   const choice = await withDialog(signal, ({ clack, io, show }) => {
-    show(`${paint('yellow', 'The agent asks you to visit a page:')}\n${withGutter(revealed(message))}\n${href}`);
+    show(
+      `${paint('yellow', 'The agent asks you to visit a page:')}\n${withGutter(fitBesideGutter(revealed(message)))}\n${href}`,
+    );
     const options = [
       { value: 'open', label: 'Open it in my browser' },
       { value: 'self', label: 'I will open it myself' },
