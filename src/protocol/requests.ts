@@ -111,6 +111,7 @@ export function requestUnavailableReceipt(): AgentRequestReceipt {
 }
 
 export const parseAgentRequest = parser('request', requestSchema);
-export const parseAgentRequestResolution = parser('request resolution', resolutionSchema);
+// Compiled, because every answer to an approval passes through it.
+export const parseAgentRequestResolution = parser('request resolution', z.compile(resolutionSchema));
 export const safeParseAgentRequest = safeParser(requestSchema);
 export const safeParseAgentRequestResolution = safeParser(resolutionSchema);

@@ -1,7 +1,9 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 
 const NEWLINE = 0x0a;
 const SMALL_PIECE_BYTES = 1024;
+/** A line that is cut from a chunk's text keeps all of that text alive. */
+const MAX_TEXT_BYTES = 128 * 1024;
 const EMPTY: Buffer = Buffer.alloc(0);
 
 /** Splits bytes into lines in linear time. A line's size is known before it is decoded. */
@@ -9,6 +11,8 @@ export class LineBuffer {
   #waiting: Buffer[] = [];
   #nextWaiting = 0;
   #chunk = EMPTY;
+  /** The chunk as text, if its offsets are those of the bytes. Decoding each short line costs as much as checking it. */
+  #text: string | undefined;
   #start = 0;
   #end = -1;
   /** The start of the current line, from earlier chunks. */
@@ -33,7 +37,7 @@ export class LineBuffer {
   peek(): number {
     while (this.#end < 0) {
       if (this.#start < this.#chunk.length) {
-        this.#end = this.#chunk.indexOf(NEWLINE, this.#start);
+        this.#end = this.#text?.indexOf('\n', this.#start) ?? this.#chunk.indexOf(NEWLINE, this.#start);
         if (this.#end >= 0) break;
         this.#keep(this.#chunk.subarray(this.#start));
       }
@@ -49,6 +53,9 @@ export class LineBuffer {
     let end = this.#end;
     this.#start = end + 1;
     this.#end = -1;
+    this.wellFormed = true;
+    if (start === 0 && bytes.length <= MAX_TEXT_BYTES && isAscii(bytes)) this.#text = bytes.toString('latin1');
+    if (this.#pieceBytes === 0 && this.#text !== undefined) return this.#text.slice(start, end);
     if (this.#pieceBytes > 0) {
       bytes = Buffer.concat([...this.#pieces, bytes.subarray(start, end)]);
       start = 0;
@@ -64,6 +71,7 @@ export class LineBuffer {
   #advance(): boolean {
     const next = this.#waiting[this.#nextWaiting++];
     this.#chunk = next ?? EMPTY;
+    this.#text = undefined;
     this.#start = 0;
     this.waitingBytes -= this.#chunk.length;
     if (this.#nextWaiting >= this.#waiting.length) {
