@@ -1,0 +1,117 @@
+// `npm run bench`: measures every host under every load, prints the tables, and fails if a target is missed.
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpus, loadavg, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { LOADS } from './loads.js';
+
+const HOSTS = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
+/** A peer takes up to several hundred times as long, so it runs in fewer of the rounds. */
+const PEERS = ['sdk', 'acpx'];
+const IMPORT_ROUNDS = 21;
+/** Equal costs differ by this much between two sets of runs. */
+const SCALING_NOISE = 1.1;
+
+const { values } = parseArgs({
+  options: { rounds: { type: 'string', default: '9' }, 'peer-rounds': { type: 'string', default: '3' } },
+});
+const rounds = Number(values.rounds);
+const peerRounds = Number(values['peer-rounds']);
+if (![rounds, peerRounds].every((count) => Number.isInteger(count) && count > 0))
+  throw new Error('--rounds and --peer-rounds take a whole number of at least 1.');
+
+if (!existsSync(join(import.meta.dirname, 'node_modules')))
+  execFileSync('npm', ['ci', '--ignore-scripts'], { cwd: import.meta.dirname, stdio: 'inherit' });
+
+const home = mkdtempSync(join(tmpdir(), 'acp-host-bench-'));
+const misses = [];
+try {
+  console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0]}`);
+  const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load) }));
+  reportTurns(results);
+  reportScaling(results);
+  reportStart();
+} finally {
+  rmSync(home, { recursive: true });
+}
+for (const miss of misses) console.error(`Missed: ${miss}`);
+process.exitCode = misses.length > 0 ? 1 : 0;
+
+function runFresh(script, ...args) {
+  const options = { cwd: home, env: { HOME: home, PATH: process.env.PATH } };
+  return JSON.parse(execFileSync(process.execPath, [join(import.meta.dirname, script), ...args], options));
+}
+
+/** The hosts take turns, so that a busy moment of the machine falls on all of them. */
+function measureLoad(name, { title, size, scale }) {
+  console.error(`${title}…`);
+  const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled'].map((host) => [host, []]));
+  for (let round = 0; round < rounds; round++) {
+    for (const host of Object.keys(HOSTS)) {
+      if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
+    }
+    runs.scaled.push(runFresh('measure.js', 'provider', name, size * scale));
+  }
+  const medianOf = (field) => (host) => median(runs[host].map((run) => run[field]));
+  // A machine's speed drifts, so a run is compared with the one of its own round.
+  const ratio = (host, base) => median(runs[host].map(({ cpuMs }, round) => cpuMs / runs[base][round].cpuMs));
+  return { ratio, cpuMs: medianOf('cpuMs'), events: medianOf('events'), openingMs: medianOf('openingMs') };
+}
+
+function reportTurns(results) {
+  const [, ...contenders] = Object.keys(HOSTS);
+  printTable('CPU for one turn, in multiples of the floor', results, [
+    ['Floor', ({ cpuMs }) => `${cpuMs('floor').toFixed(0)} ms`],
+    ...contenders.map((host) => [HOSTS[host], ({ ratio }) => ratio(host, 'floor').toFixed(2)]),
+    ['Must reach', ({ mustReach }) => mustReach],
+    ['Aim for', ({ aimFor }) => aimFor],
+    ['Updates sent', ({ events }) => events('floor')],
+    ['acp-host events', ({ events }) => events('provider')],
+  ]);
+  for (const result of results) {
+    if (result.ratio('provider', 'floor') > result.mustReach)
+      misses.push(`${result.title}: over ${result.mustReach} floors`);
+  }
+  printTable('CPU to load a host and open its first session', results.slice(0, 1), [
+    ...Object.keys(HOSTS).map((host) => [HOSTS[host], ({ openingMs }) => `${openingMs(host).toFixed(0)} ms`]),
+  ]);
+}
+
+function reportScaling(results) {
+  const growth = ({ ratio, scale }) => ratio('scaled', 'provider') / scale;
+  printTable("acp-host's CPU under a larger load", results, [
+    ['Times', ({ scale }) => scale],
+    ['CPU', ({ cpuMs }) => `${cpuMs('scaled').toFixed(0)} ms`],
+    ['For each message or byte', (result) => `${growth(result).toFixed(2)} of the plain load`],
+  ]);
+  for (const result of results) {
+    if (growth(result) > SCALING_NOISE) misses.push(`${result.title}: a larger load costs more for each message`);
+  }
+}
+
+function reportStart() {
+  const modules = ['../dist/provider/node.js', '@agentclientprotocol/sdk'];
+  const runs = Array.from({ length: IMPORT_ROUNDS }, () => modules.map((name) => runFresh('import.js', name)));
+  const [ours, theirs] = modules.map((_name, index) => median(runs.map((pair) => pair[index])));
+  console.log(`\nImport: acp-host/provider/node ${ours.toFixed(0)} ms, SDK ${theirs.toFixed(0)} ms`);
+  if (ours > theirs) misses.push('the import takes longer than that of the SDK');
+}
+
+function median(numbers) {
+  const sorted = numbers.toSorted((one, other) => one - other);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+function printTable(heading, results, columns) {
+  const all = results.length > 1 ? [['Load', ({ title }) => title], ...columns] : columns;
+  const rows = [all.map(([name]) => name), ...results.map((result) => all.map(([, cell]) => String(cell(result))))];
+  const widths = all.map((_column, index) => Math.max(...rows.map((row) => row[index].length)));
+  rows.splice(
+    1,
+    0,
+    widths.map((width) => '-'.repeat(width)),
+  );
+  console.log(`\n${heading}\n`);
+  for (const row of rows) console.log(`| ${row.map((cell, index) => cell.padEnd(widths[index])).join(' | ')} |`);
+}
