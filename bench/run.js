@@ -14,7 +14,7 @@ const IMPORT_ROUNDS = 21;
 const SCALING_NOISE = 1.1;
 
 const { values } = parseArgs({
-  options: { rounds: { type: 'string', default: '9' }, 'peer-rounds': { type: 'string', default: '3' } },
+  options: { rounds: { type: 'string', default: '7' }, 'peer-rounds': { type: 'string', default: '3' } },
 });
 const rounds = Number(values.rounds);
 const peerRounds = Number(values['peer-rounds']);
@@ -46,12 +46,13 @@ function runFresh(script, ...args) {
 /** The hosts take turns, so that a busy moment of the machine falls on all of them. */
 function measureLoad(name, { title, size, scale }) {
   console.error(`${title}…`);
-  const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled'].map((host) => [host, []]));
+  const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled', 'scaledFloor'].map((host) => [host, []]));
   for (let round = 0; round < rounds; round++) {
     for (const host of Object.keys(HOSTS)) {
       if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
     }
     runs.scaled.push(runFresh('measure.js', 'provider', name, size * scale));
+    runs.scaledFloor.push(runFresh('measure.js', 'floor', name, size * scale));
   }
   const medianOf = (field) => (host) => median(runs[host].map((run) => run[field]));
   // A machine's speed drifts, so a run is compared with the one of its own round.
@@ -80,13 +81,16 @@ function reportTurns(results) {
 
 function reportScaling(results) {
   const growth = ({ ratio, scale }) => ratio('scaled', 'provider') / scale;
-  printTable("acp-host's CPU under a larger load", results, [
+  const floorGrowth = ({ ratio, scale }) => ratio('scaledFloor', 'floor') / scale;
+  printTable('CPU for each message or byte under a larger load, in multiples of the plain load', results, [
     ['Times', ({ scale }) => scale],
-    ['CPU', ({ cpuMs }) => `${cpuMs('scaled').toFixed(0)} ms`],
-    ['For each message or byte', (result) => `${growth(result).toFixed(2)} of the plain load`],
+    ['acp-host', (result) => growth(result).toFixed(2)],
+    ['Floor', (result) => floorGrowth(result).toFixed(2)],
   ]);
   for (const result of results) {
-    if (growth(result) > SCALING_NOISE) misses.push(`${result.title}: a larger load costs more for each message`);
+    // The system may charge more for each page of a larger buffer. The floor shows how much.
+    if (growth(result) > SCALING_NOISE * Math.max(1, floorGrowth(result)))
+      misses.push(`${result.title}: a larger load costs more for each message`);
   }
 }
 

@@ -6,7 +6,7 @@ export async function open({ command, args }, received) {
   const child = spawn(command, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const send = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
   let onResult;
-  let partial = '';
+  let pieces = [];
 
   function receive({ id, method, params, result }) {
     if (method === 'session/update') countUpdate(params.update, received);
@@ -17,14 +17,17 @@ export async function open({ command, args }, received) {
     }
   }
 
-  child.stdout.setEncoding('utf8').on('data', (text) => {
+  child.stdout.on('data', (chunk) => {
+    const whole = chunk.lastIndexOf('\n') + 1;
+    if (whole === 0) return void pieces.push(chunk);
+    const bytes = pieces.length > 0 ? Buffer.concat([...pieces, chunk]) : chunk;
+    const text = bytes.toString('utf8', 0, bytes.length - chunk.length + whole);
+    pieces = whole < chunk.length ? [chunk.subarray(whole)] : [];
     let start = 0;
     for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
-      receive(JSON.parse(partial + text.slice(start, end)));
-      partial = '';
+      receive(JSON.parse(text.slice(start, end)));
       start = end + 1;
     }
-    partial += text.slice(start);
   });
 
   const request = (method, params) =>

@@ -1,14 +1,18 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../support/version.js';
-import { addAgentsCommand } from './commands/agents.js';
-import { addChatCommand } from './commands/chat.js';
-import { addDoctorCommand } from './commands/doctor.js';
-import { addLoginCommand } from './commands/login.js';
-import { addRunCommand, reportRunUsageError } from './commands/run.js';
-import { addSessionsCommand } from './commands/sessions.js';
 import { EXIT, showFailure } from './failures.js';
 import { watchInterrupts } from './interrupts.js';
+
+/** Loading is most of a command's start-up, so only the one that is named is loaded. */
+const COMMANDS = new Map<string | undefined, () => Promise<(program: Command) => void>>([
+  ['run', async () => (await import('./commands/run.js')).addRunCommand],
+  ['chat', async () => (await import('./commands/chat.js')).addChatCommand],
+  ['login', async () => (await import('./commands/login.js')).addLoginCommand],
+  ['doctor', async () => (await import('./commands/doctor.js')).addDoctorCommand],
+  ['sessions', async () => (await import('./commands/sessions.js')).addSessionsCommand],
+  ['agents', async () => (await import('./commands/agents.js')).addAgentsCommand],
+]);
 
 const program = new Command('acp-host')
   .description('Run any coding agent that speaks the Agent Client Protocol.')
@@ -24,15 +28,8 @@ Examples:
   acp-host chat --agent claude`,
   );
 
-for (const add of [
-  addRunCommand,
-  addChatCommand,
-  addLoginCommand,
-  addDoctorCommand,
-  addSessionsCommand,
-  addAgentsCommand,
-])
-  add(program);
+const named = COMMANDS.get(process.argv[2]);
+for (const load of named ? [named] : COMMANDS.values()) (await load())(program);
 
 watchInterrupts();
 try {
@@ -40,6 +37,7 @@ try {
 } catch (error) {
   if (!(error instanceof CommanderError)) process.exitCode = showFailure(error).exitCode;
   else if (error.exitCode !== 0) {
+    const { reportRunUsageError } = await import('./commands/run.js');
     reportRunUsageError(error, process.argv.slice(2));
     process.exitCode = EXIT.usage;
   }

@@ -1,4 +1,6 @@
-// The program behind `scriptedAgentCommand`.
-import { serveScriptedAgent } from './agent.js';
+// The program behind `scriptedAgentCommand`, which has checked the script. Tests start it often, so it loads little.
+import { processStdio } from '../peer/stdio.js';
+import { serveScript } from './serve.js';
 
-await serveScriptedAgent(JSON.parse(process.argv[2] ?? '{}'));
+let sessions = 0;
+await serveScript(JSON.parse(process.argv[2] ?? '{}'), processStdio(), () => `session-${++sessions}`);
