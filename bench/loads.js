@@ -33,6 +33,7 @@ export const LOADS = {
     title: 'One 16 MiB message',
     size: 16 * 2 ** 20,
     scale: 4,
+    needsMemory: true,
     mustReach: 1.5,
     aimFor: 1.1,
     expected: (size) => ({ characters: size, tools: 0, approvals: 0 }),

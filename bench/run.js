@@ -44,13 +44,15 @@ function runFresh(script, ...args) {
 }
 
 /** The hosts take turns, so that a busy moment of the machine falls on all of them. */
-function measureLoad(name, { title, size, scale }) {
+function measureLoad(name, { title, size, scale, needsMemory }) {
   console.error(`${title}…`);
   const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled', 'scaledFloor'].map((host) => [host, []]));
   for (let round = 0; round < rounds; round++) {
     for (const host of Object.keys(HOSTS)) {
       if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
     }
+    // On a virtual machine, the first process to touch much idle memory can take twice as long as the next.
+    if (needsMemory) runFresh('measure.js', 'floor', name, size * scale);
     runs.scaled.push(runFresh('measure.js', 'provider', name, size * scale));
     runs.scaledFloor.push(runFresh('measure.js', 'floor', name, size * scale));
   }

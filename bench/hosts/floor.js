@@ -2,6 +2,8 @@
 import { spawn } from 'node:child_process';
 import { countUpdate } from './count.js';
 
+const NEWLINE = 0x0a;
+
 export async function open({ command, args }, received) {
   const child = spawn(command, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const send = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);
@@ -18,11 +20,11 @@ export async function open({ command, args }, received) {
   }
 
   child.stdout.on('data', (chunk) => {
-    const whole = chunk.lastIndexOf('\n') + 1;
-    if (whole === 0) return void pieces.push(chunk);
-    const bytes = pieces.length > 0 ? Buffer.concat([...pieces, chunk]) : chunk;
-    const text = bytes.toString('utf8', 0, bytes.length - chunk.length + whole);
-    pieces = whole < chunk.length ? [chunk.subarray(whole)] : [];
+    const [first, last] = [chunk.indexOf(NEWLINE), chunk.lastIndexOf(NEWLINE)];
+    if (first < 0) return void pieces.push(chunk);
+    if (pieces.length > 0) receive(JSON.parse(Buffer.concat([...pieces, chunk.subarray(0, first)]).toString()));
+    const text = chunk.toString('utf8', pieces.length > 0 ? first + 1 : 0, last + 1);
+    pieces = last + 1 < chunk.length ? [chunk.subarray(last + 1)] : [];
     let start = 0;
     for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
       receive(JSON.parse(text.slice(start, end)));
