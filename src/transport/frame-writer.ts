@@ -35,7 +35,8 @@ export class FrameWriter {
       return;
     }
     onDiagnostic?.({ kind: 'frame', from: 'client', text });
-    stdin.write(`${text}\n`, onWritten);
+    // What has to wait does so outside the heap, where as text it could take twice its size.
+    stdin.write(this.flushed ? `${text}\n` : Buffer.from(`${text}\n`), onWritten);
   }
 
   get flushed(): boolean {
