@@ -12,6 +12,7 @@ import { AcpHostError } from './errors.js';
 import type { AgentChoice, AgentOptions } from './options.js';
 
 const MIB = 2 ** 20;
+const MAX_ID_LENGTH = 64;
 /** The provider's defaults are too small for a screenshot or a long diff. */
 const ROOMY_LIMITS = { maxImageBytes: 10 * MIB, maxTotalImageBytes: 20 * MIB, maxTurnBytes: 32 * MIB };
 
@@ -53,7 +54,7 @@ function describeAgent(agent: AgentChoice): Pick<Launch, 'name' | 'known' | 'arg
 }
 
 export function startAgent(
-  { known, executable, args, cwd, env }: Launch,
+  { name, known, executable, args, cwd, env }: Launch,
   { signal, onDiagnostic, limits }: AgentOptions,
   driverOptions: Partial<NodeAcpProviderDriverOptions>,
 ): Promise<AgentProviderInstance> {
@@ -69,7 +70,8 @@ export function startAgent(
     ...driverOptions,
     limits: { ...ROOMY_LIMITS, ...limits, ...driverOptions.limits },
   });
-  const instanceId = parseAgentInstanceId(providerKey);
+  // A form or a URL tells the person who asks by this ID.
+  const instanceId = parseAgentInstanceId(name.replace(/[^\w.@-]/g, '_').slice(0, MAX_ID_LENGTH));
   return driver.materialize({ providerKey, instanceId, driverConfiguration: {} }, { signal });
 }
 

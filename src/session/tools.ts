@@ -2,6 +2,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/sp
 import * as z from 'zod';
 import type { AgentToolCall } from '../protocol/items.js';
 import type { AcpSessionMcpBinding } from '../provider/session/mcp-servers.js';
+import { refusal } from '../runtime/guard/host-binding.js';
 import type { AgentHostBinding, AgentHostTool, AgentHostToolResult } from '../runtime/host-binding.js';
 import { invalidOptions, messageOf } from '../support/errors.js';
 import { callback, describeIssues } from '../support/options.js';
@@ -93,15 +94,7 @@ async function callTool(tool: HostTool, input: unknown, signal: AbortSignal): Pr
     message,
     path: path.map((segment) => (typeof segment === 'object' ? segment.key : segment)),
   }));
-  return {
-    kind: 'error',
-    error: {
-      category: 'invalid_request',
-      code: 'host_tool_invalid_arguments',
-      message: describeIssues(issues),
-      recovery: { kind: 'none' },
-    },
-  };
+  return refusal('host_tool_invalid_arguments', describeIssues(issues));
 }
 
 function describeTool(name: string, { description, input, jsonSchema }: HostTool): AgentHostTool {

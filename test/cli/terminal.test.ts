@@ -163,7 +163,7 @@ test('in chat, a question between turns gets the keys alone, and what was typed 
   expect([await terminal.status, terminal.text()]).toEqual([0, expect.stringContaining('✓ [codex] Late')]);
 });
 
-test('a form is asked field by field, and a wrong answer is asked again', async () => {
+test('a form is asked field by field, and a wrong answer is asked again, and all can be changed before they are sent', async () => {
   const properties = {
     colour: { type: 'string', enum: ['red', 'blue'] },
     count: { type: 'integer', maximum: 5 },
@@ -175,13 +175,19 @@ test('a form is asked field by field, and a wrong answer is asked again', async 
     { type: 'object', properties, required: ['colour', 'count'] },
   );
   const terminal = machine().inTerminal('run', ...agentFlags(agent), 'Go');
+  await terminal.after('The agent node asks (Esc cancels)');
   await terminal.after('Answer?', enter);
   await terminal.after('colour', down + enter);
   await terminal.after('count', `9${enter}`);
   await terminal.after('at most 5', `\x7f3${enter}`);
   await terminal.after('tags', ` ${enter}`);
   await terminal.after('note', enter);
-  await terminal.after('{"action":"accept","content":{"colour":"blue","count":3,"tags":["a"]}}');
+  await terminal.after('Send these answers?', down + enter);
+  await terminal.after('Changing the answers.');
+  for (const field of ['colour', 'count', 'tags']) await terminal.after(`◆  ${field}`, enter);
+  await terminal.after('◆  note', `hi${enter}`);
+  await terminal.after('Send these answers?', enter);
+  await terminal.after('{"action":"accept","content":{"colour":"blue","count":3,"tags":["a"],"note":"hi"}}');
   expect(await terminal.status).toBe(0);
 });
 

@@ -34,6 +34,18 @@ test('the agent lists and calls plain functions, until the session closes', asyn
   await expect(fetch(url)).rejects.toThrow('fetch failed');
 });
 
+test('a scripted agent can call them, and fails its turn on a tool that is not there', async () => {
+  const turn = [{ mcp: { name: 'add', input: { a: 1 } } }, { mcp: { name: 'broken' } }, { mcp: { name: 'missing' } }];
+  const { session } = await open({ initialize, turns: [turn] }, { tools });
+  const ended = [];
+  for await (const { type, payload } of session.prompt('Go')) if (type.endsWith('.completed')) ended.push(payload);
+  expect(ended).toMatchObject([
+    { status: 'completed', details: { content: [{ text: '{"sum":2}' }] } },
+    { status: 'failed' },
+    { outcome: 'failed' },
+  ]);
+});
+
 test('a Standard Schema with no converter needs a jsonSchema beside it', async () => {
   const input = {
     '~standard': { version: 1, vendor: 'own', validate: async (value) => ({ value: value.word.toUpperCase() }) },

@@ -26,10 +26,17 @@ interface Property {
 type Answer = Value | symbol | undefined;
 
 /** Asks the agent's questions one by one. */
-export async function askForm({ message, requestedSchema, signal }: AcpFormRequest): Promise<AcpFormAnswer> {
+export async function askForm({
+  instanceId,
+  message,
+  requestedSchema,
+  signal,
+}: AcpFormRequest): Promise<AcpFormAnswer> {
   const answer = await withDialog<AcpFormAnswer>(signal, async (dialog) => {
     const { clack, io, show } = dialog;
-    show(`${paint('yellow', 'The agent asks:')}\n${withGutter(fitBesideGutter(safeText(message)))}`);
+    show(
+      `${paint('yellow', `The agent ${instanceId} asks (Esc cancels):`)}\n${withGutter(fitBesideGutter(safeText(message)))}`,
+    );
     const fields = Object.entries((requestedSchema.properties ?? {}) as Record<string, Property>);
     const willing = await clack.confirm({
       ...io,
@@ -39,16 +46,33 @@ export async function askForm({ message, requestedSchema, signal }: AcpFormReque
     });
     if (willing !== true) return { action: willing === false ? 'decline' : 'cancel' };
 
-    const content: [string, Value][] = [];
-    for (const [name, property] of fields) {
-      const label = asLabel([property.title || name, property.description].filter(Boolean).join(': '));
-      const value = await askField(dialog, label, property, requestedSchema.required?.includes(name) ?? false);
-      if (typeof value === 'symbol') return { action: 'cancel' };
-      if (value !== undefined) content.push([name, value]);
+    const content = new Map<string, Value>();
+    for (;;) {
+      for (const [name, property] of fields) {
+        const label = asLabel([property.title || name, property.description].filter(Boolean).join(': '));
+        const filled = { ...property, default: content.get(name) ?? property.default };
+        const value = await askField(dialog, label, filled, requestedSchema.required?.includes(name) ?? false);
+        if (typeof value === 'symbol') return { action: 'cancel' };
+        if (value === undefined) content.delete(name);
+        else content.set(name, value);
+      }
+      const next = fields.length > 0 ? await review(dialog) : 'accept';
+      if (next === 'accept') return { action: next, content: Object.fromEntries(content) };
+      if (next !== 'change') return { action: next === 'decline' ? next : 'cancel' };
+      show('Changing the answers.');
     }
-    return { action: 'accept', content: Object.fromEntries(content) };
   });
   return answer ?? { action: 'cancel' };
+}
+
+/** ACP requires that a person can look their answers over, and change them, before they are sent. */
+function review({ clack, io }: Dialog): Promise<string | symbol> {
+  const options = [
+    { value: 'accept', label: 'Send' },
+    { value: 'change', label: 'Change them' },
+    { value: 'decline', label: 'Decline' },
+  ];
+  return clack.select({ ...io, message: 'Send these answers?', options });
 }
 
 function askField(dialog: Dialog, message: string, property: Property, required: boolean): Promise<Answer> {

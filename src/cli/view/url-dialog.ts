@@ -9,12 +9,12 @@ export function askToOpenUrl(request: AcpUrlRequest): AcpUrlLease {
   return { decision: decide(request), release() {} };
 }
 
-async function decide({ message, url, signal }: AcpUrlRequest): AcpUrlLease['decision'] {
+async function decide({ instanceId, message, url, signal }: AcpUrlRequest): AcpUrlLease['decision'] {
   // The parsed form is what a browser would visit, with a look-alike host name spelled in Punycode.
   const { href, host } = new URL(url);
   const choice = await withDialog(signal, ({ clack, io, show }) => {
     show(
-      `${paint('yellow', 'The agent asks you to visit a page:')}\n${withGutter(fitBesideGutter(revealed(message)))}\n${href}`,
+      `${paint('yellow', `The agent ${instanceId} asks you to visit a page (Esc cancels):`)}\n${withGutter(fitBesideGutter(revealed(message)))}\n${href}`,
     );
     const options = [
       { value: 'open', label: 'Open it in my browser' },

@@ -2,6 +2,7 @@ import { RequestError } from '@agentclientprotocol/sdk';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort, withDeadline } from '../../support/deadline.js';
 import { frameOf } from '../peer/stdio.js';
+import { callMcpTool } from './mcp.js';
 import { play } from './steps.js';
 import { askApproval, playTool } from './tools.js';
 import type { Actions, ScriptedCall, Withdrawable } from './types.js';
@@ -39,6 +40,7 @@ export function createCall<Params>(wire: Wire, facts: Omit<ScriptedCall<Params>,
       }),
     tool: (tool) => handled(playTool(call, tool.id ?? wire.nextToolId(), tool)),
     ask: (tool, options) => handled(askApproval(call, tool.id ?? wire.nextToolId(), tool, options)),
+    mcp: (tool) => handled(callMcpTool(call, tool)),
     form: ({ message, schema }, options) =>
       call.request('elicitation/create', { mode: 'form', message, requestedSchema: schema }, options),
     flood: ({ chunks = Infinity, text = 'All work and no play. ', ignoreCancel = false } = {}) =>

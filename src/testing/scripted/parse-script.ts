@@ -25,6 +25,7 @@ const ARGUMENTS = {
   plan: z.array(z.string().or(object)),
   tool,
   ask: tool.extend({ options: z.array(object).optional() }),
+  mcp: z.strictObject({ name: z.string(), input: object.optional() }),
   form: z.strictObject({ message: z.string(), schema: object }),
   flood: z.strictObject({ chunks: z.int().min(0), text: z.string(), ignoreCancel: z.boolean() }).partial(),
   hang: z.enum(['until-cancel', 'forever']),

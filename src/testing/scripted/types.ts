@@ -47,6 +47,11 @@ export interface ScriptedApproval extends ScriptedTool {
   readonly options?: readonly acp.PermissionOption[];
 }
 
+export interface ScriptedMcpCall {
+  readonly name: string;
+  readonly input?: Readonly<Record<string, unknown>>;
+}
+
 export interface Withdrawable {
   /** Aborting it withdraws the request with `$/cancel_request`. */
   readonly signal?: AbortSignal;
@@ -62,6 +67,8 @@ export interface Actions {
   tool(tool: ScriptedTool): Promise<void>;
   /** Asks approval for a tool call, then plays it if approved and fails it if denied. */
   ask(tool: ScriptedApproval, options?: Withdrawable): Promise<'approved' | 'denied' | 'canceled'>;
+  /** Calls one of the host's tools, or another HTTP MCP server's, and reports that. Resolves to the tool's text. */
+  mcp(tool: ScriptedMcpCall): Promise<string>;
   form(
     form: { readonly message: string; readonly schema: acp.ElicitationSchema },
     options?: Withdrawable,
