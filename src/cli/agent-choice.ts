@@ -4,7 +4,6 @@ import { knownAgents } from '../agents/index.js';
 import type { AgentChoice, AgentOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
-import { withNamedAgent } from './store/installed-agent.js';
 
 export interface AgentFlags {
   readonly agent?: string;
@@ -27,10 +26,16 @@ export function addAgentFlags(command: Command): Command {
 }
 
 /** Finds the agent that the flags name. Every process of it must have ended when `use` has. */
-export function withAgent<Result>(flags: AgentFlags, use: (options: AgentOptions) => Promise<Result>): Promise<Result> {
+export async function withAgent<Result>(
+  flags: AgentFlags,
+  use: (options: AgentOptions) => Promise<Result>,
+): Promise<Result> {
   const agent = chooseAgent(flags);
   const options = { cwd: flags.cwd, env: flags.cleanEnv ? undefined : process.env };
-  return typeof agent === 'string' ? withNamedAgent(agent, options, use) : use({ ...options, agent });
+  if (typeof agent !== 'string') return use({ ...options, agent });
+  // The store brings in the archive libraries, which a plain command does not need.
+  const { withNamedAgent } = await import('./store/installed-agent.js');
+  return withNamedAgent(agent, options, use);
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {

@@ -34,5 +34,7 @@ export const agentErrorSchema = z.object({
 /** A failure as plain data. It holds no text from the agent, so it is safe to store and to show. */
 export type AgentError = z.infer<typeof agentErrorSchema>;
 
+/** Checks an `AgentError`, or throws `AgentProtocolValidationError`. */
 export const parseAgentError = parser('agent error', agentErrorSchema);
+/** Checks an `AgentError`, and returns the issues instead of throwing. */
 export const safeParseAgentError = safeParser(agentErrorSchema);

@@ -83,9 +83,12 @@ const capabilitiesSchema = z.object({
 /** What one provider instance can do. It is fixed for the instance's life. */
 export type AgentCapabilities = z.infer<typeof capabilitiesSchema>;
 export type AgentImageCapability = z.infer<typeof imagesSchema>;
+/** How a person signs in. The host maps each flow to one of the agent's methods. */
 export type AgentAuthenticationFlow = z.infer<typeof authenticationFlowSchema>;
 
+/** Checks capabilities, or throws `AgentProtocolValidationError`. */
 export const parseAgentCapabilities = parser('capabilities', capabilitiesSchema);
+/** Checks capabilities, and returns the issues instead of throwing. */
 export const safeParseAgentCapabilities = safeParser(capabilitiesSchema);
 
 /** Builds capabilities from what a provider has. All else is unsupported, which leaves plain text turns. */

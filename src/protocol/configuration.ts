@@ -27,10 +27,12 @@ export const openingConfigurationSchema = z.discriminatedUnion('kind', [
 
 /** The settings that a session opens with. `selected` with revision 1 and no selections keeps the agent's own. */
 export type AgentSessionConfiguration = z.infer<typeof openingConfigurationSchema>;
+/** A value to give a setting. */
 export type AgentConfigurationValue = z.infer<typeof valueSchema>;
 /** A change to one setting, tied to the revisions that the person saw. */
 export type AgentConfigurationSelection = z.infer<typeof selectionSchema>;
 
+/** One value that a setting offers. */
 export interface AgentConfigurationOption {
   /** Opaque, and the same in every session. */
   readonly optionId: string;
@@ -40,6 +42,7 @@ export interface AgentConfigurationOption {
   readonly description?: string;
 }
 
+/** One of a session's settings, with its present value. */
 export type AgentConfigurationField = {
   /** Opaque, and the same in every session. */
   readonly key: string;

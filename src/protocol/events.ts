@@ -76,8 +76,10 @@ const payloadSchemas = {
 
 /** More types may be added: ignore those that you do not know. */
 export type AgentEventType = keyof typeof payloadSchemas;
+/** The payload of one type of event. */
 export type AgentEventPayload<Type extends AgentEventType> = z.infer<(typeof payloadSchemas)[Type]>;
 export type AgentStreamKind = AgentEventPayload<'content.delta'>['streamKind'];
+/** How a turn ended, as the agent confirmed it. */
 export type AgentTurnCompletion = AgentEventPayload<'turn.completed'>;
 
 /** One thing that happened in a session. Narrow it by `type`. */
@@ -139,5 +141,7 @@ const eventSchema = z.lazy(() => {
   return z.discriminatedUnion('type', variants as [(typeof variants)[number]]);
 }) as z.ZodType as z.ZodType<AgentEvent>;
 
+/** Checks an event, or throws `AgentProtocolValidationError`. */
 export const parseAgentEvent: (value: unknown) => AgentEvent = parser('event', eventSchema);
+/** Checks an event, and returns the issues instead of throwing. */
 export const safeParseAgentEvent: (value: unknown) => AgentParseResult<AgentEvent> = safeParser(eventSchema);

@@ -37,16 +37,28 @@ export type AgentConfigurationRevisionId = z.infer<typeof revisionIdSchema>;
 /** The provider's own reference to a conversation. Store it as it is, to resume later. */
 export type AgentSessionBinding = z.infer<typeof bindingSchema>;
 
+/** Checks a provider key, or throws `AgentProtocolValidationError`. */
 export const parseAgentProviderKey = parser('provider key', providerKeySchema);
+/** Checks an instance ID, or throws `AgentProtocolValidationError`. */
 export const parseAgentInstanceId = parser('instance ID', instanceIdSchema);
+/** Checks a session ID, or throws `AgentProtocolValidationError`. */
 export const parseAgentSessionId = parser('session ID', sessionIdSchema);
+/** Checks a turn ID, or throws `AgentProtocolValidationError`. */
 export const parseAgentTurnId = parser('turn ID', turnIdSchema);
+/** Checks a configuration revision ID, or throws `AgentProtocolValidationError`. */
 export const parseAgentConfigurationRevisionId = parser('configuration revision ID', revisionIdSchema);
+/** Checks a session binding, or throws `AgentProtocolValidationError`. */
 export const parseAgentSessionBinding = parser('session binding', bindingSchema);
 
+/** Checks a provider key, and returns the issues instead of throwing. */
 export const safeParseAgentProviderKey = safeParser(providerKeySchema);
+/** Checks an instance ID, and returns the issues instead of throwing. */
 export const safeParseAgentInstanceId = safeParser(instanceIdSchema);
+/** Checks a session ID, and returns the issues instead of throwing. */
 export const safeParseAgentSessionId = safeParser(sessionIdSchema);
+/** Checks a turn ID, and returns the issues instead of throwing. */
 export const safeParseAgentTurnId = safeParser(turnIdSchema);
+/** Checks a configuration revision ID, and returns the issues instead of throwing. */
 export const safeParseAgentConfigurationRevisionId = safeParser(revisionIdSchema);
+/** Checks a session binding, and returns the issues instead of throwing. */
 export const safeParseAgentSessionBinding = safeParser(bindingSchema);

@@ -74,6 +74,7 @@ export const itemSchema = z.discriminatedUnion('itemKind', [
 
 /** A whole snapshot of one message, tool call or set of file changes. More kinds may be added. */
 export type AgentItem = z.infer<typeof itemSchema>;
+/** The item of a tool call. */
 export type AgentToolItem = z.infer<typeof toolItemSchema>;
 export type AgentItemStatus = AgentItem['status'];
 /** Everything that the agent has said about one tool call, merged. */

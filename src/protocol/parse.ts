@@ -18,6 +18,7 @@ export class AgentProtocolValidationError extends TypeError {
   }
 }
 
+/** What a `safeParse…` function returns. */
 export type AgentParseResult<T> =
   | { readonly success: true; readonly data: T }
   | { readonly success: false; readonly issues: readonly AgentProtocolIssue[] };

@@ -79,10 +79,15 @@ const resolutionSchema = z.discriminatedUnion('disposition', [
 
 /** Something that the agent waits for: an approval, or the answers to a form. */
 export type AgentRequest = z.infer<typeof requestSchema>;
+/** The agent asks whether it may do one thing. */
 export type AgentApprovalRequest = z.infer<typeof approvalSchema>;
+/** One way to answer an approval. Its label is the agent's; go by `decision`. */
 export type AgentApprovalOption = z.infer<typeof approvalOptionSchema>;
+/** The agent asks the person to fill in a form. */
 export type AgentElicitationRequest = z.infer<typeof elicitationSchema>;
+/** One question of a form. */
 export type AgentElicitationField = z.infer<typeof fieldSchema>;
+/** The answer to one field of a form. */
 export type AgentElicitationAnswer = z.infer<typeof answerSchema>;
 /** The host's answer to a request. */
 export type AgentRequestResolution = z.infer<typeof resolutionSchema>;
@@ -110,8 +115,12 @@ export function requestUnavailableReceipt(): AgentRequestReceipt {
   };
 }
 
+/** Checks a request, or throws `AgentProtocolValidationError`. */
 export const parseAgentRequest = parser('request', requestSchema);
 // Compiled, because every answer to an approval passes through it.
+/** Checks an answer to a request, or throws `AgentProtocolValidationError`. */
 export const parseAgentRequestResolution = parser('request resolution', z.compile(resolutionSchema));
+/** Checks a request, and returns the issues instead of throwing. */
 export const safeParseAgentRequest = safeParser(requestSchema);
+/** Checks an answer to a request, and returns the issues instead of throwing. */
 export const safeParseAgentRequestResolution = safeParser(resolutionSchema);

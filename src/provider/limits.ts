@@ -58,4 +58,5 @@ export const limitsSchema = z
 /** Every bound of the provider. Each can be set in the driver's `limits`. */
 export type AcpProviderLimits = Readonly<z.output<typeof limitsSchema>>;
 
+/** What a driver uses for each limit that it is not given. */
 export const DEFAULT_ACP_PROVIDER_LIMITS: AcpProviderLimits = Object.freeze(limitsSchema.parse({}, { jitless: true }));

@@ -21,6 +21,7 @@ export interface AcpLaunch {
   readonly descendants?: 'end' | 'leave';
 }
 
+/** The ACP driver's options, with `launch` in place of `createConnection`. */
 export interface NodeAcpProviderDriverOptions extends Omit<AcpProviderDriverOptions, 'createConnection'> {
   readonly launch: AcpLaunch;
 }

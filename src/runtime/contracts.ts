@@ -13,6 +13,7 @@ export interface AgentProviderDriver {
   materialize(definition: AgentProviderDefinition, options?: AgentOperationOptions): Promise<AgentProviderInstance>;
 }
 
+/** Names one instance for a registry to start. */
 export interface AgentProviderDefinition {
   readonly providerKey: AgentProviderKey;
   readonly instanceId: AgentInstanceId;
@@ -44,6 +45,7 @@ export interface AgentProviderReadiness {
   readonly diagnostics: { readonly data: Readonly<Record<string, unknown>> };
 }
 
+/** The part of an instance that opens sessions and signs in. */
 export interface AgentProviderAdapter {
   createSession(input: AgentProviderCreateSessionInput): Promise<AgentProviderSession>;
   readonly resumption: AgentProviderResumption<AgentProviderSession>;
@@ -85,15 +87,18 @@ export interface AgentProviderOpeningInput {
   readonly signal?: AbortSignal;
 }
 
+/** Opens a new conversation. */
 export interface AgentProviderCreateSessionInput extends AgentProviderOpeningInput {
   /** Store the binding here. It is awaited, and its failure fails the opening. */
   onBindingCreated(binding: AgentSessionBinding): unknown;
 }
 
+/** Opens the conversation of a stored binding again. */
 export interface AgentProviderResumeSessionInput extends AgentProviderOpeningInput {
   readonly binding: AgentSessionBinding;
 }
 
+/** An instance's sign-in, if it has one. */
 export type AgentProviderAuthentication =
   | AgentUnsupported
   | {
@@ -117,6 +122,7 @@ export interface AgentAuthenticationCancelInput {
   readonly signal?: AbortSignal;
 }
 
+/** Where a sign-in stands. Every status but `awaiting_user` is final. */
 export interface AgentAuthenticationProgress {
   readonly attemptId: string;
   readonly status: 'awaiting_user' | 'completed' | 'failed' | 'canceled' | 'expired';
@@ -124,6 +130,7 @@ export interface AgentAuthenticationProgress {
   readonly error?: AgentError;
 }
 
+/** What a sign-in's iterator yields. */
 export interface AgentAuthenticationOutput {
   readonly kind: 'authentication';
   readonly progress: AgentAuthenticationProgress;

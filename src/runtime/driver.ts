@@ -8,6 +8,7 @@ import { invalidOptions, messageOf } from '../support/errors.js';
 import type { AgentProviderDriver, AgentProviderInstanceSource } from './contracts.js';
 import { AgentProviderRegistryError } from './errors.js';
 
+/** What a provider gives to `defineAgentProviderDriver`. */
 export interface AgentProviderDriverDefinition<Configuration> {
   readonly providerKey: AgentProviderKey;
   readonly supportsMultipleInstances: boolean;

@@ -9,6 +9,7 @@ export interface AgentHostTool {
   readonly inputSchema: Readonly<Record<string, unknown>>;
 }
 
+/** One call of a host tool, with arguments that fit its schema. */
 export interface AgentHostInvocation {
   readonly invocationId: string;
   readonly toolName: string;
@@ -16,6 +17,7 @@ export interface AgentHostInvocation {
   readonly signal?: AbortSignal;
 }
 
+/** What a host tool returns. The model sees all of it. */
 export type AgentHostToolResult =
   { readonly kind: 'success'; readonly value: unknown } | { readonly kind: 'error'; readonly error: AgentError };
 

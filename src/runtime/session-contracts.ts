@@ -34,6 +34,7 @@ export interface AgentProviderCloseInput {
   readonly signal?: AbortSignal;
 }
 
+/** One prompt, and the bounds of its turn. */
 export interface AgentProviderTurnInput {
   readonly turnId: AgentTurnId;
   readonly interactionMode: 'default' | 'plan';
@@ -47,6 +48,7 @@ export interface AgentProviderTurnInput {
   readonly onProviderExecutionStarted?: () => void;
 }
 
+/** One turn: its events, and the means to answer its requests. */
 export interface AgentProviderTurnExecution {
   readonly turnId: AgentTurnId;
   /** For one consumer. It ends with `turn.completed`, or throws `AgentOutcomeUnknownError`. */

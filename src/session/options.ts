@@ -39,6 +39,7 @@ export interface AgentOptions {
   readonly onDiagnostic?: (diagnostic: AcpDiagnostic) => void;
 }
 
+/** Everything that `openSession` takes. Only `agent` is required. */
 export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   /** Decides what the agent asks about. Default `'deny'`. */
   readonly permissions?: Permissions;

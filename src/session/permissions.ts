@@ -11,6 +11,7 @@ export type PermissionPreset = (typeof PRESETS)[number];
 /** `'allow'` covers this action only. Where several options allow, return the one you mean. */
 export type PermissionDecision = 'allow' | 'deny' | AgentApprovalOption;
 
+/** What a permissions function gets beside the request. */
 export interface PermissionContext {
   /** Aborts when the request no longer waits for an answer. Close your dialog then. */
   readonly signal: AbortSignal;

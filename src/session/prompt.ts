@@ -3,6 +3,7 @@ import type { AgentInputPart } from '../protocol/input.js';
 import { invalidOptions } from '../support/errors.js';
 import { readImageHeader } from '../support/image-header.js';
 
+/** What a prompt may have beside its text. */
 export interface PromptOptions {
   /** The bytes of PNG, JPEG or WebP files. */
   readonly images?: readonly Uint8Array[];

@@ -19,6 +19,7 @@ import { type AgentOptions, agentOptionsSchema } from './options.js';
 
 const TERMINATION_WAIT_MS = 2000;
 
+/** The agent to sign in to, and how. */
 export interface SignInOptions extends AgentOptions {
   /** One of `signInMethods` from `inspectAgent`. A terminal method takes over this process's terminal. */
   readonly method: Pick<AcpAuthenticationMethod, 'id' | 'type'>;

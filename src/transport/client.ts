@@ -10,6 +10,7 @@ import { type AcpRequestOptions, OutgoingRequests } from './outgoing-requests.js
 import { Router } from './router.js';
 import { keepStderrTail } from './stderr-tail.js';
 
+/** Why a client's connection ended. */
 export type AcpClientClosure =
   { readonly kind: 'disposed' } | { readonly kind: 'peer_closed' | 'fatal'; readonly error: AcpTransportError };
 

@@ -38,6 +38,7 @@ export type AcpParams<Method> = Method extends keyof AcpAgentMethods ? AcpAgentM
 export type AcpResult<Method> = Method extends keyof AcpAgentMethods ? AcpAgentMethods[Method][1] : unknown;
 export type AcpRequestId = string | number;
 
+/** A notification from the agent, as a handler gets it. */
 export interface AcpNotification<Params = unknown> {
   readonly method: string;
   readonly params: Params;
@@ -45,6 +46,7 @@ export interface AcpNotification<Params = unknown> {
   readonly bytes: number;
 }
 
+/** A request from the agent, as a handler gets it. */
 export interface AcpReverseRequest<Params = unknown> extends AcpNotification<Params> {
   readonly id: AcpRequestId;
   /** Aborts when the agent withdraws the request or the connection ends. */

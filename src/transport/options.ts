@@ -22,6 +22,7 @@ export const transportLimitsShape = {
 };
 
 const limitsSchema = z.strictObject(transportLimitsShape);
+/** The bounds of one connection. */
 export type AcpTransportLimits = z.infer<typeof limitsSchema>;
 
 /** How to treat what the standard does not define. The provider takes the same options. */
@@ -35,6 +36,7 @@ export interface AcpWireOptions {
   readonly onDiagnostic?: (diagnostic: AcpDiagnostic) => void;
 }
 
+/** The agent's streams, and what to do with the messages that it sends. */
 export interface AcpClientOptions extends AcpWireOptions {
   /** The agent's input, which the client writes to. The streams stay the caller's to close. */
   readonly stdin: Writable;

@@ -9,6 +9,7 @@ import { results } from './validators.js';
 
 export type AcpResponse<Result> = { readonly result: Result } | { readonly error: AcpRpcError };
 
+/** The deadline and hooks of one request to the agent. */
 export interface AcpRequestOptions<Result = unknown> {
   /** Giving up, by signal or by timeout, sends `$/cancel_request`. The agent may have acted already. */
   readonly signal?: AbortSignal;

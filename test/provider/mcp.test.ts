@@ -206,3 +206,8 @@ describe('a session binding', () => {
     expect([lease.release.mock.calls, input.hostBinding.release.mock.calls]).toEqual([[[]], [[]]]);
   });
 });
+
+test("a server's command must be an absolute path, as ACP requires", () => {
+  const options = { providerKey: 'test', createConnection() {}, mcpServers: [{ name: 'a', command: './server' }] };
+  expect(() => createAcpProviderDriver(options)).toThrow('absolute');
+});

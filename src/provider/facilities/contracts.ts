@@ -40,6 +40,7 @@ export interface AcpInteractionContext {
   readonly signal: AbortSignal;
 }
 
+/** The agent asks the host to show a form. */
 export interface AcpFormRequest extends AcpInteractionContext {
   readonly message: string;
   readonly requestedSchema: ElicitationSchema;
@@ -47,9 +48,11 @@ export interface AcpFormRequest extends AcpInteractionContext {
 
 export type AcpFormContent = Record<string, string | number | boolean | string[]>;
 
+/** The person's answer to a form. Its content is checked against the form's schema. */
 export type AcpFormAnswer =
   { readonly action: 'accept'; readonly content?: AcpFormContent } | { readonly action: 'decline' | 'cancel' };
 
+/** The agent asks that the person visit a URL. */
 export interface AcpUrlRequest extends AcpInteractionContext {
   readonly message: string;
   readonly url: string;
@@ -61,6 +64,7 @@ export interface AcpLease {
   release(): Awaitable<unknown>;
 }
 
+/** A URL that is being shown to the person. */
 export interface AcpUrlLease extends AcpLease {
   /** The person's choice. Showing the URL is not acceptance. */
   readonly decision: Promise<'accept' | 'decline' | 'cancel'>;
@@ -68,6 +72,7 @@ export interface AcpUrlLease extends AcpLease {
   complete?(): Awaitable<unknown>;
 }
 
+/** The agent asks the host for a file's text. `path` is absolute, and may lead anywhere. */
 export interface AcpReadTextFileRequest extends AcpSessionContext {
   readonly path: string;
   /** Refuse more than this before you allocate it. A longer result is an error, never cut short. */
@@ -77,11 +82,13 @@ export interface AcpReadTextFileRequest extends AcpSessionContext {
   readonly limit?: number;
 }
 
+/** The agent asks the host to replace a file. `path` is absolute, and may lead anywhere. */
 export interface AcpWriteTextFileRequest extends AcpSessionContext {
   readonly path: string;
   readonly content: string;
 }
 
+/** The agent asks the host to run a command. */
 export interface AcpCreateTerminalRequest extends AcpSessionContext {
   readonly command: string;
   readonly args: readonly string[];
@@ -106,6 +113,7 @@ export interface AcpTerminalLease extends AcpLease {
   kill(signal: AbortSignal): Awaitable<unknown>;
 }
 
+/** What to add to the agent's own command, to sign in. */
 export interface AcpTerminalLoginRequest extends AcpInteractionContext {
   readonly methodId: string;
   readonly args: readonly string[];

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import { describeIssues } from '../../support/options.js';
@@ -24,7 +25,7 @@ const serverSchema = z.discriminatedUnion('type', [
   z.strictObject({
     type: z.undefined().optional(),
     name,
-    command: z.string().min(1),
+    command: z.string().refine(isAbsolute, 'Expected an absolute path'),
     args: z.array(z.string()).default([]),
     env: z.array(z.strictObject({ name, value: z.string() })).default([]),
   }),
@@ -46,6 +47,7 @@ export const mcpServersSchema = z
 export type AcpMcpServer = z.input<typeof serverSchema>;
 export type McpServers = z.output<typeof mcpServersSchema>;
 
+/** The session whose host binding is to be served. */
 export interface AcpSessionMcpBindingContext extends AcpSessionContext {
   readonly operation: 'create' | 'resume';
   /** Serve its tools and instructions. The runtime releases it. */

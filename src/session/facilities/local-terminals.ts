@@ -13,6 +13,7 @@ import { environmentFor, type Variables } from '../environment.js';
 
 const SHUTDOWN_TIMEOUT_MS = 2000;
 
+/** How `localTerminals` starts a command. */
 export interface LocalTerminalOptions {
   /** Gives a `command` that has no `args` to `/bin/sh`, as some agents expect. By default it must name a program. */
   readonly shell?: boolean;

@@ -21,6 +21,7 @@ import type {
 } from '../../runtime/index.js';
 import { TurnTranscript } from './turn-transcript.js';
 
+/** The provider to check, and the prompts that make it do each thing. */
 export interface ConformanceOptions {
   readonly driver: AgentProviderDriver;
   /** Default `{}`. */

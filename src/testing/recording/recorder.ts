@@ -7,6 +7,7 @@ import type { AcpDiagnostic } from '../../transport/diagnostics.js';
 import { type Entry, HEADER, MAX_RECORDING_BYTES, RecordingError } from './format.js';
 import { createMasker } from './masker.js';
 
+/** Writes one connection's traffic to a file. */
 export interface Recorder {
   /** Pass it, unbound, to `openSession` or the driver. It never throws. */
   readonly onDiagnostic: (diagnostic: AcpDiagnostic) => void;
