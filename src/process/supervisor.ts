@@ -1,3 +1,5 @@
+// Not the global one: a scan left on a test's fake timer would never run, and would block all later ones.
+import { setTimeout } from 'node:timers';
 import { ignore } from '../support/cleanup.js';
 import type { Family } from './family.js';
 import { GuardianLink } from './guardian-link.js';
