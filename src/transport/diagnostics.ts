@@ -7,3 +7,16 @@ export type AcpDiagnostic =
   | { readonly kind: 'handler_failed'; readonly method: string; readonly text: string };
 
 export type AcpSkipReason = 'not_json_rpc' | 'invalid_update' | 'unknown_update' | 'unknown_notification';
+
+type Listener = (diagnostic: AcpDiagnostic) => void;
+
+export function neverThrowing(listener: Listener | undefined): Listener | undefined {
+  if (!listener) return undefined;
+  return (diagnostic) => {
+    try {
+      listener(diagnostic);
+    } catch {
+      // A broken logger must not decide how a turn ends.
+    }
+  };
+}

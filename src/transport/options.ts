@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import * as z from 'zod';
 import { callback, integerLimit, parseOptions } from '../support/options.js';
-import type { AcpDiagnostic, AcpSkipReason } from './diagnostics.js';
+import { type AcpDiagnostic, type AcpSkipReason, neverThrowing } from './diagnostics.js';
 import type { AcpTransportError } from './errors.js';
 import type { AcpExtension, AcpNotificationHandlers, AcpReverseRequestHandlers } from './methods.js';
 import { standardMethods } from './standard-methods.js';
@@ -94,16 +94,5 @@ export type ClientSettings = Omit<AcpClientOptions, 'limits'> & { readonly limit
 
 export function resolveClientOptions(options: AcpClientOptions): ClientSettings {
   const settings = parseOptions(optionsSchema, options, 'ACP client options') as ClientSettings;
-  const { onDiagnostic } = settings;
-  if (!onDiagnostic) return settings;
-  return {
-    ...settings,
-    onDiagnostic(diagnostic) {
-      try {
-        onDiagnostic(diagnostic);
-      } catch {
-        // A broken logger must not decide how a turn ends.
-      }
-    },
-  };
+  return { ...settings, onDiagnostic: neverThrowing(settings.onDiagnostic) };
 }

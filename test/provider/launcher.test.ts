@@ -36,6 +36,19 @@ test('the agent gets literal arguments, its folder, and only the given environme
   expect([argument, folder, names.filter((name) => !name.startsWith('__CF'))]).toEqual(['$HOME; *', cwd, ['ONLY']]);
 });
 
+test('what the agent writes to stderr as it shuts down still reaches onDiagnostic', async () => {
+  const source = `process.on('SIGTERM', () => {});
+    process.stdin.on('end', () => console.error('Goodbye')).on('data', (line) =>
+      console.log(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result: { protocolVersion: 1 } })));`;
+  let stderr = '';
+  const onDiagnostic = ({ kind, text }) => {
+    if (kind === 'stderr') stderr += text;
+  };
+  const driver = driverFor({ executable: process.execPath, args: ['-e', source] }, { onDiagnostic });
+  await (await driver.materialize({ providerKey, instanceId, driverConfiguration: {} })).dispose();
+  expect(stderr).toBe('Goodbye\n');
+});
+
 describe('a start that fails', () => {
   test.each([
     ['acp_provider_executable_not_found', 'Install the agent', (folder) => ({ executable: join(folder, 'none') })],

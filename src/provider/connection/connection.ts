@@ -4,8 +4,10 @@ import { ignore, retryableCleanup, settleAll } from '../../support/cleanup.js';
 import { type Bounds, withDeadline, withSignal } from '../../support/deadline.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { type AcpClient, createAcpClient } from '../../transport/client.js';
+import { neverThrowing } from '../../transport/diagnostics.js';
 import { AcpTransportError } from '../../transport/errors.js';
 import type { AcpParams, AcpResult } from '../../transport/methods.js';
+import { keepStderrTail, type StderrTail } from '../../transport/stderr-tail.js';
 import { AcpProviderConnectionError } from '../errors.js';
 import type { AcpInteractionScope } from '../facilities/contracts.js';
 import { type Authority, Interactions } from '../facilities/interactions.js';
@@ -43,6 +45,7 @@ export class Connection {
   readonly #controls = new Map<unknown, Authority | undefined>();
   #state: State = { kind: 'open' };
   #user: ConnectionUser | undefined;
+  #lastStderr: StderrTail | undefined;
   #earlyWarnings = new Map<string, string>();
 
   constructor(
@@ -86,7 +89,8 @@ export class Connection {
     const releaseLease = retryableCleanup(release);
     this.close = retryableCleanup(() => {
       this.#end(new AcpProviderConnectionError('acp_client_disposed', 'The connection was closed.'));
-      return settleAll([withDeadline({ timeout: settings.releaseTimeout }, releaseLease), interactions.releaseAll()]);
+      const released = withDeadline({ timeout: settings.releaseTimeout }, releaseLease);
+      return settleAll([released.finally(() => this.#lastStderr?.detach()), interactions.releaseAll()]);
     });
   }
 
@@ -176,6 +180,10 @@ export class Connection {
     this.#user = undefined;
     user?.onLost?.(error);
     this.client.dispose();
+    // Stderr is a pipe of its own, so some of it may be unread, and the agent may say more as it shuts down.
+    if (this.#lease.ownership === 'owned') {
+      this.#lastStderr = keepStderrTail(this.#lease.stderr, neverThrowing(this.#settings.wire.onDiagnostic));
+    }
   }
 
   #onTransportEnd(error: AcpTransportError): void {

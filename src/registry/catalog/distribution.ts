@@ -6,7 +6,7 @@ const argument = z
   .max(8192)
   .refine((value) => !value.includes('\0'), 'A NUL character cannot be passed to a program');
 
-export const invocation = {
+const invocation = {
   args: z.array(argument).max(256).default([]),
   env: z.record(z.string().regex(/^[^=\0]{1,256}$/), argument).default({}),
 };
