@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { AgentEvent } from '../protocol/events.js';
 import type { AgentRequest, AgentRequestResolution } from '../protocol/requests.js';
 import { ignore } from '../support/cleanup.js';
@@ -11,16 +12,22 @@ import type { Settings } from './options.js';
 export class Listeners {
   readonly #host: Settings;
   readonly #ledger: Ledger;
+  #statusGate = Promise.resolve();
 
   constructor(host: Settings, ledger: Ledger) {
     this.#host = host;
     this.#ledger = ledger;
   }
 
+  /** Holds statuses back until the host's `await` has given it the coordinator, which its listener may use. */
+  awaitHost(): void {
+    this.#statusGate = setImmediate();
+  }
+
   status(taskId: string): void {
     const task = this.#view(taskId);
     // Later, so that a listener which calls the coordinator never finds it in the middle of a change.
-    queueMicrotask(() => this.#call(task, () => this.#host.onStatus?.(task)));
+    void this.#statusGate.then(() => this.#call(task, () => this.#host.onStatus?.(task)));
   }
 
   event(taskId: string, target: DelegationTarget, event: AgentEvent): void {

@@ -39,6 +39,7 @@ export class Scheduler {
   /** Takes up what the store's last owner left. Runs that are under way get their places first. */
   recover(): void {
     const unfinished = this.#ledger.all().filter(({ run }) => !run.result);
+    if (unfinished.length > 0) this.#listeners.awaitHost();
     for (const task of unfinished) if (task.run.startedAt) this.#recoverStarted(task);
     for (const task of unfinished) if (!task.run.startedAt) this.#launch(task);
   }

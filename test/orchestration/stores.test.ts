@@ -120,6 +120,16 @@ describe('a stored database of schema version 1', () => {
     expect(parent.delegate({ operationId: 'hang', target: 'a', prompt: 'hang' }).duplicate).toBe(true);
   });
 
+  test('tells of a recovered task only once the host has its coordinator', async () => {
+    const seen = [];
+    const { coordinator } = await startDelegation({
+      store: createSqliteDelegationStore(sample()),
+      onStatus: ({ status }) => seen.push([status, coordinator.tasks().length]),
+    });
+
+    await expect.poll(() => seen[0]).toEqual(['unknown', 3]);
+  });
+
   test('fails a queued task whose target is no longer listed', async () => {
     const store = createSqliteDelegationStore(sample());
     const { coordinator, resultOf } = await startDelegation({ store, targets: [{ id: 'b' }] });
