@@ -1,7 +1,7 @@
 import { join, resolve, sep } from 'node:path';
 import { knownAgents } from '../agents/known-agents.js';
 import type { AgentToolCall } from '../protocol/items.js';
-import { realLocation, segmentsBelow, unnormalizedJoin } from './workspace.js';
+import { realLocation, segmentsBelow, unnormalizedJoin } from '../support/paths.js';
 
 const MAX_PATHS = 1000;
 /** An edit in one of these can run a program, or give an agent more rights. */

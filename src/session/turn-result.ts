@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../protocol/events.js';
 import type { AgentItem, AgentToolCall } from '../protocol/items.js';
 import type { AgentApprovalRequest } from '../protocol/requests.js';
+import { segmentsBelow } from '../support/paths.js';
 import { shownPaths } from './edit-paths.js';
-import { segmentsBelow } from './workspace.js';
 
 const MAX_TEXT_LENGTH = 4 * 2 ** 20;
 const MAX_ENTRIES = 1000;

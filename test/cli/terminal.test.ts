@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { join as quoteWords } from 'shlex';
 import { expect, test } from 'vitest';
@@ -126,6 +126,19 @@ test('an approval shows what an edit would destroy or move, and takes no key tha
   await terminal.after('Allow this?', ctrlD);
   await terminal.after('Refused.');
   expect(await terminal.status).toBe(0);
+});
+
+test('an approval shows where a link leads, even to a file that does not exist yet', async () => {
+  const { inTerminal, cwd } = machine();
+  const outside = join(temporaryFolder(), '.profile');
+  symlinkSync(outside, join(cwd, 'notes.txt'));
+  const edit = (path) => ({ ask: { title: 'Edit', diff: { path, newText: 'x\n' } } });
+  const terminal = inTerminal('run', ...agentFlags([edit('plain.txt'), edit('notes.txt')]), 'Go');
+  await terminal.after('Allow this?', enter);
+  await terminal.after(`notes.txt leads to ${outside}`);
+  await terminal.after('Allow this?', enter);
+  await terminal.status;
+  expect(terminal.text()).not.toContain('plain.txt leads to');
 });
 
 test('in chat, a question between turns gets the keys alone, and what was typed comes back', async () => {

@@ -1,5 +1,7 @@
+import { isAbsolute } from 'node:path';
 import type { AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest, PermissionContext, PermissionDecision } from '../../session/index.js';
+import { realLocation } from '../../support/paths.js';
 import { asLabel, withDialog } from './dialog.js';
 import { againstDisk, type Diff, diffLines } from './diff.js';
 import { fitBesideGutter, paint, revealed, withGutter } from './style.js';
@@ -68,7 +70,18 @@ async function describe(
     ...diffs.flatMap((diff) => diffLines(diff, revealedLine)),
     ...content.flatMap((part) => (part.type === 'text' ? revealed(part.text) : [])),
     ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
+    ...(await describeLinks([...otherPaths, ...diffs].map(({ path }) => path))),
   ];
+}
+
+/** A link in the workspace gives any file a harmless name. */
+async function describeLinks(paths: readonly string[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const path of new Set(paths.filter(isAbsolute))) {
+    const location = await realLocation(path).catch(() => path);
+    if (location !== path) lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
+  }
+  return lines;
 }
 
 /** An edit's arguments mostly repeat its diffs. The rest can be a rename, or "replace all". */

@@ -8,7 +8,7 @@ import type {
   AcpWriteTextFileRequest,
 } from '../../provider/facilities/contracts.js';
 import { invalidParams } from '../../provider/facilities/host-calls.js';
-import { realLocation, segmentsBelow } from '../workspace.js';
+import { realLocation, segmentsBelow } from '../../support/paths.js';
 
 const NEWLINE = 0x0a;
 
