@@ -52,7 +52,7 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
       if (holder) return ending('unknown', 'worker_lost', 'The worker was lost. Any part of the work may be done.');
       if (scope.consideredCancelled) return NOT_DISPATCHED;
       if (input.run.conversation === undefined) continue;
-      return ending('failed', 'conversation_lost', 'The worker with this conversation is gone. Delegate a new task.');
+      return ending('failed', 'conversation_lost', "The conversation's worker is gone or full. Delegate a new task.");
     }
   }
   return ending('failed', 'worker_lost', `${MAX_ATTEMPTS} workers took the run, and none got as far as its prompt.`);
