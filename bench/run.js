@@ -10,6 +10,8 @@ const HOSTS = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSess
 /** A peer takes up to several hundred times as long, so it runs in fewer of the rounds. */
 const PEERS = ['sdk', 'acpx'];
 const IMPORT_ROUNDS = 21;
+/** What the system charges for fresh pages varies widely, so a load that needs many runs this many times the rounds. */
+const MEMORY_ROUNDS_FACTOR = 3;
 /** Equal costs differ by this much between two sets of runs. */
 const SCALING_NOISE = 1.1;
 
@@ -47,7 +49,8 @@ function runFresh(script, ...args) {
 function measureLoad(name, { title, size, scale, needsMemory }) {
   console.error(`${title}…`);
   const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled', 'scaledFloor'].map((host) => [host, []]));
-  for (let round = 0; round < rounds; round++) {
+  const loadRounds = needsMemory ? rounds * MEMORY_ROUNDS_FACTOR : rounds;
+  for (let round = 0; round < loadRounds; round++) {
     for (const host of Object.keys(HOSTS)) {
       if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
     }
