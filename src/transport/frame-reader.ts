@@ -59,6 +59,8 @@ export class FrameReader {
   readonly #onData = (chunk: Uint8Array | string): void => {
     this.#lines.push(Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk));
     this.#pump();
+    // The stream would schedule a tick to do this, which costs as much as checking a small frame.
+    if (this.#source === 'open' && !this.#held) this.#settings.stdout.read(0);
   };
 
   readonly #onEnd = (): void => {

@@ -54,7 +54,6 @@ export class LineBuffer {
     this.#start = end + 1;
     this.#end = -1;
     this.wellFormed = true;
-    if (start === 0 && bytes.length <= MAX_TEXT_BYTES && isAscii(bytes)) this.#text = bytes.toString('latin1');
     if (this.#pieceBytes === 0 && this.#text !== undefined) return this.#text.slice(start, end);
     if (this.#pieceBytes > 0) {
       bytes = Buffer.concat([...this.#pieces, bytes.subarray(start, end)]);
@@ -71,7 +70,7 @@ export class LineBuffer {
   #advance(): boolean {
     const next = this.#waiting[this.#nextWaiting++];
     this.#chunk = next ?? EMPTY;
-    this.#text = undefined;
+    this.#text = next && this.#isWorthDecoding(next) ? next.toString('latin1') : undefined;
     this.#start = 0;
     this.waitingBytes -= this.#chunk.length;
     if (this.#nextWaiting >= this.#waiting.length) {
@@ -79,6 +78,11 @@ export class LineBuffer {
       this.#nextWaiting = 0;
     }
     return next !== undefined;
+  }
+
+  /** A chunk that continues a long line probably ends none, so its text would go unused. */
+  #isWorthDecoding(chunk: Buffer): boolean {
+    return this.#pieceBytes + chunk.length <= MAX_TEXT_BYTES && isAscii(chunk);
   }
 
   #keep(piece: Buffer): void {

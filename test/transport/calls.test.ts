@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { Writable } from 'node:stream';
 import { scriptedAgent } from 'acp-host/testing';
 import { AcpRpcError, createAcpClient, createAcpStandardSessionOperations } from 'acp-host/transport';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -120,6 +121,34 @@ describe('requests from the agent', () => {
     send(...ids.map((id) => permission(id)));
     expect((await failure).code).toBe(code);
     expect(signals.map(({ aborted }) => aborted)).toEqual(ids.slice(1).map(() => true));
+  });
+
+  describe.each([true, false])('an answer that waits in a stream with decodeStrings: %s', (decodeStrings) => {
+    /** Has three answers waiting, of which `written` then leave, and sends a request with `id`. */
+    async function askAgain({ written, id, maxOpenRequests = 10 }) {
+      const unfinished = [];
+      const stdin = new Writable({ decodeStrings, write: (_frame, _encoding, done) => unfinished.push(done) });
+      const handler = vi.fn(() => ({ outcome: { outcome: 'selected', optionId: '許可'.repeat(100) } }));
+      const onFatalError = vi.fn();
+      const { send } = connect({ ...onPermission(handler), stdin, onFatalError, limits: { maxOpenRequests } });
+      send(permission(1), permission(2), permission(3));
+      await tick();
+      for (let count = 0; count < written; count++) unfinished.shift()();
+      await tick();
+      send(permission(id));
+      await tick();
+      return onFatalError.mock.lastCall?.[0].code ?? `${handler.mock.calls.length} handled`;
+    }
+
+    test.each([1, 2, 3])('keeps the ID %i until it has been written', async (id) => {
+      expect(await askAgain({ written: id - 1, id })).toBe('acp_malformed_message');
+      expect(await askAgain({ written: id, id })).toBe('4 handled');
+    });
+
+    test('counts as an open request until then', async () => {
+      expect(await askAgain({ written: 0, id: 4, maxOpenRequests: 3 })).toBe('acp_too_many_requests');
+      expect(await askAgain({ written: 1, id: 4, maxOpenRequests: 3 })).toBe('4 handled');
+    });
   });
 
   test('a standard request without a handler is not found, under either policy', async () => {
