@@ -115,16 +115,22 @@ export function createEventOutput<Type extends AgentEventType>(
   return { kind: 'event', event: event as AgentEvent };
 }
 
-let stampedAtMs = 0;
+let stampedAtMs = Number.NaN;
 let stamp = '';
+let formattedSecond = Number.NaN;
+let upToSecond = '';
 
-/** Formatting a date costs as much as parsing a frame, so it is done once a millisecond. */
+/** Formatting a date costs as much as parsing a frame, so it is done once a second. */
 export function timestamp(): string {
   const nowMs = Date.now();
-  if (nowMs !== stampedAtMs) {
-    stampedAtMs = nowMs;
-    stamp = new Date(nowMs).toISOString();
+  if (nowMs === stampedAtMs) return stamp;
+  const second = Math.floor(nowMs / 1000);
+  if (second !== formattedSecond) {
+    formattedSecond = second;
+    upToSecond = new Date(nowMs).toISOString().slice(0, -'000Z'.length);
   }
+  stampedAtMs = nowMs;
+  stamp = `${upToSecond}${String(nowMs - second * 1000).padStart(3, '0')}Z`;
   return stamp;
 }
 

@@ -1,5 +1,5 @@
 import { parseAgentEvent } from 'acp-host/protocol';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { tick } from '../transport/peer';
 import { openScripted, readTurn, runTurn, startTurn } from './host';
 import { openWire, useFakeClock } from './wire-agent';
@@ -26,6 +26,18 @@ test('a turn is sent on the first pull, as it was given, and its events come in 
   ]);
   expect([text, completion]).toEqual(['Hello', { outcome: 'completed', reason: 'end_turn' }]);
   expect(onProviderExecutionStarted).toHaveBeenCalledOnce();
+});
+
+test('an event has the time to the millisecond, also after the clock is set back', async () => {
+  const times = ['2030-12-31T23:59:59.007Z', '2030-12-31T23:59:59.999Z', '2031-01-01T00:00:00.000Z'];
+  const { session } = await openScripted((turn) => turn.say('Hello'));
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  for (const time of [...times, '2030-12-31T23:59:59.040Z']) {
+    vi.setSystemTime(time);
+    const { events } = await runTurn(session);
+    expect(new Set(events.map(({ occurredAt }) => occurredAt))).toEqual(new Set([time]));
+  }
 });
 
 test('if onProviderExecutionStarted throws, nothing is sent and the session goes on', async () => {
