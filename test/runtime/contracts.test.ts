@@ -13,10 +13,8 @@ const APPROVALS = {
   },
 };
 
-function ask(requestId, persistence = 'once') {
-  const options = [
-    { optionId: 'yes', label: 'Yes', decision: 'approved', persistence, scope: { kind: 'exact_action' } },
-  ];
+function ask(requestId, persistence = 'once', kind = 'exact_action') {
+  const options = [{ optionId: 'yes', label: 'Yes', decision: 'approved', persistence, scope: { kind } }];
   const subject = { kind: 'tool', title: 'Do it', itemId: 'item' };
   return ['request.opened', { request: { requestKind: 'approval', requestId, prompt: 'May I?', subject, options } }];
 }
@@ -36,6 +34,7 @@ describe("a provider's output", () => {
     ['no live item', [STARTED, ask('1')]],
     ['two requests are pending', [STARTED, LIVE, ask('1'), ask('2')]],
     ['beyond its capabilities', [STARTED, LIVE, ask('1', 'session')]],
+    ['beyond its capabilities', [STARTED, LIVE, ask('1', 'once', 'tool')]],
     ['used twice', [STARTED, LIVE, ask('1'), ['request.unavailable', { requestId: '1', reason: 'expired' }], ask('1')]],
     ['never opened', [STARTED, ['turn.state_changed', { state: 'waiting_for_request', requestId: '1' }]]],
   ])('that breaks "%s" leaves the outcome unknown and the session unusable', async (rule, events) => {

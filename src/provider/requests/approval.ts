@@ -12,8 +12,8 @@ export function approvalQuestion(
   transcript: Transcript,
 ): Question<RequestPermissionResponse> | undefined {
   const asked = transcript.mentionForApproval(params.toolCall, bytes);
-  const options = params.options.filter(({ kind }) => kind === 'allow_once' || kind === 'reject_once').map(toOption);
-  if (new Set(params.options.map(({ optionId }) => optionId)).size < params.options.length) {
+  const options = onceOnlyOptions(params.options);
+  if (!options) {
     transcript.warn(
       'approval_declined',
       'An approval was declined: two of its options have one ID, so no answer is certain.',
@@ -57,6 +57,17 @@ export function approvalQuestion(
           : NOT_APPROVED,
     }),
   };
+}
+
+/** Returns nothing if two options have one ID. */
+function onceOnlyOptions(offered: readonly PermissionOption[]): AgentApprovalOption[] | undefined {
+  const options: AgentApprovalOption[] = [];
+  const ids = new Set<string>();
+  for (const option of offered) {
+    ids.add(option.optionId);
+    if (option.kind === 'allow_once' || option.kind === 'reject_once') options.push(toOption(option));
+  }
+  return ids.size === offered.length ? options : undefined;
 }
 
 function toOption({ optionId, name, kind }: PermissionOption): AgentApprovalOption {

@@ -1,3 +1,4 @@
+import type { AgentCapabilities } from '../../protocol/capabilities.js';
 import { type AgentEvent, type AgentEventOutput, safeParseAgentEvent } from '../../protocol/events.js';
 import type { AgentTurnId } from '../../protocol/ids.js';
 import { type AgentItem, type AgentItemStatus, isFinalStatus } from '../../protocol/items.js';
@@ -15,6 +16,7 @@ export class EventOrder {
   readonly #status: SessionStatus;
   readonly #liveItems = new Map<string, { itemKind: AgentItem['itemKind']; status: AgentItemStatus }>();
   readonly #finishedItems = new RecentIds(REMEMBERED_ITEMS);
+  readonly #approvalScopes: ReadonlyMap<string, ReadonlySet<string>>;
   #started = false;
   /** The latest request that the consumer has seen, until the provider takes it back. */
   offer: { readonly request: AgentRequest; answered: boolean } | undefined;
@@ -22,6 +24,7 @@ export class EventOrder {
   constructor(turnId: AgentTurnId, status: SessionStatus) {
     this.#turnId = turnId;
     this.#status = status;
+    this.#approvalScopes = approvalScopesOf(status.rules.capabilities);
   }
 
   accept(output: AgentEventOutput): void {
@@ -94,15 +97,13 @@ export class EventOrder {
   }
 
   #isAdvertised(request: AgentRequest): boolean {
-    const { approval, elicitation } = this.#status.rules.capabilities.requests;
     if (request.requestKind === 'approval') {
-      return (
-        approval.kind === 'supported' &&
-        request.options.every(({ persistence, scope }) =>
-          approval.modes.some((mode) => mode.persistence === persistence && mode.scopeKinds.includes(scope.kind)),
-        )
-      );
+      for (const { persistence, scope } of request.options) {
+        if (!this.#approvalScopes.get(persistence)?.has(scope.kind)) return false;
+      }
+      return true;
     }
+    const { elicitation } = this.#status.rules.capabilities.requests;
     return (
       elicitation.kind === 'supported' &&
       request.fields.length <= elicitation.maxFields &&
@@ -112,6 +113,15 @@ export class EventOrder {
       )
     );
   }
+}
+
+/** The kinds of scope for each persistence. The capabilities are frozen, and V8 searches a frozen array slowly. */
+function approvalScopesOf({ requests: { approval } }: AgentCapabilities): Map<string, Set<string>> {
+  const scopes = new Map<string, Set<string>>();
+  for (const { persistence, scopeKinds } of approval.kind === 'supported' ? approval.modes : []) {
+    scopes.set(persistence, new Set([...(scopes.get(persistence) ?? []), ...scopeKinds]));
+  }
+  return scopes;
 }
 
 function findShapeProblem(output: AgentEventOutput): string | undefined {

@@ -3,9 +3,17 @@ import { AgentProviderDelegatedOperationError, sessionUnusableError } from '../e
 import { RecentIds } from './recent-ids.js';
 import { type Rules, violation } from './rules.js';
 
-interface Delegation {
+interface OperationInput {
   readonly signal?: AbortSignal;
   readonly onProviderExecutionStarted?: () => void;
+}
+
+/** One operation that has been handed to the provider. */
+interface Delegation {
+  /** The provider's `onProviderExecutionStarted`. */
+  onStarted(): void;
+  /** Takes note that the operation failed, and returns what to throw. */
+  failure(cause: unknown): unknown;
 }
 
 type Work<T> = (onStarted: () => void) => Promise<T>;
@@ -49,35 +57,35 @@ export class SessionStatus {
     this.#state = { kind: 'closed' };
   }
 
-  async select<T>(input: Delegation, work: Work<T>): Promise<T> {
+  async select<T>(input: OperationInput, work: Work<T>): Promise<T> {
     input.signal?.throwIfAborted();
     this.assertUsable();
     this.assertNoSelectionPending();
     this.#selecting = true;
+    const delegation = this.delegate('apply_configuration', input);
     try {
-      return await this.delegate('apply_configuration', input, work);
+      return await work(delegation.onStarted);
+    } catch (cause) {
+      throw delegation.failure(cause);
     } finally {
       this.#selecting = false;
     }
   }
 
   /** A failure before the provider starts changes nothing. After it, nobody knows the agent's state. */
-  async delegate<T>(
-    operation: AgentProviderDelegatedOperationError['operation'],
-    input: Delegation,
-    work: Work<T>,
-  ): Promise<T> {
+  delegate(operation: AgentProviderDelegatedOperationError['operation'], input: OperationInput): Delegation {
     let started = false;
-    try {
-      return await work(() => {
+    return {
+      onStarted: () => {
         input.onProviderExecutionStarted?.();
         started = true;
-      });
-    } catch (cause) {
-      if (!started) throw cause;
-      const error = new AgentProviderDelegatedOperationError(operation, cause);
-      this.fail(error);
-      throw error;
-    }
+      },
+      failure: (cause) => {
+        if (!started) return cause;
+        const error = new AgentProviderDelegatedOperationError(operation, cause);
+        this.fail(error);
+        return error;
+      },
+    };
   }
 }

@@ -106,16 +106,16 @@ export class GuardedTurn {
   #claim(): AsyncIterator<AgentEventOutput, undefined> {
     if (this.#claimed) throw violation(this.#status.rules, 'concurrent_turn', "A turn's outputs have one consumer.");
     this.#claimed = true;
-    return { next: () => this.#next(), return: () => this.#leave() };
+    return { next: this.#next, return: () => this.#leave() };
   }
 
-  #next(): Promise<Pull> {
+  readonly #next = (): Promise<Pull> => {
     if (this.#pulling)
       return Promise.reject(violation(this.#status.rules, 'concurrent_turn', 'Await each pull before the next.'));
     if (this.#state.kind !== 'running') return this.#nextAtEdge();
     this.#pulling = true;
     return this.#outputs.next().then(this.#onPulled, this.#onPullFailed);
-  }
+  };
 
   async #nextAtEdge(): Promise<Pull> {
     this.holdsSession();
@@ -189,18 +189,15 @@ export class GuardedTurn {
     checkResolution(offer.request, resolution, status.rules);
 
     offer.answered = true;
+    const delegation = status.delegate('resolve_request', input);
     try {
-      const receipt = await status.delegate('resolve_request', input, async (onProviderExecutionStarted) =>
-        checkReceipt(
-          await this.#source.resolveRequest({ resolution, signal: input.signal, onProviderExecutionStarted }),
-          status,
-        ),
-      );
+      const answer = { resolution, signal: input.signal, onProviderExecutionStarted: delegation.onStarted };
+      const receipt = checkReceipt(await this.#source.resolveRequest(answer), status);
       offer.answered = receipt.status !== 'rejected' || receipt.requestState !== 'pending';
       return receipt;
     } catch (error) {
       offer.answered = false;
-      throw error;
+      throw delegation.failure(error);
     }
   }
 }
