@@ -122,7 +122,7 @@ let upToSecond = '';
 
 /** Formatting a date costs as much as parsing a frame, so it is done once a second. */
 export function timestamp(): string {
-  const nowMs = Date.now();
+  const nowMs = Math.trunc(Date.now());
   if (nowMs === stampedAtMs) return stamp;
   const second = Math.floor(nowMs / 1000);
   if (second !== formattedSecond) {

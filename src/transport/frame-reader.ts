@@ -1,3 +1,4 @@
+import { Socket } from 'node:net';
 import { formatBytes } from '../support/text.js';
 import { AcpTransportError } from './errors.js';
 import { LineBuffer } from './line-buffer.js';
@@ -17,6 +18,8 @@ export interface LineConsumer {
 export class FrameReader {
   readonly #settings: ClientSettings;
   readonly #consumer: LineConsumer;
+  /** A plain socket may be asked for more while it delivers. Other streams may not be ready for that. */
+  readonly #isSocket: boolean;
   #lines = new LineBuffer();
   #source: 'open' | 'draining' | 'ended' | 'detached' = 'open';
   #drainTimer: NodeJS.Timeout | undefined;
@@ -27,6 +30,7 @@ export class FrameReader {
     this.#settings = settings;
     this.#consumer = consumer;
     const { stdout } = settings;
+    this.#isSocket = stdout.constructor === Socket;
     stdout.on('data', this.#onData).on('end', this.#onEnd).on('close', this.#onEnd).on('error', this.#onEnd).resume();
     if (!stdout.readable) queueMicrotask(this.#onEnd);
   }
@@ -60,7 +64,7 @@ export class FrameReader {
     this.#lines.push(Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk));
     this.#pump();
     // The stream would schedule a tick to do this, which costs as much as checking a small frame.
-    if (this.#source === 'open' && !this.#held) this.#settings.stdout.read(0);
+    if (this.#isSocket && this.#source === 'open' && !this.#held) this.#settings.stdout.read(0);
   };
 
   readonly #onEnd = (): void => {

@@ -8,8 +8,6 @@ export class FrameWriter {
   readonly #onFailure: (error: AcpTransportError) => void;
   /** The largest message since the agent last caught up. It always fits, and a cancel fits behind it. */
   #largestBytes = 0;
-  /** All that has ever had to wait in the stream, in the units of its `writableLength`. */
-  #delayedLength = 0;
 
   constructor(settings: ClientSettings, onFailure: (error: AcpTransportError) => void) {
     this.#settings = settings;
@@ -27,30 +25,21 @@ export class FrameWriter {
     );
   }
 
-  /**
-   * If the frame has to wait, returns its place in line, for `hasWritten`. A write callback would say the same, but
-   * Node schedules a tick for each.
-   */
-  write(text: string): number | undefined {
+  write(text: string, onWritten?: () => void): void {
     const { stdin, limits, onDiagnostic } = this.#settings;
     const bytes = Buffer.byteLength(text);
-    this.#largestBytes = stdin.writableLength === 0 ? bytes : Math.max(this.#largestBytes, bytes);
+    this.#largestBytes = this.flushed ? bytes : Math.max(this.#largestBytes, bytes);
     if (stdin.writableLength + bytes - this.#largestBytes > limits.maxOutboundBytes) {
       const message = `The agent is not reading its input; more than ${formatBytes(limits.maxOutboundBytes)} is waiting (limits.maxOutboundBytes).`;
       this.#onFailure(new AcpTransportError('acp_outbound_overflow', message));
-      return undefined;
+      return;
     }
     onDiagnostic?.({ kind: 'frame', from: 'client', text });
-    const ahead = stdin.writableLength;
     // What has to wait does so outside the heap, where as text it could take twice its size.
-    stdin.write(ahead === 0 ? `${text}\n` : Buffer.from(`${text}\n`));
-    const delayed = stdin.writableLength - ahead;
-    if (delayed <= 0) return undefined;
-    this.#delayedLength += delayed;
-    return this.#delayedLength;
+    stdin.write(this.flushed ? `${text}\n` : Buffer.from(`${text}\n`), onWritten);
   }
 
-  hasWritten(place: number): boolean {
-    return this.#delayedLength - this.#settings.stdin.writableLength >= place;
+  get flushed(): boolean {
+    return this.#settings.stdin.writableLength === 0;
   }
 }

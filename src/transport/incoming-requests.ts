@@ -12,8 +12,6 @@ export class IncomingRequests {
   readonly #settings: ClientSettings;
   readonly #writer: FrameWriter;
   readonly #open = new Map<unknown, OpenRequest>();
-  /** The IDs whose answers had to wait, each with its place in the writer's line. */
-  readonly #unwritten = new Map<unknown, number>();
 
   constructor(settings: ClientSettings, writer: FrameWriter) {
     this.#settings = settings;
@@ -24,9 +22,8 @@ export class IncomingRequests {
   receive(id: unknown, call: AcpNotification, handler: RequestHandler | undefined): void {
     const limit = this.#settings.limits.maxOpenRequests;
     if (!isRequestId(id)) throw malformed('a request ID must be a string or an integer');
-    if (this.#unwritten.size > 0) this.#freeWritten();
-    if (this.#open.has(id) || this.#unwritten.has(id)) throw malformed('it reused the ID of an open request');
-    if (this.#open.size + this.#unwritten.size >= limit) {
+    if (this.#open.has(id)) throw malformed('it reused the ID of an open request');
+    if (this.#open.size >= limit) {
       throw new AcpTransportError(
         'acp_too_many_requests',
         `The agent has more than ${limit} requests open (limits.maxOpenRequests).`,
@@ -76,16 +73,11 @@ export class IncomingRequests {
 
   #respond(request: OpenRequest, text: string): void {
     if (this.#open.get(request.id) !== request) return;
-    this.#open.delete(request.id);
-    const place = this.#writer.write(text);
-    if (place !== undefined) this.#unwritten.set(request.id, place);
-  }
-
-  #freeWritten(): void {
-    for (const [id, place] of this.#unwritten) {
-      if (!this.#writer.hasWritten(place)) return;
-      this.#unwritten.delete(id);
-    }
+    const free = (): void => {
+      if (this.#open.get(request.id) === request) this.#open.delete(request.id);
+    };
+    this.#writer.write(text, free);
+    if (this.#writer.flushed) free();
   }
 }
 

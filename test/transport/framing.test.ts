@@ -1,4 +1,4 @@
-import { PassThrough } from 'node:stream';
+import { duplexPair, PassThrough } from 'node:stream';
 import { createAcpClient } from 'acp-host/transport';
 import { describe, expect, test } from 'vitest';
 import { chunk, connect, createPeer, frame, listenersOn, tick, update } from './peer';
@@ -20,6 +20,17 @@ describe('lines', () => {
     write(Buffer.from(frame(chunk('é')), 'latin1'));
     expect(await failure).toMatchObject({ code: 'acp_malformed_message', message: expect.stringContaining('UTF-8') });
     expect(texts(updates)).toEqual(['\uFFFD']);
+  });
+
+  test('a stream in memory, which waits to be read after each write, keeps flowing', async () => {
+    const [stdout, agentSide] = duplexPair();
+    const { updates } = connect({ stdout });
+    for (const text of ['a', 'b', 'c']) {
+      await tick();
+      agentSide.write(frame(chunk(text)));
+    }
+    await tick();
+    expect(texts(updates)).toEqual(['a', 'b', 'c']);
   });
 
   test('whole lines are delivered before the end of the stream is reported', async () => {
