@@ -20,7 +20,7 @@ export class FrameReader {
   readonly #consumer: LineConsumer;
   /** A plain socket may be asked for more while it delivers. Other streams may not be ready for that. */
   readonly #isSocket: boolean;
-  #lines = new LineBuffer();
+  readonly #lines: LineBuffer;
   #source: 'open' | 'draining' | 'ended' | 'detached' = 'open';
   #drainTimer: NodeJS.Timeout | undefined;
   #pumping = false;
@@ -29,7 +29,8 @@ export class FrameReader {
   constructor(settings: ClientSettings, consumer: LineConsumer) {
     this.#settings = settings;
     this.#consumer = consumer;
-    const { stdout } = settings;
+    const { stdout, limits } = settings;
+    this.#lines = new LineBuffer(limits.maxMessageBytes);
     this.#isSocket = stdout.constructor === Socket;
     stdout.on('data', this.#onData).on('end', this.#onEnd).on('close', this.#onEnd).on('error', this.#onEnd).resume();
     if (!stdout.readable) queueMicrotask(this.#onEnd);
@@ -50,7 +51,7 @@ export class FrameReader {
 
   detach(): void {
     this.#source = 'detached';
-    this.#lines = new LineBuffer();
+    this.#lines.clear();
     clearTimeout(this.#drainTimer);
     this.#settings.stdout
       .off('data', this.#onData)

@@ -1,7 +1,7 @@
 import { isAscii, isUtf8 } from 'node:buffer';
+import { PartialLine } from './partial-line.js';
 
 const NEWLINE = 0x0a;
-const SMALL_PIECE_BYTES = 1024;
 /** A line that is cut from a chunk's text keeps all of that text alive. */
 const MAX_TEXT_BYTES = 128 * 1024;
 const EMPTY: Buffer = Buffer.alloc(0);
@@ -16,12 +16,16 @@ export class LineBuffer {
   #start = 0;
   #end = -1;
   /** The start of the current line, from earlier chunks. */
-  #pieces: Buffer[] = [];
-  #pieceBytes = 0;
+  readonly #partial: PartialLine;
   /** Bytes in chunks that have not been looked at. */
   waitingBytes = 0;
   /** Whether the line last taken was well-formed UTF-8. */
   wellFormed = true;
+
+  /** A line of more than `maxLineBytes` is measured, but must not be taken. */
+  constructor(maxLineBytes: number) {
+    this.#partial = new PartialLine(maxLineBytes);
+  }
 
   push(chunk: Buffer): void {
     this.#waiting.push(chunk);
@@ -30,7 +34,7 @@ export class LineBuffer {
 
   /** How much of an unfinished line has arrived. */
   get partialBytes(): number {
-    return this.#pieceBytes;
+    return this.#partial.bytes;
   }
 
   /** The size of the next whole line, or -1 if there is none yet. */
@@ -39,29 +43,38 @@ export class LineBuffer {
       if (this.#start < this.#chunk.length) {
         this.#end = this.#text?.indexOf('\n', this.#start) ?? this.#chunk.indexOf(NEWLINE, this.#start);
         if (this.#end >= 0) break;
-        this.#keep(this.#chunk.subarray(this.#start));
+        this.#partial.append(this.#chunk.subarray(this.#start));
       }
       if (!this.#advance()) return -1;
     }
-    return this.#pieceBytes + this.#end - this.#start;
+    return this.#partial.bytes + this.#end - this.#start;
   }
 
   /** Decodes and removes the line that `peek` found. */
   take(): string {
-    let bytes = this.#chunk;
-    let start = this.#start;
-    let end = this.#end;
+    const start = this.#start;
+    const end = this.#end;
     this.#start = end + 1;
     this.#end = -1;
     this.wellFormed = true;
-    if (this.#pieceBytes === 0 && this.#text !== undefined) return this.#text.slice(start, end);
-    if (this.#pieceBytes > 0) {
-      bytes = Buffer.concat([...this.#pieces, bytes.subarray(start, end)]);
-      start = 0;
-      end = bytes.length;
-      this.#pieces = [];
-      this.#pieceBytes = 0;
-    }
+    if (this.#partial.bytes === 0) return this.#text?.slice(start, end) ?? this.#decode(this.#chunk, start, end);
+    this.#partial.append(this.#chunk.subarray(start, end));
+    const line = this.#decode(this.#partial.join(), 0, this.#partial.bytes);
+    this.#partial.clear();
+    return line;
+  }
+
+  /** Drops all that has not been taken. */
+  clear(): void {
+    this.#partial.clear();
+    this.#waiting = [];
+    this.#nextWaiting = 0;
+    this.waitingBytes = 0;
+    this.#end = -1;
+    this.#advance();
+  }
+
+  #decode(bytes: Buffer, start: number, end: number): string {
     const line = bytes.toString(undefined, start, end);
     this.wellFormed = !line.includes('\uFFFD') || isUtf8(bytes.subarray(start, end));
     return line;
@@ -82,15 +95,6 @@ export class LineBuffer {
 
   /** A chunk that continues a long line probably ends none, so its text would go unused. */
   #isWorthDecoding(chunk: Buffer): boolean {
-    return this.#pieceBytes + chunk.length <= MAX_TEXT_BYTES && isAscii(chunk);
-  }
-
-  #keep(piece: Buffer): void {
-    this.#pieceBytes += piece.length;
-    const last = this.#pieces.at(-1);
-    // An agent that drips single bytes would otherwise cost an object for each.
-    if (last && last.length + piece.length <= SMALL_PIECE_BYTES)
-      this.#pieces[this.#pieces.length - 1] = Buffer.concat([last, piece]);
-    else this.#pieces.push(piece);
+    return this.#partial.bytes + chunk.length <= MAX_TEXT_BYTES && isAscii(chunk);
   }
 }

@@ -57,6 +57,34 @@ describe('lines', () => {
   });
 });
 
+describe.each([65_537, 1_500_001, 2 ** 24])('lines of megabytes, in chunks of %i bytes', (size) => {
+  const limits = { maxMessageBytes: 3 * 2 ** 20 };
+  const room = limits.maxMessageBytes - (frame(chunk('')).length - 1);
+
+  async function receive(bytes) {
+    const connection = connect({ limits });
+    for (let at = 0; at < bytes.length; at += size) connection.write(bytes.subarray(at, at + size));
+    connection.streams.stdout.end();
+    return { code: (await connection.failure).code, received: texts(connection.updates) };
+  }
+
+  test('arrive whole, up to exactly the limit', async () => {
+    const counted = Array.from({ length: 200_000 }, (_, index) => `${index}é\uFFFD`).join('');
+    const sent = ['x'.repeat(room), 'short', counted, 'y'.repeat(2 ** 20)];
+    const { code, received } = await receive(Buffer.from(sent.map((text) => frame(chunk(text))).join('')));
+    expect(code).toBe('acp_peer_closed');
+    expect(received.map((text, index) => text === sent[index])).toEqual([true, true, true, true]);
+  });
+
+  test.each([
+    ['one byte past the limit', 'x'.repeat(room + 1), 'acp_message_too_large'],
+    ['far past the limit', 'x'.repeat(3 * room), 'acp_message_too_large'],
+    ['not UTF-8', `${'x'.repeat(2 ** 21)}é`, 'acp_malformed_message'],
+  ])('fail if %s', async (_what, text, code) => {
+    expect(await receive(Buffer.from(frame(chunk(text)), 'latin1'))).toEqual({ code, received: [] });
+  });
+});
+
 describe('noise', () => {
   test('strict parsing quotes a log line without its escapes, and names the option', async () => {
     const { write, failure } = connect();
