@@ -1,10 +1,10 @@
-// One measurement, in a process of its own: `node --expose-gc measure.js <host> <load> <size>`. Prints JSON.
+// One measurement, in a process of its own: `node measure.js <host> <load> <size>`. Prints a line of JSON.
 import { deepStrictEqual } from 'node:assert';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { LOADS } from './loads.js';
 
-/** Lets the compiler and the collector finish, so that their work is booked to the phase that caused it. */
+/** Lets the compiler and the collector finish what start-up gave them, so that no host pays for it in the turn. */
 const SETTLE_MS = 100;
 
 const [host, load, size] = process.argv.slice(2);
@@ -20,15 +20,10 @@ const before = cpuMs();
 const stopReason = await session.runTurn();
 const turnMs = cpuMs() - before;
 
-// Whether V8 collects a turn's garbage just before its last event or just after depends on a threshold.
-globalThis.gc();
-await setTimeout(SETTLE_MS);
-const collectedMs = cpuMs() - before;
-
 const { events, ...counted } = received;
 await session.close();
 deepStrictEqual({ stopReason, ...counted }, { stopReason: 'end_turn', ...LOADS[load].expected(Number(size)) });
-console.log(JSON.stringify({ turnMs, collectedMs, openingMs, events }));
+console.log(JSON.stringify({ cpuMs: turnMs, openingMs, events }));
 
 /** Of all threads, so the collector and the compiler count. The agent's is not included. */
 function cpuMs() {

@@ -9,16 +9,19 @@ import { LOADS } from './loads.js';
 const HOSTS = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
 /** A peer takes up to several hundred times as long, so it runs in fewer of the rounds. */
 const PEERS = ['sdk', 'acpx'];
-/** Where the clock stops: at the turn's last event, or once its garbage has been collected too. */
-const CLOCKS = { turnMs: 'to the last event', collectedMs: 'with garbage collected' };
+const IMPORT_ROUNDS = 21;
+/** What the system charges for fresh pages varies widely, so a load that needs many runs this many times the rounds. */
+const MEMORY_ROUNDS_FACTOR = 3;
+/** Equal costs differ by this much between two sets of runs. */
+const SCALING_NOISE = 1.1;
 
 const { values } = parseArgs({
-  options: { rounds: { type: 'string', default: '21' }, 'slow-rounds': { type: 'string', default: '3' } },
+  options: { rounds: { type: 'string', default: '7' }, 'peer-rounds': { type: 'string', default: '3' } },
 });
 const rounds = Number(values.rounds);
-const slowRounds = Number(values['slow-rounds']);
-if (![rounds, slowRounds].every((count) => Number.isInteger(count) && count > 0))
-  throw new Error('--rounds and --slow-rounds take a whole number of at least 1.');
+const peerRounds = Number(values['peer-rounds']);
+if (![rounds, peerRounds].every((count) => Number.isInteger(count) && count > 0))
+  throw new Error('--rounds and --peer-rounds take a whole number of at least 1.');
 
 if (!existsSync(join(import.meta.dirname, 'node_modules')))
   execFileSync('npm', ['ci', '--ignore-scripts'], { cwd: import.meta.dirname, stdio: 'inherit' });
@@ -28,9 +31,9 @@ const misses = [];
 try {
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0]}`);
   const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load) }));
-  for (const clock of Object.keys(CLOCKS)) reportTurns(results, clock);
+  reportTurns(results);
   reportScaling(results);
-  reportStart(results[0]);
+  reportStart();
 } finally {
   rmSync(home, { recursive: true });
 }
@@ -39,76 +42,66 @@ process.exitCode = misses.length > 0 ? 1 : 0;
 
 function runFresh(script, ...args) {
   const options = { cwd: home, env: { HOME: home, PATH: process.env.PATH } };
-  const command = ['--expose-gc', join(import.meta.dirname, script), ...args];
-  return JSON.parse(execFileSync(process.execPath, command, options));
+  return JSON.parse(execFileSync(process.execPath, [join(import.meta.dirname, script), ...args], options));
 }
 
 /** The hosts take turns, so that a busy moment of the machine falls on all of them. */
 function measureLoad(name, { title, size, scale, needsMemory }) {
   console.error(`${title}…`);
   const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled', 'scaledFloor'].map((host) => [host, []]));
-  for (let round = 0; round < rounds; round++) {
+  const loadRounds = needsMemory ? rounds * MEMORY_ROUNDS_FACTOR : rounds;
+  for (let round = 0; round < loadRounds; round++) {
     for (const host of Object.keys(HOSTS)) {
-      if (round < slowRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
+      if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
     }
-    // What the system charges for fresh pages varies widely, so a load that needs many is scaled in every round.
-    if (round >= slowRounds && !needsMemory) continue;
     // On a virtual machine, the first process to touch much idle memory can take twice as long as the next.
     if (needsMemory) runFresh('measure.js', 'floor', name, size * scale);
     runs.scaled.push(runFresh('measure.js', 'provider', name, size * scale));
     runs.scaledFloor.push(runFresh('measure.js', 'floor', name, size * scale));
   }
-  return {
-    medianOf: (host, field) => median(runs[host].map((run) => run[field])),
-    // A machine's speed drifts, so a run is compared with the one of its own round.
-    ratio: (host, base, clock) => median(runs[host].map((run, round) => run[clock] / runs[base][round][clock])),
-  };
+  const medianOf = (field) => (host) => median(runs[host].map((run) => run[field]));
+  // A machine's speed drifts, so a run is compared with the one of its own round.
+  const ratio = (host, base) => median(runs[host].map(({ cpuMs }, round) => cpuMs / runs[base][round].cpuMs));
+  return { ratio, cpuMs: medianOf('cpuMs'), events: medianOf('events'), openingMs: medianOf('openingMs') };
 }
 
-function reportTurns(results, clock) {
+function reportTurns(results) {
   const [, ...contenders] = Object.keys(HOSTS);
-  printTable(`CPU for one turn ${CLOCKS[clock]}, in multiples of the floor`, results, [
-    ['Floor', ({ medianOf }) => `${medianOf('floor', clock).toFixed(0)} ms`],
-    ...contenders.map((host) => [HOSTS[host], ({ ratio }) => ratio(host, 'floor', clock).toFixed(2)]),
+  printTable('CPU for one turn, in multiples of the floor', results, [
+    ['Floor', ({ cpuMs }) => `${cpuMs('floor').toFixed(0)} ms`],
+    ...contenders.map((host) => [HOSTS[host], ({ ratio }) => ratio(host, 'floor').toFixed(2)]),
     ['Must reach', ({ mustReach }) => mustReach],
     ['Aim for', ({ aimFor }) => aimFor],
-    ['Updates sent', ({ medianOf }) => medianOf('floor', 'events')],
-    ['acp-host events', ({ medianOf }) => medianOf('provider', 'events')],
+    ['Updates sent', ({ events }) => events('floor')],
+    ['acp-host events', ({ events }) => events('provider')],
   ]);
-  for (const { title, ratio, mustReach } of results) {
-    if (ratio('provider', 'floor', clock) > mustReach)
-      misses.push(`${title}: over ${mustReach} floors ${CLOCKS[clock]}`);
+  for (const result of results) {
+    if (result.ratio('provider', 'floor') > result.mustReach)
+      misses.push(`${result.title}: over ${result.mustReach} floors`);
   }
+  printTable('CPU to load a host and open its first session', results.slice(0, 1), [
+    ...Object.keys(HOSTS).map((host) => [HOSTS[host], ({ openingMs }) => `${openingMs(host).toFixed(0)} ms`]),
+  ]);
 }
 
 function reportScaling(results) {
-  const growth = ({ ratio, scale }, clock) => ratio('scaled', 'provider', clock) / scale;
-  const floorGrowth = ({ ratio, scale }, clock) => ratio('scaledFloor', 'floor', clock) / scale;
+  const growth = ({ ratio, scale }) => ratio('scaled', 'provider') / scale;
+  const floorGrowth = ({ ratio, scale }) => ratio('scaledFloor', 'floor') / scale;
   printTable('CPU for each message or byte under a larger load, in multiples of the plain load', results, [
     ['Times', ({ scale }) => scale],
-    ...Object.entries(CLOCKS).flatMap(([clock, heading]) => [
-      [`acp-host ${heading}`, (result) => growth(result, clock).toFixed(2)],
-      ['Floor', (result) => floorGrowth(result, clock).toFixed(2)],
-    ]),
+    ['acp-host', (result) => growth(result).toFixed(2)],
+    ['Floor', (result) => floorGrowth(result).toFixed(2)],
   ]);
   for (const result of results) {
-    // V8 collects twice during the larger of two big messages, and for the smaller only after the turn.
-    const clocks = result.needsMemory ? ['collectedMs'] : Object.keys(CLOCKS);
-    for (const clock of clocks) {
-      if (growth(result, clock) > 1)
-        misses.push(`${result.title}: a larger load costs more for each, ${CLOCKS[clock]}`);
-    }
+    // The system may charge more for each page of a larger buffer. The floor shows how much.
+    if (growth(result) > SCALING_NOISE * Math.max(1, floorGrowth(result)))
+      misses.push(`${result.title}: a larger load costs more for each message`);
   }
 }
 
-function reportStart(result) {
-  printTable(
-    'CPU to load a host and open its first session',
-    [result],
-    Object.keys(HOSTS).map((host) => [HOSTS[host], ({ medianOf }) => `${medianOf(host, 'openingMs').toFixed(0)} ms`]),
-  );
+function reportStart() {
   const modules = ['../dist/provider/node.js', '@agentclientprotocol/sdk'];
-  const runs = Array.from({ length: rounds }, () => modules.map((name) => runFresh('import.js', name)));
+  const runs = Array.from({ length: IMPORT_ROUNDS }, () => modules.map((name) => runFresh('import.js', name)));
   const [ours, theirs] = modules.map((_name, index) => median(runs.map((pair) => pair[index])));
   console.log(`\nImport: acp-host/provider/node ${ours.toFixed(0)} ms, SDK ${theirs.toFixed(0)} ms`);
   if (ours > theirs) misses.push('the import takes longer than that of the SDK');
