@@ -1,5 +1,7 @@
 const SMALL_PIECE_BYTES = 1024;
 const LONG_LINE_BYTES = 2 ** 20;
+/** A store takes address space for its largest size at once, and a host may have a limit on that. */
+const ROOM_TO_GROW = 8;
 
 /** Collects a line that arrives in several chunks. */
 export class PartialLine {
@@ -43,11 +45,17 @@ export class PartialLine {
   }
 
   #copy(piece: Buffer, offset: number): void {
-    if (!this.#store) {
-      this.#store = new ArrayBuffer(offset, { maxByteLength: this.#maxBytes });
-      new Uint8Array(this.#store).set(Buffer.concat(this.#pieces.splice(0)));
-    }
-    if (this.bytes > this.#store.byteLength) this.#store.resize(Math.min(this.bytes + LONG_LINE_BYTES, this.#maxBytes));
-    new Uint8Array(this.#store).set(piece, offset);
+    const store = this.#store && this.bytes <= this.#store.maxByteLength ? this.#store : this.#moveToNewStore(offset);
+    if (this.bytes > store.byteLength) store.resize(Math.min(this.bytes + LONG_LINE_BYTES, store.maxByteLength));
+    new Uint8Array(store).set(piece, offset);
+  }
+
+  #moveToNewStore(keptBytes: number): ArrayBuffer {
+    const store = new ArrayBuffer(keptBytes, { maxByteLength: Math.min(this.bytes * ROOM_TO_GROW, this.#maxBytes) });
+    const kept = this.#store ? Buffer.from(this.#store, 0, keptBytes) : Buffer.concat(this.#pieces.splice(0));
+    new Uint8Array(store).set(kept);
+    this.#store?.resize(0);
+    this.#store = store;
+    return store;
   }
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { duplexPair, PassThrough } from 'node:stream';
 import { createAcpClient } from 'acp-host/transport';
 import { describe, expect, test } from 'vitest';
@@ -82,6 +83,30 @@ describe.each([65_537, 1_500_001, 2 ** 24])('lines of megabytes, in chunks of %i
     ['not UTF-8', `${'x'.repeat(2 ** 21)}é`, 'acp_malformed_message'],
   ])('fail if %s', async (_what, text, code) => {
     expect(await receive(Buffer.from(frame(chunk(text)), 'latin1'))).toEqual({ code, received: [] });
+  });
+});
+
+describe('the room for a long line', () => {
+  test('grows with the line, which stays whole', async () => {
+    const { write, updates } = connect();
+    const text = Array.from({ length: 1_500_000 }, (_, index) => index).join('é');
+    const bytes = Buffer.from(frame(chunk(text)));
+    for (let at = 0; at < bytes.length; at += 65_537) write(bytes.subarray(at, at + 65_537));
+    await expect.poll(() => updates.length).toBe(1);
+    expect(texts(updates)[0] === text).toBe(true);
+  });
+
+  test.runIf(process.platform === 'linux')('takes address space by the size of the line, not the limit', async () => {
+    const addressMib = () => /VmSize:\s+(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1] / 1024;
+    const line = frame(chunk('x'.repeat(1_100_000)));
+    const connections = Array.from({ length: 32 }, () => connect({ limits: { maxMessageBytes: 256 * 2 ** 20 } }));
+    const before = addressMib();
+    for (const { write } of connections) write(line.slice(0, -1));
+    await tick();
+    expect((addressMib() - before) / connections.length).toBeLessThan(64);
+    for (const { write } of connections) write('\n');
+    await tick();
+    expect(connections.flatMap(({ updates }) => updates).length).toBe(connections.length);
   });
 });
 
