@@ -17,11 +17,12 @@ export class PartialLine {
   }
 
   append(piece: Buffer): void {
-    const offset = this.bytes;
-    this.bytes += piece.length;
-    if (this.bytes > this.#maxBytes) return;
-    if (this.bytes <= LONG_LINE_BYTES) this.#keep(piece);
-    else this.#copy(piece, offset);
+    const total = this.bytes + piece.length;
+    if (total <= this.#maxBytes) {
+      if (total <= LONG_LINE_BYTES) this.#keep(piece);
+      else new Uint8Array(this.#storeFor(total)).set(piece, this.bytes);
+    }
+    this.bytes = total;
   }
 
   /** The result is valid until `clear`. */
@@ -44,18 +45,18 @@ export class PartialLine {
     else this.#pieces.push(piece);
   }
 
-  #copy(piece: Buffer, offset: number): void {
-    const store = this.#store && this.bytes <= this.#store.maxByteLength ? this.#store : this.#moveToNewStore(offset);
-    if (this.bytes > store.byteLength) store.resize(Math.min(this.bytes + LONG_LINE_BYTES, store.maxByteLength));
-    new Uint8Array(store).set(piece, offset);
+  #storeFor(total: number): ArrayBuffer {
+    const store = this.#store && total <= this.#store.maxByteLength ? this.#store : this.#moveToNewStore(total);
+    if (total > store.byteLength) store.resize(Math.min(total + LONG_LINE_BYTES, store.maxByteLength));
+    return store;
   }
 
-  #moveToNewStore(keptBytes: number): ArrayBuffer {
-    const store = new ArrayBuffer(keptBytes, { maxByteLength: Math.min(this.bytes * ROOM_TO_GROW, this.#maxBytes) });
-    const kept = this.#store ? Buffer.from(this.#store, 0, keptBytes) : Buffer.concat(this.#pieces.splice(0));
-    new Uint8Array(store).set(kept);
+  #moveToNewStore(total: number): ArrayBuffer {
+    const store = new ArrayBuffer(this.bytes, { maxByteLength: Math.min(total * ROOM_TO_GROW, this.#maxBytes) });
+    new Uint8Array(store).set(this.join());
     this.#store?.resize(0);
     this.#store = store;
+    this.#pieces = [];
     return store;
   }
 }

@@ -7,6 +7,10 @@ import { chunk, connect, createPeer, frame, listenersOn, tick, update } from './
 const texts = (updates) => updates.map(({ content }) => content.text);
 const nested = (depth) => JSON.parse(`${'['.repeat(depth)}${']'.repeat(depth)}`);
 
+function writeInChunks(write, bytes, size) {
+  for (let at = 0; at < bytes.length; at += size) write(bytes.subarray(at, at + size));
+}
+
 describe('lines', () => {
   test('a BOM, CRLF and blank lines change nothing', async () => {
     const { write, updates } = connect();
@@ -64,7 +68,7 @@ describe.each([65_537, 1_500_001, 2 ** 24])('lines of megabytes, in chunks of %i
 
   async function receive(bytes) {
     const connection = connect({ limits });
-    for (let at = 0; at < bytes.length; at += size) connection.write(bytes.subarray(at, at + size));
+    writeInChunks(connection.write, bytes, size);
     connection.streams.stdout.end();
     return { code: (await connection.failure).code, received: texts(connection.updates) };
   }
@@ -90,8 +94,7 @@ describe('the room for a long line', () => {
   test('grows with the line, which stays whole', async () => {
     const { write, updates } = connect();
     const text = Array.from({ length: 1_500_000 }, (_, index) => index).join('é');
-    const bytes = Buffer.from(frame(chunk(text)));
-    for (let at = 0; at < bytes.length; at += 65_537) write(bytes.subarray(at, at + 65_537));
+    writeInChunks(write, Buffer.from(frame(chunk(text))), 65_537);
     await expect.poll(() => updates.length).toBe(1);
     expect(texts(updates)[0] === text).toBe(true);
   });
