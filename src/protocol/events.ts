@@ -62,6 +62,13 @@ const payloadSchemas = {
     delta: z.string().min(1),
   }),
   'request.opened': z.object({ request: requestSchema }),
+  /** How the host answered an approval. A session adds it to its events; a provider never sends it. */
+  'request.resolved': z.object({
+    requestId: idSchema,
+    decision: z.enum(['approved', 'denied']),
+    /** Absent if the agent offered no way to say no, and the request was canceled instead. */
+    optionId: z.string().optional(),
+  }),
   'request.unavailable': z.object({
     requestId: idSchema,
     reason: z.enum(['withdrawn', 'interrupted', 'turn_ended', 'expired']),

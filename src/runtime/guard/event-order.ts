@@ -46,6 +46,8 @@ export class EventOrder {
         return this.#advanceItem(event.type, event.payload);
       case 'request.opened':
         return this.#openRequest(event.payload.request);
+      case 'request.resolved':
+        return 'only the host says how a request was answered';
       case 'request.unavailable':
         if (this.offer?.request.requestId === event.payload.requestId) this.offer = undefined;
         return undefined;
