@@ -12,13 +12,16 @@ const IDLE_MS = 2000;
 /** The least time between two starts, so that a guardian which cannot run does not spin. */
 const RESTART_INTERVAL_MS = 1000;
 
-/** One line to the guardian: all that is known of a family, or no record once it is gone. */
+/** Something that the guardian cleans up if the host dies: processes to end, or a folder to remove. */
+export type Guarded = { readonly family: FamilyRecord } | { readonly folder: string };
+
+/** One line to the guardian. It replaces the last line with this `id`; without `guarded`, the thing is gone. */
 export interface GuardianMessage {
   readonly id: number;
-  readonly record?: FamilyRecord;
+  readonly guarded?: Guarded;
 }
 
-/** Keeps one guardian process running, and informed, for as long as there are families to guard. */
+/** Keeps one guardian process running, and informed, for as long as there is something to guard. */
 export class GuardianLink {
   readonly #lines = new Map<number, string>();
   #child: ChildProcess | undefined;
@@ -26,9 +29,9 @@ export class GuardianLink {
   #restartTimer: NodeJS.Timeout | undefined;
   #warned = false;
 
-  report(id: number, record: FamilyRecord | undefined): void {
-    const line = `${JSON.stringify({ id, record } satisfies GuardianMessage)}\n`;
-    if (record) this.#lines.set(id, line);
+  report(id: number, guarded: Guarded | undefined): void {
+    const line = `${JSON.stringify({ id, guarded } satisfies GuardianMessage)}\n`;
+    if (guarded) this.#lines.set(id, line);
     else this.#lines.delete(id);
 
     if (this.#child?.stdin?.writable) this.#child.stdin.write(line);

@@ -2,7 +2,7 @@
 import { setTimeout } from 'node:timers';
 import { ignore } from '../support/cleanup.js';
 import type { Family } from './family.js';
-import { GuardianLink } from './guardian-link.js';
+import { type Guarded, GuardianLink } from './guardian-link.js';
 import { scan } from './scanner.js';
 
 const SCAN_INTERVAL_MS = 1000;
@@ -16,8 +16,7 @@ let lastId = 0;
 export function supervise(family: Family): void {
   const id = ++lastId;
   family.onChange = () => {
-    guardian ??= new GuardianLink();
-    guardian.report(id, family.gone ? undefined : family.toJSON());
+    report(id, family.gone ? undefined : { family: family.toJSON() });
     if (family.gone) families.delete(family);
   };
   families.add(family);
@@ -25,8 +24,20 @@ export function supervise(family: Family): void {
   scheduleScan();
 }
 
+/** Has the guardian remove a folder if the host dies. Returns the function that calls this off. */
+export function guardFolder(folder: string): () => void {
+  const id = ++lastId;
+  report(id, { folder });
+  return () => report(id, undefined);
+}
+
 export function ownsLiveProcesses(): boolean {
   return families.size > 0;
+}
+
+function report(id: number, guarded: Guarded | undefined): void {
+  guardian ??= new GuardianLink();
+  guardian.report(id, guarded);
 }
 
 function scheduleScan(): void {

@@ -1,11 +1,11 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
-import which from 'which';
 import type { KnownAgent } from '../agents/known-agent.js';
 import { findKnownAgent, knownAgents } from '../agents/known-agents.js';
 import { parseAgentInstanceId, parseAgentProviderKey } from '../protocol/ids.js';
 import { createNodeAcpProviderDriver, type NodeAcpProviderDriverOptions } from '../provider/node.js';
 import type { AgentProviderInstance } from '../runtime/contracts.js';
+import { findProgram } from '../support/find-program.js';
 import { quote } from '../support/text.js';
 import { environmentFor } from './environment.js';
 import { AcpHostError } from './errors.js';
@@ -30,7 +30,7 @@ export async function resolveLaunch({ agent, cwd = '.', env: overrides }: AgentO
   const { name, known, command, args } = describeAgent(agent);
   const folder = await resolveFolder(cwd);
   const env = environmentFor(overrides, known);
-  const found = await which(command, { path: env.PATH, nothrow: true });
+  const found = await findProgram(command, env.PATH);
   if (found) return { name, known, executable: resolve(found), args, cwd: folder, env };
 
   const problem = command.includes('/') ? 'is not an executable file' : 'is not on PATH';

@@ -129,7 +129,7 @@ describe.concurrent('the guardian', () => {
     const guardian = spawn(process.execPath, [join(import.meta.dirname, '../../dist/process/guardian.js')]);
     const identities = [[stranger.pid, 'earlier']];
     const record = { descendants: 'end', members: identities, groups: identities };
-    guardian.stdin.end(`${JSON.stringify({ id: 1, record })}\n{"id":2,"rec`);
+    guardian.stdin.end(`${JSON.stringify({ id: 1, guarded: { family: record } })}\n{"id":2,"rec`);
     expect(await once(guardian, 'exit')).toEqual([0, null]);
     expect(living(stranger.pid)).toEqual([stranger.pid]);
     stranger.kill();

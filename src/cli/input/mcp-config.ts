@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import which from 'which';
 import * as z from 'zod';
 import type { AcpMcpServer } from '../../provider/index.js';
 import { messageOf } from '../../support/errors.js';
+import { findProgram } from '../../support/find-program.js';
 import { describeIssues } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { screen } from '../view/screen.js';
@@ -51,7 +51,7 @@ async function toServer(name: string, server: z.infer<typeof serverSchema>, file
   if (type !== 'stdio' || url || !command)
     throw badFile(file, `the server ${quote(name)} needs either "command" or "url", to fit its "type"`);
   // ACP wants an absolute path.
-  const found = await which(command, { nothrow: true });
+  const found = await findProgram(command);
   if (found) return { name, command: resolve(found), args, env };
   throw badFile(file, `the command ${quote(command)} of the server ${quote(name)} was not found`);
 }

@@ -1,9 +1,9 @@
-import which from 'which';
 import { findKnownAgent } from '../../agents/index.js';
 import { ownsLiveProcesses } from '../../process/supervisor.js';
 import { type AcpInstallation, type AcpInstallationStore, openAcpInstallationStore } from '../../registry/node.js';
 import type { AgentOptions } from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';
+import { findProgram } from '../../support/find-program.js';
 import { CommandError, EXIT } from '../failures.js';
 import { stopSignal } from '../interrupts.js';
 import { screen } from '../view/screen.js';
@@ -20,7 +20,7 @@ export async function withNamedAgent<Result>(
   use: Use<Result>,
 ): Promise<Result> {
   const known = findKnownAgent(agent);
-  const onPath = known !== undefined && (await which(known.command, { nothrow: true })) !== null;
+  const onPath = known !== undefined && (await findProgram(known.command)) !== undefined;
   if (onPath && known.name === agent) return use({ ...options, agent });
 
   const store = await openAcpInstallationStore();

@@ -1,6 +1,6 @@
-import which from 'which';
 import { findKnownAgent, knownAgents } from '../../agents/index.js';
 import { type AcpInstallation, openAcpInstallationStore } from '../../registry/node.js';
+import { findProgram } from '../../support/find-program.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine } from '../view/style.js';
 import { agentsCommand, formatAgentName } from './names.js';
@@ -10,7 +10,7 @@ export async function list({ format }: { format: string }): Promise<void> {
   const installations = await (await openAcpInstallationStore()).list();
   const known = await Promise.all(
     knownAgents.map(async ({ name, title, command, install, registryId }) => {
-      const executable = await which(command, { nothrow: true });
+      const executable = (await findProgram(command)) ?? null;
       const stored = executable === null ? installations.find(({ id }) => id === registryId) : undefined;
       const absent = `no; ${agentsCommand('install', { id: name })}, or ${install}`;
       return {

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import which from 'which';
 import { spawnProcessTree } from '../../process/process-tree.js';
 import { untilAborted } from '../../support/deadline.js';
 import type { ExitStatus } from '../../support/errors.js';
+import { findProgram } from '../../support/find-program.js';
 import { lastBytes, quote } from '../../support/text.js';
 import { AcpRegistryError } from '../errors.js';
 import type { Job } from './options.js';
@@ -20,7 +20,7 @@ export async function runPackageTool(
     (pair): pair is [string, string] => pair[1] !== undefined,
   );
   const env = { ...Object.fromEntries(inherited), ...variables };
-  const executable = env.PATH ? await which(tool, { path: env.PATH, nothrow: true }) : null;
+  const executable = env.PATH ? await findProgram(tool, env.PATH) : undefined;
   if (!executable) {
     throw new AcpRegistryError('registry_tool_missing', `This agent is installed with ${tool}. Put ${tool} on PATH.`);
   }
