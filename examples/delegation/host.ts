@@ -6,6 +6,7 @@ import { createDelegationCoordinator } from 'acp-host/orchestration';
 import * as protocol from 'acp-host/protocol';
 import { createNodeAcpProviderDriver } from 'acp-host/provider/node';
 import { type AgentProviderSession, createAgentProviderRegistry } from 'acp-host/runtime';
+import { emptyTranscript, reduceTranscript } from 'acp-host/transcript';
 import { sessionMcpBinding } from './session-mcp-binding.js';
 
 const providerKey = protocol.parseAgentProviderKey('peer');
@@ -73,7 +74,7 @@ async function demonstrate(targetId: string): Promise<void> {
 async function prompt(session: AgentProviderSession, text: string): Promise<string> {
   const turnId = protocol.parseAgentTurnId(randomUUID());
   const turn = session.startTurn({ turnId, interactionMode: 'default', parts: [{ type: 'text', text }] });
-  let answer = '';
-  for await (const { event } of turn.outputs) if (event.type === 'content.delta') answer += event.payload.delta;
-  return answer;
+  let transcript = emptyTranscript();
+  for await (const { event } of turn.outputs) transcript = reduceTranscript(transcript, event);
+  return transcript.entries.flatMap((entry) => (entry.kind === 'assistant_message' ? entry.text : [])).join('\n\n');
 }
