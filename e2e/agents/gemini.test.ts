@@ -33,3 +33,20 @@ test("a known gap: an edit that the user's own policy file allows is made unaske
 
   expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
 });
+
+test("the model's stalled answer does not set off its loop detection, so a late cancel still cancels", async () => {
+  await using lab = await startLab('gemini');
+  await using session = await open(lab);
+  lab.script({ stall: true });
+  const turn = session.prompt('Go on.');
+  let text = '';
+  for await (const event of turn) {
+    if (event.type !== 'content.delta') continue;
+    text += event.payload.delta;
+    // Loop detection would have cut the answer after ten sentences.
+    if (text.split('on and on').length > 15) await turn.cancel();
+  }
+
+  expect(await turn.result).toMatchObject({ outcome: 'canceled' });
+  expect(lab.requests).toHaveLength(1);
+});

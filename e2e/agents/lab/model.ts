@@ -17,6 +17,11 @@ export interface ModelRequest {
 
 /** Some agents go by the type, and retry aimock's default, `server_error`, whatever the status. */
 const ERROR_TYPES = { 401: 'authentication_error', 429: 'rate_limit_error' };
+/**
+ * The sentences are numbered because Gemini takes ten repeats of the same 50 characters for a loop. It would drop the
+ * stalled stream and end the turn by itself, in a race with the test's cancel.
+ */
+const LONG_ANSWER = Array.from({ length: 40 }, (_, index) => `This answer goes on and on (${index}).\n\n`).join('');
 const usage = { input_tokens: 120, output_tokens: 30, prompt_tokens: 120, completion_tokens: 30, total_tokens: 150 };
 
 /** aimock speaks each vendor's format. The server in front of it picks the reply, and keeps what the agent sent. */
@@ -81,7 +86,7 @@ function toFixture(reply: Reply, id: string): FixtureResponse {
   if ('status' in reply) {
     return { status: reply.status, error: { message: `Scripted ${reply.status}`, type: ERROR_TYPES[reply.status] } };
   }
-  if ('stall' in reply) return { content: 'This answer goes on and on.\n\n'.repeat(40) };
+  if ('stall' in reply) return { content: LONG_ANSWER };
   if ('say' in reply) return { content: reply.say, reasoning: reply.think, usage };
   const toolCalls = reply.calls.map(({ name, input }, index) => ({
     id: `call_${id}_${index}`,
