@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { ignore } from '../support/cleanup.js';
 import { settlesWithin } from '../support/deadline.js';
 
-/** The host's side of a child: three pipes, and the handle that closes after them. */
+/** The host's ends of a child's stdin, stdout and stderr, and the child's process handle. */
 export class ChildStreams {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #closed: Promise<unknown>;

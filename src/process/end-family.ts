@@ -13,13 +13,13 @@ export interface Ending {
   readonly graceMs: number;
   readonly termMs: number;
   readonly killMs: number;
-  /** Brings the next scan forward, once. */
+  /** When this resolves, the next scan runs at once instead of waiting for its timer. */
   readonly wake?: Promise<unknown>;
   /** The groups that are surely ours even when processes cannot be listed. */
   readonly certainGroups?: () => number[];
 }
 
-/** Waits out the grace, then sends SIGTERM, then SIGKILL. Returns as soon as the family is gone, or throws. */
+/** Waits `graceMs`, then sends SIGTERM, then SIGKILL. Returns as soon as the family is gone, or throws. */
 export async function endFamily(family: Family, ending: Ending): Promise<void> {
   let interrupt = ignore;
   let scanFailure: string | undefined;
@@ -36,7 +36,7 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
 
   function pause(): Promise<void> {
     return new Promise((resolve) => {
-      // On a common beat, so that trees which end together share their scans.
+      // Aligned to the clock, so that trees which end together poll at the same moment and share one scan.
       const timer = setTimeout(resolve, POLL_MS - (Date.now() % POLL_MS));
       interrupt = () => {
         clearTimeout(timer);
@@ -49,7 +49,7 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
     const deadline = performance.now() + ms;
     const signalled = new Set<number>();
     while (!family.gone) {
-      // Without a current scan, an ID might be a stranger's by now.
+      // If the scan failed, a remembered group ID may have been reused by an unrelated process.
       const groups = scanFailure === undefined ? family.groupIds : (ending.certainGroups?.() ?? []);
       if (signal) signalGroups(groups, signal, signalled);
       await pause();

@@ -14,7 +14,8 @@ export interface FamilyRecord {
 
 /**
  * The live processes and process groups that are known to come from one leader.
- * The leader starts a new session, and a group cannot span sessions, so a member's group holds no stranger.
+ * The leader starts a new session, and a group cannot span sessions, so a member's group holds no
+ * unrelated process.
  */
 export class Family {
   onChange: () => void = ignore;
@@ -52,7 +53,7 @@ export class Family {
     return [...this.#members.keys()];
   }
 
-  /** Every member is in one of these. */
+  /** The process groups that hold the family's members. */
   get groupIds(): number[] {
     return [...this.#groups.keys()];
   }
@@ -61,14 +62,14 @@ export class Family {
     return { descendants: this.#descendants, members: [...this.#members], groups: [...this.#groups] };
   }
 
-  /** Whether nobody has come or gone, judged without opening any process. Not enough to send a signal on. */
+  /** A cheap check that no process has joined or left. It reads no start times, so never signal on its word alone. */
   looksUnchanged(table: ProcessTable): boolean {
     if (this.#doubted.size > 0) return false;
     const holdsOnlyMembers = (id: number) => table.listedUnder(id).every((pid) => this.#members.has(pid));
     return this.pids.every((pid) => table.lists(pid) && holdsOnlyMembers(pid)) && this.groupIds.every(holdsOnlyMembers);
   }
 
-  /** Takes in new relatives, and forgets for good whatever is gone. */
+  /** Adds new descendants and group members, and forgets the processes and groups that have ended. */
   update(table: ProcessTable): void {
     const stillOurs = ([id, started]: readonly [number, string]) => (table.get(id)?.started ?? started) === started;
     const knownGroups = [...this.#groups].filter(stillOurs);
@@ -78,7 +79,8 @@ export class Family {
 
     const members = new Map(found.map(({ pid, started }) => [pid, started]));
     const groups = new Map(found.map(({ group }) => [group, table.get(group)?.started ?? '']));
-    // A listing is not atomic: a member can fork and exit during it. Zombies look the same, so look once more.
+    // A listing is not atomic: a member can fork and exit during it. A group of zombies also looks empty,
+    // so a group that the kernel still knows is kept for one more scan.
     const doubted = knownGroups.filter(([id]) => !groups.has(id) && !this.#doubted.has(id) && signalGroup(id, 0));
     for (const [id, started] of doubted) groups.set(id, started);
 
@@ -106,7 +108,7 @@ export class Family {
   }
 }
 
-/** Returns whether the group exists. One that we may not signal does. */
+/** Returns whether the group exists. A group that we have no permission to signal counts as existing. */
 export function signalGroup(id: number, signal: NodeJS.Signals | 0): boolean {
   // To the kernel, 0 means our own group and -1 means every process.
   if (id <= 1) return false;

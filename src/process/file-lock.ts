@@ -14,9 +14,9 @@ export interface FileLockOptions {
 }
 
 /**
- * Waits for a lock that the processes of one machine share, and returns its release. A dead owner holds nothing.
- * Each contender adds a claim to `folder` and then looks for others, so of two at least one sees its rival.
- * Nobody ever has to take over a stale lock, which is where a single lock file has a race.
+ * Waits for a lock that the processes of one machine share, and returns the function that releases it.
+ * Each contender adds a claim to `folder` and then looks for others, so if two race, at least one sees the other.
+ * Claims of dead processes do not count. A single lock file would have a race when a stale lock is taken over.
  */
 export async function acquireFileLock(folder: string, options: FileLockOptions = {}): Promise<() => Promise<void>> {
   const { signal, onBusy } = options;

@@ -1,15 +1,15 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { fileURLToPath } from 'node:url';
 import { ignore } from '../support/cleanup.js';
 import { messageOf } from '../support/errors.js';
+import { embeddedProgramCommand } from './embedded-program.js';
 import { exactEnvironment } from './environment.js';
 import type { FamilyRecord } from './family.js';
+import { source } from './guardian-source.js';
 
-/** Long enough that sessions opened one after another share a guardian. */
+/** How long an idle guardian stays, so that sessions opened one after another share it. */
 const IDLE_MS = 2000;
-/** The least time between two starts, so that a guardian which cannot run does not spin. */
+/** The least time between two starts, so that a guardian which cannot run is not restarted in a tight loop. */
 const RESTART_INTERVAL_MS = 1000;
 
 /** Something that the guardian cleans up if the host dies: processes to end, or a folder to remove. */
@@ -79,14 +79,11 @@ export class GuardianLink {
 }
 
 function spawnGuardian(): ChildProcess {
-  const script = fileURLToPath(new URL('./guardian.js', import.meta.url));
-  // In a single-file executable, process.execPath would start the application again.
-  if (!existsSync(script)) throw new Error(`${script} is missing; keep acp-host out of your bundle`);
-  return spawn(process.execPath, [script, process.platform], {
+  const { executable, args, env } = embeddedProgramCommand('acp-host-guardian', source, [process.platform]);
+  return spawn(executable, args, {
     cwd: '/',
-    // Only what the Node binary may need in order to start.
-    env: exactEnvironment({ ELECTRON_RUN_AS_NODE: '1', LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH }),
-    // Out of reach of Ctrl-C and of any other signal to the host's group.
+    env: exactEnvironment(env),
+    // In a process group of its own, Ctrl-C and other signals to the host's group do not reach it.
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });

@@ -1,4 +1,5 @@
-// A program, never imported. The kernel closes its stdin however the host dies, and it then ends the host's trees.
+// The program that cleans up after a dead host. However the host dies, the kernel closes this program's stdin.
+// It is never imported: the build turns it into the string in guardian-source.js.
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { ignore } from '../support/cleanup.js';
@@ -11,6 +12,7 @@ const ENDING = { graceMs: 250, termMs: ORPHAN_TERM_MS, killMs: 2000 };
 
 // A signal sent to every Node process at once must not take the guardian along with its host.
 for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) process.on(signal, ignore);
+// Use the host's reader, so that the start times which it sends can be compared with ours.
 processReader(process.argv[2]);
 
 const left = await readUntilHostIsGone();
@@ -29,7 +31,7 @@ async function readUntilHostIsGone(): Promise<Guarded[]> {
       else latest.delete(id);
     }
   } catch {
-    // The host died in mid-line. What came before still holds.
+    // The host died while it wrote a line. The complete lines before it are still valid.
   }
   return [...latest.values()];
 }

@@ -4,9 +4,9 @@ import { codeOf } from '../support/errors.js';
 import { type ProcessInfo, type ProcessReader, ProcessTable } from './process-table.js';
 
 const READS_PER_TURN = 200;
-/** After a longer pause, a PID that is still listed may well be another process. */
+/** How long a listing is cached. After that, a PID in it may have been reused by another process. */
 const LISTING_LIFE_MS = 3000;
-/** It has exited, or `hidepid` hides another user's process. */
+/** The errors for a process that has exited, or that is another user's and hidden by `hidepid`. */
 const NOT_VISIBLE: readonly unknown[] = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM'];
 
 /** Reads Linux's /proc. A scan opens only the processes that are new or asked about. */

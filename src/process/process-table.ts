@@ -19,7 +19,7 @@ export class ProcessTable {
   readonly #listed: ReadonlyMap<number, ProcessInfo>;
   readonly get: (pid: number) => ProcessInfo | undefined;
 
-  /** `listed` may be out of date, and only says where to look. Every description comes from `get`. */
+  /** `listed` may be out of date, so it only suggests which PIDs to check. `get` gives a process's current state. */
   constructor(listed: ReadonlyMap<number, ProcessInfo>, get: (pid: number) => ProcessInfo | undefined) {
     this.#listed = listed;
     this.get = get;

@@ -10,7 +10,7 @@ import { Family } from './family.js';
 import { supervise } from './supervisor.js';
 
 const DEFAULT_GRACE_MS = 500;
-/** Time to read what is already in a pipe that a process we leave alone may hold open for ever. */
+/** With `descendants: 'leave'`, a survivor may hold the pipes open. This is how long we read before closing them. */
 const LAST_OUTPUT_MS = 100;
 
 export interface ProcessTreeOptions {
@@ -51,7 +51,7 @@ function own(child: ChildProcessWithoutNullStreams, pid: number, options: Proces
   const { shutdownTimeoutMs, descendants, graceMs = Math.min(DEFAULT_GRACE_MS, shutdownTimeoutMs) } = options;
   const { stdin, stdout, stderr } = child;
   const streams = new ChildStreams(child);
-  const family = foundFamily(pid, descendants, streams);
+  const family = trackFamily(pid, descendants, streams);
   supervise(family);
 
   let running = true;
@@ -72,7 +72,7 @@ function own(child: ChildProcessWithoutNullStreams, pid: number, options: Proces
       certainGroups: () => (running ? [pid] : []),
     }),
   );
-  // A failure here is met again, and reported, by stop().
+  // If this fails, stop() tries again and reports the error.
   exited.then(endProcesses).catch(ignore);
 
   async function closeStreams(): Promise<void> {
@@ -96,8 +96,8 @@ function own(child: ChildProcessWithoutNullStreams, pid: number, options: Proces
   return { pid, stdin, stdout, stderr, exited, stop };
 }
 
-/** A tree that cannot be tracked is not allowed to run. */
-function foundFamily(pid: number, descendants: 'end' | 'leave', streams: ChildStreams): Family {
+/** Starts to track the new process. If that fails, it is killed, since we could not clean up after it later. */
+function trackFamily(pid: number, descendants: 'end' | 'leave', streams: ChildStreams): Family {
   try {
     return Family.ledBy(pid, descendants);
   } catch (error) {

@@ -8,7 +8,7 @@ let reader: ProcessReader | undefined;
 let next: Promise<ProcessTable> | undefined;
 let previous: Promise<void> | undefined;
 
-/** A table whose reading begins after this call. Callers at about the same time share one; scans never overlap. */
+/** Lists the processes, in a scan that starts after this call. Callers at about the same time share one; scans never overlap. */
 export function scan(): Promise<ProcessTable> {
   if (!next) {
     next = scanAfter(previous);

@@ -1,4 +1,4 @@
-// Not the global one: a scan left on a test's fake timer would never run, and would block all later ones.
+// Not the global setTimeout: a scan left on a test's fake timer would never run, and would block all later ones.
 import { setTimeout } from 'node:timers';
 import { ignore } from '../support/cleanup.js';
 import type { Family } from './family.js';
@@ -51,7 +51,7 @@ function scheduleScan(): void {
 }
 
 async function updateAll(): Promise<void> {
-  // A family that starts during the scan may be missing from the table, and would be taken for gone.
+  // A family that starts during the scan may be missing from the table, and would wrongly count as ended.
   const present = [...families];
   if (present.length === 0) return;
   const table = await scan();

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describe, expect, test } from 'vitest';
@@ -32,7 +33,7 @@ function startHost({ onTestFinished }, platform = process.platform) {
     },
     guardians: () =>
       liveProcesses()
-        .filter(({ parent, command }) => parent === child.pid && command.includes('guardian.js'))
+        .filter(({ parent, command }) => parent === child.pid && command.includes('acp-host-guardian'))
         .map(({ pid }) => pid),
   };
 }
@@ -77,6 +78,31 @@ describe.concurrent('the guardian', () => {
     await untilGone(leader, ...guardians);
     expect(living(Number(line))).toHaveLength(1);
     process.kill(Number(line), 'SIGKILL');
+  });
+
+  test('removes the private folders of a killed host, but not a path that the host has given up', async (context) => {
+    const parent = mkdtempSync(join(tmpdir(), 'acp-host-guardian-'));
+    context.onTestFinished(() => rmSync(parent, { recursive: true }));
+    const [held, givenUp] = [join(parent, 'held'), join(parent, 'given-up')];
+    const host = startHost(context);
+    await host.call('writeFolder', held);
+    await host.call('writeFolder', givenUp);
+    await host.call('removeFolder', givenUp);
+    mkdirSync(givenUp);
+    expect([held, join(held, 'rules.json')].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+
+    const guardians = host.guardians();
+    host.child.kill('SIGKILL');
+    await untilGone(...guardians);
+    expect([held, givenUp].map(existsSync)).toEqual([false, true]);
+  });
+
+  test('keeps its source off its command line', async (context) => {
+    const host = startHost(context);
+    await host.call('spawn', 'echo; cat');
+    const [guardian] = host.guardians();
+    const { command } = liveProcesses().find(({ pid }) => pid === guardian);
+    expect(command.length - process.execPath.length).toBeLessThan(200);
   });
 
   test('is replaced when it dies, and its successor knows the trees', async (context) => {

@@ -1,0 +1,71 @@
+// Writes the modules that let a host bundle acp-host with no file beside it. A .d.ts file in src/ describes each one.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+/** Programs that run in a process of their own. `x.js` becomes `x-source.js`, which exports its code as a string. */
+const PROGRAMS = ['process/guardian'];
+/** These call `require('fs')` or the like, which throws in a host's ESM bundle. We ship them converted to ESM. */
+const COMMONJS_PACKAGES = ['unbzip2-stream', 'write-file-atomic', 'yauzl'];
+/** A program travels in an environment variable, and Linux refuses one of 128 KiB. */
+const MAX_PROGRAM_BYTES = 120 * 1024;
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+
+await Promise.all([...PROGRAMS.map(embedProgram), ...COMMONJS_PACKAGES.map(convertPackage)]);
+
+async function embedProgram(name) {
+  const { code } = await bundle({ entryPoints: [join(root, 'dist', `${name}.js`)], minify: true });
+  if (Buffer.byteLength(code) > MAX_PROGRAM_BYTES) throw new Error(`${name} is over ${MAX_PROGRAM_BYTES} bytes.`);
+  write(`${name}-source.js`, `// Generated from ${name}.js.\nexport const source = ${JSON.stringify(code)};\n`);
+}
+
+async function convertPackage(name) {
+  const { code, inputs } = await bundle({
+    stdin: { contents: `export { default } from '${name}';`, resolveDir: root },
+    plugins: [{ name: 'import-builtins', setup: importBuiltins }],
+    // write-file-atomic mixes its own path into the names of temporary files. Any text will do.
+    define: { __filename: JSON.stringify(name) },
+    // Also drops the comments that name each source file by its path on the machine that builds.
+    minifyWhitespace: true,
+    preserveSymlinks: true,
+  });
+  write(`support/commonjs/${name}.js`, `${licencesOf(inputs)}\n${code}`);
+}
+
+/** Points each `require` of a Node module at a small module that imports it. */
+function importBuiltins(plugin) {
+  plugin.onResolve({ filter: /^/ }, ({ path, kind }) =>
+    kind === 'require-call' && isBuiltin(path) ? { path: path.replace(/^node:/, ''), namespace: 'builtin' } : undefined,
+  );
+  plugin.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({
+    contents: `import builtin from 'node:${path}'; module.exports = builtin;`,
+  }));
+}
+
+/** The licence of every package that went into a bundle, as comments that a host's bundler keeps. */
+function licencesOf(inputs) {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const comments = [...folders].map((folder) => {
+    const read = (file) => readFileSync(join(root, folder, file), 'utf8');
+    const { name, version } = JSON.parse(read('package.json'));
+    const files = readdirSync(join(root, folder)).filter((file) => /^licen[cs]e/i.test(file));
+    if (files.length === 0) throw new Error(`${name} has no licence file to ship with its code.`);
+    return `/*! ${name} ${version}\n\n${files.map(read).join('\n')}*/`;
+  });
+  return comments.join('\n');
+}
+
+async function bundle(options) {
+  const common = { absWorkingDir: root, bundle: true, platform: 'node', format: 'esm', target: 'node20.19' };
+  const { outputFiles, metafile } = await build({ ...common, ...options, write: false, metafile: true });
+  return { code: outputFiles[0].text, inputs: Object.keys(metafile.inputs) };
+}
+
+function write(name, content) {
+  const path = join(root, 'dist', name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}
