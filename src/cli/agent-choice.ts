@@ -25,7 +25,7 @@ export function addAgentFlags(command: Command): Command {
     .option('--clean-env', "pass only a short list of variables, and the agent's own");
 }
 
-/** Finds the agent that the flags name. Every process of it must have ended when `use` has. */
+/** Runs `use` with the agent that the flags name. `use` must end all of the agent's processes before it returns. */
 export async function withAgent<Result>(
   flags: AgentFlags,
   use: (options: AgentOptions) => Promise<Result>,
@@ -42,7 +42,9 @@ export function assertAgentChosen(flags: AgentFlags): void {
   chooseAgent(flags);
 }
 
-/** The flags that choose the same agent again, for a remedy. The words of a command may be secret. */
+/**
+ * The flags that choose this agent, for a command that we suggest. `--command` is not repeated: it may hold secrets.
+ */
 export function repeatAgentFlags({ agent }: AgentFlags): string {
   return agent === undefined ? '--command …' : join(['--agent', agent]);
 }

@@ -8,7 +8,7 @@ import { paint, safeLine, safeOutput, warning, withGutter } from './view/style.j
 const MAX_SHOWN_LENGTH = 2000;
 const STDERR_LINES = 20;
 
-/** Takes the agent's untrusted detail to the person and to a recording, and nowhere else. */
+/** Passes the agent's diagnostics to stderr and to a recording. They are untrusted, so they go nowhere else. */
 export class AgentLog {
   readonly #flags: AgentFlags & { readonly verbose?: boolean };
   #record: ((diagnostic: AcpDiagnostic) => void) | undefined;
@@ -21,7 +21,7 @@ export class AgentLog {
   readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
     this.#record?.(diagnostic);
     if (diagnostic.kind === 'remote_error') this.#lastError = diagnostic.text.slice(0, MAX_SHOWN_LENGTH);
-    // Nothing can slow these down, so they give way when the reader is behind.
+    // Diagnostics have no back-pressure, so they are dropped while our own output is backed up.
     if (!this.#flags.verbose || diagnostic.kind === 'frame' || screen.isBackedUp) return;
     const lines = safeOutput(diagnostic.text).trimEnd().split('\n');
     screen.note(lines.map((line) => paint('dim', `${diagnostic.kind}: ${line}`)).join('\n'));
@@ -35,7 +35,7 @@ export class AgentLog {
     return failure;
   }
 
-  /** They are often the most useful part, and may hold secrets, so no message or JSON has them. */
+  /** Prints the agent's own error text and stderr. They may hold secrets, so our messages and JSON leave them out. */
   showAgentsWords(error: unknown): void {
     if (this.#lastError) screen.note(`The agent said: ${safeLine(this.#lastError)}`);
     this.#lastError = undefined;

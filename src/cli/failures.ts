@@ -31,7 +31,7 @@ const USAGE_CODES = [
 ];
 const NOT_FOUND_CODES = ['agent_unknown', 'agent_not_found', 'acp_provider_executable_not_found'];
 
-/** A failure of the command's own, which knows its exit code. */
+/** An error that the command itself raises, with the exit code to use. */
 export class CommandError extends CodedError {
   readonly exitCode: number;
 
@@ -61,7 +61,7 @@ export function describeFailure(error: unknown): Failure {
   return { exitCode: exitCodeOf(error, code), code, message: messageOf(error) };
 }
 
-/** Tells the person what went wrong. Only an error that nobody foresaw gets a stack trace. */
+/** Tells the person what went wrong. Only an unexpected error gets a stack trace. */
 export function showFailure(error: unknown): Failure {
   const failure = describeFailure(error);
   if (failure.exitCode === EXIT.closedPipe) return failure;

@@ -10,11 +10,11 @@ const controller = new AbortController();
 /** Aborts when the command has to stop. Its reason is a `CommandError` that has the exit code. */
 export const stopSignal: AbortSignal = controller.signal;
 
-/** What the running command wants to do differently. */
+/** Hooks by which the running command changes how interrupts are handled. */
 export const interruptHooks: {
   /** Returns true if it has dealt with this Ctrl-C, and the command goes on. */
   onCtrlC?: () => boolean;
-  /** Has the last word before an exit that cannot wait, and may change its code. */
+  /** Called just before a forced exit, to print any last output. It may return another exit code. */
   onForcedExit?: () => number | undefined;
 } = {};
 
@@ -26,7 +26,7 @@ export function stopReason(): CommandError | undefined {
   return stopSignal.aborted ? (stopSignal.reason as CommandError) : undefined;
 }
 
-/** Also for a Ctrl-C that a dialog has read as a key. */
+/** Handles a signal. Dialogs call it too, since they read Ctrl-C as a key and no signal is raised. */
 export function interrupt(signal: keyof typeof SIGNALS): void {
   // The guardian ends the agent's processes when this one is gone.
   if (stopSignal.aborted && signal === 'SIGINT') process.exit(interruptHooks.onForcedExit?.() ?? EXIT.interrupted);
@@ -39,8 +39,8 @@ export function watchInterrupts(): void {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', stopForOutput);
 }
 
-/** For when only output is left. Node waits for its reader for ever, and a command that was told to stop must not. */
-export function leaveOnceStopped(): void {
+/** Call it when only output is left. Node would wait for ever for a slow reader, even after a request to stop. */
+export function exitOnceStopped(): void {
   onAbort(stopSignal, () => {
     setTimeout(() => process.exit(process.exitCode || stopReason()?.exitCode), LAST_OUTPUT_MS).unref();
   });

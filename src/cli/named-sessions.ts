@@ -35,7 +35,7 @@ export async function claimNamedSession(name: string, { agent, command, cwd }: A
   if (!/^[\p{L}\p{N}_][\p{L}\p{N}_./-]{0,127}$/u.test(name)) {
     throw usageError('A session name is up to 128 letters, digits and "_", with ".", "/" or "-" inside.');
   }
-  // A command's arguments can be secret, so only this digest depends on them.
+  // A command's arguments can be secret, so they are stored only as part of a hash.
   const identity = [name, findKnownAgent(agent ?? '')?.name ?? agent ?? command, await canonicalFolder(cwd)];
   const file = join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
   let told = false;
@@ -73,7 +73,7 @@ export async function listNamedSessions(onBroken: (error: unknown) => void): Pro
 }
 
 export async function deleteNamedSession({ file, name }: SessionRecord): Promise<void> {
-  // A second look tells a real owner from another contender that is about to step back.
+  // Retry briefly: the lock may belong to another waiting process, which is about to give it up.
   let looks = 0;
   const release = await acquireFileLock(lockOf(file), {
     onBusy(pid) {
@@ -88,7 +88,7 @@ export async function deleteNamedSession({ file, name }: SessionRecord): Promise
   await rm(file, { force: true }).finally(release);
 }
 
-/** The folder may be gone, and its sessions still be listed and deleted. */
+/** A folder's real path. It need not exist, since the sessions of a deleted folder can still be listed and deleted. */
 export function canonicalFolder(cwd = '.'): Promise<string> {
   return realpath(cwd).catch(() => resolve(cwd));
 }

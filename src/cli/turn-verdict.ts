@@ -7,7 +7,7 @@ export const abandoned = new CommandError(
   EXIT.outcomeUnknown,
 );
 
-/** Why a confirmed turn is no success, if it is not. */
+/** The error for a turn that ended without success, or `undefined` if it succeeded. */
 export function failureOfTurn({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
   const failed = (code: string, message: string): CommandError => new CommandError(code, message, EXIT.failed);
   if (error) {

@@ -1,5 +1,5 @@
+export type { ConformanceOptions } from './conformance/provider-under-test.js';
 export { ConformanceError, type ConformanceReport, runAgentProviderConformance } from './conformance/run.js';
-export type { ConformanceOptions } from './conformance/subject.js';
 export type { TestAgentCommand } from './peer/child.js';
 export type { TestAgent, TestConnection } from './peer/in-process.js';
 export type { WireMessage } from './peer/stdio.js';

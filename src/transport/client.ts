@@ -14,7 +14,7 @@ import { keepStderrTail } from './stderr-tail.js';
 export type AcpClientClosure =
   { readonly kind: 'disposed' } | { readonly kind: 'peer_closed' | 'fatal'; readonly error: AcpTransportError };
 
-/** One ACP connection. It knows messages, not turns or processes. */
+/** One ACP connection. It deals in messages, and knows nothing of turns or processes. */
 export interface AcpClient {
   /** Rejects with an `AcpRpcError` if the agent answers with an error. */
   request<Method extends string>(
@@ -23,13 +23,13 @@ export interface AcpClient {
     options?: AcpRequestOptions<AcpResult<Method>>,
   ): Promise<AcpResult<Method>>;
   notify(method: string, params: unknown): void;
-  /** Reads on after `admitFrame` has refused a frame. */
+  /** Resumes reading after `admitFrame` has returned false. */
   resume(): void;
   /** Says that the agent is gone: what it wrote is still delivered, and then the connection ends. */
   drain(): void;
   /** The last 8 KiB of stderr. It can hold secrets. */
   diagnostics(): { readonly stderr: string };
-  /** Fails what waits and removes every listener from the streams. */
+  /** Rejects all pending requests, and removes every listener from the streams. */
   dispose(): void;
   /** Never rejects. */
   readonly closed: Promise<AcpClientClosure>;

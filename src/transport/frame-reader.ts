@@ -14,11 +14,11 @@ export interface LineConsumer {
   onFailure(error: unknown): void;
 }
 
-/** Reads lines from the agent, no faster than they are admitted. Every whole line comes before the end does. */
+/** Reads lines from the agent, pausing when `admitFrame` refuses one. All whole lines are delivered before the end. */
 export class FrameReader {
   readonly #settings: ClientSettings;
   readonly #consumer: LineConsumer;
-  /** A plain socket may be asked for more while it delivers. Other streams may not be ready for that. */
+  /** Calling `read` inside a `data` handler is safe on a plain socket, but may not be on other streams. */
   readonly #isSocket: boolean;
   readonly #lines: LineBuffer;
   #source: 'open' | 'draining' | 'ended' | 'detached' = 'open';
@@ -44,7 +44,7 @@ export class FrameReader {
   drain(): void {
     if (this.#source !== 'open') return;
     this.#source = 'draining';
-    // The extra turn of the loop lets a host that was busy meanwhile read first.
+    // `setImmediate` gives pending reads one more chance, in case the event loop was blocked during the wait.
     this.#drainTimer = setTimeout(() => setImmediate(this.#onEnd), LAST_OUTPUT_WAIT_MS);
     this.#settings.stdout.resume();
   }
@@ -64,7 +64,7 @@ export class FrameReader {
   readonly #onData = (chunk: Uint8Array | string): void => {
     this.#lines.push(Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk));
     this.#pump();
-    // The stream would schedule a tick to do this, which costs as much as checking a small frame.
+    // Asks for more data now. The stream would schedule a tick for it, which costs as much as checking a small frame.
     if (this.#isSocket && this.#source === 'open' && !this.#held) this.#settings.stdout.read(0);
   };
 

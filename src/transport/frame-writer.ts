@@ -2,11 +2,11 @@ import { formatBytes } from '../support/text.js';
 import { AcpTransportError } from './errors.js';
 import type { ClientSettings } from './options.js';
 
-/** Writes frames to the agent, and refuses to pile them up behind one that does not read. */
+/** Writes frames to the agent, and fails if too many bytes pile up because the agent is not reading. */
 export class FrameWriter {
   readonly #settings: ClientSettings;
   readonly #onFailure: (error: AcpTransportError) => void;
-  /** The largest message since the agent last caught up. It always fits, and a cancel fits behind it. */
+  /** The largest message since the agent last caught up. It is exempt from the limit, so a cancel fits behind it. */
   #largestBytes = 0;
 
   constructor(settings: ClientSettings, onFailure: (error: AcpTransportError) => void) {
@@ -35,7 +35,7 @@ export class FrameWriter {
       return;
     }
     onDiagnostic?.({ kind: 'frame', from: 'client', text });
-    // What has to wait does so outside the heap, where as text it could take twice its size.
+    // Data that must wait is queued as a Buffer, outside the heap. As a string it could take twice the memory.
     stdin.write(this.flushed ? `${text}\n` : Buffer.from(`${text}\n`), onWritten);
   }
 

@@ -2,7 +2,7 @@ import { isAscii, isUtf8 } from 'node:buffer';
 import { PartialLine } from './partial-line.js';
 
 const NEWLINE = 0x0a;
-/** A line that is cut from a chunk's text keeps all of that text alive. */
+/** Larger chunks are not decoded whole, because a line sliced from a string keeps the whole string in memory. */
 const MAX_TEXT_BYTES = 128 * 1024;
 const EMPTY: Buffer = Buffer.alloc(0);
 
@@ -11,7 +11,7 @@ export class LineBuffer {
   #waiting: Buffer[] = [];
   #nextWaiting = 0;
   #chunk = EMPTY;
-  /** The chunk as text, if its offsets are those of the bytes. Decoding each short line costs as much as checking it. */
+  /** The chunk decoded once, if it has one byte for each character. This is cheaper than decoding each short line. */
   #text: string | undefined;
   #start = 0;
   #end = -1;

@@ -22,11 +22,11 @@ export class OpenRequest implements AcpReverseRequest {
     this.method = method;
     this.params = params;
     this.bytes = bytes;
-    // A getter on the class would be lost by a handler that spreads its request.
+    // An own property, because a getter on the class would be lost when a handler copies the request with `...`.
     Object.defineProperty(this, 'signal', OpenRequest.#signalProperty);
   }
 
-  /** Lets one listener hear of an abort without making the signal. Every request that a handler gets is one of these. */
+  /** Listens for an abort without creating the signal. Every request that a handler gets is an `OpenRequest`. */
   static onAbort(request: AcpReverseRequest, listener: (reason: Error) => void): void {
     (request as OpenRequest).#onAbort = listener;
   }

@@ -16,7 +16,7 @@ export interface AcpRequestOptions<Result = unknown> {
   readonly timeoutMs?: number;
   /** Called just before the request is written. If it throws, nothing is. */
   readonly onRequestDispatch?: (id: number) => void;
-  /** Called before the next frame is looked at, which a promise cannot offer. */
+  /** Called synchronously, before the next frame is handled. The request's promise settles too late for that. */
   readonly onResponseReceived?: (response: AcpResponse<Result>) => void;
 }
 

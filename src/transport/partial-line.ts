@@ -1,13 +1,13 @@
 const SMALL_PIECE_BYTES = 1024;
 const LONG_LINE_BYTES = 2 ** 20;
-/** A store takes address space for its largest size at once, and a host may have a limit on that. */
+/** A resizable buffer reserves address space for its maximum size, which a host may limit, so it grows in steps. */
 const ROOM_TO_GROW = 8;
 
 /** Collects a line that arrives in several chunks. */
 export class PartialLine {
   readonly #maxBytes: number;
   #pieces: Buffer[] = [];
-  /** A long line is copied here as it arrives, so its chunks can go. Shrinking frees it at once, without the collector. */
+  /** A long line is copied here, so its chunks can be freed. Shrinking it frees memory without waiting for the GC. */
   #store: ArrayBuffer | undefined;
   bytes = 0;
 
@@ -39,7 +39,7 @@ export class PartialLine {
 
   #keep(piece: Buffer): void {
     const last = this.#pieces.at(-1);
-    // An agent that drips single bytes would otherwise cost an object for each.
+    // Small pieces are joined, or an agent that writes single bytes would cost one object for each byte.
     if (last && last.length + piece.length <= SMALL_PIECE_BYTES)
       this.#pieces[this.#pieces.length - 1] = Buffer.concat([last, piece]);
     else this.#pieces.push(piece);

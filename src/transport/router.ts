@@ -19,10 +19,10 @@ interface Destinations {
 }
 
 const UPDATE_SCHEMA = notifications.get('session/update') as MessageSchema;
-/** Updates that are no part of the transcript, so that lenient parsing may skip a broken one. */
+/** Updates that carry none of the conversation, so lenient parsing may skip a broken one. */
 const SKIPPABLE_UPDATES = new Set(['usage_update', 'session_info_update', 'available_commands_update']);
 
-/** Validates each line from the agent and hands it to its handler. What it throws ends the connection. */
+/** Validates each line from the agent and passes it to its handler. Any error that it throws ends the connection. */
 export class Router {
   readonly #settings: ClientSettings;
   readonly #destinations: Destinations;
@@ -142,7 +142,7 @@ export class Router {
     );
   }
 
-  /** Nothing holds back an agent whose output is discarded, so this has a rate limit instead. */
+  /** Skipped output fills no queue and so meets no back-pressure. A rate limit stops a flood of it instead. */
   #skip(reason: AcpSkipReason, text: string, updateKind?: string): void {
     const now = performance.now();
     const limit = this.#settings.limits.maxDiscardedPerSecond;

@@ -2,15 +2,9 @@ import type { Command } from 'commander';
 import { AgentOutcomeUnknownError, type Session } from '../../session/index.js';
 import { codeOf } from '../../support/errors.js';
 import { AgentLog } from '../agent-log.js';
-import {
-  addConversationFlags,
-  type ConversationFlags,
-  parseSetting,
-  permissionsOf,
-  withConversation,
-} from '../conversation.js';
 import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
+import { addSessionFlags, parseSetting, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
 import { AnswerView } from '../view/answer-view.js';
 import { showDenials } from '../view/denials.js';
@@ -29,14 +23,14 @@ const OWN_COMMANDS = [
 ];
 
 export function addChatCommand(program: Command): void {
-  addConversationFlags(program.command('chat').description('talk with an agent, turn by turn')).action(chat);
+  addSessionFlags(program.command('chat').description('talk with an agent, turn by turn')).action(chat);
 }
 
-async function chat(flags: ConversationFlags): Promise<void> {
+async function chat(flags: SessionFlags): Promise<void> {
   if (!canAsk()) throw usageError('chat needs a terminal. In a script, use: acp-host run --session NAME');
   const log = new AgentLog(flags);
   try {
-    await withConversation(flags, log, 'text', (session) => converse(session, flags, log));
+    await withSession(flags, log, 'text', (session) => converse(session, flags, log));
     const reason = stopReason();
     if (reason?.code === 'interrupted') process.exitCode = reason.exitCode;
     else stopSignal.throwIfAborted();
@@ -45,7 +39,7 @@ async function chat(flags: ConversationFlags): Promise<void> {
   }
 }
 
-async function converse(session: Session, flags: ConversationFlags, log: AgentLog): Promise<void> {
+async function converse(session: Session, flags: SessionFlags, log: AgentLog): Promise<void> {
   const { agent, binding } = session;
   screen.note(
     `${paint('bold', safeLine([agent.name, agent.version].filter(Boolean).join(' ')))} in ${safeLine(binding.cwd)}`,
@@ -73,7 +67,7 @@ async function converse(session: Session, flags: ConversationFlags, log: AgentLo
   if (lost) throw lost;
 }
 
-async function takeTurn(text: string, session: Session, flags: ConversationFlags): Promise<void> {
+async function takeTurn(text: string, session: Session, flags: SessionFlags): Promise<void> {
   const turn = session.prompt(text, { signal: stopSignal, timeoutMs: Number.POSITIVE_INFINITY });
   interruptHooks.onCtrlC = () => {
     interruptHooks.onCtrlC = undefined;
@@ -99,7 +93,7 @@ async function takeTurn(text: string, session: Session, flags: ConversationFlags
   }
 }
 
-/** Anything else that begins with a slash is the agent's to run. */
+/** Runs one of the chat's own slash commands. Returns false for any other line, which goes to the agent. */
 async function runOwnCommand(line: string, session: Session): Promise<boolean> {
   if (line === '/help') screen.note(formatTable(await listCommands(session)));
   else if (line === '/settings' || line === '/set') screen.note(formatTable(await listSettings(session)));
@@ -129,7 +123,7 @@ async function listSettings(session: Session): Promise<string[][]> {
 }
 
 /** Some agents speak again after a turn, when a background job ends. */
-async function showActivity(session: Session, editor: LineEditor, { verbose }: ConversationFlags): Promise<void> {
+async function showActivity(session: Session, editor: LineEditor, { verbose }: SessionFlags): Promise<void> {
   const views = [new AnswerView(), new ProgressView({ verbose })];
   for await (const event of session.watchActivity()) {
     await editor.stepAside();

@@ -4,29 +4,23 @@ import type { Session, SessionBinding, TurnResult } from '../../session/index.js
 import { onAbort, startTimer } from '../../support/deadline.js';
 import { assertAgentChosen } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
-import {
-  addConversationFlags,
-  type ConversationFlags,
-  collect,
-  permissionsOf,
-  withConversation,
-} from '../conversation.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
-import { interruptHooks, leaveOnceStopped, stop, stopReason, stopSignal } from '../interrupts.js';
+import { exitOnceStopped, interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
+import { addSessionFlags, collect, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
 import { type Format, showTurn } from '../view/turn-view.js';
 
-interface RunFlags extends ConversationFlags, PromptFlags {
+interface RunFlags extends SessionFlags, PromptFlags {
   readonly timeout?: number;
   readonly format: Format;
 }
 
 /** How far a run has come. */
-interface Progress {
+interface RunProgress {
   binding?: SessionBinding;
   promptSent?: boolean;
   result?: TurnResult;
@@ -39,7 +33,7 @@ export function addRunCommand(program: Command): void {
     .command('run')
     .description('run one prompt')
     .argument('[prompt...]', 'the prompt (default: stdin)');
-  addConversationFlags(command)
+  addSessionFlags(command)
     .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin')
     .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect)
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
@@ -76,7 +70,7 @@ export function reportRunUsageError({ message }: CommanderError, argv: readonly 
 
 async function run(words: string[], flags: RunFlags): Promise<void> {
   const log = new AgentLog(flags);
-  const progress: Progress = {};
+  const progress: RunProgress = {};
   const disarm = startTimer(remainingMs(flags), () => stop(timedOut));
   interruptHooks.onForcedExit = () => conclude(flags, log, progress, abandonment(progress));
 
@@ -84,7 +78,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   try {
     assertAgentChosen(flags);
     const { text, images } = await readPrompt(words, flags);
-    await withConversation(flags, log, flags.format, async (session) => {
+    await withSession(flags, log, flags.format, async (session) => {
       progress.binding = session.binding;
       error = await runTurn(session, text, images, flags, progress).then(
         () => errorOfTurn(progress),
@@ -100,7 +94,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   disarm();
   process.exitCode = conclude(flags, log, progress, error);
   interruptHooks.onForcedExit = undefined;
-  leaveOnceStopped();
+  exitOnceStopped();
 }
 
 async function runTurn(
@@ -108,7 +102,7 @@ async function runTurn(
   text: string,
   images: Buffer[],
   flags: RunFlags,
-  progress: Progress,
+  progress: RunProgress,
 ): Promise<void> {
   stopSignal.throwIfAborted();
   // A turn that times out ends as expired, and one that is interrupted as canceled.
@@ -132,17 +126,17 @@ function remainingMs({ timeout = Number.POSITIVE_INFINITY }: RunFlags): number {
   return Math.max(1, timeout - performance.now());
 }
 
-/** A stop also closes dialogs and drops output, so it counts even if the agent finished before the cancel came. */
-function errorOfTurn({ result }: Progress): CommandError | undefined {
+/** A stop closes dialogs and drops output, so it is an error even if the agent finished before the cancel arrived. */
+function errorOfTurn({ result }: RunProgress): CommandError | undefined {
   if (stopSignal.aborted || result?.cancelRequested) return stopReason() ?? timedOut;
   return result && failureOfTurn(result);
 }
 
-function abandonment({ promptSent, result }: Progress): CommandError | undefined {
+function abandonment({ promptSent, result }: RunProgress): CommandError | undefined {
   return promptSent && !result ? abandoned : stopReason();
 }
 
-function conclude(flags: RunFlags, log: AgentLog, progress: Progress, error: unknown): number {
+function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: unknown): number {
   // Output can fail after the turn has ended well.
   const cause = error ?? (stopReason()?.code === 'output_failed' ? stopReason() : undefined);
   const failure = cause === undefined ? undefined : log.explain(cause);
@@ -150,7 +144,7 @@ function conclude(flags: RunFlags, log: AgentLog, progress: Progress, error: unk
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }
 
-function printResultLine({ result, binding }: Progress, failure: Failure | undefined): void {
+function printResultLine({ result, binding }: RunProgress, failure: Failure | undefined): void {
   const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
   const error = result?.error ?? (failure && { code: failure.code, message: failure.message });
   screen.print(

@@ -9,7 +9,7 @@ import {
 import { examineLive } from './live.js';
 import type { Finding, Report } from './report.js';
 
-/** Goes from finding the agent to shutting it down, and stops where a failure leaves nothing to try. */
+/** Runs each check, from finding the agent to shutting it down. Stops early if a failure blocks the later checks. */
 export async function examine(
   agent: AgentOptions,
   { live, model }: { live?: boolean; model?: string },

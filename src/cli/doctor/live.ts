@@ -13,7 +13,7 @@ import type { Report } from './report.js';
 
 const TURN = { timeoutMs: 120_000 };
 
-/** Proves with real turns what the agent only claims otherwise. */
+/** Runs real turns to check that the features which the agent advertises work. */
 export async function examineLive(base: OpenSessionOptions, info: AgentInfo, report: Report): Promise<void> {
   await using probe = info.mcpTransports.includes('http') ? await startMcpProbe() : undefined;
   const permissions = base.permissions === 'all' ? 'all' : probe?.approvesOnlyItself;

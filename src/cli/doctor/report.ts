@@ -47,7 +47,7 @@ export class Report {
     if (remedy) screen.print(`${''.padEnd(17)}${safeLine(remedy)}\n`);
   }
 
-  /** Runs a step whose failure is a finding. Gives nothing if it failed. */
+  /** Runs a step, and records a failure as a finding instead of throwing. Returns `undefined` if it failed. */
   async attempt<Result>(name: string, remedy: string, step: () => Promise<Result>): Promise<Result | undefined> {
     screen.status(`Checking: ${name}`);
     try {

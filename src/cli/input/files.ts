@@ -39,7 +39,7 @@ function openStream(path: string): Readable {
   return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 
-/** Gives the same text for a file with a BOM or CRLF as for one without. */
+/** Reads a text file, dropping any BOM and turning CRLF into LF. */
 export async function readText(file: InputFile): Promise<string> {
   const bytes = await readBytes(file);
   try {

@@ -14,7 +14,7 @@ export interface PromptFlags {
   readonly mcpConfig?: string;
 }
 
-/** The words, then the file. With neither, the prompt is standard input. */
+/** Joins the prompt's arguments and its file, in that order. With neither, the prompt is standard input. */
 export async function readPrompt(
   words: readonly string[],
   flags: PromptFlags,
@@ -41,7 +41,7 @@ function withoutOuterBlankLines(text: string): string {
   return text.slice(text.lastIndexOf('\n', text.search(/\S/)) + 1).trimEnd();
 }
 
-/** Reading it unasked would hang wherever stdin is a pipe that nobody closes. */
+/** Standard input is not read unless asked for, because a pipe that nobody closes would hang the command. */
 function warnOfUnreadInput(): void {
   const stdin = fstatSync(0);
   if (stdin.isFIFO() || (stdin.isFile() && stdin.size > 0)) {

@@ -13,7 +13,7 @@ import { inCommandTerms } from './remedies.js';
 
 type Use<Result> = (options: AgentOptions) => Promise<Result>;
 
-/** Finds what `--agent` names. A known agent's own name means the one on PATH first, and anything else the store first. */
+/** Finds what `--agent` names. A known agent is looked for on PATH first; any other name in the store first. */
 export async function withNamedAgent<Result>(
   agent: string,
   options: Omit<AgentOptions, 'agent'>,
@@ -29,7 +29,7 @@ export async function withNamedAgent<Result>(
   if (installation) return withInstallation(store, installation, options, use);
   if (onPath) return use({ ...options, agent });
 
-  // The session words the failure, and `doctor` makes a finding of it instead of throwing it.
+  // Pass on a hint and let `openSession` fail, so that `doctor` can report the missing agent as a finding.
   const hint = `To install it from the registry: ${agentsCommand('install', name)}`;
   const result = await use({ ...options, agent }).catch((error: unknown) => {
     const code = codeOf(error);

@@ -5,7 +5,7 @@ import { screen } from '../view/screen.js';
 import { formatTable, jsonLine } from '../view/style.js';
 import { agentsCommand, formatAgentName } from './names.js';
 
-/** Each row's name is one that `--agent` takes. */
+/** Lists the agents. The name in each row can be passed to `--agent`. */
 export async function list({ format }: { format: string }): Promise<void> {
   const installations = await (await openAcpInstallationStore()).list();
   const known = await Promise.all(

@@ -17,7 +17,7 @@ export function agentsCommand(action: string, name: AcpInstallationName): string
   return join(['acp-host', 'agents', action, formatAgentName(name)]);
 }
 
-/** From the highest version down. */
+/** The installations that match a name, highest version first. */
 export async function findInstalled(
   store: AcpInstallationStore,
   { id, version }: AcpInstallationName,

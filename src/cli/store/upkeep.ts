@@ -29,7 +29,7 @@ export async function verify(agent: string | undefined, { format }: Flags): Prom
   if (installations.length === 0) screen.note('No agent is installed from a registry.');
   for (const installation of installations) {
     const { id, version } = installation;
-    const verdict = await judge(store, installation);
+    const verdict = await verifyOne(store, installation);
     const intact = verdict.changes.length === 0 && !verdict.error;
     if (!intact) process.exitCode = EXIT.failed;
     if (format === 'json') screen.print(jsonLine({ id, version, intact, ...verdict }));
@@ -51,7 +51,7 @@ export async function remove(agent: string, { format }: Flags): Promise<void> {
   screen.print(format === 'json' ? jsonLine(removed) : `Removed ${formatAgentName(removed)}.\n`);
 }
 
-/** Clears the references of dead owners. One whose owner cannot be seen from here goes only when it is named. */
+/** Releases the references of dead processes. One whose owner cannot be checked is released only by its ID. */
 export async function release(agent: string, referenceId: string | undefined, { format }: Flags): Promise<void> {
   const store = await openAcpInstallationStore();
   const installations = await requireInstalled(store, agent);
@@ -90,8 +90,8 @@ async function requireInstalled(
   throw new CommandError('registry_not_installed', message, EXIT.agentNotFound);
 }
 
-/** One broken installation does not hide the rest. */
-async function judge(store: AcpInstallationStore, installation: AcpInstallation): Promise<Verdict> {
+/** Returns a failure instead of throwing it, so that one broken installation does not hide the rest. */
+async function verifyOne(store: AcpInstallationStore, installation: AcpInstallation): Promise<Verdict> {
   screen.status(`Verifying ${formatAgentName(installation)}`);
   try {
     return { changes: await store.verify(installation, { signal: stopSignal }) };

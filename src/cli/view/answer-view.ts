@@ -5,7 +5,7 @@ import { safeText } from './style.js';
 /** Streams the assistant's messages to stdout, with a blank line between them. */
 export class AnswerView {
   #state: 'nothing_yet' | 'mid_line' | 'line_ended' | 'between_messages' = 'nothing_yet';
-  /** What may be the first half of a CRLF, or of a surrogate pair. */
+  /** The last character, held back because it may be the first half of a CRLF or of a surrogate pair. */
   #carried = '';
 
   show({ type, payload }: AgentEvent): void {

@@ -29,7 +29,7 @@ export async function askApproval(
   const { subject, options } = request;
   const choices = options.map((option) => ({
     value: option as PermissionDecision,
-    // The label is the agent's word, and could call an approval "No".
+    // Our own word comes first, because the agent could label an approving option "No".
     label: `${option.decision === 'approved' ? 'Allow once' : 'Deny'}${labelIfTelling(option.label)}`,
   }));
   if (options.every(({ decision }) => decision === 'approved')) choices.push({ value: 'deny', label: 'Deny' });
@@ -74,7 +74,7 @@ async function describe(
   ];
 }
 
-/** A link in the workspace gives any file a harmless name. */
+/** Shows where symbolic links lead, since a link in the workspace can give any file a harmless name. */
 async function describeLinks(paths: readonly string[]): Promise<string[]> {
   const lines: string[] = [];
   for (const path of new Set(paths.filter(isAbsolute))) {
@@ -84,7 +84,7 @@ async function describeLinks(paths: readonly string[]): Promise<string[]> {
   return lines;
 }
 
-/** An edit's arguments mostly repeat its diffs. The rest can be a rename, or "replace all". */
+/** Leaves out the arguments that repeat an edit's diffs. What remains, such as a rename, must still be shown. */
 function besideDiffs(input: unknown, diffs: readonly Diff[]): unknown {
   const shown = new Set(diffs.flatMap(({ path, oldText, newText }) => [path, oldText, newText]));
   const isRepeat = (name: string, value: unknown): boolean =>
@@ -93,7 +93,7 @@ function besideDiffs(input: unknown, diffs: readonly Diff[]): unknown {
   return rest && JSON.parse(rest);
 }
 
-/** A title is only the agent's summary. The arguments are what will be done. */
+/** Shows the tool's arguments, since they say what will be done. The title is only the agent's summary. */
 function describeInput(input: unknown, shownCommand: string | undefined): string[] {
   if (input === undefined) return [];
   return Object.entries(typeof input === 'object' && input !== null ? input : { input })

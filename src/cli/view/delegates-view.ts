@@ -8,7 +8,7 @@ type Listeners = Pick<OpenSessionOptions, 'onDelegateEvent' | 'onDelegateStatus'
 
 const MAX_SHOWN_PROMPT = 100;
 
-/** Shows what delegates do. Nothing can slow their events down, so those give way when the reader is behind. */
+/** Shows what delegates do. Their events have no back-pressure, so they are dropped while output is backed up. */
 export function showDelegates(format: Format, options: ProgressOptions): Listeners {
   if (format === 'quiet') return {};
   const { onDelegateEvent, onDelegateStatus } = format === 'json' ? asJson : asText(options);

@@ -21,18 +21,18 @@ export function canAsk(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY);
 }
 
-/** Asks the person something on stderr. Gives nothing if the signal has aborted before the dialog's turn came. */
+/** Asks the person something on stderr. Returns `undefined` if the signal aborts while it waits for another dialog. */
 export function withDialog<Result>(
   signal: AbortSignal | undefined,
   ask: (dialog: Dialog) => Promise<Result>,
 ): Promise<Result | undefined> {
   return screen.exclusively(async () => {
     const clack = await import('@clack/prompts');
-    // These letters move the selection, so "ok" and Enter would approve.
+    // By default these letters move the selection, so typing "ok" and Enter would approve.
     for (const letter of 'hjkl') clack.settings.aliases.delete(letter);
     const { stdin, stderr: output } = process;
     const left = new AbortController();
-    // A prompt reads keys itself, so Ctrl-C raises no signal. After Ctrl-D it would stay open, and deaf.
+    // A prompt reads raw keys, so Ctrl-C raises no signal, and Ctrl-D would leave it open but unresponsive.
     const onKey = (text: string): void => {
       if (text === CTRL_C) queueMicrotask(() => interrupt('SIGINT'));
       if (text === CTRL_D) left.abort();
@@ -51,12 +51,12 @@ export function withDialog<Result>(
   });
 }
 
-/** An agent's words, fit for a prompt, which takes minutes to lay out a very long line. */
+/** Shortens and escapes an agent's text for a prompt. The prompt library takes minutes to lay out a very long line. */
 export function asLabel(text: string): string {
   return safeLine(text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH)}…` : text);
 }
 
-/** Keys that were pressed before the question could be seen are no answer to it. */
+/** Discards keys pressed before the question was shown, so that they cannot answer it. */
 async function discardTypeAhead(): Promise<void> {
   const { stdin } = process;
   emitKeypressEvents(stdin);

@@ -10,7 +10,7 @@ const MAX_READ_BYTES = 2 ** 20;
 
 export type Diff = Extract<AgentContent, { type: 'diff' }>;
 
-/** The lines of a coloured unified diff. `safe` treats each piece of the agent's text. */
+/** The lines of a coloured unified diff. `safe` escapes each piece of the agent's text. */
 export function diffLines({ path, oldText, newText }: Diff, safe: (text: string) => string): string[] {
   const patch = structuredPatch('', '', oldText ?? '', newText, '', '', { context: 2, maxEditLength: MAX_EDIT_LENGTH });
   const marked = (mark: string, text: string | null): string[] =>
@@ -25,7 +25,7 @@ export function diffLines({ path, oldText, newText }: Diff, safe: (text: string)
   ];
 }
 
-/** Agents give no old text for a file that they overwrite, so the disk is asked what would be lost. */
+/** Agents give no old text for a file that they overwrite, so this reads it from disk to show what would be lost. */
 export async function againstDisk(diff: Diff): Promise<Diff> {
   const facts = diff.oldText === null ? await stat(diff.path).catch(() => undefined) : undefined;
   if (!facts?.isFile()) return diff;

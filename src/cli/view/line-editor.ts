@@ -20,7 +20,7 @@ export class LineEditor {
     this.#complete = complete;
   }
 
-  /** Gives nothing at the end of input, or when the command is stopping. */
+  /** Returns `undefined` at the end of input, or when the command is stopping. */
   async read(): Promise<string | undefined> {
     // A delegate can ask for approval between turns, and then the dialog alone must get the keys.
     for (let draft = ''; ; ) {

@@ -46,7 +46,7 @@ export class ProgressView {
     }
   }
 
-  /** Only what the agent reported: a missing figure is not zero. */
+  /** Shows the figures that the agent reported. A missing one is left out, not shown as zero. */
   showUsage({ usage }: TurnResult): void {
     const count = (tokens: number): string => tokens.toLocaleString('en-US');
     const context = this.#context;
@@ -65,7 +65,7 @@ export class ProgressView {
       const text = this.#thoughtId === itemId ? delta : delta.trimStart();
       if (text === '') return;
       this.#thoughtId = itemId;
-      screen.murmur(paint('dim', safeText(text)));
+      screen.notePartial(paint('dim', safeText(text)));
     }
   }
 

@@ -24,10 +24,10 @@ class Screen {
   #spinnerShown = false;
   #held: { writes: [NodeJS.WriteStream, string][]; length: number } | undefined;
   #dialogs: Promise<unknown> | undefined;
-  /** Set by whoever reads the keyboard meanwhile, and must let go of it for a dialog. */
+  /** Called before a dialog opens, so that the line editor can stop reading the keyboard. */
   beforeDialog: (() => void) | undefined;
 
-  /** What the command is run for. It goes to stdout. */
+  /** Writes the command's result, such as the answer or JSON, to stdout. */
   print(text: string): void {
     this.#write(stdout, text);
   }
@@ -39,7 +39,7 @@ class Screen {
   }
 
   /** A piece of a line on stderr. */
-  murmur(text: string): void {
+  notePartial(text: string): void {
     if (this.#midLine === stdout) this.endLine();
     this.#write(stderr, text);
   }
@@ -82,7 +82,7 @@ class Screen {
     return turn;
   }
 
-  /** Settles when the dialogs that are open or waiting now have ended. Nothing if there are none. */
+  /** Settles when the dialogs now open or waiting have ended. It is `undefined` if there are none. */
   get dialogs(): Promise<unknown> | undefined {
     return this.#dialogs;
   }
@@ -91,7 +91,7 @@ class Screen {
     return (this.#held?.length ?? 0) + stdout.writableLength + stderr.writableLength > MAX_WAITING_LENGTH;
   }
 
-  /** Lets a slow reader, or an open dialog, hold the agent back. */
+  /** Waits for backed-up output to be written. This is how a slow reader or an open dialog holds the agent back. */
   async catchUp(signal: AbortSignal): Promise<void> {
     const drains = [stdout, stderr]
       .filter((stream) => stream.writableNeedDrain && !signal.aborted)

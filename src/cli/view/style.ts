@@ -4,7 +4,7 @@ import { escapeControls } from '../../support/text.js';
 const GUTTER = '  │ ';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: our own colours take no room.
 const COLOUR_OR_CHARACTER = /\x1b\[\d+m|./gu;
-/** What shows as nothing, or as a space that a shell does not take for one. */
+/** Characters that are invisible, or that look like a space but do not separate words in a shell. */
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu;
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
@@ -33,7 +33,7 @@ export function safeOutput(text: string): string {
   return safeText(stripVTControlCharacters(text).replace(/\r(?!\n)/g, '\n'));
 }
 
-/** What a person is asked to approve: nothing in it is invisible, and no padding pushes a part out of sight. */
+/** Makes text fit to approve: invisible characters are spelled out, and padding cannot push a part out of sight. */
 export function revealed(text: string): string {
   return escapeControls(text, '\n\t')
     .replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
@@ -47,8 +47,8 @@ export function withGutter(text: string): string {
 }
 
 /**
- * Breaks lines before the terminal does, whose rows would have no gutter. Terminals differ on what is wide, so all
- * past ASCII is taken to be. The wrapping libraries take quadratic time on a long line of such text.
+ * Wraps long lines, because rows that the terminal wraps would have no gutter. Terminals differ on which characters are
+ * wide, so all non-ASCII ones count as wide. The wrapping libraries take quadratic time on a long line of those.
  */
 export function fitBesideGutter(text: string): string {
   const room = Math.max(2, (process.stderr.columns || 80) - GUTTER.length);
@@ -65,7 +65,7 @@ export function fitBesideGutter(text: string): string {
   return text.split('\n').map(fit).join('\n');
 }
 
-/** JSON leaves some control characters as they are. Their escapes mean the same. */
+/** JSON leaves some control characters unescaped. Escaping them keeps the value, and protects the terminal. */
 export function jsonLine(value: unknown): string {
   return `${escapeControls(JSON.stringify(value))}\n`;
 }

@@ -19,10 +19,10 @@ const SAVE = `
   INSERT INTO delegation_tasks (task_id, record) VALUES (?, ?)
   ON CONFLICT (task_id) DO UPDATE SET record = excluded.record`;
 const ANY_READ = 'SELECT count(*) FROM sqlite_master';
-/** SQLite lets go of the lock at the first read after the pragma. */
+/** SQLite releases the exclusive lock only at the first read after this pragma. */
 const UNLOCK = `PRAGMA locking_mode = NORMAL; ${ANY_READ}`;
 
-/** SQLite's lock keeps other connections out, but not a second store on the same one. */
+/** SQLite's lock keeps out other connections, but not a second store on the same connection. This set does. */
 const ownedHandles = new WeakSet<SqliteDatabase>();
 
 /**
@@ -59,7 +59,7 @@ export function createSqliteDelegationStore(database: SqliteDatabase): Delegatio
 
 function lockAndRead(database: SqliteDatabase): string[] {
   try {
-    // A commit that a power cut could undo would let a prompt be sent twice. On macOS, `fsync` alone allows that.
+    // If a power cut undid a commit, a prompt could be sent twice. On macOS, only `fullfsync` prevents that.
     database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
     // In WAL mode, a connection can give the lock up again only if it has read before taking it.
     database.exec(ANY_READ);
@@ -78,7 +78,7 @@ function lockAndRead(database: SqliteDatabase): string[] {
   }
 }
 
-/** Even a `BEGIN` that failed keeps the locks that it got, and those would shut everyone out. */
+/** Rolls back and unlocks. Even a failed `BEGIN` keeps the locks that it got, which would block other processes. */
 function backOut(database: SqliteDatabase): void {
   for (const sql of ['ROLLBACK', UNLOCK]) {
     try {

@@ -1,8 +1,8 @@
 import { DelegationError } from '../errors.js';
 
 /**
- * Keeps each task as one JSON text, for one owner at a time. Every method is synchronous and has made its change
- * lasting when it returns, so that no decision can overtake its record.
+ * Keeps each task as one JSON text, for one owner at a time. Every method is synchronous, and its change is
+ * durable when it returns, so the coordinator never acts on something that is not yet saved.
  */
 export interface DelegationStore {
   /** Takes ownership, or throws `store_busy`. Returns the tasks in the order in which they were first saved. */

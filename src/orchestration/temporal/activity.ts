@@ -10,10 +10,10 @@ import type { Slots } from '../slots.js';
 import { type FleetAttempt, type FleetConversation, GIVEN_BACK, PREPARATION_MS } from './wire.js';
 import { WorkerLink } from './worker-link.js';
 
-/** The SDK sends fewer: see `maxHeartbeatThrottleInterval`. */
+/** How often we call `heartbeat`. The SDK sends fewer to the server: see `maxHeartbeatThrottleInterval`. */
 const HEARTBEAT_MS = 500;
 
-export interface Workplace {
+export interface WorkerContext {
   readonly executor: DelegationExecutor;
   readonly targets: readonly string[];
   readonly slots: Slots;
@@ -23,16 +23,16 @@ export interface Workplace {
   onError?(error: unknown, run: DelegatedRun): void;
 }
 
-/** One worker's attempt at one run. It returns how the run ended, or throws to give back a run that it never prompted. */
-export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAttempt): Promise<DelegatedRunEnding> {
+/** One worker's attempt at one run. Returns how it ended, or throws if no prompt was sent, so that another may try. */
+export async function runAttempt(worker: WorkerContext, { run, attempt }: FleetAttempt): Promise<DelegatedRunEnding> {
   const activity = Context.current();
   const onError = (error: unknown): void => {
     Promise.resolve()
-      .then(() => workplace.onError?.(error, run))
+      .then(() => worker.onError?.(error, run))
       .catch(ignore);
   };
   const workflowId = activity.info.workflowExecution?.workflowId ?? '';
-  const link = new WorkerLink(activity.client, workflowId, { ...workplace, onError });
+  const link = new WorkerLink(activity.client, workflowId, { ...worker, onError });
   const stop = new AbortController();
   const heartbeats = setInterval(activity.heartbeat, HEARTBEAT_MS);
   const unsubscribe = onAbort(activity.cancellationSignal, () => stop.abort());
@@ -59,14 +59,14 @@ export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAt
   };
 
   try {
-    // What is thrown from an activity enters the history, so no error of the user's may pass.
-    const ending = await execute(workplace, run, context).catch((error: unknown): DelegatedRunEnding => {
+    // Temporal stores a thrown error in the history, and the user's errors may hold secrets, so they are caught here.
+    const ending = await execute(worker, run, context).catch((error: unknown): DelegatedRunEnding => {
       if (!stop.signal.aborted) onError(error);
       return resultOfError(claimed ? 'unknown' : 'failed', error);
     });
     if (!claimed && stop.signal.aborted)
       throw ApplicationFailure.nonRetryable('The run was given back.', GIVEN_BACK, token);
-    return { ...ending, conversation: addressOf(ending, workplace) };
+    return { ...ending, conversation: addressOf(ending, worker) };
   } finally {
     await link.close();
     stopPreparing();
@@ -76,25 +76,25 @@ export async function runAttempt(workplace: Workplace, { run, attempt }: FleetAt
 }
 
 async function execute(
-  workplace: Workplace,
+  worker: WorkerContext,
   run: DelegatedRun,
   context: DelegatedRunContext,
 ): Promise<DelegatedRunEnding> {
-  const { executor, targets, slots } = workplace;
+  const { executor, targets, slots } = worker;
   const { signal } = context;
   if (!targets.includes(run.target.id)) {
     throw new DelegationError('target_not_allowed', `This worker no longer serves ${quote(run.target.id)}.`);
   }
   if (!(await slots.take(signal))) return NOT_DISPATCHED;
   try {
-    const workingDirectory = await untilAborted(workplace.workingDirectory(run, signal), signal);
+    const workingDirectory = await untilAborted(worker.workingDirectory(run, signal), signal);
     return await executor.run({ ...run, workingDirectory }, context);
   } finally {
     slots.give();
   }
 }
 
-function addressOf({ conversation }: DelegatedRunEnding, { workerQueue }: Workplace): string | undefined {
+function addressOf({ conversation }: DelegatedRunEnding, { workerQueue }: WorkerContext): string | undefined {
   if (conversation === undefined) return undefined;
   return JSON.stringify({ version: 1, workerQueue, conversation } satisfies FleetConversation);
 }

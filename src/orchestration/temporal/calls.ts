@@ -4,7 +4,7 @@ import { withDeadline } from '../../support/deadline.js';
 
 const RETRY_MS = 1000;
 /** gRPC's CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, RESOURCE_EXHAUSTED, ABORTED, INTERNAL and UNAVAILABLE. */
-const PASSING_FAULTS = new Set([1, 2, 4, 8, 10, 13, 14]);
+const TRANSIENT_CODES = new Set([1, 2, 4, 8, 10, 13, 14]);
 
 /** Repeats a call until the server answers it. The SDK gives up in under a minute, and a run outlasts longer outages. */
 export async function callServer<T>(client: Client, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
@@ -21,6 +21,6 @@ export async function callServer<T>(client: Client, signal: AbortSignal, call: (
 }
 
 function isPassing(error: unknown): boolean {
-  if (isGrpcServiceError(error)) return PASSING_FAULTS.has(error.code);
+  if (isGrpcServiceError(error)) return TRANSIENT_CODES.has(error.code);
   return error instanceof Error && isPassing(error.cause);
 }

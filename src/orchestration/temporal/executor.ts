@@ -11,7 +11,7 @@ import { RunFollower } from './run-follower.js';
 import { DEFAULT_TASK_QUEUE, type FleetConversation, type FleetRun, targetQueue, WORKFLOW } from './wire.js';
 
 export interface TemporalExecutorOptions {
-  /** It stays yours: close its connection after the coordinator. */
+  /** You still own this client: close its connection after you close the coordinator. */
   readonly client: Client;
   /** Names the fleet, and begins the name of each of its queues. Default `acp-host`. */
   readonly taskQueue?: string;
@@ -25,7 +25,7 @@ const optionsSchema = z.strictObject({
   heartbeatTimeoutMs: integerLimit(5000, 3_600_000, 30_000),
 });
 
-/** Temporal refuses a second workflow with one ID only while it remembers the first, which is for an hour at least. */
+/** Temporal refuses a duplicate workflow ID only while it remembers the first, which is for at least an hour. */
 const SAFE_TO_RESTART_MS = 30 * 60_000;
 
 /** Runs each child on a worker of a Temporal fleet. Runs go on when this process ends, for the next one to collect. */
@@ -35,7 +35,7 @@ export function createTemporalExecutor(options: TemporalExecutorOptions): Delega
   let disposed = false;
   let reached = false;
 
-  /** So that a run stays queued while the server has never answered, and fails outright on a wrong namespace. */
+  /** Waits for the server's first answer. A run stays queued until then, and fails at once on a wrong namespace. */
   async function reach(signal: AbortSignal): Promise<void> {
     const { namespace } = client.options;
     if (!reached) await callServer(client, signal, () => client.workflowService.describeNamespace({ namespace }));
@@ -94,7 +94,7 @@ export function createTemporalExecutor(options: TemporalExecutorOptions): Delega
       }),
     reattach: (run, context, startedAt) =>
       watching(async (signal) => {
-        // The last coordinator may have died between its record and the start.
+        // The previous coordinator may have died after saving the run but before starting its workflow.
         if (Date.now() - Date.parse(startedAt) < SAFE_TO_RESTART_MS) await start(inputFor(run), signal);
         const handle = client.workflow.getHandle(workflowIdOf(run));
         const { historyLength } = await callServer(client, signal, () => handle.describe());

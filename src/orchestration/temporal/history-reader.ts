@@ -4,8 +4,8 @@ import { callServer } from './calls.js';
 import { ANSWER, REPORT, type Report } from './wire.js';
 
 /**
- * The client refuses an answer of over 4 MiB, and the server counts a page in batches of events, not in bytes. A
- * request takes up to 1 MiB, and two are a few batches apart.
+ * Keeps a page of history under the 4 MiB that the client accepts. The server sizes pages in batches of events, not in
+ * bytes. An agent's request takes up to 1 MiB, and two requests are always a few batches apart.
  */
 const PAGE_BATCHES = 4;
 
@@ -17,7 +17,7 @@ export type Message =
   Report | { readonly kind: 'claim' } | { readonly kind: 'answer'; readonly resolution: AgentRequestResolution };
 
 /** One event of the history, with the messages in it. */
-export interface Entry {
+export interface HistoryEntry {
   readonly position: number;
   readonly messages: readonly Message[];
 }
@@ -38,7 +38,7 @@ export class HistoryReader {
   }
 
   /** Waits for more. After an abort, the next call goes on from the same place. */
-  async next(signal: AbortSignal): Promise<Entry[]> {
+  async next(signal: AbortSignal): Promise<HistoryEntry[]> {
     const client = this.#client;
     const page = await callServer(client, signal, () =>
       client.workflowService.getWorkflowExecutionHistory({
@@ -50,7 +50,7 @@ export class HistoryReader {
         nextPageToken: this.#pageToken,
       }),
     );
-    const entries: Entry[] = [];
+    const entries: HistoryEntry[] = [];
     for (const event of page.history?.events ?? []) {
       entries.push({ position: Number(event.eventId), messages: await this.#messagesIn(event) });
     }

@@ -6,7 +6,7 @@ const MAX_RUN_BYTES = 4 * 2 ** 20;
 const MAX_BATCHES = 2000;
 
 /** Gathers a run's events into batches that fit a Temporal history, and says so when it has to drop some. */
-export class Progress {
+export class ProgressBatcher {
   #batch: AgentEvent[] = [];
   #batchBytes = 0;
   #runBytes = 0;
@@ -63,7 +63,7 @@ function warning(scope: EventScope, code: string, message: string): AgentEvent {
   return createEventOutput(scope, 'runtime.warning', { code, message }).event;
 }
 
-/** What tools read and print is where an agent meets secrets, so that stays on the worker. */
+/** Strips an event for the history. Tools' input and output can hold secrets, so they stay on the worker. */
 function outline(event: AgentEvent): AgentEvent | undefined {
   switch (event.type) {
     case 'turn.started':

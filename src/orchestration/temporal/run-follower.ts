@@ -11,7 +11,7 @@ import { callServer } from './calls.js';
 import { HistoryReader, type Message } from './history-reader.js';
 import { ANSWER } from './wire.js';
 
-/** The coordinator's side of one run: it hears reports, and sends answers and the cancel. */
+/** The coordinator's side of one run: it reads the worker's reports, and sends answers and cancellation. */
 export class RunFollower {
   readonly #client: Client;
   readonly #handle: WorkflowHandle;
@@ -28,7 +28,9 @@ export class RunFollower {
     this.#signal = signal;
   }
 
-  /** The history up to `past` is from before this coordinator: of that, only a request that is still open matters. */
+  /**
+   * History up to position `past` predates this coordinator. From that part, only a still open request is passed on.
+   */
   async follow(past: number): Promise<DelegatedRunEnding> {
     const history = new HistoryReader(this.#client, this.#handle.workflowId);
     const unsubscribe = onAbort(this.#context.signal, () => {
@@ -57,7 +59,7 @@ export class RunFollower {
     else if (message.kind === 'event') {
       if (isNews) this.#context.onEvent(message.event);
     } else if (message.kind === 'request') {
-      // A signal whose receipt was lost is sent twice.
+      // A worker sends a signal again if the server's reply was lost, so the same request can arrive twice.
       if (message.request.requestId === openId) return;
       this.#close();
       this.#open = { request: message.request };

@@ -5,13 +5,13 @@ import type { DelegatedRun } from '../contracts.js';
 
 export const WORKFLOW = 'delegatedRun';
 export const ACTIVITY = 'runDelegatedChild';
-/** An update, by which one worker wins the right to send the prompt. It has the attempt and the worker's token. */
+/** The update by which one worker wins the right to send the prompt. It carries the attempt and the worker's token. */
 export const CLAIM = 'claim';
 /** A signal from the worker, with a list of `Report`. */
 export const REPORT = 'report';
 /** A signal from the coordinator, with a resolution. */
 export const ANSWER = 'answer';
-/** The type of failure by which a worker says that it has sent no prompt, and will send none. It has its token. */
+/** The failure type by which a worker hands back a run that it has not prompted. It carries the worker's token. */
 export const GIVEN_BACK = 'GivenBack';
 
 export const DEFAULT_TASK_QUEUE = 'acp-host';
@@ -21,7 +21,7 @@ export const PREPARATION_MS = 30 * 60_000;
 export interface FleetRun {
   readonly version: 1;
   readonly run: DelegatedRun;
-  /** The target's queue, or for a follow-up that of the one worker which has the conversation. */
+  /** The target's queue. For a follow-up, it is the queue of the worker that holds the conversation. */
   readonly activityQueue: string;
   readonly heartbeatTimeoutMs: number;
 }

@@ -6,7 +6,7 @@ import { DelegationError } from '../errors.js';
 import { denialOf } from '../executors/request-relay.js';
 import { callServer } from './calls.js';
 import { HistoryReader } from './history-reader.js';
-import { Progress } from './progress.js';
+import { ProgressBatcher } from './progress.js';
 import { CLAIM, REPORT, type Report } from './wire.js';
 
 const LAST_REPORT_MS = 10_000;
@@ -19,15 +19,15 @@ export interface LinkSettings {
   onError(error: unknown): void;
 }
 
-/** A worker's side of one run: it claims the prompt, sends reports in order, and hears answers. */
+/** A worker's side of one run: it claims the right to prompt, sends reports in order, and receives answers. */
 export class WorkerLink {
   readonly #client: Client;
   readonly #handle: WorkflowHandle;
   readonly #history: HistoryReader;
   readonly #onError: LinkSettings['onError'];
   readonly #timer: NodeJS.Timeout;
-  readonly #progress = new Progress();
-  /** Outlives a cancel of the activity, after which there is still something to report. */
+  readonly #progress = new ProgressBatcher();
+  /** Separate from the activity's signal, because reports must still be sent after the activity is canceled. */
   readonly #lifetime = new AbortController();
   #sent: Promise<void> = Promise.resolve();
   #unsent = 0;
@@ -52,7 +52,7 @@ export class WorkerLink {
     this.#progress.add(event);
   }
 
-  /** A request travels whole or not at all: nobody should approve what they cannot see. */
+  /** Sends a request to the coordinator. It is never shortened, since nobody should approve what they cannot see. */
   async ask(request: AgentRequest, signal: AbortSignal): Promise<AgentRequestResolution> {
     const bytes = Buffer.byteLength(JSON.stringify(request));
     if (

@@ -5,19 +5,21 @@ import { callback, integerLimit, parseOptions } from '../../support/options.js';
 import type { DelegatedRun, DelegationExecutor } from '../contracts.js';
 import { objectWith, targetIdSchema } from '../options.js';
 import { Slots } from '../slots.js';
-import { runAttempt, type Workplace } from './activity.js';
+import { runAttempt, type WorkerContext } from './activity.js';
 import { ACTIVITY, DEFAULT_TASK_QUEUE, type FleetAttempt, targetQueue } from './wire.js';
 
 export interface FleetWorkerOptions {
-  /** Runs children on this machine, such as `createRegistryExecutor({ registry })`. It stays yours to dispose of. */
+  /** Runs children on this machine, such as `createRegistryExecutor({ registry })`. You must dispose of it. */
   readonly executor: DelegationExecutor;
   /** The IDs of the targets that it serves. */
   readonly targets: readonly string[];
   /** Children that run here at once. Default 4. */
   readonly capacity?: number;
-  /** Gives a run its absolute folder. It is called again for a follow-up, which needs the same one. */
+  /**
+   * Returns a run's folder, as an absolute path. It is called again for a follow-up, and must return the same folder.
+   */
   workingDirectory(run: DelegatedRun, signal: AbortSignal): string | Promise<string>;
-  /** The same as the coordinator's. Default `acp-host`. */
+  /** Must match the coordinator's `taskQueue`. Default `acp-host`. */
   readonly taskQueue?: string;
   /** Unique in the fleet. By default it is random; a fixed one lets follow-ups find this worker after a restart. */
   readonly workerId?: string;
@@ -38,18 +40,18 @@ export interface TemporalWorkerOptions {
 
 /** A cancel reaches a worker in the answer to a heartbeat. */
 const HEARTBEAT_THROTTLE_MS = 3000;
-/** Follow-ups wait on the worker, since one that waits on the server is taken to have lost its worker. */
+/** Follow-ups queue inside the worker, because one left waiting on the server is taken to have lost its worker. */
 const MAX_WAITING_FOLLOW_UPS = 1000;
 
 const optionsSchema = z.strictObject({
   executor: objectWith<DelegationExecutor>('run'),
   targets: z.array(targetIdSchema).min(1).max(128),
   capacity: integerLimit(1, 10_000, 4),
-  workingDirectory: callback<Workplace['workingDirectory']>(),
+  workingDirectory: callback<WorkerContext['workingDirectory']>(),
   taskQueue: z.string().min(1).max(100).default(DEFAULT_TASK_QUEUE),
   workerId: z.string().min(1).max(100).default(randomUUID),
   progressIntervalMs: integerLimit(100, 3_600_000, 2000),
-  onError: callback<NonNullable<Workplace['onError']>>().optional(),
+  onError: callback<NonNullable<WorkerContext['onError']>>().optional(),
 });
 
 /**
@@ -59,10 +61,10 @@ const optionsSchema = z.strictObject({
 export function createTemporalWorkerOptions(options: FleetWorkerOptions): TemporalWorkerOptions[] {
   const { capacity, taskQueue, workerId, ...settings } = parseOptions(optionsSchema, options, 'fleet worker options');
   const workerQueue = `${taskQueue}/worker/${workerId}`;
-  const workplace: Workplace = { ...settings, workerQueue, slots: new Slots(capacity) };
+  const worker: WorkerContext = { ...settings, workerQueue, slots: new Slots(capacity) };
   const serving = (queue: string, count: number): TemporalWorkerOptions => ({
     taskQueue: queue,
-    activities: { [ACTIVITY]: (attempt: FleetAttempt) => runAttempt(workplace, attempt) },
+    activities: { [ACTIVITY]: (attempt: FleetAttempt) => runAttempt(worker, attempt) },
     maxConcurrentActivityTaskExecutions: count,
     maxHeartbeatThrottleInterval: HEARTBEAT_THROTTLE_MS,
   });

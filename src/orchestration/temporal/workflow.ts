@@ -34,14 +34,15 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
   if (input.version !== 1) return ending('failed', 'fleet_refused', 'The coordinator is newer than this worker.');
   const scope = CancellationScope.current();
   let attempt = 1;
-  // An operator's reset runs an attempt again, and repeats the claim that was made, perhaps that of a later attempt.
-  // So a claim belongs to a token, which each execution of the activity makes anew.
+  // When an operator resets the workflow, an attempt runs again and an old claim is replayed, perhaps a later
+  // attempt's.
+  // So a claim is tied to a token that is new for each execution of the activity, not to the attempt's number.
   let holder: string | undefined;
   setHandler(defineUpdate<boolean, [number, string]>(CLAIM), (claimant, token) => {
     if (claimant >= attempt && !scope.consideredCancelled) holder ??= token;
     return holder === token;
   });
-  // Each side reads the other's signals from the history.
+  // The handlers are empty because the coordinator and the worker read these signals from the history.
   for (const name of [REPORT, ANSWER]) setHandler(defineSignal(name), () => {});
 
   for (; attempt <= MAX_ATTEMPTS; attempt++) {
@@ -61,7 +62,8 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
 function offer({ run, activityQueue, heartbeatTimeoutMs }: FleetRun, attempt: number): Promise<DelegatedRunEnding> {
   return scheduleActivity<DelegatedRunEnding>(ACTIVITY, [{ run, attempt } satisfies FleetAttempt], {
     taskQueue: activityQueue,
-    // A first run waits for any worker. A follow-up has only one, which answers at once or is gone.
+    // A first run waits for any worker. A follow-up needs one particular worker, which answers at once unless it is
+    // gone.
     scheduleToStartTimeout: run.conversation === undefined ? undefined : heartbeatTimeoutMs,
     startToCloseTimeout: PREPARATION_MS + run.timeoutMs + ENDING_MS,
     heartbeatTimeout: heartbeatTimeoutMs,

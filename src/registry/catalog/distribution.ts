@@ -16,7 +16,7 @@ export const relativePath = z
   .max(1024)
   .refine((path) => path !== '.' && containedPath(path) === path, "Expected a path inside the agent's folder");
 
-// npm and uv also take URLs, paths, ranges and options in this place. These patterns admit none of them.
+// npm and uv would also accept a URL, path, range or option as a package. These patterns allow none of those.
 const NPM_NAME = /^(@[a-z0-9][\w.-]*\/)?[a-z0-9][\w.-]*$/i;
 const NPM_VERSION = /^\d+\.\d+\.\d+(-[a-z0-9.-]+)?(\+[a-z0-9.-]+)?$/i;
 const PYTHON_NAME = /^[a-z0-9][\w.-]*(\[[\w.,-]+\])?$/i;

@@ -44,7 +44,7 @@ export interface PackageDistribution extends Invocation {
   readonly version: string;
 }
 
-/** Both become the name of a folder. */
+/** An entry's ID and version. Both become part of a folder's name, so their characters are restricted. */
 export const identity = {
   id: z.string().regex(/^[a-z][a-z0-9-]{0,99}$/, 'Expected lowercase letters, digits and hyphens'),
   version: z.string().regex(/^\d[\w.+-]{0,99}$/, 'Expected a version such as 1.2.3'),
@@ -71,7 +71,7 @@ const entrySchema = z.object({
   }),
 });
 
-/** Reads one published entry. A bad distribution is reported and left out; a bad entry gives nothing. */
+/** Reads one published entry. A bad distribution is reported and left out; a bad entry returns `undefined`. */
 export function readEntry(
   value: unknown,
   source: URL | undefined,
@@ -138,7 +138,7 @@ function translatePackage(
   entryVersion: string,
 ): object | string {
   if (typeof specifier !== 'string') return 'package: Expected a string';
-  // A package without a version would float, so it is held to that of its entry.
+  // A package with no version would install the latest, so it is pinned to the entry's version.
   const [, name = specifier, version = entryVersion] = /^(@?[^@=]+)(?:@|==)(.*)$/.exec(specifier) ?? [];
   return { kind, package: name, version, args: args ?? undefined, env: env ?? undefined };
 }

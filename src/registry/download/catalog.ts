@@ -46,7 +46,7 @@ const optionsSchema = z.strictObject({
 
 const copySchema = z.object({ formatVersion: z.literal(1), fetchedAt: z.iso.datetime(), content: z.string() });
 
-/** Gets and parses a catalog. If a remote one is out of reach or unreadable, its last good copy serves. */
+/** Fetches and parses a catalog. If a remote one is unreachable or unreadable, its cached copy is used. */
 export async function fetchAcpRegistrySnapshot(
   options: AcpRegistryFetchOptions = {},
 ): Promise<FetchedAcpRegistrySnapshot> {

@@ -3,8 +3,8 @@ import { dirname, join, posix } from 'node:path';
 import { quote } from '../../support/text.js';
 import { containedPath } from '../contained-path.js';
 import { AcpRegistryError } from '../errors.js';
-import { Budget } from './budget.js';
 import type { Job } from './options.js';
+import { SizeCounter } from './size-counter.js';
 
 export const MAX_PATH_LENGTH = 1024;
 
@@ -14,22 +14,22 @@ export const MAX_PATH_LENGTH = 1024;
  */
 export class ArchiveGuard {
   readonly #payload: string;
-  readonly #budget: Budget;
+  readonly #counter: SizeCounter;
   readonly #folders = new Set(['.']);
   readonly #links = new Map<string, string>();
 
   constructor({ payload, limits }: Job) {
     this.#payload = payload;
-    this.#budget = new Budget(limits);
+    this.#counter = new SizeCounter(limits);
   }
 
   /** Checks and counts an entry before it is written. Returns its path within the folder. */
   admit(name: string, bytes: number): string {
     const path = this.contain(name);
-    this.#budget.addEntry(bytes);
+    this.#counter.addEntry(bytes);
     for (let folder = posix.dirname(path); !this.#folders.has(folder); folder = posix.dirname(folder)) {
       this.#folders.add(folder);
-      this.#budget.addEntry();
+      this.#counter.addEntry();
     }
     if (name.endsWith('/')) this.#folders.add(path);
     return path;
@@ -44,7 +44,7 @@ export class ArchiveGuard {
 
   addLink(path: string, target: string): void {
     if (target.length > MAX_PATH_LENGTH) throw unsafeEntry(path, 'is a link with too long a target');
-    // Normalized, a target has `..` only at its start, where it climbs real folders and never another link.
+    // Once normalized, a target has `..` only at its start, so it goes up through real folders, never through a link.
     const plain = posix.normalize(target);
     if (posix.isAbsolute(plain) || containedPath(posix.join(posix.dirname(path), plain)) === undefined) {
       throw unsafeEntry(path, `is a link to ${quote(target)}, outside its folder`);
@@ -53,7 +53,7 @@ export class ArchiveGuard {
   }
 
   async createLinks(): Promise<void> {
-    // Every parent comes first, so a link that would be the parent of another finds its name taken.
+    // All parent folders are made first, so creating a link fails if another link would lie beneath it.
     for (const path of this.#links.keys()) await mkdir(dirname(join(this.#payload, path)), { recursive: true });
     for (const [path, target] of this.#links) await symlink(target, join(this.#payload, path));
   }

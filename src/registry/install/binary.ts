@@ -12,7 +12,7 @@ import type { Installed, Job } from './options.js';
 import { unpackTar } from './unpack-tar.js';
 import { unpackZip } from './unpack-zip.js';
 
-/** These blame the disk, not the archive. */
+/** Error codes that mean a problem with the disk, not with the archive. */
 const DISK_ERRORS: readonly unknown[] = ['ENOSPC', 'EDQUOT', 'EROFS', 'EIO', 'EACCES', 'EMFILE'];
 
 /** Downloads an archive, checks it, and only then unpacks it. */

@@ -25,7 +25,8 @@ export async function installNpmPackage(distribution: PackageDistribution, job: 
     '--',
     `${name}@${version}`,
   ];
-  // A git dependency can run code even so. These are variables because an older npm passes over unknown ones.
+  // A git dependency can run code despite `--ignore-scripts`. These settings go in variables because an older npm
+  // ignores variables that it does not know.
   const variables: Record<string, string> = job.allowScripts
     ? { npm_config_dangerously_allow_all_scripts: 'true' }
     : { npm_config_allow_git: 'none' };
@@ -43,9 +44,9 @@ export async function installNpmPackage(distribution: PackageDistribution, job: 
   return { executable, interpreter: (await isNodeScript(join(job.payload, executable))) ? 'node' : undefined };
 }
 
-/** Such a script is started by the host's own Node, so that a launch does not depend on PATH. */
+/** A Node script is started with the host's own Node, so that a launch does not depend on PATH. */
 async function isNodeScript(path: string): Promise<boolean> {
-  // A program that is missing is reported when the installation is sealed.
+  // A missing program is reported by a later check of the installation.
   const start = await text(createReadStream(path, { end: 63 })).catch(() => '');
   return /^#! ?\/usr\/bin\/env node\s*\n/.test(start);
 }

@@ -76,6 +76,6 @@ export interface Installed {
   readonly executable: string;
   readonly interpreter?: 'node';
   readonly archiveSha256?: string;
-  /** Set when the files name their own place, and so cannot be moved. */
+  /** Set when the installed files contain their own absolute path, and so cannot be moved. */
   readonly boundTo?: string;
 }

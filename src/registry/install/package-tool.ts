@@ -9,7 +9,7 @@ import type { Job } from './options.js';
 
 const OUTPUT_TAIL_BYTES = 8192;
 
-/** Runs npm or uv to its end. However that comes, nothing that it started is left running. */
+/** Runs npm or uv until it exits. Whether it succeeds, fails or is aborted, no process of it is left running. */
 export async function runPackageTool(
   tool: 'npm' | 'uv',
   args: readonly string[],
@@ -56,7 +56,7 @@ export async function runPackageTool(
   throw new AcpRegistryError('registry_package_failed', message, { exitStatus, stderr: output });
 }
 
-/** Picks the package's only program, or else the one that has its name. */
+/** Picks the package's only program, or else the one that is named after the package. */
 export function chooseProgram(packageName: string, programs: ReadonlyMap<string, string>, wanted: string): string {
   const [only, ...others] = new Set(programs.values());
   const chosen = others.length === 0 ? only : programs.get(wanted);

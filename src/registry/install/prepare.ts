@@ -23,7 +23,7 @@ function runInstaller(distribution: AcpDistribution, job: Job): Promise<Installe
   return distribution.kind === 'npx' ? installNpmPackage(distribution, job) : installPythonPackage(distribution, job);
 }
 
-/** A raw download has no mode, and neither have the files of many a zip. */
+/** Sets the execute bit, which a raw download lacks, as do the files in many zip archives. */
 async function makeExecutable(payload: string, executable: string): Promise<void> {
   const path = await realpath(join(payload, executable)).catch(() => undefined);
   if (!path?.startsWith((await realpath(payload)) + sep) || !(await stat(path)).isFile()) {

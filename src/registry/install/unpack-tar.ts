@@ -5,8 +5,8 @@ import { type ReadEntry, UnpackSync } from 'tar';
 import { ignore } from '../../support/cleanup.js';
 import unbzip2 from '../../support/commonjs/unbzip2-stream.js';
 import { type ArchiveGuard, safeMode, unsafeEntry } from './archive-guard.js';
-import { Budget } from './budget.js';
 import type { Job } from './options.js';
+import { SizeCounter } from './size-counter.js';
 
 const PLAIN_TYPES = ['File', 'OldFile', 'ContiguousFile', 'Directory', 'Link'];
 const NOT_PLAIN = 'is not a plain file, a folder or a link';
@@ -29,7 +29,7 @@ export async function unpackTar(
     cwd: job.payload,
     strict: true,
     preserveOwner: false,
-    // It would expand a whole chunk in memory, however large that gets, before any limit is looked at.
+    // tar's zstd decoder expands a whole chunk in memory, however large, before any limit is checked.
     zstd: false,
     filter(_path, entry) {
       try {
@@ -42,13 +42,13 @@ export async function unpackTar(
   unpack.on('error', fail).on('eof', () => {
     ended = true;
   });
-  // The parser passes over what it does not know, such as a sparse file, and the filter never sees that.
+  // The parser skips entry types that it does not know, such as sparse files, without calling the filter.
   unpack.on('ignoredEntry', ({ path, type }: ReadEntry) => {
     if (type !== 'SymbolicLink') fail(unsafeEntry(path, NOT_PLAIN));
   });
 
-  // Headers and padding belong to no entry, and must not be endless either.
-  const stream = new Budget(job.limits);
+  // Headers and padding belong to no entry, so the whole stream is counted against the limit too.
+  const stream = new SizeCounter(job.limits);
   const feed: Feed = (chunk) => {
     stream.addBytes(chunk.length);
     if (!ended) unpack.write(chunk);

@@ -13,7 +13,7 @@ const TYPE_BITS = 0o170000;
 const SYMBOLIC_LINK = 0o120000;
 
 export async function unpackZip(archive: string, guard: ArchiveGuard, job: Job): Promise<void> {
-  // yauzl would judge the names that it decodes. The guard does that, with one error for every kind of archive.
+  // yauzl validates the names that it decodes. We leave that to `ArchiveGuard`, so all archives give the same error.
   const zip = await yauzl.openPromise(archive, { decodeStrings: false, autoClose: false });
   try {
     let doneBytes = 0;

@@ -24,7 +24,7 @@ export async function installPythonPackage(distribution: PackageDistribution, jo
   return { executable: chooseProgram(name, new Map(programs), plainName(name)), boundTo: await realpath(job.payload) };
 }
 
-/** Python treats these spellings of a name as one. */
+/** Normalizes a package's name as Python does, so that different spellings compare equal. */
 function plainName(name: string): string {
   return name.toLowerCase().replace(/[-_.]+/g, '-');
 }

@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import { codeOf } from '../../support/errors.js';
-import type { Budget } from '../install/budget.js';
+import type { SizeCounter } from '../install/size-counter.js';
 
 /** How an installed file differs from its record. */
 export interface AcpFileChange {
@@ -36,11 +36,11 @@ export class InstalledFiles {
     this.#signal = signal;
   }
 
-  async record(budget: Budget): Promise<FileRecord[]> {
+  async record(counter: SizeCounter): Promise<FileRecord[]> {
     const files: FileRecord[] = [];
     for await (const path of this.#walk('.')) {
       const stats = lstatSync(join(this.#root, path));
-      budget.addEntry(stats.isFile() ? stats.size : 0);
+      counter.addEntry(stats.isFile() ? stats.size : 0);
       if (!stats.isDirectory())
         files.push({ path, stamp: stampOf(stats), content: await this.#contentOf(path, stats) });
     }
@@ -112,7 +112,7 @@ export class InstalledFiles {
   }
 }
 
-/** Every write moves the change time, and unlike the modification time, a program cannot set it back. */
+/** A fingerprint of a file's metadata. It includes `ctime`, which every write changes and no program can set back. */
 function stampOf({ size, mode, ino, mtimeMs, ctimeMs }: Stats): string {
   return [size, mode, ino, mtimeMs, ctimeMs].join(' ');
 }

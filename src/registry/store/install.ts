@@ -10,7 +10,7 @@ import { type AcpInstallOptions, installOptionsSchema, type Limits } from '../in
 import type { AcpInstallation, Layout } from './layout.js';
 import { type AcpInstallationReceipt, readReceipt, requireIntact, writeReceipt } from './receipt.js';
 
-/** Builds an installation where nobody looks, then publishes it. Of two at once, the first to finish serves both. */
+/** Builds an installation in an unpublished folder, then publishes it. If two race, both return the first to finish. */
 export async function install(
   layout: Layout,
   limits: Limits,

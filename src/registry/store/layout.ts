@@ -35,7 +35,8 @@ const NOT_EMPTY: readonly unknown[] = ['ENOTEMPTY', 'EEXIST'];
  *     data/INSTALLATION/                   receipt.json, files.json and payload/, built in place
  *     installed/ID@VERSION/INSTALLATION/   publishes it, and holds one file for each reference
  *
- * A rename publishes, and fails if the slot is taken. An rmdir withdraws, and fails if a reference is held.
+ * The folder `installed/ID@VERSION` is called the slot. A rename into it publishes an installation, and fails if it is
+ * taken. An rmdir withdraws the installation, and fails if a reference is held.
  */
 export class Layout {
   readonly #data: string;
@@ -94,7 +95,7 @@ export class Layout {
   /** Returns false if a reference is held. */
   async withdraw(installation: AcpInstallation): Promise<boolean> {
     if (!(await unlessOccupied(rmdir(this.referenceFolder(installation))))) return false;
-    // An empty slot means the same as none, and a new installation may have filled it already.
+    // Failure is fine: an empty slot counts as no installation, and a new one may have filled it already.
     await rmdir(this.#slot(installation)).catch(ignore);
     return true;
   }
@@ -109,7 +110,7 @@ export class Layout {
     for (const name of await namesIn(this.#data, INSTALLATION_ID)) {
       if (await this.#installerIsGone(name)) finished.push(name);
     }
-    // Listed second: an installer that is gone can no longer publish.
+    // Listed after checking the installers: one that was already dead cannot publish after this listing.
     const published = new Set((await this.list()).map(({ installationId }) => installationId));
     for (const name of finished.filter((candidate) => !published.has(candidate))) {
       await rm(join(this.#data, name), { recursive: true, force: true }).catch(ignore);

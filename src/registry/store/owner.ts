@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { processReader } from '../../process/scanner.js';
 import { sha256 } from '../digest.js';
 
-/** A process, told apart from any that has its PID later or elsewhere. */
+/** Identifies a process, even if its PID is reused later or on another machine. */
 export const ownerSchema = z.object({ pid: z.int().positive(), started: z.string(), machine: z.string() });
 export type Owner = z.output<typeof ownerSchema>;
 

@@ -5,8 +5,8 @@ import { quote } from '../../support/text.js';
 import { relativePath } from '../catalog/distribution.js';
 import { type AcpInstallPlan, planSchema } from '../catalog/plan.js';
 import { AcpRegistryError } from '../errors.js';
-import { Budget } from '../install/budget.js';
 import type { Installed, Job } from '../install/options.js';
+import { SizeCounter } from '../install/size-counter.js';
 import { readRecord, writeRecord } from '../records.js';
 import { type AcpFileChange, filesSchema, InstalledFiles } from './files.js';
 import type { AcpInstallation } from './layout.js';
@@ -40,7 +40,7 @@ export async function writeReceipt(
   job: Job,
 ): Promise<void> {
   job.onProgress?.({ phase: 'record' });
-  const files = await new InstalledFiles(installation.directory, job.signal).record(new Budget(job.limits));
+  const files = await new InstalledFiles(installation.directory, job.signal).record(new SizeCounter(job.limits));
   await writeRecord(filesPath(installation), { files });
   await writeRecord(receiptPath(installation), { plan, installedAt: new Date().toISOString(), ...installed });
 }

@@ -48,7 +48,7 @@ export class References {
     const { id, version, installationId } = installation;
     const referenceId = randomUUID();
     const record = { owner: thisProcess(), acquiredAt: new Date().toISOString() };
-    // Written elsewhere first: a temporary file that a kill left among the references would block removal.
+    // Written outside the references folder, where a temporary file left by a kill would block removal.
     const draft = join(this.#layout.dataFolder(installation), referenceId);
     await writeRecord(draft, record);
     await rename(draft, this.#path(installation, referenceId));

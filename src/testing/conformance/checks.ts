@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { type AgentSessionBinding, parseAgentCapabilities, parseAgentSessionBinding } from '../../protocol/index.js';
 import { ignore } from '../../support/cleanup.js';
 import { codeOf } from '../../support/errors.js';
-import type { Subject } from './subject.js';
+import type { ProviderUnderTest } from './provider-under-test.js';
 
-export type Check = (subject: Subject) => Promise<'skipped' | undefined>;
+export type Check = (subject: ProviderUnderTest) => Promise<'skipped' | undefined>;
 
 export const CHECKS: Readonly<Record<string, Check>> = {
   async capabilities({ instance, options }) {

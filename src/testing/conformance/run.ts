@@ -3,7 +3,7 @@ import { withDeadline } from '../../support/deadline.js';
 import { CodedError, messageOf } from '../../support/errors.js';
 import { callback, integerLimit, parseOptions } from '../../support/options.js';
 import { CHECKS, type Check } from './checks.js';
-import { type ConformanceOptions, Subject } from './subject.js';
+import { type ConformanceOptions, ProviderUnderTest } from './provider-under-test.js';
 
 /** The names of the checks. One is skipped if the provider does not advertise its feature, or it has no prompt. */
 export interface ConformanceReport {
@@ -52,7 +52,7 @@ async function runCheck(check: Check, options: ConformanceOptions, ms: number): 
   const within = <T>(what: string, work: () => Promise<T>): Promise<T> =>
     withDeadline({ timeout: { ms, error: () => new Error(`${what} took more than ${ms} ms (timeoutMs).`) } }, work);
 
-  const starting = Subject.start(options);
+  const starting = ProviderUnderTest.start(options);
   const dispose = async () => (await starting).instance.dispose();
   let result: Awaited<ReturnType<Check>>;
   try {

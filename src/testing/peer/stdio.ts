@@ -17,7 +17,7 @@ export interface WireMessage {
   readonly error?: { readonly code: number; readonly message: string; readonly data?: unknown };
 }
 
-/** What a test agent has of its process, whether that is a real one or not. */
+/** A test agent's standard streams and exit, whether it runs as a child process or in the test's own. */
 export interface Stdio {
   /** Ends when the host closes the agent's stdin. */
   readonly messages: AsyncIterable<WireMessage>;
@@ -49,12 +49,12 @@ export async function* readMessages(input: Readable): AsyncGenerator<WireMessage
   try {
     yield* ndJsonStream(new WritableStream(), ReadableStream.from<Uint8Array>(input)).readable;
   } catch (error) {
-    // To a process, a pipe that its host destroyed is a pipe that ended.
+    // A real process sees a pipe that its host destroyed as a normal end of input, so this is no error.
     if (!input.destroyed) throw error;
   }
 }
 
-/** After `releasing` aborts, writes no longer wait for room: an agent held back would never see its stdin end. */
+/** After `releasing` aborts, writes stop waiting for room. A blocked agent would never notice that its stdin ended. */
 export function writerTo(output: Writable, releasing?: AbortSignal): Stdio['stdout'] {
   let bytesSincePause = 0;
   output.on('error', ignore);
@@ -65,7 +65,7 @@ export function writerTo(output: Writable, releasing?: AbortSignal): Stdio['stdo
       unsubscribe = onAbort(releasing, () => resolve());
     }).finally(unsubscribe);
 
-    // A reader that keeps up never makes us wait, and a cancel would then never be read.
+    // Yield to the event loop now and then. With a fast reader, writes never wait and a cancel would never be read.
     bytesSincePause += data.length;
     if (bytesSincePause < BYTES_BETWEEN_PAUSES) return;
     bytesSincePause = 0;

@@ -12,7 +12,7 @@ export const MAX_RECORDING_BYTES = 256 * 2 ** 20;
 export class RecordingError extends CodedError<'recording_failed' | 'recording_unreadable' | 'recording_invalid'> {}
 
 /** One line of the wire: a JSON object, or the text of anything else. */
-export interface Entry {
+export interface RecordedLine {
   readonly from: 'agent' | 'client';
   readonly message?: WireMessage;
   readonly text?: string;
@@ -28,7 +28,7 @@ const entrySchema = z
   .refine(({ message, text }) => (message === undefined) !== (text === undefined), 'Expected "message" or "text"');
 
 /** Reads a recording a line at a time. */
-export async function* readRecording(file: string): AsyncGenerator<Entry & { readonly line: number }> {
+export async function* readRecording(file: string): AsyncGenerator<RecordedLine & { readonly line: number }> {
   const handle = await openRecording(file);
   let line = 0;
   let hasHeader = false;

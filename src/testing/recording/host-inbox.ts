@@ -16,8 +16,9 @@ export class HostInbox {
   }
 
   /**
-   * Waits for the host's counterpart of `recorded`, or until it leaves. Any other request is refused with `refusal`,
-   * since the host would wait for good; unless the host itself owes an answer, which may simply come later.
+   * Waits for the live host's message that matches `recorded`, or for the host to disconnect. Any other request gets
+   * the error `refusal`, or the host would wait for ever. But if `recorded` is a response, which may just be late, other
+   * requests are kept for later.
    */
   async take(recorded: WireMessage | undefined, refusal: string): Promise<WireMessage | undefined> {
     const owesAnswer = recorded !== undefined && recorded.method === undefined;

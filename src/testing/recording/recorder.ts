@@ -4,7 +4,7 @@ import { codeOf, messageOf } from '../../support/errors.js';
 import { isRecord } from '../../support/options.js';
 import { formatBytes } from '../../support/text.js';
 import type { AcpDiagnostic } from '../../transport/diagnostics.js';
-import { type Entry, HEADER, MAX_RECORDING_BYTES, RecordingError } from './format.js';
+import { HEADER, MAX_RECORDING_BYTES, type RecordedLine, RecordingError } from './format.js';
 import { createMasker } from './masker.js';
 
 /** Writes one connection's traffic to a file. */
@@ -32,7 +32,7 @@ export function createRecorder(file: string): Recorder {
     writeFileSync(descriptor, `${json}\n`);
   }
 
-  function record(entry: Entry): void {
+  function record(entry: RecordedLine): void {
     if (entry.from === 'client' && entry.message?.method === 'initialize' && ++connections > 1) {
       throw new Error('a second connection began. Use one recorder, and one driver, for each session');
     }
@@ -72,7 +72,7 @@ function createFile(file: string): number {
   }
 }
 
-function entryOf(from: Entry['from'], text: string): Entry {
+function entryOf(from: RecordedLine['from'], text: string): RecordedLine {
   try {
     const message: unknown = JSON.parse(text);
     return isRecord(message) ? { from, message } : { from, text };

@@ -17,7 +17,9 @@ export async function replayAgentCommand(file: string): Promise<TestAgentCommand
   return childCommand(new URL('./main.js', import.meta.url), await checked(file));
 }
 
-/** Sends the agent's lines in order, and at each of the client's waits for the live host to send its like. */
+/**
+ * Sends the agent's recorded lines in order. At each recorded host message, waits for the live host to send its own.
+ */
 export async function serveRecording(file: string, stdio: Stdio): Promise<void> {
   const inbox = new HostInbox(stdio);
   const host = new LiveHost();

@@ -12,7 +12,7 @@ const INTERNAL_ERROR = -32603;
 const FLOOD_WRITE_BYTES = 64 * 1024;
 const SESSION_METHODS = /^(session\/|fs\/|terminal\/|elicitation\/create$)/;
 
-/** Thrown to leave a script from any depth with the result that it chose. */
+/** Thrown by `respond` and `stop` to end a script from any depth. It carries the result to send. */
 export class Responded {
   constructor(readonly result: unknown) {}
 }

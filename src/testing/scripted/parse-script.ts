@@ -65,7 +65,7 @@ const agentScript = z
   })
   .partial();
 
-/** Finds a mistake in a script when it is written, not when a turn silently plays without the step. */
+/** Checks a script up front, so that a mistyped step throws instead of being silently skipped. */
 export function parseScript(script: Script): AgentScript {
   const full = (Array.isArray(script) || typeof script === 'function' ? { turns: [script] } : script) as AgentScript;
   const { turns = [], handlers = {} } = parseOptions(agentScript, full, 'script');

@@ -3,7 +3,7 @@ import { onAbort } from '../../support/deadline.js';
 import { isRecord } from '../../support/options.js';
 import type { Stdio, WireMessage } from '../peer/stdio.js';
 import { createCall, Responded, reportMistake } from './call.js';
-import { ScriptedSession } from './session.js';
+import { ScriptedSession } from './scripted-session.js';
 import { play } from './steps.js';
 import type { AgentScript, Handler, ScriptedCall } from './types.js';
 import { Wire } from './wire.js';

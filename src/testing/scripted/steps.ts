@@ -16,7 +16,7 @@ async function playStep(step: Step, call: Actions): Promise<unknown> {
     const decision = await call.ask(step.ask);
     return decision === 'canceled' ? undefined : play(step[decision] ?? [], call);
   }
-  // A list cannot look at an answer, so a refusal is just one more answer; tests find it in `received`.
+  // A list of steps cannot handle an error response, so it is ignored here. Tests can find it in `received`.
   if ('request' in step) return Promise.allSettled([call.request(step.request, step.params)]);
   if ('form' in step) return Promise.allSettled([call.form(step.form)]);
   if ('notify' in step) return call.notify(step.notify, step.params);

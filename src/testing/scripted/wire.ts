@@ -5,12 +5,12 @@ import { type Deferred, deferred } from '../../support/deferred.js';
 import type { ExitStatus } from '../../support/errors.js';
 import { frameOf, type Stdio, type WireMessage } from '../peer/stdio.js';
 
-// Raw output travels through the SDK's own write queue, dressed as this notification, and so keeps its place.
+// Raw output is wrapped in this notification and sent through the SDK's write queue, so that it stays in order.
 const RAW = 'acp-host/raw';
 
 type Id = WireMessage['id'];
 
-/** Joins the official SDK's agent side to stdio, with a way around it for output that it would never send. */
+/** Connects the official SDK's agent side to stdio, and lets a script send raw output that the SDK never would. */
 export class Wire {
   readonly connection: AgentConnection;
   readonly #stdio: Stdio;
@@ -60,7 +60,7 @@ export class Wire {
 
   async *#read(): AsyncGenerator<AnyMessage> {
     for await (const message of this.#stdio.messages) {
-      // The SDK would log the answer to a request that was sent behind its back.
+      // The SDK would log an error for the response to a raw request, which it did not send.
       if (message.method === undefined && !this.#sentBySdk.delete(message.id)) continue;
       if (message.method !== undefined && 'id' in message) this.#unanswered.set(message.id, deferred());
       yield message as AnyMessage;
@@ -80,7 +80,7 @@ export class Wire {
   }
 }
 
-/** A send fails once the host has gone. That stops a script that awaits it, and must not crash one that does not. */
+/** Sends fail once the host has gone. A script that awaits one gets the error; otherwise it must not go unhandled. */
 export function handled<T>(sending: Promise<T>): Promise<T> {
   sending.catch(ignore);
   return sending;

@@ -17,8 +17,8 @@ import { warning } from './view/style.js';
 import type { Format } from './view/turn-view.js';
 import { askToOpenUrl } from './view/url-dialog.js';
 
-/** What `run` and `chat` share. */
-export interface ConversationFlags extends AgentFlags {
+/** The flags that `run` and `chat` share. */
+export interface SessionFlags extends AgentFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   readonly config?: Readonly<Record<string, string>>;
@@ -29,7 +29,7 @@ export interface ConversationFlags extends AgentFlags {
   readonly verbose?: boolean;
 }
 
-export function addConversationFlags(command: Command): Command {
+export function addSessionFlags(command: Command): Command {
   const permissions = new Option(
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
@@ -55,7 +55,7 @@ export function parseSetting(pair: string, earlier: Record<string, string> = {})
   return { ...earlier, [pair.slice(0, at)]: pair.slice(at + 1) };
 }
 
-export function permissionsOf({ permissions }: ConversationFlags): PermissionPreset | 'ask' {
+export function permissionsOf({ permissions }: SessionFlags): PermissionPreset | 'ask' {
   if (permissions === 'ask' && !canAsk()) {
     throw usageError('--permissions ask needs a terminal on stdin and stderr. Choose deny, read-only, edits or all.');
   }
@@ -63,8 +63,8 @@ export function permissionsOf({ permissions }: ConversationFlags): PermissionPre
 }
 
 /** Opens the session that the flags describe, and closes it when `use` has ended. */
-export async function withConversation(
-  flags: ConversationFlags,
+export async function withSession(
+  flags: SessionFlags,
   log: AgentLog,
   format: Format,
   use: (session: Session) => Promise<void>,
@@ -79,7 +79,7 @@ export async function withConversation(
     onDiagnostic: log.onDiagnostic,
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };
-  await withTeam(flags, flags.delegate ?? [], async (agent) => {
+  await withAgentAndDelegates(flags, flags.delegate ?? [], async (agent) => {
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
     await using _recording = await log.record(flags.record);
     await using session = await open({ ...agent, ...choices }, named);
@@ -91,15 +91,15 @@ export async function withConversation(
   });
 }
 
-/** A delegate is found as `--agent` is, and held for as long. */
-function withTeam(
+/** Finds each delegate in the same way as `--agent`, and keeps it installed until `use` has ended. */
+function withAgentAndDelegates(
   flags: AgentFlags,
   delegates: readonly string[],
   use: (team: OpenSessionOptions) => Promise<void>,
 ): Promise<void> {
   const name = delegates.at(-1);
   if (name === undefined) return withAgent(flags, use);
-  return withTeam(flags, delegates.slice(0, -1), (team) =>
+  return withAgentAndDelegates(flags, delegates.slice(0, -1), (team) =>
     withAgent({ agent: name, cleanEnv: flags.cleanEnv }, ({ agent, env = {} }) =>
       use({ ...team, delegates: [...(team.delegates ?? []), { name, agent, env }] }),
     ),
@@ -109,7 +109,7 @@ function withTeam(
 async function open(options: OpenSessionOptions, named: NamedSession | undefined): Promise<Session> {
   screen.status(named?.binding ? 'Resuming the conversation' : 'Starting the agent');
   try {
-    // This signal lasts only as long as the opening: a stop during a turn has to wait for the agent's answer.
+    // This signal covers only the opening. A stop during a turn must cancel it and wait for the agent to confirm.
     return await withSignal({ signals: [stopSignal] }, (signal) =>
       openSession({ ...options, resume: named?.binding, signal }),
     );

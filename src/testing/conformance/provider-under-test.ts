@@ -19,7 +19,7 @@ import type {
   AgentProviderSession,
   AgentProviderTurnExecution,
 } from '../../runtime/index.js';
-import { TurnTranscript } from './turn-transcript.js';
+import { EventOrderCheck } from './event-order-check.js';
 
 /** The provider to check, and the prompts that make it do each thing. */
 export interface ConformanceOptions {
@@ -44,7 +44,7 @@ export interface ConformanceOptions {
 type OnEvent = (event: AgentEvent, turn: AgentProviderTurnExecution) => unknown;
 
 /** One instance of the provider under test, driven as a host would drive it. */
-export class Subject {
+export class ProviderUnderTest {
   readonly #sessionId: AgentSessionId = parseAgentSessionId(randomUUID());
 
   private constructor(
@@ -52,11 +52,11 @@ export class Subject {
     readonly instance: AgentProviderInstance,
   ) {}
 
-  static async start(options: ConformanceOptions): Promise<Subject> {
+  static async start(options: ConformanceOptions): Promise<ProviderUnderTest> {
     const { driver, driverConfiguration = {} } = options;
     const instanceId = parseAgentInstanceId(randomUUID());
     const instance = await driver.materialize({ providerKey: driver.providerKey, instanceId, driverConfiguration });
-    return new Subject(options, instance);
+    return new ProviderUnderTest(options, instance);
   }
 
   get opening(): AgentProviderOpeningInput {
@@ -76,14 +76,14 @@ export class Subject {
 
   /** Reads a turn to its end, checking the shape and the order of every event. */
   async finish(turn: AgentProviderTurnExecution, onEvent?: OnEvent): Promise<AgentTurnCompletion> {
-    const transcript = new TurnTranscript(this.#sessionId, turn.turnId);
+    const order = new EventOrderCheck(this.#sessionId, turn.turnId);
     for await (const output of turn.outputs) {
       assert(output.kind === 'event', 'A turn must yield only outputs of kind "event".');
       const event = parseAgentEvent(output.event);
-      transcript.add(event);
+      order.add(event);
       await onEvent?.(event, turn);
     }
-    return transcript.end();
+    return order.end();
   }
 
   async complete(turn: AgentProviderTurnExecution, onEvent?: OnEvent): Promise<void> {

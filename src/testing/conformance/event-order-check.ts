@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import type { AgentEvent, AgentItem, AgentSessionId, AgentTurnCompletion, AgentTurnId } from '../../protocol/index.js';
 import { isFinalStatus } from '../../protocol/items.js';
 
-/** The rules of order, kept apart from the runtime's own guard so that they can catch a fault in that too. */
-export class TurnTranscript {
+/**
+ * Checks the order of a turn's events. It shares no code with the runtime's guard, so it can catch faults there too.
+ */
+export class EventOrderCheck {
   readonly #items = new Map<string, AgentItem['itemKind'] | 'finished'>();
   readonly #requestIds = new Set<string>();
   #started = false;

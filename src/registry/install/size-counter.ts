@@ -2,8 +2,8 @@ import { formatBytes } from '../../support/text.js';
 import { limitExceeded } from '../errors.js';
 import type { Limits } from './options.js';
 
-/** Counts what an installation holds, and throws once that is too much. */
-export class Budget {
+/** Counts an installation's files and bytes, and throws when either passes its limit. */
+export class SizeCounter {
   readonly #limits: Limits;
   #entries = 0;
   #bytes = 0;
