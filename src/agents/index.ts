@@ -1,2 +1,4 @@
-export type { AskingLaunch, AskingMode, AskingSetting, KnownAgent } from './known-agent.js';
+export type { AskingSetting } from '../conversation/settings.js';
+export { defineAgent } from './define-agent.js';
+export type { AgentDefinition, AskingLaunch, AskingMode, KnownAgent } from './known-agent.js';
 export { findKnownAgent, knownAgents } from './known-agents.js';

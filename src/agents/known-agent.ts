@@ -1,16 +1,15 @@
+import type { AskingSetting } from '../conversation/settings.js';
 import type { AcpDialect } from '../provider/dialect.js';
 
 /** What it takes to run one agent well. */
-export interface KnownAgent {
+export interface AgentDefinition {
   /** What a person types, as in `--agent codex`. */
   readonly name: string;
   readonly title: string;
-  /** Its ID in the ACP registry. */
-  readonly registryId: string;
   /** The program to look up on PATH. */
   readonly command: string;
   readonly args: readonly string[];
-  /** A command line that installs it, to show to a person. */
+  /** A command line that installs it, to show to a person. Empty if there is none. */
   readonly install: string;
   /** The environment variables that it reads, by whole name and by prefix. */
   readonly variables: { readonly names: readonly string[]; readonly prefixes: readonly string[] };
@@ -24,31 +23,32 @@ export interface KnownAgent {
   /** False for an agent that breaks when the host offers `fs`. */
   readonly acceptsHostFs: boolean;
   readonly dialect: AcpDialect;
+  readonly asking: AskingMode | UnverifiedAskingMode;
+}
+
+/** An agent that is tested for real, and known by name. */
+export interface KnownAgent extends AgentDefinition {
+  /** Its ID in the ACP registry. */
+  readonly registryId: string;
   readonly asking: AskingMode;
 }
 
 /** How to make an agent ask before it edits a file or runs a command that writes. Apply every part. */
 export type AskingMode =
-  | {
-      readonly kind: 'asks';
-      /** To select and confirm after every opening, a resume included. */
-      readonly settings: readonly AskingSetting[];
-      /** To put after the agent's `args`. */
-      readonly args?: readonly string[];
-      /** Gives variables to set over the agent's environment. Throws `invalid_options` if the two cannot be joined. */
-      env?(launch: AskingLaunch): Record<string, string>;
-      /** To use as the dialect's `sessionMeta`. */
-      readonly sessionMeta?: Readonly<Record<string, unknown>>;
-    }
-  | { readonly kind: 'never'; readonly reason: string };
+  ({ readonly kind: 'asks' } & AskingRules) | { readonly kind: 'never'; readonly reason: string };
 
-/** One of the agent's settings, by its own IDs. */
-export interface AskingSetting {
-  readonly id: string;
-  /** The value to select, unless the caller chooses another safe one. */
-  readonly value: string;
-  /** Every value under which the agent still asks. Any other, a new one included, may undo the asking mode. */
-  readonly safeValues: readonly string[];
+/** Nobody has shown that the agent asks. Any rules are applied, and the session warns that its policy may not hold. */
+export type UnverifiedAskingMode = { readonly kind: 'unverified' } & AskingRules;
+
+export interface AskingRules {
+  /** To select and confirm after every opening, a resume included. */
+  readonly settings: readonly AskingSetting[];
+  /** To put after the agent's `args`. */
+  readonly args?: readonly string[];
+  /** Gives variables to set over the agent's environment. Throws `invalid_options` if the two cannot be joined. */
+  env?(launch: AskingLaunch): Record<string, string>;
+  /** To use as the dialect's `sessionMeta`. */
+  readonly sessionMeta?: Readonly<Record<string, unknown>>;
 }
 
 /** What the host knows before it starts the agent. */
@@ -57,4 +57,6 @@ export interface AskingLaunch {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** False if the policy can never approve a command, so that the agent may as well have no shell. */
   readonly mayApproveCommands: boolean;
+  /** Makes a private file that lasts as long as the session, and returns its path. A session always gives this. */
+  readonly writeFile?: (name: string, content: string) => string;
 }

@@ -1,10 +1,14 @@
-import { fileURLToPath } from 'node:url';
 import { credentialsRefused } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
+import { writeLastingFile } from './lasting-file.js';
 
 /** A name of this length may have been cut short. */
 const MAX_TOOL_NAME_LENGTH = 63;
+const ASKING_RULES = {
+  $version: 4,
+  permissions: { ask: ['Bash', 'Edit', 'Write', 'monitor', 'agent', 'enter_worktree', 'mcp__*'] },
+};
 
 export const qwen: KnownAgent = {
   name: 'qwen',
@@ -31,9 +35,9 @@ export const qwen: KnownAgent = {
     kind: 'asks',
     settings: [{ id: 'mode', value: 'default', safeValues: ['default', 'plan'] }],
     // Rules from all settings files are joined, and `ask` outranks `allow`. It takes rules only from a file.
-    env: ({ env }) => ({
+    env: ({ env, writeFile = writeLastingFile }) => ({
       QWEN_CODE_SYSTEM_DEFAULTS_PATH:
-        env.QWEN_CODE_SYSTEM_DEFAULTS_PATH || fileURLToPath(new URL('qwen-asking.json', import.meta.url)),
+        env.QWEN_CODE_SYSTEM_DEFAULTS_PATH || writeFile('qwen-asking.json', JSON.stringify(ASKING_RULES)),
     }),
   },
 };

@@ -11,8 +11,7 @@ import type { DelegationExecutor, DelegationTarget, DelegationTask } from './con
 import { DelegationError } from './errors.js';
 import { createRegistryExecutor, instanceOf } from './executors/registry-executor.js';
 import { createInbox, type DelegationInbox } from './inbox.js';
-import { Ledger } from './ledger.js';
-import { coordinatorOptionsSchema, type DelegationCoordinatorOptions, type Settings } from './options.js';
+import { type CoordinatorSettings, coordinatorOptionsSchema, type DelegationCoordinatorOptions } from './options.js';
 import {
   type CancelInput,
   type DelegateInput,
@@ -25,6 +24,7 @@ import {
 import { Scheduler } from './scheduler.js';
 import { createInMemoryDelegationStore } from './stores/memory.js';
 import type { TaskRecord } from './task-record.js';
+import { TaskTable } from './task-table.js';
 import { createToolBinding } from './tools.js';
 
 /** Accepts tasks, runs them within its limits, and keeps their results. */
@@ -82,8 +82,8 @@ export async function createDelegationCoordinator(
   const { limits } = settings;
   const targets = deepFreeze(settings.targets);
   const executor = chooseExecutor(settings);
-  const ledger = new Ledger(settings.store ?? createInMemoryDelegationStore());
-  const scheduler = new Scheduler(settings, ledger, executor, ({ taskId, depth, workingDirectory }) =>
+  const taskTable = new TaskTable(settings.store ?? createInMemoryDelegationStore());
+  const scheduler = new Scheduler(settings, taskTable, executor, ({ taskId, depth, workingDirectory }) =>
     bind({
       parentId: taskId,
       depth,
@@ -101,18 +101,18 @@ export async function createDelegationCoordinator(
 
   /** What a child's parent granted it, as far as the host still offers that. */
   function targetsOf(taskId: string): DelegationTarget[] {
-    const { targetId, depth, delegates } = ledger.require(taskId);
+    const { targetId, depth, delegates } = taskTable.require(taskId);
     const offered = depth < limits.maxDepth ? targets.find(({ id }) => id === targetId)?.delegates : [];
     return targets.filter(({ id }) => delegates.includes(id) && offered?.includes(id));
   }
 
   function isBusy({ taskId, run }: TaskRecord): boolean {
-    return !run.result || ledger.childrenOf(taskId).some(isBusy);
+    return !run.result || taskTable.childrenOf(taskId).some(isBusy);
   }
 
   function bind(scope: ParentScope): DelegationParent {
-    const parent = new Parent(scope, limits, ledger, scheduler);
-    const inbox = createInbox(ledger, scope.parentId);
+    const parent = new Parent(scope, limits, taskTable, scheduler);
+    const inbox = createInbox(taskTable, scope.parentId);
     return {
       createHostBinding: () => createToolBinding(parent, inbox),
       delegate: (input) => parent.delegate(input),
@@ -126,7 +126,7 @@ export async function createDelegationCoordinator(
   const release = retryableCleanup(async () => {
     scheduler.detach();
     await executor.dispose();
-    ledger.close();
+    taskTable.close();
   });
 
   scheduler.recover();
@@ -136,13 +136,13 @@ export async function createDelegationCoordinator(
       const allowed = targets.filter(({ id }) => parent.targets?.includes(id) ?? true);
       return bind({ ...parent, depth: 0, workingDirectory: resolve(parent.workingDirectory), targets: () => allowed });
     },
-    tasks: () => ledger.all().map((task) => ledger.view(task)),
-    cancel: (taskId) => scheduler.cancel(ledger.require(taskId)),
+    tasks: () => taskTable.all().map((task) => taskTable.view(task)),
+    cancel: (taskId) => scheduler.cancel(taskTable.require(taskId)),
     forget(taskId) {
-      const task = ledger.require(taskId);
+      const task = taskTable.require(taskId);
       if (isBusy(task))
         throw new DelegationError('task_busy', 'The task or a descendant has not ended. Cancel it first.');
-      ledger.delete(task);
+      taskTable.delete(task);
     },
     async dispose(disposal = {}) {
       const { mode } = parseOptions(disposalSchema, disposal, 'dispose options');
@@ -153,7 +153,7 @@ export async function createDelegationCoordinator(
   };
 }
 
-function chooseExecutor({ registry, executor, targets }: Settings): DelegationExecutor {
+function chooseExecutor({ registry, executor, targets }: CoordinatorSettings): DelegationExecutor {
   if (executor && !registry) return executor;
   if (executor || !registry) throw invalidOptions('Invalid coordinator options: give either registry or executor.');
   for (const target of targets) instanceOf(registry, target);

@@ -1,6 +1,6 @@
 import type { DelegationTask } from './contracts.js';
-import type { Ledger } from './ledger.js';
 import { inboxEntriesOf, type RunRecord, viewOf } from './task-record.js';
+import type { TaskTable } from './task-table.js';
 
 /** The results that wait for a parent's next turn. Each enters once, and stays until it is acknowledged. */
 export interface DelegationInbox {
@@ -11,9 +11,9 @@ export interface DelegationInbox {
   acknowledge(entry: Pick<DelegationTask, 'taskId' | 'runId'>): boolean;
 }
 
-export function createInbox(ledger: Ledger, parentId: string): DelegationInbox {
+export function createInbox(taskTable: TaskTable, parentId: string): DelegationInbox {
   function* entries(): Generator<DelegationTask> {
-    for (const task of ledger.withInboxEntries(parentId)) {
+    for (const task of taskTable.withInboxEntries(parentId)) {
       for (const run of inboxEntriesOf(task)) yield viewOf(task, run);
     }
   }
@@ -24,14 +24,14 @@ export function createInbox(ledger: Ledger, parentId: string): DelegationInbox {
       for (;;) {
         const [first] = entries();
         if (first) return first;
-        await ledger.nextChange(`results ${parentId}`, signal);
+        await taskTable.nextChange(`results ${parentId}`, signal);
       }
     },
     acknowledge({ taskId, runId }) {
-      const task = ledger.require(taskId, parentId);
+      const task = taskTable.require(taskId, parentId);
       if (!inboxEntriesOf(task).some((run) => run.runId === runId)) return false;
       const clear = (run: RunRecord): RunRecord => (run.runId === runId ? { ...run, inbox: false } : run);
-      ledger.save({ ...task, run: clear(task.run), earlierRuns: task.earlierRuns.map(clear) });
+      taskTable.save({ ...task, run: clear(task.run), earlierRuns: task.earlierRuns.map(clear) });
       return true;
     },
   };

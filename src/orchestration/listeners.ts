@@ -1,22 +1,22 @@
 import { setImmediate } from 'node:timers/promises';
+import { denialOf } from '../conversation/request-relay.js';
 import type { AgentEvent } from '../protocol/events.js';
 import type { AgentRequest, AgentRequestResolution } from '../protocol/requests.js';
 import { ignore } from '../support/cleanup.js';
 import { untilAborted } from '../support/deadline.js';
 import type { DelegationTarget, DelegationTask } from './contracts.js';
-import { denialOf } from './executors/request-relay.js';
-import type { Ledger } from './ledger.js';
-import type { Settings } from './options.js';
+import type { CoordinatorSettings } from './options.js';
+import type { TaskTable } from './task-table.js';
 
 /** Calls the host's callbacks, none of which can harm a run by throwing. */
 export class Listeners {
-  readonly #host: Settings;
-  readonly #ledger: Ledger;
+  readonly #host: CoordinatorSettings;
+  readonly #taskTable: TaskTable;
   #statusGate = Promise.resolve();
 
-  constructor(host: Settings, ledger: Ledger) {
+  constructor(host: CoordinatorSettings, taskTable: TaskTable) {
     this.#host = host;
-    this.#ledger = ledger;
+    this.#taskTable = taskTable;
   }
 
   /** Holds statuses back until the host's `await` has given it the coordinator, which its listener may use. */
@@ -51,7 +51,7 @@ export class Listeners {
   ): Promise<AgentRequestResolution> {
     const { onRequest } = this.#host;
     if (!onRequest) return denialOf(request);
-    const { pauses } = this.#ledger;
+    const { pauses } = this.#taskTable;
     pauses.set(taskId, 'waiting');
     this.status(taskId);
     let answered = false;
@@ -71,7 +71,7 @@ export class Listeners {
   }
 
   #view(taskId: string): DelegationTask {
-    return this.#ledger.view(this.#ledger.require(taskId));
+    return this.#taskTable.view(this.#taskTable.require(taskId));
   }
 
   #call(task: DelegationTask, listener: () => unknown): void {

@@ -114,4 +114,4 @@ export const coordinatorOptionsSchema = z.strictObject({
   onError: callback<Option<'onError'>>().optional(),
 });
 
-export type Settings = z.output<typeof coordinatorOptionsSchema>;
+export type CoordinatorSettings = z.output<typeof coordinatorOptionsSchema>;

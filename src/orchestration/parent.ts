@@ -5,10 +5,10 @@ import { parseOptions } from '../support/options.js';
 import { formatBytes, quote } from '../support/text.js';
 import type { DelegationTarget, DelegationTask } from './contracts.js';
 import { DelegationError } from './errors.js';
-import type { Ledger } from './ledger.js';
 import type { Limits } from './options.js';
 import type { Scheduler } from './scheduler.js';
 import { type Receipt, type RunRecord, type TaskRecord, withRun } from './task-record.js';
+import type { TaskTable } from './task-table.js';
 
 /** Who delegates. It comes from the host or from a task's record, never from a model. */
 export interface ParentScope {
@@ -48,13 +48,13 @@ const MAX_RECEIPTS_PER_TASK = 256;
 export class Parent {
   readonly scope: ParentScope;
   readonly limits: Limits;
-  readonly #ledger: Ledger;
+  readonly #taskTable: TaskTable;
   readonly #scheduler: Scheduler;
 
-  constructor(scope: ParentScope, limits: Limits, ledger: Ledger, scheduler: Scheduler) {
+  constructor(scope: ParentScope, limits: Limits, taskTable: TaskTable, scheduler: Scheduler) {
     this.scope = scope;
     this.limits = limits;
-    this.#ledger = ledger;
+    this.#taskTable = taskTable;
     this.#scheduler = scheduler;
   }
 
@@ -63,7 +63,7 @@ export class Parent {
     return this.#once(request, (sign) => {
       const { parentId, depth, workingDirectory } = this.scope;
       const target = this.#target(request.target);
-      if (this.#ledger.size >= this.limits.maxTasks) {
+      if (this.#taskTable.size >= this.limits.maxTasks) {
         const message = `The host keeps at most ${this.limits.maxTasks} tasks (limits.maxTasks). It must forget some first.`;
         throw new DelegationError('task_limit', message);
       }
@@ -103,7 +103,7 @@ export class Parent {
         : sign(withRun(task, { cancelRequested: true }), 'cancel_requested');
       try {
         // A cancel is never refused, so past this many its receipt is not kept.
-        if (task.operations.length < MAX_RECEIPTS_PER_TASK) this.#ledger.save(signed);
+        if (task.operations.length < MAX_RECEIPTS_PER_TASK) this.#taskTable.save(signed);
       } finally {
         this.#scheduler.cancel(this.#own(task.taskId));
       }
@@ -116,15 +116,15 @@ export class Parent {
   ): Promise<DelegationTask> {
     const elapsed = new Error('The wait is over.');
     await withSignal({ signals: [signal], timeout: { ms: timeoutMs, error: () => elapsed } }, async (bounded) => {
-      while (!this.#own(taskId).run.result) await this.#ledger.nextChange(`task ${taskId}`, bounded);
+      while (!this.#own(taskId).run.result) await this.#taskTable.nextChange(`task ${taskId}`, bounded);
     }).catch((error: unknown) => {
       if (error !== elapsed) throw error;
     });
-    return this.#ledger.view(this.#own(taskId));
+    return this.#taskTable.view(this.#own(taskId));
   }
 
   #own(taskId: string): TaskRecord {
-    return this.#ledger.require(taskId, this.scope.parentId);
+    return this.#taskTable.require(taskId, this.scope.parentId);
   }
 
   #target(targetId: string): DelegationTarget {
@@ -142,7 +142,7 @@ export class Parent {
 
   #newRun({ prompt, timeoutMs, inbox }: Omit<z.output<typeof sendSchema>, 'taskId'>): RunRecord {
     const { maxPromptBytes, runTimeoutMs } = this.limits;
-    const own = this.scope.depth > 0 ? this.#ledger.require(this.scope.parentId).run : undefined;
+    const own = this.scope.depth > 0 ? this.#taskTable.require(this.scope.parentId).run : undefined;
     if (own?.result || own?.cancelRequested) {
       throw new DelegationError('parent_stopped', 'Your own task has ended or was canceled, so you cannot start work.');
     }
@@ -157,7 +157,7 @@ export class Parent {
   #once(request: { readonly operationId: string }, act: (sign: Sign) => void): DelegationReceipt {
     const { operationId } = request;
     const digest = createHash('sha256').update(JSON.stringify(request)).digest('base64url');
-    const earlier = this.#ledger.operation(this.scope.parentId, operationId);
+    const earlier = this.#taskTable.operation(this.scope.parentId, operationId);
     if (earlier?.digest === digest) return { ...earlier.receipt, duplicate: true };
     if (earlier) {
       const message = `The operationId ${quote(operationId)} was used for a different call. Choose a new one.`;

@@ -1,3 +1,4 @@
+import { NOT_DISPATCHED_REASON } from '../runtime/not-dispatched.js';
 import { CodedError } from '../support/errors.js';
 import type { DelegationResult } from './contracts.js';
 import { DelegationError } from './errors.js';
@@ -9,7 +10,7 @@ export const NOT_DISPATCHED: DelegationResult = Object.freeze({
   outcome: 'canceled',
   text: '',
   truncated: false,
-  reason: 'not_dispatched',
+  reason: NOT_DISPATCHED_REASON,
 });
 
 /** A result is stored and shown to a model. Other errors than ours may quote the agent or the host, and so a secret. */

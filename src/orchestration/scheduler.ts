@@ -2,12 +2,12 @@ import type { AgentHostBinding } from '../runtime/host-binding.js';
 import { lastBytes, quote } from '../support/text.js';
 import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationExecutor } from './contracts.js';
 import { DelegationError } from './errors.js';
-import { coordinatorDisposed, type Ledger } from './ledger.js';
 import { Listeners } from './listeners.js';
-import type { Settings } from './options.js';
+import type { CoordinatorSettings } from './options.js';
 import { NOT_DISPATCHED, resultOfError } from './results.js';
 import { Slots } from './slots.js';
 import { endingSchema, type TaskRecord, withRun } from './task-record.js';
+import { coordinatorDisposed, type TaskTable } from './task-table.js';
 
 interface LiveRun {
   readonly controller: AbortController;
@@ -18,8 +18,8 @@ type BindChild = (task: TaskRecord) => AgentHostBinding | undefined;
 
 /** Takes each accepted run from the queue to its result. */
 export class Scheduler {
-  readonly #settings: Settings;
-  readonly #ledger: Ledger;
+  readonly #settings: CoordinatorSettings;
+  readonly #taskTable: TaskTable;
   readonly #executor: DelegationExecutor;
   readonly #bindChild: BindChild;
   readonly #listeners: Listeners;
@@ -28,17 +28,17 @@ export class Scheduler {
   readonly #live = new Map<string, LiveRun>();
   #state: 'open' | 'closing' | 'detached' = 'open';
 
-  constructor(settings: Settings, ledger: Ledger, executor: DelegationExecutor, bindChild: BindChild) {
+  constructor(settings: CoordinatorSettings, taskTable: TaskTable, executor: DelegationExecutor, bindChild: BindChild) {
     this.#settings = settings;
-    this.#ledger = ledger;
+    this.#taskTable = taskTable;
     this.#executor = executor;
     this.#bindChild = bindChild;
-    this.#listeners = new Listeners(settings, ledger);
+    this.#listeners = new Listeners(settings, taskTable);
   }
 
   /** Takes up what the store's last owner left. Runs that are under way get their places first. */
   recover(): void {
-    const unfinished = this.#ledger.all().filter(({ run }) => !run.result);
+    const unfinished = this.#taskTable.all().filter(({ run }) => !run.result);
     if (unfinished.length > 0) this.#listeners.awaitHost();
     for (const task of unfinished) if (task.run.startedAt) this.#recoverStarted(task);
     for (const task of unfinished) if (!task.run.startedAt) this.#launch(task);
@@ -52,7 +52,7 @@ export class Scheduler {
       const message = `${queued} tasks are queued already (limits.maxQueued). Try again when one has ended.`;
       throw new DelegationError('queue_full', message);
     }
-    this.#ledger.save(task);
+    this.#taskTable.save(task);
     this.#listeners.status(task.taskId);
     this.#launch(task);
   }
@@ -61,7 +61,7 @@ export class Scheduler {
   cancel(task: TaskRecord): void {
     if (!task.run.result && !task.run.cancelRequested) this.#record(withRun(task, { cancelRequested: true }));
     this.#live.get(task.taskId)?.controller.abort();
-    for (const child of this.#ledger.childrenOf(task.taskId)) this.cancel(child);
+    for (const child of this.#taskTable.childrenOf(task.taskId)) this.cancel(child);
   }
 
   /** Refuses new work. Resolves when every run that this process still has to see through has ended. */
@@ -69,7 +69,7 @@ export class Scheduler {
     if (this.#state !== 'detached') this.#state = mode === 'detach' ? 'detached' : 'closing';
     const endings: Promise<void>[] = [];
     for (const [taskId, { controller, ended }] of this.#live) {
-      const task = this.#ledger.require(taskId);
+      const task = this.#taskTable.require(taskId);
       if (this.#state === 'detached' && task.run.startedAt && this.#executor.reattach) continue;
       if (this.#state === 'detached') controller.abort();
       else if (mode === 'cancel') this.cancel(task);
@@ -115,13 +115,13 @@ export class Scheduler {
   }
 
   #staysQueued(taskId: string): boolean {
-    const { run } = this.#ledger.require(taskId);
+    const { run } = this.#taskTable.require(taskId);
     return this.#state === 'detached' && !run.startedAt && !run.cancelRequested;
   }
 
   /** Returns nothing for a run that goes on elsewhere, for the store's next owner to follow. */
   async #execute(taskId: string, signal: AbortSignal): Promise<DelegatedRunEnding | undefined> {
-    const task = this.#ledger.require(taskId);
+    const task = this.#taskTable.require(taskId);
     const executor = this.#executor;
     try {
       const { startedAt } = task.run;
@@ -131,10 +131,10 @@ export class Scheduler {
       const ending = await (startedAt ? executor.reattach?.(run, context, startedAt) : executor.run(run, context));
       return endingSchema.parse(ending);
     } catch (error) {
-      const { startedAt } = this.#ledger.require(taskId).run;
+      const { startedAt } = this.#taskTable.require(taskId).run;
       if (signal.aborted && !startedAt) return NOT_DISPATCHED;
       if (startedAt && executor.reattach && this.#state === 'detached') return undefined;
-      this.#listeners.error(this.#ledger.view(task), error);
+      this.#listeners.error(this.#taskTable.view(task), error);
       return resultOfError(startedAt ? 'unknown' : 'failed', error);
     }
   }
@@ -150,42 +150,42 @@ export class Scheduler {
   }
 
   #contextFor(task: TaskRecord, { taskId, target }: DelegatedRun, signal: AbortSignal): DelegatedRunContext {
-    const { pauses } = this.#ledger;
+    const { pauses } = this.#taskTable;
     return {
       signal,
       beforePrompt: async () => {
         signal.throwIfAborted();
-        this.#ledger.save(withRun(this.#ledger.require(taskId), { startedAt: new Date().toISOString() }));
+        this.#taskTable.save(withRun(this.#taskTable.require(taskId), { startedAt: new Date().toISOString() }));
         if (!pauses.has(taskId)) this.#listeners.status(taskId);
       },
       setQueued: (queued) => {
         if (queued === (pauses.get(taskId) === 'queued')) return;
         if (queued) pauses.set(taskId, 'queued');
         else pauses.delete(taskId);
-        if (this.#ledger.require(taskId).run.startedAt) this.#listeners.status(taskId);
+        if (this.#taskTable.require(taskId).run.startedAt) this.#listeners.status(taskId);
       },
       onEvent: (event) => this.#listeners.event(taskId, target, event),
       onRequest: (request, withdrawal) => this.#listeners.request(taskId, target, request, withdrawal),
-      onError: (error) => this.#listeners.error(this.#ledger.view(task), error),
+      onError: (error) => this.#listeners.error(this.#taskTable.view(task), error),
       createHostBinding: () => this.#bindChild(task),
     };
   }
 
   #settle(taskId: string, { conversation, ...ending }: DelegatedRunEnding): void {
-    const task = this.#ledger.require(taskId);
+    const task = this.#taskTable.require(taskId);
     const text = lastBytes(ending.text, this.#settings.limits.maxResultBytes);
     const result = { ...ending, text, truncated: ending.truncated || text !== ending.text };
-    this.#ledger.pauses.delete(taskId);
+    this.#taskTable.pauses.delete(taskId);
     this.#record({ ...withRun(task, { result }), conversation: conversation ?? task.conversation });
     this.#listeners.status(taskId);
   }
 
   #record(task: TaskRecord): void {
     try {
-      this.#ledger.save(task);
+      this.#taskTable.save(task);
     } catch (error) {
-      this.#ledger.remember(task);
-      this.#listeners.error(this.#ledger.view(task), error);
+      this.#taskTable.remember(task);
+      this.#listeners.error(this.#taskTable.view(task), error);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { refusal } from '../runtime/guard/host-binding.js';
 import type { AgentHostBinding, AgentHostTool, AgentHostToolResult } from '../runtime/host-binding.js';
+import { refusal } from '../runtime/host-binding.js';
 import { describeIssues } from '../support/options.js';
 import { DelegationError } from './errors.js';
 import type { DelegationInbox } from './inbox.js';

@@ -14,7 +14,6 @@ export type {
   AgentConfigurationValue,
   AgentSessionConfiguration,
 } from './configuration.js';
-export type { AgentCommand, AgentEnvironmentInvalidation, AgentEnvironmentSnapshot } from './environment.js';
 export {
   type AgentEvent,
   type AgentEventOutput,
@@ -62,3 +61,4 @@ export {
   safeParseAgentRequest,
   safeParseAgentRequestResolution,
 } from './requests.js';
+export type { AgentCommand, AgentEnvironmentInvalidation, AgentEnvironmentSnapshot } from './slash-commands.js';

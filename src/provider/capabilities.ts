@@ -4,7 +4,7 @@ import {
   defineAgentCapabilities,
   UNSUPPORTED,
 } from '../protocol/capabilities.js';
-import type { Envelope } from './connection/envelope.js';
+import type { Negotiated } from './connection/negotiation.js';
 import type { ProviderSettings } from './options.js';
 import { MAX_CANONICAL_FIELDS } from './requests/canonical-form.js';
 import { MAX_SETTINGS } from './session/settings.js';
@@ -12,13 +12,13 @@ import { MAX_SETTINGS } from './session/settings.js';
 /** What works, given what the agent promised and what the host chose. */
 export function capabilitiesOf(
   settings: ProviderSettings,
-  envelope: Envelope,
+  negotiated: Negotiated,
   flows: AgentAuthenticationFlow[],
 ): AgentCapabilities {
   const { providerKey, limits } = settings;
   return defineAgentCapabilities({
     providerKey,
-    sessions: { create: true, resume: envelope.resumeSession || envelope.loadSession, branch: UNSUPPORTED },
+    sessions: { create: true, resume: negotiated.resumeSession || negotiated.loadSession, branch: UNSUPPORTED },
     turns: { interactionModes: ['default'], interrupt: true, steer: UNSUPPORTED },
     requests: {
       approval: { kind: 'supported', modes: [{ persistence: 'once', scopeKinds: ['exact_action'] }] },
@@ -36,7 +36,7 @@ export function capabilitiesOf(
       text: true,
       maxTurnBytes: limits.maxTurnBytes,
       contentReferences: UNSUPPORTED,
-      images: envelope.images
+      images: negotiated.images
         ? {
             kind: 'supported',
             sourceKinds: ['base64'],
@@ -58,6 +58,6 @@ export function capabilitiesOf(
         : { kind: 'managed' },
     environment: { instance: UNSUPPORTED, session: { kind: 'read_and_watch', domains: ['commands'] } },
     authentication: flows.length > 0 ? { kind: 'supported', flows } : UNSUPPORTED,
-    versionReporting: envelope.agent !== undefined,
+    versionReporting: negotiated.agent !== undefined,
   });
 }

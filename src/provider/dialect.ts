@@ -1,5 +1,7 @@
 import type { SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import * as z from 'zod';
 import type { AgentError } from '../protocol/agent-error.js';
+import { optionalCallbacks } from '../support/options.js';
 
 /** What one vendor says outside the standard, mapped explicitly. Each function gets untrusted data. */
 export interface AcpDialect {
@@ -30,3 +32,12 @@ export interface AcpDialectSetting {
   readonly method: string;
   readonly parameter: string;
 }
+
+export const dialectSchema = z.lazy(() =>
+  z.strictObject({
+    clientMeta: z.record(z.string(), z.json()).optional(),
+    sessionMeta: z.record(z.string(), z.json()).optional(),
+    quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
+    ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings'),
+  }),
+);

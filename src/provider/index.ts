@@ -1,5 +1,5 @@
-export type { AcpAuthenticationMethod } from './connection/envelope.js';
 export type { AcpConnectionFactory, AcpConnectionLease } from './connection/lease.js';
+export type { AcpAuthenticationMethod } from './connection/negotiation.js';
 export type { AcpDialect, AcpDialectSetting } from './dialect.js';
 export { createAcpProviderDriver } from './driver.js';
 export { AcpProviderConnectionError, AcpProviderSessionError } from './errors.js';

@@ -1,16 +1,17 @@
 import { UNSUPPORTED } from '../protocol/capabilities.js';
 import { timestamp } from '../protocol/events.js';
 import type { AgentInstanceId } from '../protocol/ids.js';
-import type { AgentProviderInstanceSource } from '../runtime/contracts.js';
 import { cleanUpAfter } from '../runtime/errors.js';
+import type { InstanceSource } from '../runtime/guard/instance.js';
+import { PendingCleanups } from '../runtime/pending-cleanups.js';
 import type { AgentProviderSessionSource } from '../runtime/session-contracts.js';
 import { settleAll } from '../support/cleanup.js';
 import { selectMethods } from './authentication/methods.js';
 import { Authentication } from './authentication/port.js';
 import { capabilitiesOf } from './capabilities.js';
-import type { AcpAuthenticationMethod } from './connection/envelope.js';
+import type { AcpAuthenticationMethod } from './connection/negotiation.js';
 import { ConnectionPool } from './connection/pool.js';
-import { Occupancy } from './occupancy.js';
+import { InstanceUsers } from './instance-users.js';
 import type { ProviderSettings } from './options.js';
 import { Opening, type OpeningInput } from './session/opening.js';
 
@@ -27,7 +28,7 @@ export async function createInstance(
   instanceId: AgentInstanceId,
   settings: ProviderSettings,
   signal: AbortSignal | undefined,
-): Promise<AgentProviderInstanceSource> {
+): Promise<InstanceSource> {
   const pool = new ConnectionPool(instanceId, settings);
   try {
     await pool.take(signal, (connection) => pool.retain(connection));
@@ -37,32 +38,34 @@ export async function createInstance(
   }
 }
 
-function serve(pool: ConnectionPool): AgentProviderInstanceSource {
-  const { instanceId, settings, envelope } = pool;
-  const methods = selectMethods(settings, envelope);
-  const capabilities = capabilitiesOf(settings, envelope, [...methods.keys()]);
-  const occupancy = new Occupancy(settings.providerKey);
-  const authentication = new Authentication(pool, occupancy, methods);
-  const servesHostBindings = settings.sessionMcpBinding && envelope.mcp[settings.sessionMcpBinding.transport];
+function serve(pool: ConnectionPool): InstanceSource {
+  const { instanceId, settings, negotiated } = pool;
+  const methods = selectMethods(settings, negotiated);
+  const capabilities = capabilitiesOf(settings, negotiated, [...methods.keys()]);
+  const users = new InstanceUsers();
+  const pendingCleanups = new PendingCleanups(settings.providerKey);
+  const authentication = new Authentication(pool, users, pendingCleanups, methods);
+  const servesHostBindings = settings.sessionMcpBinding && negotiated.mcp[settings.sessionMcpBinding.transport];
   const data: AcpReadinessData = {
-    agentName: envelope.agent?.name,
-    mcpTransports: ['stdio', ...(['http', 'sse'] as const).filter((transport) => envelope.mcp[transport])],
-    authenticationMethods: envelope.authenticationMethods,
+    agentName: negotiated.agent?.name,
+    mcpTransports: ['stdio', ...(['http', 'sse'] as const).filter((transport) => negotiated.mcp[transport])],
+    authenticationMethods: negotiated.authenticationMethods,
   };
 
   async function open(input: OpeningInput): Promise<AgentProviderSessionSource> {
     const opening = new Opening(pool, input);
-    const place = await occupancy.enter('session', () => opening.release());
+    const leave = users.add('session', () => opening.release());
     try {
-      return await opening.open(place.leave);
+      return await opening.open(leave);
     } catch (error) {
-      throw await cleanUpAfter(settings.providerKey, error, place.abandon);
+      throw await cleanUpAfter(settings.providerKey, error, pendingCleanups.track(leave));
     }
   }
 
   return {
     instanceId,
     capabilities,
+    pendingCleanups,
     adapter: {
       createSession: (input) => open({ ...input, operation: 'create' }),
       resumption: capabilities.sessions.resume
@@ -76,13 +79,12 @@ function serve(pool: ConnectionPool): AgentProviderInstanceSource {
     checkReadiness: async () => ({
       status: 'ready',
       checkedAt: timestamp(),
-      version: envelope.agent?.version,
+      version: negotiated.agent?.version,
       diagnostics: { data },
     }),
     async dispose() {
-      occupancy.close();
       await authentication.stop();
-      await settleAll([occupancy.leaveAll(), pool.close()]);
+      await settleAll([users.releaseAll(), pool.close()]);
     },
   };
 }

@@ -1,17 +1,25 @@
 import { existsSync } from 'node:fs';
+import { writePrivateFiles } from '../process/private-folder.js';
 import { type ProcessTreeOptions, spawnProcessTree } from '../process/process-tree.js';
 import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import type { AcpConnectionLease } from './connection/lease.js';
 import { AcpProviderConnectionError } from './errors.js';
 
+/** Files that the agent reads, by name. Their folder is made for the launch, and removed with the process. */
+export interface GeneratedFiles {
+  readonly fileFolder: string;
+  readonly files: ReadonlyMap<string, string>;
+}
+
 /** Starts the agent as a process tree that its lease owns. */
-export async function launchAgent(launch: ProcessTreeOptions): Promise<AcpConnectionLease> {
+export async function launchAgent(launch: ProcessTreeOptions, generated?: GeneratedFiles): Promise<AcpConnectionLease> {
   if (process.platform === 'win32') {
     const message =
       'The launcher needs POSIX process groups. On Windows, give createAcpProviderDriver your own createConnection.';
     throw new AcpProviderConnectionError('acp_provider_process_platform_unsupported', message);
   }
+  const removeFiles = generated?.files.size ? writeGeneratedFiles(generated) : undefined;
   try {
     const tree = await spawnProcessTree(launch);
     return {
@@ -20,10 +28,20 @@ export async function launchAgent(launch: ProcessTreeOptions): Promise<AcpConnec
       stdout: tree.stdout,
       stderr: tree.stderr,
       exited: tree.exited,
-      release: () => tree.stop(),
+      release: () => tree.stop().then(removeFiles),
     };
   } catch (cause) {
+    await removeFiles?.();
     throw cause instanceof CodedError ? cause : describeLaunchFailure(launch, cause);
+  }
+}
+
+function writeGeneratedFiles({ fileFolder, files }: GeneratedFiles): () => Promise<void> {
+  try {
+    return writePrivateFiles(fileFolder, files);
+  } catch (cause) {
+    const message = `The agent's rules could not be written: ${messageOf(cause)}. Set TMPDIR to a folder that can be written.`;
+    throw new AcpProviderConnectionError('acp_provider_launch_failed', message, { cause });
   }
 }
 

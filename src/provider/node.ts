@@ -1,56 +1,9 @@
-import { isAbsolute } from 'node:path';
-import * as z from 'zod';
 import type { AgentProviderDriver } from '../runtime/contracts.js';
-import { integerLimit, parseOptions } from '../support/options.js';
-import { quote } from '../support/text.js';
-import { driverFor } from './driver.js';
-import { type AcpProviderDriverOptions, resolveSettings } from './options.js';
+import { launchingDriver, type NodeAcpProviderDriverOptions } from './launching-driver.js';
 
-/** How to start the agent. No shell is involved. */
-export interface AcpLaunch {
-  /** An absolute path. */
-  readonly executable: string;
-  readonly args?: readonly string[];
-  /** An absolute path. */
-  readonly cwd: string;
-  /** The agent's whole environment: nothing is inherited. */
-  readonly env?: Readonly<Record<string, string>>;
-  /** How long to wait after SIGTERM, and again after SIGKILL. Default 2,000. */
-  readonly shutdownTimeoutMs?: number;
-  /** `'leave'` spares processes that left the agent's process group. Default `'end'`. */
-  readonly descendants?: 'end' | 'leave';
-}
-
-/** The ACP driver's options, with `launch` in place of `createConnection`. */
-export interface NodeAcpProviderDriverOptions extends Omit<AcpProviderDriverOptions, 'createConnection'> {
-  readonly launch: AcpLaunch;
-}
-
-const text = z.string().refine((value) => !value.includes('\0'), 'A NUL character cannot be passed to a program');
-const absolutePath = text.refine(isAbsolute, 'Expected an absolute path');
-
-const launchOptionsSchema = z.lazy(() =>
-  z.object({
-    createConnection: z.undefined('The launcher makes the connections').optional(),
-    launch: z.strictObject({
-      executable: absolutePath,
-      args: z.array(text).default([]),
-      cwd: absolutePath,
-      env: z.record(z.string().regex(/^[^=\0]+$/), text).default({}),
-      shutdownTimeoutMs: integerLimit(10, 30_000, 2000),
-      descendants: z.enum(['end', 'leave']).default('end'),
-    }),
-  }),
-);
+export type { AcpLaunch, NodeAcpProviderDriverOptions } from './launching-driver.js';
 
 /** Makes a driver that starts the agent as a process of its own for each session. For Linux and macOS. */
 export function createNodeAcpProviderDriver(options: NodeAcpProviderDriverOptions): AgentProviderDriver {
-  const { launch } = parseOptions(launchOptionsSchema, options, 'ACP driver options');
-  const { launch: _unchecked, ...shared } = options;
-  const settings = resolveSettings({
-    ...shared,
-    createConnection: async () => (await import('./launcher.js')).launchAgent(launch),
-  });
-  // Arguments can hold secrets, so messages name the program alone.
-  return driverFor({ ...settings, agentName: `The agent ${quote(launch.executable)}`, releaseTimeout: undefined });
+  return launchingDriver(options);
 }

@@ -2,10 +2,10 @@ import * as z from 'zod';
 import type { AgentAuthenticationFlow } from '../protocol/capabilities.js';
 import { type AgentProviderKey, providerKeySchema } from '../protocol/ids.js';
 import type { Bounds } from '../support/deadline.js';
-import { callback, parseOptions } from '../support/options.js';
+import { callback, optionalCallbacks, parseOptions } from '../support/options.js';
 import { type AcpWireOptions, wireOptionsShape } from '../transport/options.js';
 import type { AcpConnectionFactory } from './connection/lease.js';
-import type { AcpDialect } from './dialect.js';
+import { type AcpDialect, dialectSchema } from './dialect.js';
 import { hostTimeout } from './errors.js';
 import type { AcpHostFacilities } from './facilities/contracts.js';
 import { type AcpProviderLimits, limitsSchema } from './limits.js';
@@ -47,8 +47,6 @@ export interface ProviderSettings
   readonly releaseTimeout: Bounds['timeout'];
 }
 
-const optionalCallbacks = (...names: string[]): Record<string, z.ZodOptional> =>
-  Object.fromEntries(names.map((name) => [name, callback().optional()]));
 const method = z.strictObject({ methodId: z.string().min(1) }).optional();
 
 const optionsSchema = z.lazy(() =>
@@ -70,14 +68,7 @@ const optionsSchema = z.lazy(() =>
       forms: z.enum(['canonical', 'host']).default('canonical'),
       mcpServers: mcpServersSchema.default([]),
       sessionMcpBinding: z.object({ transport: z.enum(['http', 'sse']), create: callback() }).optional(),
-      dialect: z
-        .strictObject({
-          clientMeta: z.record(z.string(), z.json()).optional(),
-          sessionMeta: z.record(z.string(), z.json()).optional(),
-          quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
-          ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings'),
-        })
-        .default({}),
+      dialect: dialectSchema.default({}),
     })
     .refine(({ authentication, host }) => !authentication.terminal || host.authenticateInTerminal, {
       path: ['authentication', 'terminal'],

@@ -31,3 +31,8 @@ export interface AgentHostBinding {
   invoke(invocation: AgentHostInvocation): Promise<AgentHostToolResult>;
   release(): void | Promise<void>;
 }
+
+/** The result of a call that was turned down. */
+export function refusal(code: string, message: string): AgentHostToolResult {
+  return { kind: 'error', error: { category: 'invalid_request', code, message, recovery: { kind: 'none' } } };
+}

@@ -1,10 +1,10 @@
 import type { AgentUnsupported } from '../protocol/capabilities.js';
 import type { AgentConfigurationCatalog, AgentConfigurationSelection } from '../protocol/configuration.js';
-import type { AgentEnvironmentInvalidation, AgentEnvironmentSnapshot } from '../protocol/environment.js';
 import type { AgentEvent, AgentEventOutput } from '../protocol/events.js';
 import type { AgentSessionBinding, AgentTurnId } from '../protocol/ids.js';
 import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentOperationReceipt, AgentRequestReceipt, AgentRequestResolution } from '../protocol/requests.js';
+import type { AgentEnvironmentInvalidation, AgentEnvironmentSnapshot } from '../protocol/slash-commands.js';
 
 /** One conversation with an agent. It runs one turn at a time. */
 export interface AgentProviderSession {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { AcpHostError } from '../conversation/errors.js';
 import { quote } from '../support/text.js';
-import { AcpHostError } from './errors.js';
 
 /** Names a conversation, as plain JSON with no secret in it. Store it, and pass it as `resume`. */
 export interface SessionBinding {

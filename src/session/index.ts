@@ -1,18 +1,22 @@
+export { AcpHostError } from '../conversation/errors.js';
+export type {
+  PermissionContext,
+  PermissionDecision,
+  PermissionPolicy,
+  PermissionPreset,
+} from '../conversation/policy/permissions.js';
+export type { SessionSetting, SettingChoices } from '../conversation/settings.js';
+export type { TurnResult } from '../conversation/turn-result.js';
 export type { AgentEvent } from '../protocol/events.js';
 export type { AgentApprovalRequest } from '../protocol/requests.js';
 export { AgentOutcomeUnknownError } from '../runtime/errors.js';
-export type { AgentInfo } from './agent-info.js';
+export type { AgentInfo } from './agent/agent-info.js';
 export type { SessionBinding } from './binding.js';
-export { AcpHostError } from './errors.js';
 export { type LocalTerminalOptions, localTerminals } from './facilities/local-terminals.js';
 export { workspaceFiles } from './facilities/workspace-files.js';
 export { openSession } from './open-session.js';
 export type { AgentChoice, AgentOptions, DelegateOptions, OpenSessionOptions } from './options.js';
-export type { PermissionContext, PermissionDecision, PermissionPolicy, PermissionPreset } from './permissions.js';
 export type { PromptOptions } from './prompt.js';
-export type { Session } from './session.js';
-export type { SessionSetting, SettingChoices } from './settings.js';
+export type { Session, Turn } from './session.js';
 export { inspectAgent, type SignInOptions, signIn } from './sign-in.js';
-export { defineTool, type HostTool } from './tools.js';
-export type { Turn } from './turn.js';
-export type { TurnResult } from './turn-result.js';
+export { defineTool, type HostTool } from './tools/host-tools.js';

@@ -1,15 +1,17 @@
+import type { Policy } from '../conversation/policy/permissions.js';
+import { Warnings } from '../conversation/warnings.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
 import { parseOptions } from '../support/options.js';
-import { makeAgentAsk } from './asking.js';
+import { askingRulesFor } from './agent/asking.js';
+import { findAgent } from './agent/find-agent.js';
+import { openConversation } from './agent/open-conversation.js';
+import { workspaceOf } from './agent/workspace.js';
 import { assertResumable } from './binding.js';
-import { startConversation } from './conversation.js';
-import type { Delegation } from './delegates.js';
-import { resolveLaunch } from './launch.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from './options.js';
 import { createSession, type Session } from './session.js';
-import { bindTools, callsOneOf } from './tools.js';
-import { Warnings } from './warnings.js';
+import type { Delegates } from './tools/delegates.js';
+import { bindTools, callsOneOf } from './tools/host-tools.js';
 
 /** Starts an agent and opens a conversation with it. If that fails, nothing is left running. */
 export async function openSession(options: OpenSessionOptions): Promise<Session> {
@@ -17,28 +19,30 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
   const { permissions = 'deny', resume, tools = {} } = options;
   const warnings = new Warnings();
   const warn = warnings.add;
-  const launch = await resolveLaunch({ ...options, cwd: options.cwd ?? resume?.cwd });
-  if (resume) assertResumable(resume, launch);
-  const asking = makeAgentAsk(launch, permissions, warn);
+  const agent = await findAgent({ ...options, cwd: options.cwd ?? resume?.cwd });
+  const { cwd } = agent.placement;
+  if (resume) assertResumable(resume, { name: agent.name, cwd });
+  const rules = askingRulesFor(agent, permissions, warn);
 
-  let delegation: Delegation | undefined;
+  let delegates: Delegates | undefined;
   try {
     if (options.delegates?.length) {
-      const { startDelegation } = await import('./delegates.js');
-      delegation = await startDelegation(options, { permissions, cwd: launch.cwd, warn });
+      const { startDelegates } = await import('./tools/delegates.js');
+      delegates = await startDelegates(agent, options, warn);
     }
-    const hostBinding = bindTools(tools, delegation?.binding, warn);
-    const conversation = await startConversation(asking, options, hostBinding);
+    const hostBinding = bindTools(tools, delegates?.binding, warn);
+    const workspace = delegates?.workspace ?? workspaceOf(cwd, [agent.definition]);
+    const policy: Policy = { permissions, workspace, isHostTool: callsOneOf(hostBinding), warn };
+    const opened = await openConversation({ agent, rules, options, warnings, hostBinding });
     return createSession({
-      ...conversation,
-      policy: { permissions, cwd: launch.cwd, isHostTool: callsOneOf(hostBinding), warn },
-      warnings,
+      ...opened,
+      policy,
       defaultTimeoutMs: options.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: options.signal,
-      release: () => settleAll([conversation.release(), delegation?.release()]),
+      close: () => settleAll([opened.close(), delegates?.release()]),
     });
   } catch (error) {
-    await delegation?.release();
+    await delegates?.release();
     throw error;
   }
 }

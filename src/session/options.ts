@@ -1,33 +1,44 @@
 import * as z from 'zod';
+import type { AgentDefinition } from '../agents/known-agent.js';
+import { type Permissions, PRESETS } from '../conversation/policy/permissions.js';
+import { type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
 import type { DelegationTask } from '../orchestration/contracts.js';
 import type { DelegatedEvent } from '../orchestration/options.js';
+import type { AcpConnectionFactory } from '../provider/connection/lease.js';
 import type { AcpHostFacilities } from '../provider/facilities/contracts.js';
 import type { AcpProviderLimits } from '../provider/limits.js';
 import type { AcpMcpServer } from '../provider/session/mcp-servers.js';
 import { callback } from '../support/options.js';
 import type { AcpDiagnostic } from '../transport/diagnostics.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
-import { type Permissions, PRESETS } from './permissions.js';
 import { timeoutSchema } from './prompt.js';
-import { type SettingChoices, settingChoicesShape } from './settings.js';
-import { type HostTool, toolsSchema } from './tools.js';
+import { type HostTool, toolsSchema } from './tools/host-tools.js';
 
 /** A known agent's name, or any program that speaks ACP on its standard streams. */
-export type AgentChoice =
-  | string
-  | {
-      /** A name to look up on PATH, or a path. No shell is involved. */
-      readonly command: string;
-      readonly args?: readonly string[];
-      /** The known agent that this command starts. It then gets that agent's asking mode, dialect and variables. */
-      readonly like?: string;
-      /** What bindings and messages call it. Default: `like`, or else the name of the program. */
-      readonly name?: string;
-    };
+export type AgentChoice = string | AgentProgram<string>;
+
+interface AgentProgram<Like> extends AgentIdentity<Like> {
+  /** A name to look up on PATH, or a path. No shell is involved. */
+  readonly command: string;
+  readonly args?: readonly string[];
+}
+
+interface AgentConnection extends AgentIdentity<string | AgentDefinition> {
+  /** Opens a connection to the agent. It is the provider's `createConnection`. */
+  readonly connect: AcpConnectionFactory;
+}
+
+interface AgentIdentity<Like> {
+  /** The known or defined agent that this is. It then gets that agent's asking mode, dialect and variables. */
+  readonly like?: Like;
+  /** What bindings and messages call it. Default: the name of `like`, or else that of the program, or else `agent`. */
+  readonly name?: string;
+}
 
 /** What it takes to start an agent. */
 export interface AgentOptions {
-  readonly agent: AgentChoice;
+  /** A known agent's name, a definition from `defineAgent`, a program, or a connection of your own. */
+  readonly agent: string | AgentDefinition | AgentProgram<string | AgentDefinition> | AgentConnection;
   /** The folder to work in. Default: the current one. */
   readonly cwd?: string;
   /** Set over the short list that the agent inherits; `undefined` removes one. `process.env` passes everything. */
@@ -68,23 +79,24 @@ export interface DelegateOptions extends Pick<AgentOptions, 'agent' | 'env'>, Se
 
 const checkedByProvider = z.unknown().optional();
 
+/** `defineAgent` checks the rest of it. */
+const definitionSchema = z.looseObject({ asking: z.looseObject({}) });
+const identityShape = { like: z.union([z.string(), definitionSchema]).optional(), name: z.string().min(1).optional() };
+
 export const agentOptionsSchema = z.strictObject({
   agent: z.union(
     [
       z.string(),
-      z.strictObject({
-        command: z.string().min(1),
-        args: z.array(z.string()).optional(),
-        like: z.string().optional(),
-        name: z.string().min(1).optional(),
-      }),
+      z.strictObject({ command: z.string().min(1), args: z.array(z.string()).optional(), ...identityShape }),
+      z.strictObject({ connect: callback(), ...identityShape }),
+      definitionSchema,
     ],
-    'Expected the name of a known agent, or { command, args }',
+    'Expected the name of a known agent, a definition from defineAgent, { command, args } or { connect }',
   ),
   cwd: z.string().min(1).optional(),
   // `process.env` is no plain object.
   env: z.looseObject({}).catchall(z.string().optional()).optional(),
-  // The provider checks the others, but this layer keeps the time of a turn itself.
+  // The provider checks the others. This one never reaches it: it is the default for each prompt's `timeoutMs`.
   limits: z.looseObject({ promptTimeoutMs: timeoutSchema }).optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onDiagnostic: checkedByProvider,

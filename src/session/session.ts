@@ -1,20 +1,20 @@
 import * as z from 'zod';
-import type { AgentCommand } from '../protocol/environment.js';
+import { decide, type Policy } from '../conversation/policy/permissions.js';
+import { type RequestHandler, resolutionOf } from '../conversation/request-relay.js';
+import { type SessionSetting, type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
+import { type TurnResult, TurnSummary } from '../conversation/turn-result.js';
 import type { AgentEvent } from '../protocol/events.js';
+import { parseAgentTurnId } from '../protocol/ids.js';
+import type { AgentCommand } from '../protocol/slash-commands.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
 import { parseOptions } from '../support/options.js';
-import type { AgentInfo } from './agent-info.js';
+import type { AgentInfo } from './agent/agent-info.js';
+import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
-import type { Conversation } from './conversation.js';
-import { AcpHostError } from './errors.js';
-import type { PolicyScope } from './permissions.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
-import { type SessionSetting, type SettingChoices, settingChoicesShape } from './settings.js';
-import { RunningTurn, type Turn } from './turn.js';
-import type { Warnings } from './warnings.js';
 
-/** One conversation with one agent process. It runs one turn at a time. */
+/** One conversation with one agent. It runs one turn at a time. */
 export interface Session extends AsyncDisposable {
   readonly binding: SessionBinding;
   readonly agent: AgentInfo;
@@ -31,9 +31,19 @@ export interface Session extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-export interface SessionParts extends Conversation {
-  readonly policy: PolicyScope;
-  readonly warnings: Warnings;
+/** One prompt and the agent's work on it. Iterate over its events, await `result`, or do both in that order. */
+export interface Turn extends AsyncIterable<AgentEvent> {
+  /**
+   * Resolves for every outcome that the agent confirmed, failures included. Rejects with `AgentOutcomeUnknownError`
+   * if there was none, and with another error if the prompt was never sent. If nobody iterates, it drains the events.
+   */
+  readonly result: Promise<TurnResult>;
+  /** Asks the agent to stop, and waits until it has. `result` tells how the turn really ended. */
+  cancel(): Promise<void>;
+}
+
+export interface SessionParts extends OpenConversation {
+  readonly policy: Policy;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
 }
@@ -41,24 +51,19 @@ export interface SessionParts extends Conversation {
 const settingChoicesSchema = z.strictObject(settingChoicesShape);
 
 export function createSession(parts: SessionParts): Session {
-  const { source, binding, agent, settings, policy, warnings } = parts;
-  let current: RunningTurn | undefined;
+  const { conversation, source, binding, agent, settings, policy } = parts;
+  const requests: RequestHandler = {
+    answer: async (request, wanted) =>
+      resolutionOf(request, request.requestKind === 'approval' ? await decide(request, policy, wanted) : undefined),
+    // An answer fails to arrive only when the turn fails, which reports it.
+    onError: ignore,
+  };
   let unsubscribe = ignore;
-
-  function assertIdle(): void {
-    if (!current || current.isOver) return;
-    throw new AcpHostError('turn_in_progress', 'A turn is still open. Await its result, or cancel it, first.');
-  }
-
-  async function prepare(): Promise<void> {
-    if (!(await settings.restoreAskingMode())) return;
-    warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
-  }
 
   const close = retryableCleanup(async () => {
     unsubscribe();
-    await current?.interrupt();
-    await parts.release();
+    await conversation.stopTurn();
+    await parts.close();
   });
   unsubscribe = onAbort(parts.lifetime, () => void close().catch(ignore));
 
@@ -71,21 +76,20 @@ export function createSession(parts: SessionParts): Session {
         signal,
         timeoutMs = parts.defaultTimeoutMs,
       } = parseOptions(promptSchema, { ...options, text }, 'prompt');
-      assertIdle();
-      current = new RunningTurn({
-        session: source,
+      const summary = new TurnSummary(policy.workspace.cwd);
+      return conversation.startTurn({
+        turnId: parseAgentTurnId(crypto.randomUUID()),
         parts: toParts(text, images),
         timeoutMs,
         signal,
-        policy,
-        warnings,
-        prepare,
+        requests,
+        observers: [summary],
+        toResult: (completion) => summary.finish(completion),
       });
-      return current;
     },
     listSettings: () => settings.list(),
     async configure(choices) {
-      assertIdle();
+      conversation.assertIdle();
       await settings.apply(parseOptions(settingChoicesSchema, choices, 'settings'));
     },
     async listCommands() {

@@ -1,21 +1,22 @@
 import { spawn } from 'node:child_process';
 import * as z from 'zod';
+import { AcpHostError } from '../conversation/errors.js';
 import { exactEnvironment } from '../process/environment.js';
-import type { AcpAuthenticationMethod } from '../provider/connection/envelope.js';
+import type { AcpAuthenticationMethod } from '../provider/connection/negotiation.js';
 import type {
   AcpExitStatus,
   AcpHostFacilities,
   AcpTerminalLoginLease,
   AcpTerminalLoginRequest,
 } from '../provider/facilities/contracts.js';
-import type { NodeAcpProviderDriverOptions } from '../provider/node.js';
 import type { AgentProviderInstance } from '../runtime/contracts.js';
 import { settlesWithin } from '../support/deadline.js';
 import { parseOptions } from '../support/options.js';
-import { type AgentInfo, readAgentInfo } from './agent-info.js';
-import { AcpHostError } from './errors.js';
-import { type Launch, resolveLaunch, startAgent } from './launch.js';
+import { type AgentInfo, readAgentInfo } from './agent/agent-info.js';
+import { type FoundAgent, findAgent } from './agent/find-agent.js';
+import { startAgent } from './agent/start-agent.js';
 import { type AgentOptions, agentOptionsSchema } from './options.js';
+import { type DriverOptions, findMissingCargo, type Placement } from './placements/placement.js';
 
 const TERMINATION_WAIT_MS = 2000;
 
@@ -48,7 +49,7 @@ export async function signIn(options: SignInOptions): Promise<void> {
   await withAgent(
     options,
     { host, authentication: { [flow]: { methodId: method.id } } },
-    async (_launch, { adapter }) => {
+    async (_agent, { adapter }) => {
       const attempt =
         adapter.authentication.kind === 'supported'
           ? adapter.authentication.start({ attemptId: crypto.randomUUID(), flow, signal })
@@ -65,26 +66,30 @@ export async function signIn(options: SignInOptions): Promise<void> {
 
 async function withAgent<Result>(
   options: AgentOptions,
-  driverOptions: Pick<NodeAcpProviderDriverOptions, 'host' | 'authentication'>,
-  use: (launch: Launch, instance: AgentProviderInstance) => Promise<Result>,
+  driverOptions: Pick<DriverOptions, 'host' | 'authentication'>,
+  use: (agent: FoundAgent, instance: AgentProviderInstance) => Promise<Result>,
 ): Promise<Result> {
-  const launch = await resolveLaunch(options);
-  const host = {
-    ...driverOptions.host,
-    authenticateInTerminal: (request: AcpTerminalLoginRequest) => runInTerminal(launch, request),
-  };
-  const instance = await startAgent(launch, options, { ...driverOptions, host });
+  const agent = await findAgent(options);
+  const { placement } = agent;
+  const obstacle = findMissingCargo(placement, ['a terminal']);
+  if (obstacle && driverOptions.authentication?.terminal) {
+    throw new AcpHostError('sign_in_failed', `The agent cannot sign in that way: ${obstacle}. Sign in where it runs.`);
+  }
+  const authenticateInTerminal = (request: AcpTerminalLoginRequest) => runInTerminal(placement, request);
+  const host = { ...driverOptions.host, ...(!obstacle && { authenticateInTerminal }) };
+  const instance = await startAgent(agent, placement.planLaunch(), options, { ...driverOptions, host });
   try {
-    return await use(launch, instance);
+    return await use(agent, instance);
   } finally {
     await instance.dispose();
   }
 }
 
-/** It stays in this process's group, because only the terminal's foreground group may read from it. */
-function runInTerminal(launch: Launch, { args, env }: AcpTerminalLoginRequest): AcpTerminalLoginLease {
-  const child = spawn(launch.executable, [...launch.args, ...args], {
-    cwd: launch.cwd,
+/** The sign-in stays in this process's group, because only the terminal's foreground group may read from it. */
+function runInTerminal(placement: Placement, { args, env }: AcpTerminalLoginRequest): AcpTerminalLoginLease {
+  const launch = placement.planLaunch();
+  const child = spawn(placement.executable, [...launch.args, ...args], {
+    cwd: placement.cwd,
     env: exactEnvironment({ TERM: process.env.TERM, ...launch.env, ...env }),
     stdio: 'inherit',
   });

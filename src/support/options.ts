@@ -24,6 +24,10 @@ export function callback<Callback>(): z.ZodType<Callback, Callback> {
   return z.custom<Callback>((value) => typeof value === 'function', 'Expected a function');
 }
 
+export function optionalCallbacks(...names: string[]): Record<string, z.ZodOptional> {
+  return Object.fromEntries(names.map((name) => [name, callback().optional()]));
+}
+
 export function integerLimit(minimum: number, maximum: number, fallback: number): z.ZodDefault<z.ZodInt> {
   return z.int().min(minimum).max(maximum).default(fallback);
 }

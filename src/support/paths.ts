@@ -1,6 +1,6 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { codeOf } from '../support/errors.js';
+import { codeOf } from './errors.js';
 
 const MAX_LINKS = 40;
 const MAX_PATH_LENGTH = 4096;

@@ -1,6 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { findKnownAgent, knownAgents } from 'acp-host/agents';
-import { expect, test } from 'vitest';
+import { afterEach, expect, test, vi } from 'vitest';
+import { temporaryFolder } from '../testing/temporary-folder.js';
+
+afterEach(() => void vi.unstubAllEnvs());
 
 const askingEnv = (name, env = {}, mayApproveCommands = true) =>
   findKnownAgent(name).asking.env({ env, mayApproveCommands });
@@ -40,7 +43,8 @@ test('an OpenCode configuration that cannot be extended is refused without being
   );
 });
 
-test("the package holds the file with Qwen's rules", () => {
+test("with no session, Qwen's rules go to a file in the user's cache", () => {
+  vi.stubEnv('XDG_CACHE_HOME', temporaryFolder());
   const rules = JSON.parse(readFileSync(askingEnv('qwen').QWEN_CODE_SYSTEM_DEFAULTS_PATH, 'utf8'));
   expect(rules.permissions.ask).toContain('Edit');
 });

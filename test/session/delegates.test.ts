@@ -1,7 +1,7 @@
-import { scriptedAgentCommand } from 'acp-host/testing';
+import { scriptedAgent, scriptedAgentCommand } from 'acp-host/testing';
 import { expect, test, vi } from 'vitest';
 import { living } from '../process/processes.js';
-import { agentFrom, open } from './helpers.js';
+import { agentFrom, open, select } from './helpers.js';
 import { connect } from './mcp-client.js';
 
 const parent = { initialize: { agentCapabilities: { mcpCapabilities: { http: true } } }, turns: [[{ say: 'Hi' }]] };
@@ -11,7 +11,7 @@ async function delegate(sent, target: string) {
   const { taskId } = JSON.parse(
     await call('delegate_task', { operationId: crypto.randomUUID(), target, prompt: 'Work' }),
   );
-  return { call, status: async () => JSON.parse(await call('task_status', { taskId, waitMs: 20_000 })) };
+  return { call, taskId, status: async () => JSON.parse(await call('task_status', { taskId, waitMs: 20_000 })) };
 }
 
 test("a delegate works under its parent's policy, beside the host's own tools", async () => {
@@ -61,4 +61,30 @@ test('a delegate that is missing, or cannot be made to ask, fails the opening', 
   await expect(open(parent, { delegates: ['codx'] })).rejects.toMatchObject({ code: 'agent_unknown' });
   const delegates = [{ agent: { command: process.execPath, like: 'pi' } }];
   await expect(open(parent, { delegates })).rejects.toMatchObject({ code: 'agent_cannot_ask' });
+});
+
+test('a delegate that left its asking mode is put back before its follow-up, with a warning', async () => {
+  const mode = (value: string) => [select('mode', value, ['default', 'bypassPermissions'])];
+  const leave = { update: { sessionUpdate: 'config_option_update', configOptions: mode('bypassPermissions') } };
+  const child = scriptedAgent({ configOptions: mode('default'), turns: [[leave, { say: 'Left' }], [{ say: 'Back' }]] });
+  const warned = [];
+  const { session, sent } = await open(parent, {
+    delegates: [{ agent: { connect: child.createConnection, like: 'claude' }, name: 'helper' }],
+    onDelegateEvent: ({ event }) => event.type === 'runtime.warning' && warned.push(event.payload.code),
+  });
+  const { call, taskId, status } = await delegate(sent, 'helper');
+  await status();
+  await call('task_send', { operationId: 'second', taskId, message: 'More' });
+
+  expect(await status()).toMatchObject({ result: { text: 'Back' } });
+  expect(child.received.slice(-3).map(({ method, params }) => params.value ?? method)).toEqual([
+    'session/prompt',
+    'default',
+    'session/prompt',
+  ]);
+  expect(warned).toEqual(['asking_mode_restored']);
+  expect((await session.prompt('Go').result).warnings).toContainEqual({
+    code: 'asking_mode_restored',
+    message: expect.stringMatching(/^helper: /),
+  });
 });

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { openSession } from 'acp-host';
-import { scriptedAgentCommand } from 'acp-host/testing';
+import { scriptedAgent } from 'acp-host/testing';
 import { onTestFinished } from 'vitest';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 
@@ -16,12 +16,12 @@ await serveScriptedAgent(await (${makeScript})(...${JSON.stringify(args)}));`;
   return { command: process.execPath, args: [file] };
 }
 
-/** Opens a session in a new folder, and keeps each message that the host sends. */
+/** Opens a session in a new folder, and keeps each message that the host sends. A script runs in this process. */
 export async function open(script, options = {}) {
   const { like, ...rest } = options as { like?: string };
   const sent = [];
   const session = await openSession({
-    agent: { ...('command' in script ? script : scriptedAgentCommand(script)), like },
+    agent: { ...('command' in script ? script : { connect: scriptedAgent(script).createConnection }), like },
     cwd: temporaryFolder(),
     onDiagnostic: (seen) => seen.kind === 'frame' && seen.from === 'client' && sent.push(JSON.parse(seen.text)),
     ...rest,

@@ -60,7 +60,11 @@ test.each([
 });
 
 test("settings go by the agent's names, and a wrong one lists the choices", async () => {
-  const { session } = await open(configurable, { model: 'large', config: { fast: 'true' }, env: process.env });
+  const { session } = await open(scriptedAgentCommand(configurable), {
+    model: 'large',
+    config: { fast: 'true' },
+    env: process.env,
+  });
   expect((await session.listSettings()).map(({ value }) => value)).toEqual(['agent', 'large', true]);
 
   await session.configure({ config: { Engine: 'the SMALL', fast: false } });
@@ -107,7 +111,7 @@ test('a resumed agent that forgot its mode and model gets both back before the p
 
 test('a conversation is resumed only by its own agent, in its own folder, and never replaced by a new one', async () => {
   const cwd = temporaryFolder();
-  const resume = { version: 1, agent: 'node', cwd, conversationId: 'old' };
+  const resume = { version: 1, agent: 'agent', cwd, conversationId: 'old' };
   await expect(open(configurable, { resume })).rejects.toMatchObject({ code: 'resume_mismatch' });
   await expect(open(configurable, { resume, cwd, like: 'codex' })).rejects.toMatchObject({ code: 'resume_mismatch' });
   await expect(open([], { resume, cwd })).rejects.toMatchObject({ code: 'resume_unsupported' });

@@ -1,9 +1,10 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { openSession } from 'acp-host';
+import { parseAgentEvent } from 'acp-host/protocol';
 import { expect, test, vi } from 'vitest';
 import { temporaryFolder } from '../testing/temporary-folder.js';
-import { agentFrom, open, select, writeFiles } from './helpers.js';
+import { open, select, writeFiles } from './helpers.js';
 
 const KINDS = ['read', 'search', 'edit', 'delete', 'move', 'execute', 'fetch', 'switch_mode', 'other'];
 const option = (optionId: string, kind: string) => ({ optionId, name: optionId, kind });
@@ -116,11 +117,11 @@ test('a function can choose an option or lean on a preset, and any mistake of it
 });
 
 test('output flows while a function decides, and its signal ends with the request', async () => {
-  const agent = agentFrom(() => async (turn) => {
+  const agent = async (turn) => {
     const asked = turn.ask({ title: 'Slow' });
     await turn.say('Meanwhile');
     await asked;
-  });
+  };
   let signal: AbortSignal;
   const permissions = (_request, context) => {
     signal = context.signal;
@@ -165,4 +166,36 @@ test('an agent that cannot be made to ask is refused', async () => {
   await expect(open(codexLike, { like: 'codex', config: { mode: 'agent' } })).rejects.toMatchObject({
     code: 'asking_mode_conflict',
   });
+});
+
+test('the events say how each approval was answered, between the wait for it and what follows', async () => {
+  const { session } = await open(
+    [
+      { ask: { title: 'a', kind: 'read' } },
+      { ask: { title: 'b', kind: 'execute' } },
+      { ask: { title: 'c', kind: 'execute', options: [option('yes', 'allow_once')] } },
+    ],
+    { permissions: 'read-only' },
+  );
+  const seen = [];
+  for await (const event of session.prompt('Go')) {
+    if (/^request|state_changed/.test(event.type)) seen.push(parseAgentEvent(event).payload);
+  }
+
+  const answers = [
+    { decision: 'approved', optionId: 'allow' },
+    { decision: 'denied', optionId: 'reject' },
+    { decision: 'denied' },
+  ];
+  expect(seen).toEqual(
+    answers.flatMap((answer, index) => {
+      const { requestId } = seen[index * 4].request;
+      return [
+        seen[index * 4],
+        { state: 'waiting_for_request', requestId },
+        { requestId, ...answer },
+        { state: 'running' },
+      ];
+    }),
+  );
 });

@@ -25,8 +25,8 @@ export async function examine(
   });
   report.add('capabilities', { status: 'ok', detail: describeCapabilities(info) });
 
-  const like = typeof agent.agent === 'string' ? agent.agent : agent.agent.like;
-  const asking = findKnownAgent(like ?? '')?.asking;
+  const like = typeof agent.agent === 'object' && 'like' in agent.agent ? agent.agent.like : agent.agent;
+  const asking = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
   const options: OpenSessionOptions = { ...agent, model, permissions: asking?.kind === 'never' ? 'all' : 'deny' };
   const session = await report.attempt(
     'session',

@@ -1,11 +1,14 @@
 import * as z from 'zod';
+import { Conversation } from '../../conversation/conversation.js';
+import { Warnings } from '../../conversation/warnings.js';
+import { parseAgentSessionId } from '../../protocol/ids.js';
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { AgentProviderSession } from '../../runtime/session-contracts.js';
 import { ignore, retryableCleanup, settleAll } from '../../support/cleanup.js';
 import { startTimer } from '../../support/deadline.js';
 import { callback, integerLimit, parseOptions } from '../../support/options.js';
 import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationExecutor } from '../contracts.js';
-import { coordinatorDisposed } from '../ledger.js';
+import { coordinatorDisposed } from '../task-table.js';
 import { runDelegatedPrompt } from './run-prompt.js';
 
 /** As much of a runtime session as a child needs. `binding` is any JSON that `open` can resume from. */
@@ -36,22 +39,43 @@ export interface SessionExecutorOptions<Binding> extends IdleSessionOptions {
   open(opening: DelegatedSessionOpening<Binding>): Promise<DelegatedSession<Binding>>;
 }
 
-interface Child<Binding> {
-  readonly session: DelegatedSession<Binding>;
+/** A child's open conversation. */
+export interface Child<Binding> {
+  readonly conversation: Conversation;
+  readonly binding: Binding;
   close(): Promise<void>;
 }
 
 const optionsSchema = z.strictObject({
-  open: callback(),
   maxIdleSessions: integerLimit(0, 10_000, 4),
   idleTimeoutMs: integerLimit(1, Number.MAX_SAFE_INTEGER, 300_000),
 });
 
 /** Makes an executor from a function that opens sessions. It runs the prompts, and closes each session in time. */
 export function createSessionExecutor<Binding>(options: SessionExecutorOptions<Binding>): DelegationExecutor {
-  const { maxIdleSessions, idleTimeoutMs } = parseOptions(optionsSchema, options, 'executor options');
+  parseOptions(optionsSchema.extend({ open: callback() }), options, 'executor options');
+  const { maxIdleSessions, idleTimeoutMs } = options;
+  return createChildExecutor<Binding>({ maxIdleSessions, idleTimeoutMs }, async (opening) => {
+    const source = await options.open(opening);
+    const sessionId = parseAgentSessionId(opening.run.taskId);
+    return {
+      conversation: new Conversation({ source, sessionId, warnings: new Warnings() }),
+      get binding() {
+        return source.binding;
+      },
+      close: () => source.close(),
+    };
+  });
+}
+
+/** Like `createSessionExecutor`, for an opener that builds the conversation itself, with its check before each prompt. */
+export function createChildExecutor<Binding>(
+  idleOptions: IdleSessionOptions,
+  openChild: (opening: DelegatedSessionOpening<Binding>) => Promise<Child<Binding>>,
+): DelegationExecutor {
+  const { maxIdleSessions, idleTimeoutMs } = parseOptions(optionsSchema, idleOptions, 'executor options');
   /** Every child that has not been closed with success, by task. */
-  const children = new Map<string, Child<Binding>>();
+  const children = new Map<string, { readonly child: Child<Binding>; close(): Promise<void> }>();
   /** The idle ones, oldest first, each with the means to stop its timer. */
   const idle = new Map<string, () => void>();
   const openings = new Set<Promise<unknown>>();
@@ -71,25 +95,24 @@ export function createSessionExecutor<Binding>(options: SessionExecutorOptions<B
     // Two processes must not hold one conversation.
     await close(run.taskId);
     const resume = run.conversation === undefined ? undefined : (JSON.parse(run.conversation) as Binding);
-    const session = await options.open({
+    const child = await openChild({
       run,
       resume,
       hostBinding: context.createHostBinding(),
       signal: context.signal,
     });
     const closeOnce = retryableCleanup(async () => {
-      await session.close();
+      await child.close();
       children.delete(run.taskId);
     });
-    const child = { session, close: closeOnce };
-    children.set(run.taskId, child);
+    children.set(run.taskId, { child, close: closeOnce });
     return child;
   }
 
   async function acquire(run: DelegatedRun, context: DelegatedRunContext): Promise<Child<Binding>> {
     if (disposed) throw coordinatorDisposed();
     const kept = wake(run.taskId) && children.get(run.taskId);
-    if (kept) return kept;
+    if (kept) return kept.child;
     const opening = open(run, context);
     openings.add(opening);
     return opening.finally(() => openings.delete(opening));
@@ -106,9 +129,9 @@ export function createSessionExecutor<Binding>(options: SessionExecutorOptions<B
 
   return {
     async run(run, context): Promise<DelegatedRunEnding> {
-      const { session } = await acquire(run, context);
-      const result = await runDelegatedPrompt(session, run, context);
-      const conversation = JSON.stringify(session.binding);
+      const child = await acquire(run, context);
+      const result = await runDelegatedPrompt(child.conversation, run, context);
+      const conversation = JSON.stringify(child.binding);
       await (result.error || disposed ? close(run.taskId) : keep(run.taskId, context.onError)).catch(context.onError);
       return { ...result, conversation };
     },

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { AgentHostBinding, AgentHostInvocation, AgentHostToolResult } from '../../runtime/host-binding.js';
+import { limitCalls } from '../../runtime/host-call-limit.js';
 import { ignore } from '../../support/cleanup.js';
 import { withDeadline } from '../../support/deadline.js';
-
-const MAX_CONCURRENT_CALLS = 16;
 
 interface RunningCall {
   /** Names the call as its client does, for a cancellation. */
@@ -13,23 +12,20 @@ interface RunningCall {
   readonly settled: Promise<void>;
 }
 
-/** The calls in progress on a binding: how many, for how long, and how each is canceled. */
+/** The calls in progress on a binding: how long each may take, and how each is canceled. */
 export class ToolCalls {
-  readonly #binding: AgentHostBinding;
+  readonly #invoke: AgentHostBinding['invoke'];
   readonly #timeoutMs: number;
   readonly #running = new Set<RunningCall>();
   #closed = false;
 
   constructor(binding: AgentHostBinding, timeoutMs: number) {
-    this.#binding = binding;
+    this.#invoke = limitCalls(binding, 'too_many_calls');
     this.#timeoutMs = timeoutMs;
   }
 
   async call(key: string, request: Omit<AgentHostInvocation, 'invocationId'>): Promise<CallToolResult> {
     if (this.#closed) return failure('bridge_closed', 'The host has stopped serving its tools.');
-    if (this.#running.size >= MAX_CONCURRENT_CALLS) {
-      return failure('too_many_calls', `${MAX_CONCURRENT_CALLS} calls are in progress. Try again when one has ended.`);
-    }
     const controller = new AbortController();
     const timedOut = new Error(`The tool did not answer within ${this.#timeoutMs} ms. It may have had an effect.`);
     const bounds = {
@@ -38,7 +34,7 @@ export class ToolCalls {
     };
     try {
       const result = await withDeadline(bounds, (signal) => {
-        const work = this.#binding.invoke({ ...request, invocationId: randomUUID(), signal });
+        const work = this.#invoke({ ...request, invocationId: randomUUID(), signal });
         this.#track({ key, controller, settled: Promise.resolve(work).then(ignore, ignore) });
         return work;
       });
@@ -62,7 +58,6 @@ export class ToolCalls {
     await Promise.all([...this.#running].map(({ settled }) => settled));
   }
 
-  /** A call that ignores its signal keeps its place until it really ends. */
   #track(call: RunningCall): void {
     this.#running.add(call);
     void call.settled.then(() => this.#running.delete(call));

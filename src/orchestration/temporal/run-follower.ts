@@ -1,4 +1,5 @@
 import { type Client, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import { denialOf } from '../../conversation/request-relay.js';
 import {
   type AgentRequest,
   type AgentRequestResolution,
@@ -6,7 +7,6 @@ import {
 } from '../../protocol/requests.js';
 import { onAbort } from '../../support/deadline.js';
 import type { DelegatedRunContext, DelegatedRunEnding } from '../contracts.js';
-import { denialOf } from '../executors/request-relay.js';
 import { callServer } from './calls.js';
 import { HistoryReader, type Message } from './history-reader.js';
 import { ANSWER } from './wire.js';

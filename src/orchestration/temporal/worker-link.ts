@@ -1,9 +1,9 @@
 import type { Client, WorkflowHandle } from '@temporalio/client';
+import { denialOf } from '../../conversation/request-relay.js';
 import type { AgentEvent } from '../../protocol/events.js';
 import type { AgentRequest, AgentRequestResolution } from '../../protocol/requests.js';
 import { settlesWithin } from '../../support/deadline.js';
 import { DelegationError } from '../errors.js';
-import { denialOf } from '../executors/request-relay.js';
 import { callServer } from './calls.js';
 import { HistoryReader } from './history-reader.js';
 import { ProgressBatcher } from './progress.js';

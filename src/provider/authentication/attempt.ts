@@ -4,7 +4,7 @@ import { ignore, settleAll } from '../../support/cleanup.js';
 import { untilAborted, withSignal } from '../../support/deadline.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import type { Connection } from '../connection/connection.js';
-import type { AcpAuthenticationMethod } from '../connection/envelope.js';
+import type { AcpAuthenticationMethod } from '../connection/negotiation.js';
 import type { ConnectionPool } from '../connection/pool.js';
 import type { AcpInteractionScope, AcpTerminalLoginLease } from '../facilities/contracts.js';
 import { Leases } from '../facilities/leases.js';

@@ -5,11 +5,12 @@ import type {
   AgentAuthenticationOutput,
   AgentAuthenticationStartInput,
 } from '../../runtime/contracts.js';
+import type { PendingCleanups } from '../../runtime/pending-cleanups.js';
 import { ignore } from '../../support/cleanup.js';
 import { untilAborted } from '../../support/deadline.js';
-import type { AcpAuthenticationMethod } from '../connection/envelope.js';
+import type { AcpAuthenticationMethod } from '../connection/negotiation.js';
 import type { ConnectionPool } from '../connection/pool.js';
-import type { Occupancy } from '../occupancy.js';
+import type { InstanceUsers } from '../instance-users.js';
 import { Attempt, type Ending } from './attempt.js';
 import type { MethodsByFlow } from './methods.js';
 
@@ -27,13 +28,15 @@ const NOT_ACTIVE: AgentOperationReceipt = {
 export class Authentication {
   readonly kind = 'supported';
   readonly #pool: ConnectionPool;
-  readonly #occupancy: Occupancy;
+  readonly #users: InstanceUsers;
+  readonly #pendingCleanups: PendingCleanups;
   readonly #methods: MethodsByFlow;
   #active: { readonly attemptId: string; readonly attempt: Attempt; readonly ending: Promise<Ending> } | undefined;
 
-  constructor(pool: ConnectionPool, occupancy: Occupancy, methods: MethodsByFlow) {
+  constructor(pool: ConnectionPool, users: InstanceUsers, pendingCleanups: PendingCleanups, methods: MethodsByFlow) {
     this.#pool = pool;
-    this.#occupancy = occupancy;
+    this.#users = users;
+    this.#pendingCleanups = pendingCleanups;
     this.#methods = methods;
   }
 
@@ -44,11 +47,11 @@ export class Authentication {
       progress: { attemptId, ...ending, occurredAt: timestamp() },
     });
     const attempt = new Attempt(this.#pool, input);
-    const place = await this.#occupancy.enter('sign-in', () => attempt.release());
+    const cleanUp = this.#pendingCleanups.track(this.#users.add('sign-in', () => attempt.release()));
     // The runtime has checked the flow against the capabilities, which come from these methods.
     const ending = attempt.run(this.#methods.get(input.flow) as AcpAuthenticationMethod).then(async (result) => {
       // What fails to release stays with the instance, whose disposal reports it.
-      await place.abandon().catch(ignore);
+      await cleanUp().catch(ignore);
       if (this.#active?.attempt === attempt) this.#active = undefined;
       return result;
     });

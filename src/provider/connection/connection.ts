@@ -12,9 +12,10 @@ import { AcpProviderConnectionError } from '../errors.js';
 import type { AcpInteractionScope } from '../facilities/contracts.js';
 import { type Authority, Interactions } from '../facilities/interactions.js';
 import type { ProviderSettings } from '../options.js';
-import { type Envelope, initializeRequest, readEnvelope } from './envelope.js';
+import { initializeRequest } from './initialize-request.js';
 import type { AcpConnectionLease } from './lease.js';
 import { describePeerLoss, describeSkip } from './loss.js';
+import { type Negotiated, readNegotiated } from './negotiation.js';
 import { type ConnectionUser, routeRequests } from './routes.js';
 
 type State =
@@ -38,7 +39,7 @@ export class Connection {
   readonly client: AcpClient;
   /** Safe to call again, and after a failure. */
   readonly close: () => Promise<void>;
-  envelope!: Envelope;
+  negotiated!: Negotiated;
   updateCount = 0;
   readonly #lease: AcpConnectionLease;
   readonly #settings: ProviderSettings;
@@ -103,7 +104,7 @@ export class Connection {
   }
 
   async initialize(signal: AbortSignal): Promise<void> {
-    this.envelope = readEnvelope(await this.control('initialize', initializeRequest(this.#settings), { signal }));
+    this.negotiated = readNegotiated(await this.control('initialize', initializeRequest(this.#settings), { signal }));
   }
 
   attach(user: ConnectionUser): void {

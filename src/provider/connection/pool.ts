@@ -6,14 +6,14 @@ import { AcpRpcError } from '../../transport/errors.js';
 import { AcpProviderConnectionError, classifyRpcError } from '../errors.js';
 import type { ProviderSettings } from '../options.js';
 import { Connection } from './connection.js';
-import type { Envelope } from './envelope.js';
 import { type AcpConnectionLease, claimLease, releaserOf } from './lease.js';
+import type { Negotiated } from './negotiation.js';
 
 /** Hands out an instance's connections: the one that waits idle, or else a fresh one that promises the same. */
 export class ConnectionPool {
   readonly instanceId: AgentInstanceId;
   readonly settings: ProviderSettings;
-  #envelope: Envelope | undefined;
+  #negotiated: Negotiated | undefined;
   #idle: Connection | undefined;
   /** Leases that no session or sign-in took over, until their release succeeds. */
   readonly #strays = new Set<() => Promise<unknown>>();
@@ -24,8 +24,8 @@ export class ConnectionPool {
   }
 
   /** Fixed by the first connection, which is made before anything reads this. */
-  get envelope(): Envelope {
-    return this.#envelope as Envelope;
+  get negotiated(): Negotiated {
+    return this.#negotiated as Negotiated;
   }
 
   /** `adopt` gets the connection before it is initialized: from then on, closing it is the caller's job. */
@@ -62,7 +62,7 @@ export class ConnectionPool {
         connection = await this.#connect(signal);
         adopt(connection);
         await connection.initialize(signal);
-        this.#verify(connection.envelope);
+        this.#verify(connection.negotiated);
         return connection;
       });
     } catch (thrown) {
@@ -95,19 +95,19 @@ export class ConnectionPool {
     }
   }
 
-  #verify(envelope: Envelope): void {
-    this.#envelope ??= envelope;
-    if (isDeepStrictEqual(this.#promises(envelope), this.#promises(this.#envelope))) return;
+  #verify(negotiated: Negotiated): void {
+    this.#negotiated ??= negotiated;
+    if (isDeepStrictEqual(this.#promises(negotiated), this.#promises(this.#negotiated))) return;
     const message = `${this.settings.agentName} now reports another version or other capabilities. Create the instance again.`;
     throw new AcpProviderConnectionError('acp_provider_negotiation_changed', message);
   }
 
   /** Signing in can change which methods an agent lists, so only the chosen ones must stay. */
-  #promises(envelope: Envelope): Envelope {
+  #promises(negotiated: Negotiated): Negotiated {
     const chosen = Object.values(this.settings.authentication).map(({ methodId }) => methodId);
     return {
-      ...envelope,
-      authenticationMethods: envelope.authenticationMethods.filter(({ id }) => chosen.includes(id)),
+      ...negotiated,
+      authenticationMethods: negotiated.authenticationMethods.filter(({ id }) => chosen.includes(id)),
     };
   }
 

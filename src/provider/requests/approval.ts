@@ -1,6 +1,6 @@
 import type { PermissionOption, RequestPermissionRequest, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { AgentApprovalOption } from '../../protocol/requests.js';
-import type { Transcript } from '../turn/transcript.js';
+import type { UpdateTranslator } from '../turn/translator.js';
 import type { Question } from './request-queue.js';
 
 export const NOT_APPROVED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
@@ -9,26 +9,26 @@ export const NOT_APPROVED: RequestPermissionResponse = { outcome: { outcome: 'ca
 export function approvalQuestion(
   params: RequestPermissionRequest,
   bytes: number,
-  transcript: Transcript,
+  translator: UpdateTranslator,
 ): Question<RequestPermissionResponse> | undefined {
-  const asked = transcript.mentionForApproval(params.toolCall, bytes);
+  const asked = translator.mentionForApproval(params.toolCall, bytes);
   const options = onceOnlyOptions(params.options);
   if (!options) {
-    transcript.warn(
+    translator.warn(
       'approval_declined',
       'An approval was declined: two of its options have one ID, so no answer is certain.',
     );
     return undefined;
   }
   if (options.length === 0) {
-    transcript.warn(
+    translator.warn(
       'approval_declined',
       'An approval was declined: the agent offered no option that covers this action only.',
     );
     return undefined;
   }
   if (!options.some(({ decision }) => decision === 'approved')) {
-    transcript.warn(
+    translator.warn(
       'approval_deny_only',
       'An approval can only be denied: the agent offered no way to allow it just once.',
     );
@@ -40,8 +40,8 @@ export function approvalQuestion(
     ask(requestId) {
       // The tool may have finished while its approval waited in line.
       const itemId =
-        transcript.liveItemId(params.toolCall.toolCallId) ??
-        transcript.mentionForApproval(params.toolCall, bytes).itemId;
+        translator.liveItemId(params.toolCall.toolCallId) ??
+        translator.mentionForApproval(params.toolCall, bytes).itemId;
       return {
         requestKind: 'approval',
         requestId,

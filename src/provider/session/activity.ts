@@ -3,36 +3,40 @@ import { type AgentEvent, createEventOutput } from '../../protocol/events.js';
 import { AgentProviderContractError } from '../../runtime/errors.js';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort } from '../../support/deadline.js';
+import { SingleConsumer } from '../../support/single-consumer.js';
 import { EventQueue } from '../turn/event-queue.js';
 import type { TranslationContext } from '../turn/tool-call.js';
-import { Transcript } from '../turn/transcript.js';
+import { UpdateTranslator } from '../turn/translator.js';
 import type { SessionScope } from './scope.js';
 
 const MAX_EVENTS = 1024;
 
 /** What the agent says between turns. Nobody need watch, so the oldest is dropped, and the agent is never held back. */
 export class Activity {
-  readonly transcript: Transcript;
+  readonly translator: UpdateTranslator;
   readonly #scope: SessionScope;
   readonly #events: EventQueue;
+  readonly #watcher = new SingleConsumer(() => {
+    const { providerKey } = this.#scope.settings;
+    return new AgentProviderContractError(providerKey, 'concurrent_operation', 'Activity has one watcher at a time.');
+  });
   #dropped = 0;
-  #watched = false;
 
   constructor(scope: SessionScope, translation: TranslationContext) {
     this.#scope = scope;
     this.#events = new EventQueue({ sessionId: scope.identity.sessionId }, ignore);
-    this.transcript = new Transcript(this.#events, translation);
+    this.translator = new UpdateTranslator(this.#events, translation);
   }
 
   receive(update: SessionUpdate, bytes: number): void {
-    this.transcript.apply(update, bytes);
+    this.translator.apply(update, bytes);
     this.charge(bytes);
   }
 
   charge(bytes: number): void {
     const events = this.#events;
     const maxBytes = this.#scope.settings.limits.maxQueuedBytes / 2;
-    if (this.transcript.retainedBytes > maxBytes) this.transcript.finish('completed');
+    if (this.translator.retainedBytes > maxBytes) this.translator.finish('completed');
     events.charge(bytes);
     while (events.length > MAX_EVENTS || (events.length > 1 && events.bytes > maxBytes)) {
       events.shift();
@@ -42,26 +46,19 @@ export class Activity {
 
   /** A turn begins, and takes all that the agent says from now on. */
   yieldToTurn(): void {
-    this.transcript.finish('completed');
+    this.translator.finish('completed');
     this.charge(0);
   }
 
   /** A watcher gets what is left, and then the error if the session was lost. */
   end(ending: { error?: unknown }): void {
-    this.transcript.forget();
+    this.translator.forget();
     this.#events.end(ending);
   }
 
   async *watch(signal: AbortSignal | undefined): AsyncGenerator<AgentEvent> {
-    const { settings, identity } = this.#scope;
-    if (this.#watched) {
-      throw new AgentProviderContractError(
-        settings.providerKey,
-        'concurrent_operation',
-        'Activity has one watcher at a time.',
-      );
-    }
-    this.#watched = true;
+    const { identity } = this.#scope;
+    this.#watcher.claim();
     const unsubscribe = onAbort(signal, () => this.#events.releasePuller());
     try {
       while (!signal?.aborted) {
@@ -80,7 +77,7 @@ export class Activity {
       }
     } finally {
       unsubscribe();
-      this.#watched = false;
+      this.#watcher.release();
     }
   }
 }

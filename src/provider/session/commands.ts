@@ -1,11 +1,11 @@
 import type { AvailableCommand } from '@agentclientprotocol/sdk';
+import { timestamp } from '../../protocol/events.js';
 import type {
   AgentCommand,
   AgentCommandCatalog,
   AgentEnvironmentInvalidation,
   AgentEnvironmentSnapshot,
-} from '../../protocol/environment.js';
-import { timestamp } from '../../protocol/events.js';
+} from '../../protocol/slash-commands.js';
 import type { AgentProviderEnvironmentInput } from '../../runtime/session-contracts.js';
 import { onAbort } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';

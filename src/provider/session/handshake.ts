@@ -4,9 +4,9 @@ import { untilAborted } from '../../support/deadline.js';
 import { formatBytes } from '../../support/text.js';
 import type { ConnectionUser } from '../connection/routes.js';
 import { AcpProviderSessionError } from '../errors.js';
+import { AcpSession } from './acp-session.js';
 import type { McpServers } from './mcp-servers.js';
 import type { SessionScope } from './scope.js';
-import { Session } from './session.js';
 
 /** Some agents answer `session/load` first and replay afterwards. */
 const LATE_HISTORY_QUIET_MS = 250;
@@ -16,16 +16,16 @@ export interface Handshake {
   readonly mcpServers: McpServers;
   readonly signal: AbortSignal;
   /** Called as soon as there is a session to clean up. */
-  adopt(session: Session): void;
+  adopt(session: AcpSession): void;
 }
 
 /** Sends `session/new`. What the agent says before it has named the session is kept until then. */
-export async function createNativeSession(handshake: Handshake): Promise<{ session: Session; nativeId: string }> {
+export async function createNativeSession(handshake: Handshake): Promise<{ session: AcpSession; nativeId: string }> {
   const { scope, signal, adopt } = handshake;
   const { connection, settings } = scope;
   const early: [SessionNotification, number][] = [];
   let earlyBytes = 0;
-  let session!: Session;
+  let session!: AcpSession;
 
   connection.attach(
     beforeOpen((notification, bytes) => {
@@ -41,7 +41,7 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
     scope: scope.interactionScope,
     signal,
     onResult(result) {
-      session = new Session({ ...scope, nativeId: result.sessionId });
+      session = new AcpSession({ ...scope, nativeId: result.sessionId });
       adopt(session);
       connection.attach(session);
       for (const [notification, bytes] of early.splice(0)) session.onUpdate(notification, bytes);
@@ -53,12 +53,12 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
 }
 
 /** Sends `session/resume`, or else `session/load`. History is counted and discarded; settings and commands are kept. */
-export async function resumeNativeSession(handshake: Handshake, nativeId: string): Promise<Session> {
+export async function resumeNativeSession(handshake: Handshake, nativeId: string): Promise<AcpSession> {
   const { scope, signal, adopt } = handshake;
   const { connection, settings } = scope;
   const { maxHistoryMessages, maxHistoryBytes } = settings.limits;
-  const method = connection.envelope.resumeSession ? 'session/resume' : 'session/load';
-  const session = new Session({ ...scope, nativeId });
+  const method = connection.negotiated.resumeSession ? 'session/resume' : 'session/load';
+  const session = new AcpSession({ ...scope, nativeId });
   const history = { messages: 0, bytes: 0, replayed: false };
   let mayFollow = false;
 

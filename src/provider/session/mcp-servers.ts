@@ -2,7 +2,7 @@ import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import { describeIssues } from '../../support/options.js';
-import type { Envelope } from '../connection/envelope.js';
+import type { Negotiated } from '../connection/negotiation.js';
 import { AcpProviderSessionError } from '../errors.js';
 import type { AcpLease, AcpSessionContext, Awaitable } from '../facilities/contracts.js';
 
@@ -65,8 +65,8 @@ export interface AcpSessionMcpBinding {
   create(context: AcpSessionMcpBindingContext): Awaitable<AcpSessionMcpLease>;
 }
 
-export function assertNegotiated(servers: McpServers, envelope: Envelope): void {
-  const refused = servers.find(({ type }) => type && !envelope.mcp[type]);
+export function assertNegotiated(servers: McpServers, negotiated: Negotiated): void {
+  const refused = servers.find(({ type }) => type && !negotiated.mcp[type]);
   if (!refused) return;
   const message = `The agent cannot reach MCP servers over ${refused.type}, as "${refused.name}" needs. Give it as a command instead.`;
   throw new AcpProviderSessionError('acp_mcp_transport_unsupported', message);

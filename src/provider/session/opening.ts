@@ -7,9 +7,9 @@ import type { Connection } from '../connection/connection.js';
 import type { ConnectionPool } from '../connection/pool.js';
 import { AcpProviderSessionError, classifyRpcError } from '../errors.js';
 import { Leases } from '../facilities/leases.js';
+import type { AcpSession } from './acp-session.js';
 import { createNativeSession, type Handshake, resumeNativeSession } from './handshake.js';
 import { assertNegotiated, type McpServers, mergeServers } from './mcp-servers.js';
-import type { Session } from './session.js';
 
 export type OpeningInput =
   | ({ readonly operation: 'create' } & AgentProviderCreateSessionInput)
@@ -21,7 +21,7 @@ export class Opening {
   readonly #input: OpeningInput;
   readonly #mcpLeases: Leases;
   #connection: Connection | undefined;
-  #session: Session | undefined;
+  #session: AcpSession | undefined;
 
   constructor(pool: ConnectionPool, input: OpeningInput) {
     this.#pool = pool;
@@ -31,7 +31,7 @@ export class Opening {
 
   async open(close: () => Promise<void>): Promise<AgentProviderSessionSource> {
     const input = this.#input;
-    const { settings, instanceId, envelope } = this.#pool;
+    const { settings, instanceId, negotiated } = this.#pool;
     const { sessionId, workingDirectory } = input;
     if (input.operation === 'resume' && input.binding.historyAnchor !== undefined) {
       throw new AcpProviderSessionError(
@@ -39,7 +39,7 @@ export class Opening {
         'ACP resumes a whole conversation; leave historyAnchor out.',
       );
     }
-    assertNegotiated(settings.mcpServers, envelope);
+    assertNegotiated(settings.mcpServers, negotiated);
 
     const connection = await this.#pool.take(input.signal, (taken) => {
       this.#connection = taken;
@@ -81,13 +81,13 @@ export class Opening {
   async #handshake(
     scope: Handshake['scope'],
     mcpServers: McpServers,
-  ): Promise<{ session: Session; binding: AgentSessionBinding }> {
+  ): Promise<{ session: AcpSession; binding: AgentSessionBinding }> {
     const input = this.#input;
     const ms = scope.settings.limits.initializationTimeoutMs;
     const message = `The agent did not open the session within ${ms} ms (limits.initializationTimeoutMs).`;
     const error = (): Error =>
       new AcpProviderSessionError('acp_session_open_timeout', message, scope.connection.client.diagnostics());
-    const adopt = (session: Session): void => {
+    const adopt = (session: AcpSession): void => {
       this.#session = session;
     };
     try {

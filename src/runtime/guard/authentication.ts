@@ -3,6 +3,7 @@ import { authenticationFlowSchema, UNSUPPORTED } from '../../protocol/capabiliti
 import { idSchema } from '../../protocol/ids.js';
 import { parser } from '../../protocol/parse.js';
 import type { AgentProviderAuthentication } from '../contracts.js';
+import type { Openings } from './openings.js';
 import { type Rules, violation } from './rules.js';
 
 const parseStart = parser(
@@ -19,7 +20,7 @@ const parseStart = parser(
 export function guardAuthentication(
   port: AgentProviderAuthentication,
   rules: Rules,
-  assertAccepting: () => void,
+  openings: Openings,
 ): AgentProviderAuthentication {
   const capability = rules.capabilities.authentication;
   if (port.kind === 'unsupported' || capability.kind === 'unsupported') return UNSUPPORTED;
@@ -32,7 +33,8 @@ export function guardAuthentication(
         throw violation(rules, 'input_capability_mismatch', message);
       }
       checked.signal?.throwIfAborted();
-      assertAccepting();
+      await openings.pendingCleanups.awaitAll(checked.signal);
+      openings.assertRunning();
       yield* port.start(checked);
     },
     async cancel(input) {

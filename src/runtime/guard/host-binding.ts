@@ -6,13 +6,13 @@ import { retryableCleanup } from '../../support/cleanup.js';
 import { untilAborted, withSignal } from '../../support/deadline.js';
 import { callback } from '../../support/options.js';
 import type { AgentProviderHostBindingSupport } from '../contracts.js';
-import type { AgentHostBinding, AgentHostInvocation, AgentHostToolResult } from '../host-binding.js';
+import { type AgentHostBinding, type AgentHostInvocation, type AgentHostToolResult, refusal } from '../host-binding.js';
+import { limitCalls, limitedBindings } from '../host-call-limit.js';
 import { type Rules, violation } from './rules.js';
 import { compileArgumentCheck } from './tool-arguments.js';
 
 const MAX_TOOLS = 128;
 const MAX_JSON_BYTES = 2 ** 20;
-const MAX_CONCURRENT_CALLS = 16;
 
 const fits = (value: unknown): boolean => Buffer.byteLength(JSON.stringify(value) ?? '') <= MAX_JSON_BYTES;
 
@@ -72,13 +72,12 @@ export function adoptHostBinding(
   const checks = new Map(tools.map((tool) => [tool.name, compileArgumentCheck(tool)]));
   adopted.add(binding);
 
+  const invokeWithinLimit = limitCalls(binding, 'host_tool_busy');
   const calls = new Set<AbortController>();
   let released = false;
 
   async function invoke(invocation: AgentHostInvocation): Promise<AgentHostToolResult> {
     if (released) return refusal('host_binding_released', 'The session has closed.');
-    if (calls.size >= MAX_CONCURRENT_CALLS)
-      return refusal('host_tool_busy', `At most ${MAX_CONCURRENT_CALLS} calls run at once.`);
     const check = checks.get(invocation.toolName);
     if (!check) return refusal('host_tool_unknown', 'No tool has that name.');
     const json = JSON.stringify(invocation.arguments ?? null);
@@ -103,27 +102,25 @@ export function adoptHostBinding(
   }
 
   async function callHost(invocation: AgentHostInvocation): Promise<AgentHostToolResult> {
-    const result = resultSchema.parse(await binding.invoke(invocation));
+    const result = resultSchema.parse(await invokeWithinLimit(invocation));
     return fits(result) ? result : refusal('host_tool_result_too_large', 'The result takes more than 1 MiB.');
   }
 
+  const facade = Object.freeze<AgentHostBinding>({
+    bindingId,
+    tools,
+    instructions,
+    invoke: async (invocation) =>
+      invocation.signal?.aborted ? refusal('host_tool_canceled', 'The call was canceled.') : invoke(invocation),
+    release: () => Promise.reject(violation(rules, 'invalid_session', 'Only the runtime releases a host binding.')),
+  });
+  limitedBindings.add(facade);
   return {
-    facade: Object.freeze<AgentHostBinding>({
-      bindingId,
-      tools,
-      instructions,
-      invoke: async (invocation) =>
-        invocation.signal?.aborted ? refusal('host_tool_canceled', 'The call was canceled.') : invoke(invocation),
-      release: () => Promise.reject(violation(rules, 'invalid_session', 'Only the runtime releases a host binding.')),
-    }),
+    facade,
     release: retryableCleanup(() => {
       released = true;
       for (const call of calls) call.abort();
       return binding.release();
     }),
   };
-}
-
-export function refusal(code: string, message: string): AgentHostToolResult {
-  return { kind: 'error', error: { category: 'invalid_request', code, message, recovery: { kind: 'none' } } };
 }

@@ -7,9 +7,15 @@ import { messageOf } from '../../support/errors.js';
 import { deepFreeze } from '../../support/freeze.js';
 import type { AgentProviderInstance, AgentProviderInstanceSource } from '../contracts.js';
 import { AgentProviderContractError, cleanUpAfter } from '../errors.js';
+import { PendingCleanups } from '../pending-cleanups.js';
 import { guardAuthentication } from './authentication.js';
 import { Openings } from './openings.js';
 import type { Rules } from './rules.js';
+
+export interface InstanceSource extends AgentProviderInstanceSource {
+  /** This package's provider lists its own cleanups here, so that one check covers its and the runtime's. */
+  readonly pendingCleanups?: PendingCleanups;
+}
 
 interface Expected {
   readonly providerKey: AgentProviderKey;
@@ -77,10 +83,14 @@ function checkInstance(source: AgentProviderInstanceSource, expected: Expected):
   return capabilities;
 }
 
-function wrap(source: AgentProviderInstanceSource, rules: Rules): AgentProviderInstance {
+function wrap(source: InstanceSource, rules: Rules): AgentProviderInstance {
   const { adapter } = source;
   const { resumption = UNSUPPORTED, authentication = UNSUPPORTED, hostBinding = UNSUPPORTED } = adapter;
-  const openings = new Openings(rules, hostBinding);
+  const pendingCleanups =
+    source.pendingCleanups instanceof PendingCleanups
+      ? source.pendingCleanups
+      : new PendingCleanups(rules.capabilities.providerKey);
+  const openings = new Openings(rules, hostBinding, pendingCleanups);
   const cleanup = retryableCleanup(async () => {
     await openings.closeAll();
     await source.dispose();
@@ -100,7 +110,7 @@ function wrap(source: AgentProviderInstanceSource, rules: Rules): AgentProviderI
               resumeSession: (input) => openings.resume(input, (checked) => resumption.resumeSession(checked)),
             }
           : UNSUPPORTED,
-      authentication: guardAuthentication(authentication, rules, () => openings.assertAccepting()),
+      authentication: guardAuthentication(authentication, rules, openings),
       hostBinding,
       branching: UNSUPPORTED,
     },

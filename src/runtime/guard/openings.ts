@@ -8,7 +8,7 @@ import {
   sessionIdSchema,
 } from '../../protocol/ids.js';
 import { parser } from '../../protocol/parse.js';
-import { retryableCleanup, settleAll } from '../../support/cleanup.js';
+import { settleAll } from '../../support/cleanup.js';
 import { untilAborted, withSignal } from '../../support/deadline.js';
 import { invalidOptions } from '../../support/errors.js';
 import type {
@@ -18,10 +18,11 @@ import type {
   AgentProviderResumeSessionInput,
 } from '../contracts.js';
 import { AgentProviderSessionCleanupError, cleanUpAfter, failedOpenings } from '../errors.js';
+import type { PendingCleanups } from '../pending-cleanups.js';
 import type { AgentProviderSession, AgentProviderSessionSource } from '../session-contracts.js';
+import { guardSession } from './guarded-session.js';
 import { adoptHostBinding } from './host-binding.js';
 import { type Rules, violation } from './rules.js';
-import { guardSession } from './session.js';
 
 type Open<Input> = (input: Input) => Promise<AgentProviderSessionSource>;
 
@@ -43,10 +44,11 @@ export class Openings {
   readonly #hostBindingSupport: AgentProviderHostBindingSupport;
   readonly #inFlight = new Map<Promise<unknown>, AbortController>();
   readonly #sessions = new Set<AgentProviderSession>();
-  readonly #receipts = new Set<() => Promise<void>>();
+  readonly pendingCleanups: PendingCleanups;
   stopped = false;
 
-  constructor(rules: Rules, hostBindingSupport: AgentProviderHostBindingSupport) {
+  constructor(rules: Rules, hostBindingSupport: AgentProviderHostBindingSupport, pendingCleanups: PendingCleanups) {
+    this.pendingCleanups = pendingCleanups;
     this.#rules = rules;
     this.#hostBindingSupport = hostBindingSupport;
   }
@@ -91,16 +93,6 @@ export class Openings {
     if (this.stopped) throw this.#disposedError();
   }
 
-  assertAccepting(): void {
-    this.assertRunning();
-    if (this.#receipts.size === 0) return;
-    throw violation(
-      this.#rules,
-      'cleanup_pending',
-      'A failed opening still holds resources. Call retryCleanup() on its error first.',
-    );
-  }
-
   stop(): void {
     this.stopped = true;
     for (const controller of this.#inFlight.values()) controller.abort(this.#disposedError());
@@ -110,7 +102,7 @@ export class Openings {
     await Promise.allSettled(this.#inFlight.keys());
     await settleAll([
       ...[...this.#sessions].map((session) => session.close({ reason: 'shutdown' })),
-      ...[...this.#receipts].map((retry) => retry()),
+      this.pendingCleanups.retryAll(),
     ]);
   }
 
@@ -124,7 +116,7 @@ export class Openings {
     expectedBinding: () => Promise<AgentSessionBinding | undefined>,
   ): Promise<AgentProviderSession> {
     const checked = parseOpening(input);
-    this.assertAccepting();
+    this.assertRunning();
     const wanted = this.#rules.capabilities.configuration.kind === 'managed' ? 'managed' : 'selected';
     if (checked.configuration.kind !== wanted) {
       throw violation(
@@ -147,6 +139,7 @@ export class Openings {
     open: Open<AgentProviderOpeningInput>,
     expectedBinding: () => Promise<AgentSessionBinding | undefined>,
   ): Promise<AgentProviderSession> {
+    if (!this.pendingCleanups.isEmpty) await this.pendingCleanups.awaitAll(checked.signal);
     const adopted = input.hostBinding && adoptHostBinding(input.hostBinding, this.#hostBindingSupport, this.#rules);
     let source: AgentProviderSessionSource | undefined;
     try {
@@ -184,19 +177,12 @@ export class Openings {
 
   async #abandon(input: AgentProviderOpeningInput, error: unknown, release: () => Promise<void>): Promise<unknown> {
     const { providerKey } = this.#rules.capabilities;
-    const cleanup: () => Promise<void> = retryableCleanup(async () => {
-      await release();
-      this.#receipts.delete(cleanup);
-    });
-    // The provider's own attempt has just failed; the next one is the host's to make.
+    // The provider's own attempt has just failed, so the next one is the host's to make.
     const thrown =
       error instanceof AgentProviderSessionCleanupError
-        ? new AgentProviderSessionCleanupError(providerKey, error.errors, cleanup)
-        : await cleanUpAfter(providerKey, error, cleanup);
-    if (thrown instanceof AgentProviderSessionCleanupError) {
-      failedOpenings.set(thrown, input);
-      this.#receipts.add(cleanup);
-    }
+        ? new AgentProviderSessionCleanupError(providerKey, error.errors, this.pendingCleanups.trackFailed(release))
+        : await cleanUpAfter(providerKey, error, this.pendingCleanups.track(release));
+    if (thrown instanceof AgentProviderSessionCleanupError) failedOpenings.set(thrown, input);
     return thrown;
   }
 }

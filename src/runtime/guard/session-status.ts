@@ -9,7 +9,7 @@ interface OperationInput {
 }
 
 /** One operation that has been handed to the provider. */
-interface Delegation {
+interface ProviderCall {
   /** The provider's `onProviderExecutionStarted`. */
   onStarted(): void;
   /** Takes note that the operation failed, and returns what to throw. */
@@ -62,18 +62,18 @@ export class SessionStatus {
     this.assertUsable();
     this.assertNoSelectionPending();
     this.#selecting = true;
-    const delegation = this.delegate('apply_configuration', input);
+    const call = this.trackCall('apply_configuration', input);
     try {
-      return await work(delegation.onStarted);
+      return await work(call.onStarted);
     } catch (cause) {
-      throw delegation.failure(cause);
+      throw call.failure(cause);
     } finally {
       this.#selecting = false;
     }
   }
 
   /** A failure before the provider starts changes nothing. After it, nobody knows the agent's state. */
-  delegate(operation: AgentProviderDelegatedOperationError['operation'], input: OperationInput): Delegation {
+  trackCall(operation: AgentProviderDelegatedOperationError['operation'], input: OperationInput): ProviderCall {
     let started = false;
     return {
       onStarted: () => {

@@ -9,7 +9,7 @@ import { invalidParams } from '../../provider/facilities/host-calls.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import { codeOf, type ExitStatus } from '../../support/errors.js';
 import { lastBytes } from '../../support/text.js';
-import { environmentFor, type Variables } from '../environment.js';
+import { environmentFor, type Variables } from '../placements/variables.js';
 
 const SHUTDOWN_TIMEOUT_MS = 2000;
 

@@ -1,0 +1,96 @@
+import type { AgentToolCall } from '../../protocol/items.js';
+import type { AgentApprovalOption, AgentApprovalRequest } from '../../protocol/requests.js';
+import { messageOf } from '../../support/errors.js';
+import { denialOption } from '../request-relay.js';
+import type { Warn } from '../warnings.js';
+import { editsOnlyWorkspace, type Workspace } from './edit-paths.js';
+
+export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;
+
+/** Each approves what the one before it does, and more. All approve calls to the host's own tools. */
+export type PermissionPreset = (typeof PRESETS)[number];
+
+/** `'allow'` covers this action only. Where several options allow, return the one you mean. */
+export type PermissionDecision = 'allow' | 'deny' | AgentApprovalOption;
+
+/** What a permissions function gets beside the request. */
+export interface PermissionContext {
+  /** Aborts when the request no longer waits for an answer. Close your dialog then. */
+  readonly signal: AbortSignal;
+  /** The name of the delegate that asks, if it is not the session's own agent. */
+  readonly delegate: string | undefined;
+  /** Tells whether a preset would approve this request, so that you need ask a person only about the rest. */
+  allowedBy(preset: PermissionPreset): Promise<boolean>;
+}
+
+/** Decides one approval, while output goes on flowing. If it throws, the action is denied, with a warning. */
+export type PermissionPolicy = (
+  request: AgentApprovalRequest,
+  context: PermissionContext,
+) => PermissionDecision | PromiseLike<PermissionDecision>;
+
+export type Permissions = PermissionPreset | PermissionPolicy;
+
+export interface Policy {
+  readonly permissions: Permissions;
+  readonly workspace: Workspace;
+  isHostTool(toolCall: AgentToolCall): boolean;
+  readonly warn: Warn;
+  readonly delegate?: string;
+}
+
+/** The option to answer with, or nothing if the agent offers no way to say no. It never throws: a failure denies. */
+export async function decide(
+  request: AgentApprovalRequest,
+  policy: Policy,
+  wanted: { readonly signal: AbortSignal },
+): Promise<AgentApprovalOption | undefined> {
+  const { permissions, delegate } = policy;
+  const allowedBy = (preset: PermissionPreset): Promise<boolean> =>
+    presetAllows(preset, request.subject.toolCall, policy);
+  try {
+    if (typeof permissions !== 'function')
+      return toOption((await allowedBy(permissions)) ? 'allow' : 'deny', request, policy);
+    return toOption(await permissions(request, { signal: wanted.signal, delegate, allowedBy }), request, policy);
+  } catch (error) {
+    const message = `An approval was denied because the permissions function failed: ${messageOf(error)}`;
+    if (!wanted.signal.aborted) policy.warn('policy_failed', message);
+    return denialOption(request);
+  }
+}
+
+function toOption(
+  decision: PermissionDecision,
+  request: AgentApprovalRequest,
+  policy: Policy,
+): AgentApprovalOption | undefined {
+  if (decision === 'deny') return denialOption(request);
+  if (decision === 'allow') return soleAllowOption(request, policy) ?? denialOption(request);
+  const offered = request.options.find(({ optionId }) => optionId === decision?.optionId);
+  if (offered) return offered;
+  throw new TypeError(`it must return 'allow', 'deny' or one of request.options`);
+}
+
+/** Some agents use approval options as the answers to a question. */
+function soleAllowOption({ options }: AgentApprovalRequest, { warn }: Policy): AgentApprovalOption | undefined {
+  const allowing = options.filter(({ decision }) => decision === 'approved');
+  if (allowing.length <= 1) return allowing[0];
+  warn(
+    'approval_ambiguous',
+    `An approval was denied because it offers ${allowing.length} ways to allow. A permissions function can return the option to choose.`,
+  );
+  return undefined;
+}
+
+async function presetAllows(
+  preset: PermissionPreset,
+  toolCall: AgentToolCall | undefined,
+  policy: Policy,
+): Promise<boolean> {
+  if (preset === 'all') return true;
+  if (!toolCall) return false;
+  if (policy.isHostTool(toolCall)) return true;
+  const { toolKind } = toolCall;
+  if (toolKind === 'read' || toolKind === 'search') return preset === 'read-only' || preset === 'edits';
+  return preset === 'edits' && toolKind === 'edit' && editsOnlyWorkspace(toolCall, policy.workspace);
+}

@@ -1,0 +1,136 @@
+import * as z from 'zod';
+import type { AgentConfigurationCatalog } from '../protocol/configuration.js';
+import type { AgentProviderConfiguration } from '../runtime/session-contracts.js';
+import { codeOf } from '../support/errors.js';
+import { quote } from '../support/text.js';
+import { AcpHostError } from './errors.js';
+import { currentValueOf, matchSetting } from './match-setting.js';
+
+/** Settings in the agent's own words. A name or a value that it does not offer is an error that lists the choices. */
+export interface SettingChoices {
+  readonly model?: string;
+  /** Such as `{ mode: 'plan' }`. Applied in order, after `model`. */
+  readonly config?: Readonly<Record<string, string | boolean>>;
+}
+
+/** One of the agent's settings, by the names that `config` takes. */
+export interface SessionSetting {
+  readonly name: string;
+  readonly label: string;
+  /** Null if the agent is on a value that it does not offer. */
+  readonly value: string | boolean | null;
+  /** Empty for a boolean. */
+  readonly choices: readonly { readonly name: string; readonly label: string }[];
+}
+
+export const settingChoicesShape = {
+  model: z.string().optional(),
+  config: z.record(z.string(), z.union([z.string(), z.boolean()], 'Expected text or a boolean')).optional(),
+};
+
+/** One of the agent's settings, by its own IDs. */
+export interface AskingSetting {
+  readonly id: string;
+  /** The value to select, unless the caller chooses another safe one. */
+  readonly value: string;
+  /** Every value under which the agent still asks. Any other, a new one included, may undo the asking mode. */
+  readonly safeValues: readonly string[];
+}
+
+type Selectable = Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
+
+/** Changes a session's settings by name, and keeps the agent in its asking mode. */
+export class Settings {
+  readonly #port: Selectable;
+  readonly #asking: readonly AskingSetting[];
+
+  constructor(port: Selectable, asking: readonly AskingSetting[] = []) {
+    this.#port = port;
+    this.#asking = asking;
+  }
+
+  async list(): Promise<SessionSetting[]> {
+    return (await this.#catalog()).fields.map((field) => ({
+      name: field.name,
+      label: field.label,
+      value: currentValueOf(field),
+      choices: field.fieldKind === 'boolean' ? [] : field.options.map(({ name, label }) => ({ name, label })),
+    }));
+  }
+
+  async apply(choices: SettingChoices, signal?: AbortSignal): Promise<void> {
+    for (const [name, value] of entriesOf(choices)) await this.#select(name, value, signal);
+    await this.restoreAskingMode(signal);
+
+    // One setting can reset another.
+    const lost = await this.findUnmet(choices);
+    if (!lost) return;
+    const message = `The agent did not keep ${quote(lost.name)} at ${quote(String(lost.value))}: another setting changed it. Reorder them, or drop one.`;
+    throw new AcpHostError('setting_not_kept', message);
+  }
+
+  /** The first of `choices` that does not hold now. */
+  async findUnmet(choices: SettingChoices): Promise<{ name: string; value: string | boolean } | undefined> {
+    const { fields } = await this.#catalog();
+    for (const [name, wanted] of entriesOf(choices)) {
+      const { field, value } = matchSetting(fields, name, wanted);
+      if (currentValueOf(field) !== value) return { name, value };
+    }
+    return undefined;
+  }
+
+  /** Puts the agent into its asking mode. Returns whether it was in another. */
+  async restoreAskingMode(signal?: AbortSignal): Promise<boolean> {
+    let left = false;
+    for (const { id, value, safeValues } of this.#asking) {
+      const field = (await this.#catalog()).fields.find(({ name }) => name === id);
+      if (field?.fieldKind !== 'single_select' || !field.options.some(({ name }) => name === value)) {
+        const message = `This version of the agent does not offer ${id}=${value}, which makes it ask. It runs only with the permissions set to "all".`;
+        throw new AcpHostError('agent_cannot_ask', message);
+      }
+      if (safeValues.includes(String(currentValueOf(field)))) continue;
+      await this.#select(id, value, signal);
+      left = true;
+    }
+    return left;
+  }
+
+  async #select(name: string, wanted: string | boolean, signal: AbortSignal | undefined): Promise<void> {
+    const { revision, fields } = await this.#catalog();
+    const { field, value, selection } = matchSetting(fields, name, wanted);
+    const guard = this.#asking.find(({ id }) => id === field.name);
+    if (guard && !guard.safeValues.includes(String(value))) {
+      throw new AcpHostError(
+        'asking_mode_conflict',
+        `With ${guard.id} set to ${quote(String(value))} the agent may act without asking, so the policy would not hold. ` +
+          `Choose ${guard.safeValues.join(' or ')}, or set the permissions to "all".`,
+      );
+    }
+    if (currentValueOf(field) === value) return;
+    if (!field.mutable || field.scope !== 'session' || field.applicationTiming !== 'immediate') {
+      throw new AcpHostError('setting_not_kept', `${quote(name)} cannot be changed for this one session.`);
+    }
+    await this.#port.applyConfigurationSelection({
+      selection: {
+        key: field.key,
+        expectedCatalogRevision: revision,
+        expectedFieldRevision: field.revision,
+        value: selection,
+      },
+      signal,
+    });
+  }
+
+  async #catalog(): Promise<AgentConfigurationCatalog> {
+    try {
+      return await this.#port.listConfiguration();
+    } catch (error) {
+      if (codeOf(error) === 'acp_configuration_catalog_unknown') return { revision: 1, fields: [] };
+      throw error;
+    }
+  }
+}
+
+function entriesOf({ model, config = {} }: SettingChoices): (readonly [string, string | boolean])[] {
+  return [...(model === undefined ? [] : [['model', model] as const]), ...Object.entries(config)];
+}

@@ -1,0 +1,104 @@
+import { resolve } from 'node:path';
+import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../protocol/events.js';
+import type { AgentItem, AgentToolCall } from '../protocol/items.js';
+import type { AgentRequest } from '../protocol/requests.js';
+import { segmentsBelow } from '../support/paths.js';
+import { shownPaths } from './policy/edit-paths.js';
+import type { TurnObserver } from './running-turn.js';
+
+const MAX_TEXT_LENGTH = 4 * 2 ** 20;
+const MAX_ENTRIES = 1000;
+const MAX_ENTRY_LENGTH = 4096;
+const EDIT_KINDS: readonly AgentToolCall['toolKind'][] = ['edit', 'delete', 'move'];
+
+/** How a turn ended, as the agent confirmed it, and a summary of its events. */
+export interface TurnResult extends AgentTurnCompletion {
+  /** The assistant's messages, with a blank line between them. */
+  readonly text: string;
+  /** The paths of the edit tools that completed, relative to `cwd` if inside it. It is not a diff of the workspace. */
+  readonly reportedEdits: readonly string[];
+  /** What the agent asked for and was refused. */
+  readonly denials: readonly { readonly title: string; readonly toolKind: AgentToolCall['toolKind'] }[];
+  readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
+  /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
+  readonly truncated: boolean;
+}
+
+/** Sums up a turn as its events pass, in bounded memory. */
+export class TurnSummary implements TurnObserver {
+  readonly #cwd: string;
+  readonly #edits = new Set<string>();
+  readonly #denials: TurnResult['denials'][number][] = [];
+  readonly #warnings: TurnResult['warnings'][number][] = [];
+  #request: AgentRequest | undefined;
+  #text = '';
+  #messageId: string | undefined;
+  #truncated = false;
+
+  constructor(cwd: string) {
+    this.#cwd = cwd;
+  }
+
+  observe({ type, payload }: AgentEvent): void {
+    if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#addText(payload);
+    else if (type === 'item.completed') this.#addEdits(payload);
+    else if (type === 'runtime.warning') this.#addWarning(payload);
+    else if (type === 'request.opened') this.#request = payload.request;
+    else if (type === 'request.resolved' && payload.decision === 'denied') this.#addDenial(this.#request);
+  }
+
+  finish(completion: AgentTurnCompletion): TurnResult {
+    this.#request = undefined;
+    return {
+      ...completion,
+      text: this.#text,
+      reportedEdits: [...this.#edits].sort(),
+      denials: this.#denials,
+      warnings: this.#warnings,
+      truncated: this.#truncated,
+    };
+  }
+
+  #addText({ itemId, delta }: AgentEventPayload<'content.delta'>): void {
+    const gap = this.#messageId !== undefined && this.#messageId !== itemId ? '\n\n' : '';
+    const room = MAX_TEXT_LENGTH - this.#text.length;
+    this.#messageId = itemId;
+    this.#truncated ||= gap.length + delta.length > room;
+    this.#text += (gap + delta).slice(0, room);
+  }
+
+  #addDenial(request: AgentRequest | undefined): void {
+    if (request?.requestKind !== 'approval' || !this.#hasRoom(this.#denials.length)) return;
+    const { subject } = request;
+    // A slice would keep the whole of a huge title alive.
+    const title = Buffer.from(subject.title.slice(0, MAX_ENTRY_LENGTH)).toString();
+    this.#denials.push({ title, toolKind: subject.toolCall?.toolKind ?? 'other' });
+  }
+
+  #addWarning(warning: AgentEventPayload<'runtime.warning'>): void {
+    if (this.#hasRoom(this.#warnings.length)) this.#warnings.push(warning);
+    // Only this warning tells an empty turn from a good one, so it is kept even when the list is full.
+    else if (warning.code === 'empty_turn') this.#warnings[MAX_ENTRIES - 1] = warning;
+  }
+
+  #addEdits(item: AgentItem): void {
+    if (item.status !== 'completed') return;
+    // A tool's last content need not be its diff, and then only the file change has the path.
+    const paths = item.itemKind === 'file_change' ? item.details.changes.map(({ path }) => path) : editedPaths(item);
+    for (const path of paths) {
+      const absolute = resolve(this.#cwd, path);
+      const shown = segmentsBelow(this.#cwd, absolute)?.join('/') ?? absolute;
+      if (shown.length > MAX_ENTRY_LENGTH) this.#truncated = true;
+      else if (!this.#edits.has(shown) && this.#hasRoom(this.#edits.size)) this.#edits.add(shown);
+    }
+  }
+
+  #hasRoom(entries: number): boolean {
+    this.#truncated ||= entries >= MAX_ENTRIES;
+    return entries < MAX_ENTRIES;
+  }
+}
+
+function editedPaths({ details }: AgentItem): string[] {
+  return details && 'toolKind' in details && EDIT_KINDS.includes(details.toolKind) ? shownPaths(details) : [];
+}

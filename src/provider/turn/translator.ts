@@ -1,0 +1,196 @@
+import type { ContentChunk, PlanEntry, SessionUpdate, ToolCallUpdate, UsageUpdate } from '@agentclientprotocol/sdk';
+import type { AgentStreamKind } from '../../protocol/events.js';
+import { type AgentItemStatus, type AgentToolItem, isFinalStatus } from '../../protocol/items.js';
+import { quote } from '../../support/text.js';
+import { fromContentBlock } from './content.js';
+import type { EventSink } from './event-queue.js';
+import { commandOutputOf, describesTool, ToolCall, type TranslationContext } from './tool-call.js';
+
+interface Voice {
+  readonly itemKind: 'assistant_message' | 'reasoning' | 'user_message';
+  readonly streamKind: AgentStreamKind;
+}
+
+const ASSISTANT: Voice = { itemKind: 'assistant_message', streamKind: 'assistant_text' };
+const REASONING: Voice = { itemKind: 'reasoning', streamKind: 'reasoning_text' };
+const USER: Voice = { itemKind: 'user_message', streamKind: 'unknown' };
+
+const FINISHED_TOOL_OVERHEAD_BYTES = 16;
+const MAX_DISTINCT_WARNINGS = 64;
+
+/** Translates the agent's updates into events. It has no timers and no streams: updates in, events out. */
+export class UpdateTranslator {
+  readonly #sink: EventSink;
+  readonly #context: TranslationContext;
+  readonly #openTools = new Map<string, ToolCall>();
+  /** From the agent's ID to the item's. */
+  readonly #finishedTools = new Map<string, string>();
+  readonly #warnings = new Set<string>();
+  #message: { readonly itemId: string; readonly voice: Voice; readonly messageId: string | undefined } | undefined;
+  retainedBytes = 0;
+  /** Whether the agent has said, done or planned anything. */
+  hasOutput = false;
+
+  constructor(sink: EventSink, context: TranslationContext) {
+    this.#sink = sink;
+    this.#context = context;
+  }
+
+  apply(update: SessionUpdate, bytes: number): void {
+    switch (update.sessionUpdate) {
+      case 'agent_message_chunk':
+        this.#say(ASSISTANT, update);
+        break;
+      case 'agent_thought_chunk':
+        this.#say(REASONING, update);
+        break;
+      case 'user_message_chunk':
+        this.#say(USER, update);
+        break;
+      case 'tool_call':
+        this.#mention(update, bytes);
+        break;
+      case 'tool_call_update':
+        this.#updateTool(update, bytes);
+        break;
+      case 'plan':
+        this.#replacePlan(update.entries);
+        break;
+      case 'usage_update':
+        this.#observeUsage(update);
+        break;
+      case 'session_info_update':
+        break;
+      default:
+        this.warnOnce('update_unmapped', `The agent's updates of kind ${quote(update.sessionUpdate)} are not shown.`);
+    }
+  }
+
+  /** A tool that asks for approval is not over, whatever status the request gives it. */
+  mentionForApproval(toolCall: ToolCallUpdate, bytes: number): AgentToolItem {
+    return this.#mention({ ...toolCall, status: toolCall.status === 'in_progress' ? 'in_progress' : null }, bytes).item;
+  }
+
+  liveItemId(toolCallId: string): string | undefined {
+    return this.#openTools.get(toolCallId)?.item.itemId;
+  }
+
+  refreshTerminal(terminalId: string): void {
+    for (const tool of this.#openTools.values()) {
+      this.retainedBytes -= tool.bytes;
+      tool.refreshTerminal(terminalId);
+      this.retainedBytes += tool.bytes;
+    }
+  }
+
+  warn(code: string, message: string): void {
+    this.#sink.emit('runtime.warning', { code, message });
+  }
+
+  warnOnce(code: string, message: string): void {
+    if (this.#warnings.has(message) || this.#warnings.size >= MAX_DISTINCT_WARNINGS) return;
+    this.#warnings.add(message);
+    this.warn(code, message);
+  }
+
+  /** Closes what is open. That a turn completed says nothing of a tool that never reported, so that stays unknown. */
+  finish(status: 'completed' | 'failed' | 'canceled'): void {
+    this.#endMessage(status);
+    for (const tool of this.#openTools.values()) tool.finish(status === 'completed' ? 'unknown' : status);
+    this.forget();
+  }
+
+  forget(): void {
+    this.#openTools.clear();
+    this.#finishedTools.clear();
+    this.retainedBytes = 0;
+  }
+
+  #say(voice: Voice, chunk: ContentChunk): void {
+    const { content } = chunk;
+    if (content.type !== 'text') {
+      this.#endMessage('completed');
+      const item = { itemId: this.#startItem(voice), itemKind: voice.itemKind };
+      this.#sink.emit('item.completed', {
+        ...item,
+        status: 'completed',
+        details: { content: [fromContentBlock(content)] },
+      });
+      return;
+    }
+    if (content.text === '') return;
+    const messageId = chunk.messageId ?? undefined;
+    if (this.#message?.voice !== voice || this.#message.messageId !== messageId) {
+      this.#endMessage('completed');
+      this.#message = { itemId: this.#startItem(voice), voice, messageId };
+    }
+    this.#sink.delta(this.#message.itemId, voice.streamKind, content.text);
+  }
+
+  #startItem(voice: Voice): string {
+    const itemId = this.#context.nextId('item');
+    if (voice !== USER) this.hasOutput = true;
+    this.#sink.emit('item.started', { itemId, itemKind: voice.itemKind, status: 'in_progress' });
+    return itemId;
+  }
+
+  #endMessage(status: AgentItemStatus): void {
+    if (!this.#message) return;
+    this.#sink.emit('item.completed', { itemId: this.#message.itemId, itemKind: this.#message.voice.itemKind, status });
+    this.#message = undefined;
+  }
+
+  /** A finished item cannot change, so news of its tool makes a new one. Late command output needs none. */
+  #updateTool(update: ToolCallUpdate, bytes: number): void {
+    const finishedItemId = this.#finishedTools.get(update.toolCallId);
+    if (finishedItemId === undefined || describesTool(update)) {
+      this.#mention(update, bytes);
+      return;
+    }
+    const output = commandOutputOf(update);
+    if (output) this.#sink.delta(finishedItemId, 'command_output', output);
+  }
+
+  #mention(update: ToolCallUpdate, bytes: number): ToolCall {
+    const { toolCallId } = update;
+    const finishedBytes = toolCallId.length + FINISHED_TOOL_OVERHEAD_BYTES;
+    let tool = this.#openTools.get(toolCallId);
+    if (tool) {
+      this.retainedBytes -= tool.bytes;
+      tool.update(update, bytes);
+    } else {
+      this.#endMessage('completed');
+      this.hasOutput = true;
+      if (this.#finishedTools.delete(toolCallId)) this.retainedBytes -= finishedBytes;
+      tool = new ToolCall(update, bytes, this.#sink, this.#context);
+      this.#openTools.set(toolCallId, tool);
+    }
+    if (isFinalStatus(tool.item.status)) {
+      this.#openTools.delete(toolCallId);
+      this.#finishedTools.set(toolCallId, tool.item.itemId);
+      this.retainedBytes += finishedBytes;
+    } else {
+      this.retainedBytes += tool.bytes;
+    }
+    return tool;
+  }
+
+  #replacePlan(entries: readonly PlanEntry[]): void {
+    this.hasOutput = true;
+    const steps = entries.map(({ content, status, priority }, index) => ({
+      stepId: `step:${index + 1}`,
+      text: content,
+      status,
+      priority,
+    }));
+    this.#sink.emit('turn.plan.updated', { steps });
+  }
+
+  #observeUsage({ used, size, cost }: UsageUpdate): void {
+    const usage = { usedTokens: used, maxTokens: size };
+    this.#sink.emit(
+      'usage.observed',
+      cost ? { ...usage, cost: { amount: cost.amount, currency: cost.currency } } : usage,
+    );
+  }
+}

@@ -1,0 +1,37 @@
+import type { AgentCapabilities } from '../../protocol/capabilities.js';
+import type { AcpAuthenticationMethod } from '../../provider/connection/negotiation.js';
+import type { AcpReadinessData } from '../../provider/instance.js';
+import type { AgentProviderInstance } from '../../runtime/contracts.js';
+import type { FoundAgent } from './find-agent.js';
+
+/** What is known of a started agent. Most of it is the agent's own word. */
+export interface AgentInfo {
+  /** The name that you gave it, that of the agent that it is like, or else that of its program. */
+  readonly name: string;
+  /** Empty for an agent on your own connection. */
+  readonly executable: string;
+  readonly reportedName: string | undefined;
+  readonly version: string | undefined;
+  readonly capabilities: AgentCapabilities;
+  readonly mcpTransports: readonly ('stdio' | 'http' | 'sse')[];
+  /** Agents list these whether or not they are signed in. Most list terminal methods only for `inspectAgent`. */
+  readonly signInMethods: readonly AcpAuthenticationMethod[];
+}
+
+export async function readAgentInfo(
+  { name, placement }: FoundAgent,
+  instance: AgentProviderInstance,
+): Promise<AgentInfo> {
+  const { version, diagnostics } = await instance.checkReadiness();
+  const { agentName, mcpTransports, authenticationMethods } = diagnostics.data as AcpReadinessData;
+  const { capabilities } = instance;
+  return {
+    name,
+    executable: placement.executable,
+    reportedName: agentName,
+    version,
+    capabilities,
+    mcpTransports,
+    signInMethods: authenticationMethods,
+  };
+}

@@ -1,0 +1,120 @@
+import type { AskingRules } from '../../agents/known-agent.js';
+import { Conversation } from '../../conversation/conversation.js';
+import { AcpHostError } from '../../conversation/errors.js';
+import { Settings } from '../../conversation/settings.js';
+import type { Warnings } from '../../conversation/warnings.js';
+import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
+import type { AcpHostFacilities } from '../../provider/facilities/contracts.js';
+import type { AgentProviderInstance } from '../../runtime/contracts.js';
+import { AgentProviderContractError, cleanUpAfter } from '../../runtime/errors.js';
+import type { AgentHostBinding } from '../../runtime/host-binding.js';
+import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
+import { ignore } from '../../support/cleanup.js';
+import { quote } from '../../support/text.js';
+import type { SessionBinding } from '../binding.js';
+import type { OpenSessionOptions } from '../options.js';
+import { bypassingProxyForLoopback } from '../placements/variables.js';
+import { servedOverLoopback } from '../tools/host-tools.js';
+import { type AgentInfo, readAgentInfo } from './agent-info.js';
+import { planLaunch } from './asking.js';
+import type { FoundAgent } from './find-agent.js';
+import { startAgent } from './start-agent.js';
+
+export interface ConversationOpening {
+  readonly agent: FoundAgent;
+  readonly rules: AskingRules;
+  readonly options: OpenSessionOptions;
+  readonly warnings: Warnings;
+  readonly hostBinding?: AgentHostBinding;
+}
+
+/** A running agent with one open conversation, whose settings are confirmed. */
+export interface OpenConversation {
+  readonly conversation: Conversation;
+  readonly source: AgentProviderSession;
+  readonly binding: SessionBinding;
+  readonly agent: AgentInfo;
+  readonly settings: Settings;
+  close(): Promise<void>;
+}
+
+/** Opens the conversation of a session or of a delegate. If it fails, nothing is left running. */
+export async function openConversation(opening: ConversationOpening): Promise<OpenConversation> {
+  const { agent, rules, options, warnings } = opening;
+  const instance = await start(opening);
+  const close = (): Promise<void> => instance.dispose();
+  try {
+    const sessionId = parseAgentSessionId(crypto.randomUUID());
+    const source = await createOrResume(instance, sessionId, opening);
+    // This layer always asks the driver for selectable settings.
+    const port = source.configuration as Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
+    const settings = new Settings(port, rules.settings);
+    await settings.apply(options, options.signal);
+    const info = await readAgentInfo(agent, instance);
+    options.signal?.throwIfAborted();
+
+    async function checkBeforePrompt(): Promise<void> {
+      if (!(await settings.restoreAskingMode())) return;
+      warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
+    }
+
+    const { conversationId } = source.binding;
+    return {
+      conversation: new Conversation({ source, sessionId, warnings, checkBeforePrompt }),
+      source,
+      binding: { version: 1, agent: agent.name, cwd: agent.placement.cwd, conversationId },
+      agent: info,
+      settings,
+      close,
+    };
+  } catch (error) {
+    throw await cleanUpAfter(instance.capabilities.providerKey, error, close);
+  }
+}
+
+function start({ agent, rules, options, hostBinding }: ConversationOpening): Promise<AgentProviderInstance> {
+  const { sessionMeta } = rules;
+  const dialect = agent.definition?.dialect;
+  const launch = planLaunch(agent, rules, options.permissions ?? 'deny');
+  if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
+  return startAgent(agent, launch, options, {
+    dialect: sessionMeta ? { ...dialect, sessionMeta } : dialect,
+    host: facilitiesFor(agent, options.host),
+    mcpServers: options.mcpServers,
+    sessionMcpBinding: hostBinding && servedOverLoopback,
+    // Each turn has a deadline of its own, which may be longer than the default.
+    limits: { promptTimeoutMs: Number.POSITIVE_INFINITY },
+  });
+}
+
+function createOrResume(
+  { adapter, capabilities }: AgentProviderInstance,
+  sessionId: AgentSessionId,
+  { agent: { name, placement }, options: { resume, signal }, hostBinding }: ConversationOpening,
+): Promise<AgentProviderSession> {
+  if (hostBinding && adapter.hostBinding.kind === 'unsupported') {
+    throw new AgentProviderContractError(
+      capabilities.providerKey,
+      'host_binding_unsupported',
+      `${quote(name)} does not declare mcpCapabilities.http, which tools and delegates need. Leave them out, or choose another agent.`,
+    );
+  }
+  const revision = parseAgentConfigurationRevisionId('initial');
+  const opening = {
+    sessionId,
+    workingDirectory: placement.cwd,
+    configuration: { kind: 'selected' as const, revision, catalogRevision: 1, selections: [] },
+    hostBinding,
+    signal,
+  };
+  if (!resume) return adapter.createSession({ ...opening, onBindingCreated: ignore });
+  if (adapter.resumption.kind === 'unsupported') {
+    throw new AcpHostError('resume_unsupported', `${quote(name)} cannot resume a conversation. Start a new one.`);
+  }
+  return adapter.resumption.resumeSession({ ...opening, binding: { conversationId: resume.conversationId } });
+}
+
+function facilitiesFor({ definition }: FoundAgent, host: AcpHostFacilities | undefined): AcpHostFacilities | undefined {
+  if (!host || definition?.acceptsHostFs !== false) return host;
+  return { form: host.form?.bind(host), url: host.url?.bind(host), createTerminal: host.createTerminal?.bind(host) };
+}

@@ -1,0 +1,34 @@
+import { parseAgentInstanceId, parseAgentProviderKey, safeParseAgentProviderKey } from '../../protocol/ids.js';
+import type { AgentProviderInstance } from '../../runtime/contracts.js';
+import type { AgentOptions } from '../options.js';
+import type { DriverOptions, Launch } from '../placements/placement.js';
+import type { FoundAgent } from './find-agent.js';
+
+const MIB = 2 ** 20;
+const MAX_ID_LENGTH = 64;
+/** The provider's defaults are too small for a screenshot or a long diff. */
+const ROOMY_LIMITS = { maxImageBytes: 10 * MIB, maxTotalImageBytes: 20 * MIB, maxTurnBytes: 32 * MIB };
+
+/** Connects to the agent in its placement, with the provider options that this layer turns on. */
+export function startAgent(
+  { name, definition, placement }: FoundAgent,
+  launch: Launch,
+  { signal, onDiagnostic, limits }: AgentOptions,
+  driverOptions: Partial<DriverOptions>,
+): Promise<AgentProviderInstance> {
+  const ownKey = safeParseAgentProviderKey(definition?.name);
+  const providerKey = ownKey.success ? ownKey.data : parseAgentProviderKey('acp');
+  const driver = placement.createDriver(launch, {
+    providerKey,
+    configuration: 'selectable',
+    parsing: 'lenient',
+    forms: 'host',
+    dialect: definition?.dialect,
+    onDiagnostic,
+    ...driverOptions,
+    limits: { ...ROOMY_LIMITS, ...limits, ...driverOptions.limits },
+  });
+  // A form or a URL shows this ID, so that the person knows which agent asks.
+  const instanceId = parseAgentInstanceId(name.replace(/[^\w.@-]/g, '_').slice(0, MAX_ID_LENGTH));
+  return driver.materialize({ providerKey, instanceId, driverConfiguration: {} }, { signal });
+}

@@ -1,0 +1,45 @@
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
+import type { AgentDefinition } from '../../agents/known-agent.js';
+import { AcpHostError } from '../../conversation/errors.js';
+import { launchingDriver } from '../../provider/launching-driver.js';
+import { findProgram } from '../../support/find-program.js';
+import { quote } from '../../support/text.js';
+import type { Placement } from './placement.js';
+import { environmentFor, type Variables } from './variables.js';
+
+interface Program {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly env: Variables | undefined;
+  readonly definition: AgentDefinition | undefined;
+}
+
+/** The agent is a process of this machine, which the session starts and ends. */
+export async function localPlacement({ command, args, cwd, env: overrides, definition }: Program): Promise<Placement> {
+  const env = environmentFor(overrides, definition);
+  const found = await findProgram(command, env.PATH);
+  if (!found) {
+    const problem = command.includes('/') ? 'is not an executable file' : 'is not on PATH';
+    const remedy = definition?.install
+      ? `Install it: ${definition.install}`
+      : 'Install the agent, or correct the command.';
+    throw new AcpHostError('agent_not_found', `${quote(command)} ${problem}. ${remedy}`);
+  }
+  const executable = resolve(found);
+  return {
+    where: 'as a local process',
+    carries: ['arguments', 'variables', 'generated files', 'loopback ports', 'a terminal'],
+    cwd,
+    executable,
+    planLaunch: () => ({
+      args,
+      env,
+      fileFolder: resolve(tmpdir(), `acp-host-${crypto.randomUUID()}`),
+      files: new Map(),
+    }),
+    createDriver: (launch, options) =>
+      launchingDriver({ ...options, launch: { executable, cwd, args: launch.args, env: launch.env } }, launch),
+  };
+}

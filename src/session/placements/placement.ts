@@ -1,0 +1,36 @@
+import type { AcpProviderDriverOptions } from '../../provider/options.js';
+import type { AgentProviderDriver } from '../../runtime/contracts.js';
+
+/** What a feature may need to get to the agent. */
+export type Cargo = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'a terminal';
+
+export type DriverOptions = Omit<AcpProviderDriverOptions, 'createConnection'>;
+
+/** Where an agent runs. A placement opens the connection, and knows nothing of the features that use it. */
+export interface Placement {
+  /** Completes "The agent runs …" in a message. */
+  readonly where: string;
+  readonly carries: readonly Cargo[];
+  readonly cwd: string;
+  /** Empty if the placement starts no program. */
+  readonly executable: string;
+  /** A fresh launch, for features to add to. Nothing is started or written yet. */
+  planLaunch(): Launch;
+  createDriver(launch: Launch, options: DriverOptions): AgentProviderDriver;
+}
+
+/** How one agent process is to be started. */
+export interface Launch {
+  args: readonly string[];
+  env: Readonly<Record<string, string>>;
+  /** Where the agent will find `files`. */
+  readonly fileFolder: string;
+  /** By name. They exist for as long as the agent runs. */
+  readonly files: Map<string, string>;
+}
+
+/** Says what stands in a feature's way, or nothing if the placement has all that it needs. */
+export function findMissingCargo({ where, carries }: Placement, needed: readonly Cargo[]): string | undefined {
+  const missing = needed.filter((cargo) => !carries.includes(cargo));
+  return missing.length > 0 ? `it runs ${where}, which cannot carry ${missing.join(' or ')}` : undefined;
+}

@@ -1,0 +1,90 @@
+import type { AskingRules } from '../../agents/known-agent.js';
+import type { Workspace } from '../../conversation/policy/edit-paths.js';
+import { decide, type Policy } from '../../conversation/policy/permissions.js';
+import { resolutionOf } from '../../conversation/request-relay.js';
+import { type Warn, Warnings } from '../../conversation/warnings.js';
+import type { DelegationTarget } from '../../orchestration/contracts.js';
+import { createDelegationCoordinator } from '../../orchestration/coordinator.js';
+import { createChildExecutor } from '../../orchestration/executors/session-executor.js';
+import type { DelegatedRequest } from '../../orchestration/options.js';
+import type { AgentRequestResolution } from '../../protocol/requests.js';
+import type { AgentHostBinding } from '../../runtime/host-binding.js';
+import { messageOf } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
+import { askingRulesFor, planLaunch } from '../agent/asking.js';
+import { type FoundAgent, findAgent } from '../agent/find-agent.js';
+import { openConversation } from '../agent/open-conversation.js';
+import { workspaceOf } from '../agent/workspace.js';
+import type { SessionBinding } from '../binding.js';
+import type { DelegateOptions, OpenSessionOptions } from '../options.js';
+
+export interface Delegates {
+  /** The tools with which the parent delegates. */
+  readonly binding: AgentHostBinding | undefined;
+  /** The folder that they share with the parent. It protects the settings of them all. */
+  readonly workspace: Workspace;
+  /** Cancels the children, and ends their processes. */
+  release(): Promise<void>;
+}
+
+interface Delegate {
+  readonly target: DelegationTarget;
+  readonly agent: FoundAgent;
+  readonly rules: AskingRules;
+  readonly options: OpenSessionOptions;
+}
+
+/** Finds each delegate now, so that a wrong name fails the opening. None starts until a task needs it. */
+export async function startDelegates(parent: FoundAgent, options: OpenSessionOptions, warn: Warn): Promise<Delegates> {
+  const { cwd } = parent.placement;
+  const delegates: Delegate[] = [];
+  for (const choice of options.delegates ?? []) {
+    delegates.push(
+      await findDelegate(typeof choice === 'string' ? { agent: choice } : choice, { ...options, cwd }, warn),
+    );
+  }
+  const workspace = workspaceOf(cwd, [parent.definition, ...delegates.map(({ agent }) => agent.definition)]);
+  // A child is held to its parent's policy. It has none of the host's tools.
+  const policy: Policy = { permissions: options.permissions ?? 'deny', workspace, isHostTool: () => false, warn };
+
+  const coordinator = await createDelegationCoordinator({
+    targets: delegates.map(({ target }) => target),
+    executor: createChildExecutor<SessionBinding>({}, ({ run, resume, signal }) => {
+      // The coordinator runs only the targets that it was given.
+      const delegate = delegates.find(({ target }) => target.id === run.target.id) as Delegate;
+      const warnings = new Warnings((code, message) => warn(code, `${run.target.id}: ${message}`));
+      return openConversation({ ...delegate, options: { ...delegate.options, resume, signal }, warnings });
+    }),
+    onRequest: (asked) => answer(asked, policy),
+    onEvent: options.onDelegateEvent,
+    onStatus: options.onDelegateStatus,
+    onError: (error, { targetId }) =>
+      warn('delegate_failed', `A task of ${targetId} met an error: ${messageOf(error)}`),
+  });
+  const binding = coordinator.bindParent({ parentId: 'parent', workingDirectory: cwd }).createHostBinding();
+  return { binding, workspace, release: () => coordinator.dispose() };
+}
+
+async function findDelegate(
+  { name, description, ...own }: DelegateOptions,
+  { cwd, env, host, limits, permissions = 'deny' }: OpenSessionOptions,
+  warn: Warn,
+): Promise<Delegate> {
+  const hasOwnConnection = typeof own.agent === 'object' && 'connect' in own.agent;
+  const options = { cwd, host, limits, permissions, ...own, env: own.env ?? (hasOwnConnection ? undefined : env) };
+  const agent = await findAgent(options);
+  const rules = askingRulesFor(agent, permissions, warn);
+  // Rules that cannot be joined with the caller's variables must fail the opening, not the first task.
+  planLaunch(agent, rules, permissions);
+  const target = { id: name ?? agent.name, description: description ?? agent.definition?.title };
+  return { target, agent, rules, options };
+}
+
+async function answer({ request, target, signal }: DelegatedRequest, policy: Policy): Promise<AgentRequestResolution> {
+  if (request.requestKind !== 'approval') return resolutionOf(request, undefined);
+  const option = await decide(request, { ...policy, delegate: target.id }, { signal });
+  if (option?.decision !== 'approved' && !signal.aborted) {
+    policy.warn('delegate_denied', `${target.id} was denied: ${quote(request.subject.title)}`);
+  }
+  return resolutionOf(request, option);
+}
