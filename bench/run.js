@@ -2,38 +2,49 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { buildBaseline } from './baseline.js';
 import { LOADS } from './loads.js';
 
-const HOSTS = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
+const TITLES = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
+const OURS = ['provider', 'open-session'];
 /** A peer takes up to several hundred times as long, so it runs in fewer of the rounds. */
 const PEERS = ['sdk', 'acpx'];
 const IMPORT_ROUNDS = 21;
 /** What the system charges for fresh pages varies widely, so a load that needs many runs this many times the rounds. */
 const MEMORY_ROUNDS_FACTOR = 3;
 /** Equal costs differ by this much between two sets of runs. */
-const SCALING_NOISE = 1.1;
+const NOISE = 1.1;
 
 const { values } = parseArgs({
-  options: { rounds: { type: 'string', default: '7' }, 'peer-rounds': { type: 'string', default: '3' } },
+  options: {
+    rounds: { type: 'string', default: '7' },
+    'peer-rounds': { type: 'string', default: '3' },
+    'skip-peers': { type: 'boolean', default: false },
+    against: { type: 'string' },
+  },
 });
 const rounds = Number(values.rounds);
 const peerRounds = Number(values['peer-rounds']);
 if (![rounds, peerRounds].every((count) => Number.isInteger(count) && count > 0))
   throw new Error('--rounds and --peer-rounds take a whole number of at least 1.');
+const withPeers = !values['skip-peers'];
+const hosts = Object.keys(TITLES).filter((host) => withPeers || !PEERS.includes(host));
 
-if (!existsSync(join(import.meta.dirname, 'node_modules')))
+if (withPeers && !existsSync(join(import.meta.dirname, 'node_modules')))
   execFileSync('npm', ['ci', '--ignore-scripts'], { cwd: import.meta.dirname, stdio: 'inherit' });
 
 const home = mkdtempSync(join(tmpdir(), 'acp-host-bench-'));
 const misses = [];
 try {
+  const baseline = values.against === undefined ? undefined : buildBaseline(values.against, join(home, 'baseline'));
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0]}`);
-  const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load) }));
+  const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load, baseline) }));
   reportTurns(results);
   reportScaling(results);
-  reportStart();
+  if (withPeers) reportStart();
+  if (baseline) reportBaseline(results);
 } finally {
   rmSync(home, { recursive: true });
 }
@@ -42,17 +53,19 @@ process.exitCode = misses.length > 0 ? 1 : 0;
 
 function runFresh(script, ...args) {
   const options = { cwd: home, env: { HOME: home, PATH: process.env.PATH } };
-  return JSON.parse(execFileSync(process.execPath, [join(import.meta.dirname, script), ...args], options));
+  return JSON.parse(execFileSync(process.execPath, [resolve(import.meta.dirname, script), ...args], options));
 }
 
 /** The hosts take turns, so that a busy moment of the machine falls on all of them. */
-function measureLoad(name, { title, size, scale, needsMemory }) {
+function measureLoad(name, { title, size, scale, needsMemory }, baseline) {
   console.error(`${title}…`);
-  const runs = Object.fromEntries([...Object.keys(HOSTS), 'scaled', 'scaledFloor'].map((host) => [host, []]));
+  const runs = Object.fromEntries([...hosts, 'scaled', 'scaledFloor'].map((host) => [host, []]));
+  const baselineRuns = Object.fromEntries(OURS.map((host) => [host, []]));
   const loadRounds = needsMemory ? rounds * MEMORY_ROUNDS_FACTOR : rounds;
   for (let round = 0; round < loadRounds; round++) {
-    for (const host of Object.keys(HOSTS)) {
+    for (const host of hosts) {
       if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
+      if (baseline && OURS.includes(host)) baselineRuns[host].push(runFresh(baseline, host, name, size));
     }
     // On a virtual machine, the first process to touch much idle memory can take twice as long as the next.
     if (needsMemory) runFresh('measure.js', 'floor', name, size * scale);
@@ -62,14 +75,21 @@ function measureLoad(name, { title, size, scale, needsMemory }) {
   const medianOf = (field) => (host) => median(runs[host].map((run) => run[field]));
   // A machine's speed drifts, so a run is compared with the one of its own round.
   const ratio = (host, base) => median(runs[host].map(({ cpuMs }, round) => cpuMs / runs[base][round].cpuMs));
-  return { ratio, cpuMs: medianOf('cpuMs'), events: medianOf('events'), openingMs: medianOf('openingMs') };
+  const baselineRatios = (host, field) => runs[host].map((run, round) => run[field] / baselineRuns[host][round][field]);
+  return {
+    ratio,
+    baselineRatios,
+    cpuMs: medianOf('cpuMs'),
+    events: medianOf('events'),
+    openingMs: medianOf('openingMs'),
+  };
 }
 
 function reportTurns(results) {
-  const [, ...contenders] = Object.keys(HOSTS);
+  const [, ...contenders] = hosts;
   printTable('CPU for one turn, in multiples of the floor', results, [
     ['Floor', ({ cpuMs }) => `${cpuMs('floor').toFixed(0)} ms`],
-    ...contenders.map((host) => [HOSTS[host], ({ ratio }) => ratio(host, 'floor').toFixed(2)]),
+    ...contenders.map((host) => [TITLES[host], ({ ratio }) => ratio(host, 'floor').toFixed(2)]),
     ['Must reach', ({ mustReach }) => mustReach],
     ['Aim for', ({ aimFor }) => aimFor],
     ['Updates sent', ({ events }) => events('floor')],
@@ -80,7 +100,7 @@ function reportTurns(results) {
       misses.push(`${result.title}: over ${result.mustReach} floors`);
   }
   printTable('CPU to load a host and open its first session', results.slice(0, 1), [
-    ...Object.keys(HOSTS).map((host) => [HOSTS[host], ({ openingMs }) => `${openingMs(host).toFixed(0)} ms`]),
+    ...hosts.map((host) => [TITLES[host], ({ openingMs }) => `${openingMs(host).toFixed(0)} ms`]),
   ]);
 }
 
@@ -94,8 +114,27 @@ function reportScaling(results) {
   ]);
   for (const result of results) {
     // The system may charge more for each page of a larger buffer. The floor shows how much.
-    if (growth(result) > SCALING_NOISE * Math.max(1, floorGrowth(result)))
+    if (growth(result) > NOISE * Math.max(1, floorGrowth(result)))
       misses.push(`${result.title}: a larger load costs more for each message`);
+  }
+}
+
+function reportBaseline(results) {
+  const turns = results.map(({ title, baselineRatios }) => ({
+    title,
+    ratio: (host) => median(baselineRatios(host, 'cpuMs')),
+  }));
+  // Opening costs the same under every load, so all their rounds count.
+  const opening = {
+    title: 'Loading and opening a session',
+    ratio: (host) => median(results.flatMap(({ baselineRatios }) => baselineRatios(host, 'openingMs'))),
+  };
+  const rows = [...turns, opening];
+  const columns = OURS.map((host) => [TITLES[host], ({ ratio }) => ratio(host).toFixed(2)]);
+  printTable(`CPU in multiples of ${values.against}`, rows, columns);
+  for (const { title, ratio } of rows) {
+    for (const host of OURS.filter((host) => ratio(host) > NOISE))
+      misses.push(`${title}: ${TITLES[host]} costs over ${NOISE} times as much as at ${values.against}`);
   }
 }
 
