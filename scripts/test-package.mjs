@@ -6,6 +6,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { checkBundles } from './check-bundles.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
@@ -13,12 +14,15 @@ const entryPoints = Object.keys(manifest.exports)
   .filter((path) => path !== './package.json')
   .map((path) => join('acp-host', path));
 const needsTemporal = (name) => name.includes('/temporal');
+const canBeBundled = (name) => !needsTemporal(name) && name !== 'acp-host/testing';
 
 const scratch = mkdtempSync(join(tmpdir(), 'acp-host-package-'));
 try {
   run(root, 'npx', 'publint', '--strict');
   run(root, 'npm', 'pack', '--silent', '--pack-destination', scratch);
   tryInstall('tarball', join(scratch, `acp-host-${manifest.version}.tgz`));
+  await checkBundles(join(scratch, 'tarball'), entryPoints.filter(canBeBundled));
+  console.log('Bundled as ESM and as CJS: a host ran a turn with a tool, and left nothing behind after SIGKILL.');
   tryInstall('git', `git+${pathToFileURL(root)}#${run(root, 'git', 'rev-parse', 'HEAD').trim()}`);
 } finally {
   rmSync(scratch, { recursive: true });
