@@ -1,4 +1,5 @@
 import { AgentOutcomeUnknownError } from '../session/index.js';
+import type { Code } from '../support/codes.js';
 import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { screen } from './view/screen.js';
 import { paint, safeLine, safeOutput, withGutter } from './view/style.js';
@@ -35,7 +36,7 @@ const NOT_FOUND_CODES = ['agent_unknown', 'agent_not_found', 'acp_provider_execu
 export class CommandError extends CodedError {
   readonly exitCode: number;
 
-  constructor(code: string, message: string, exitCode: number = EXIT.usage) {
+  constructor(code: Code, message: string, exitCode: number = EXIT.usage) {
     super(code, message);
     this.exitCode = exitCode;
   }

@@ -1,4 +1,5 @@
 import type { TurnResult } from '../session/index.js';
+import type { Code } from '../support/codes.js';
 import { CommandError, EXIT } from './failures.js';
 
 export const abandoned = new CommandError(
@@ -9,10 +10,11 @@ export const abandoned = new CommandError(
 
 /** The error for a turn that ended without success, or `undefined` if it succeeded. */
 export function failureOfTurn({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
-  const failed = (code: string, message: string): CommandError => new CommandError(code, message, EXIT.failed);
+  const failed = (code: Code<'command'>, message: string): CommandError => new CommandError(code, message, EXIT.failed);
   if (error) {
     const exitCode = error.category === 'authentication' ? EXIT.signInNeeded : EXIT.failed;
-    return new CommandError(error.code, error.message, exitCode);
+    // The command runs only our provider, with our dialects.
+    return new CommandError(error.code as Code<'failure'>, error.message, exitCode);
   }
   if (outcome !== 'completed') {
     return failed('turn_stopped', `The agent stopped the turn${denials.length > 0 ? ' after a denial' : ''}.`);

@@ -1,8 +1,7 @@
 import type { AgentEventPayload } from '../protocol/events.js';
+import type { Warn } from '../support/codes.js';
 
 const MAX_WAITING = 100;
-
-export type Warn = (code: string, message: string) => void;
 
 /** The host's own warnings, which wait here to join the events of a turn. */
 export class Warnings {

@@ -19,7 +19,7 @@ export class Listeners {
     this.#taskTable = taskTable;
   }
 
-  /** Holds statuses back until the host's `await` has given it the coordinator, which its listener may use. */
+  /** Delays `onStatus` until `createDelegationCoordinator` has returned, since the listener may use the coordinator. */
   awaitHost(): void {
     this.#statusGate = setImmediate();
   }

@@ -102,7 +102,7 @@ export class Parent {
         ? sign(task, 'already_ended')
         : sign(withRun(task, { cancelRequested: true }), 'cancel_requested');
       try {
-        // A cancel is never refused, so past this many its receipt is not kept.
+        // A cancel is never refused. Past the limit it still happens, but its receipt is not stored.
         if (task.operations.length < MAX_RECEIPTS_PER_TASK) this.#taskTable.save(signed);
       } finally {
         this.#scheduler.cancel(this.#own(task.taskId));

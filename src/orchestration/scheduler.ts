@@ -23,7 +23,7 @@ export class Scheduler {
   readonly #executor: DelegationExecutor;
   readonly #bindChild: BindChild;
   readonly #listeners: Listeners;
-  /** One pool for each depth: a child waits only for deeper ones, so waiting parents can never fill their way. */
+  /** One pool for each depth, so that parents who wait for their children cannot take all the slots that those need. */
   readonly #pools = new Map<number, Slots>();
   readonly #live = new Map<string, LiveRun>();
   #state: 'open' | 'closing' | 'detached' = 'open';

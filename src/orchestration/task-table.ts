@@ -15,7 +15,7 @@ type ByParent = Map<string, Set<string>>;
 
 /** The tasks of one coordinator: read from memory, written through to the store, and watched for changes. */
 export class TaskTable {
-  /** By task. A restart finds these out again, so they are not stored. */
+  /** Why each paused task is not running. It is not stored, because a restart works it out again. */
   readonly pauses = new Map<string, Pause>();
   readonly #store: DelegationStore;
   readonly #tasks = new Map<string, TaskRecord>();
@@ -54,7 +54,7 @@ export class TaskTable {
     for (const taskId of this.#withInboxEntries.get(parentId) ?? []) yield this.require(taskId);
   }
 
-  /** Another parent's task is as absent as one that never was. */
+  /** Another parent's task gets the same error as one that does not exist. */
   require(taskId: string, parentId?: string): TaskRecord {
     const task = this.#tasks.get(taskId);
     if (task && (parentId === undefined || task.parentId === parentId)) return task;
@@ -76,7 +76,7 @@ export class TaskTable {
     this.remember(task);
   }
 
-  /** Changes memory alone, for a fact that holds whether or not the store took it. */
+  /** Updates the task in memory only. A result is true even if the store failed to save it. */
   remember(task: TaskRecord): void {
     const { taskId, parentId, operations } = deepFreeze(task);
     this.#tasks.set(taskId, task);

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Code } from '../support/codes.js';
 import { parser, safeParser } from './parse.js';
 
 export const agentErrorSchema = z.object({
@@ -33,6 +34,9 @@ export const agentErrorSchema = z.object({
 
 /** A failure as plain data. It holds no text from the agent, so it is safe to store and to show. */
 export type AgentError = z.infer<typeof agentErrorSchema>;
+
+/** An `AgentError` that this package makes. A dialect or another provider may have codes of its own. */
+export type OwnAgentError = AgentError & { code: Code<'failure'> };
 
 /** Checks an `AgentError`, or throws `AgentProtocolValidationError`. */
 export const parseAgentError = parser('agent error', agentErrorSchema);

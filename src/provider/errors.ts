@@ -1,43 +1,15 @@
-import type { AgentError } from '../protocol/agent-error.js';
+import type { AgentError, OwnAgentError } from '../protocol/agent-error.js';
+import type { Code } from '../support/codes.js';
 import { AgentProcessError, type AgentProcessErrorOptions } from '../support/errors.js';
-import { type AcpRpcError, type AcpTransportErrorCode, RPC_CODES } from '../transport/errors.js';
+import { type AcpRpcError, RPC_CODES } from '../transport/errors.js';
 import type { AcpDialect } from './dialect.js';
 
-export type AcpProviderConnectionErrorCode =
-  | 'acp_provider_process_platform_unsupported'
-  | 'acp_provider_executable_not_found'
-  | 'acp_provider_launch_failed'
-  | 'acp_provider_invalid_lease'
-  | 'acp_provider_stream_reused'
-  | 'acp_provider_initialization_timeout'
-  | 'acp_provider_initialization_failed'
-  | 'acp_provider_version_unsupported'
-  | 'acp_provider_negotiation_changed'
-  | 'acp_provider_peer_closed'
-  | AcpTransportErrorCode;
+export type AcpProviderConnectionErrorCode = Code<'connection' | 'transport'>;
 
 /** The agent could not be started, or its connection ended. */
 export class AcpProviderConnectionError extends AgentProcessError<AcpProviderConnectionErrorCode> {}
 
-export type AcpProviderSessionErrorCode =
-  | 'acp_authentication_required'
-  | 'acp_authentication_busy'
-  | 'acp_authentication_method_unavailable'
-  | 'acp_session_open_failed'
-  | 'acp_session_resume_failed'
-  | 'acp_session_open_timeout'
-  | 'acp_session_queue_full'
-  | 'acp_session_closed'
-  | 'acp_history_anchor_unsupported'
-  | 'acp_history_limit_exceeded'
-  | 'acp_cancel_uncertain'
-  | 'acp_configuration_catalog_unknown'
-  | 'acp_configuration_stale'
-  | 'acp_configuration_invalid_selection'
-  | 'acp_configuration_unconfirmed'
-  | 'acp_mcp_servers_invalid'
-  | 'acp_mcp_transport_unsupported'
-  | 'acp_host_operation_timeout';
+export type AcpProviderSessionErrorCode = Code<'providerSession'>;
 
 /** A session could not be opened, or one of its operations was refused or failed. */
 export class AcpProviderSessionError extends AgentProcessError<AcpProviderSessionErrorCode> {
@@ -54,7 +26,7 @@ export class AcpProviderSessionError extends AgentProcessError<AcpProviderSessio
   }
 }
 
-type Classification = Pick<AgentError, 'category' | 'code' | 'message'>;
+type Classification = Pick<OwnAgentError, 'category' | 'code' | 'message'>;
 
 const PROTOCOL: Classification = {
   category: 'protocol',

@@ -1,24 +1,10 @@
 import type { AgentInstanceId, AgentProviderKey } from '../protocol/ids.js';
 import { retryableCleanup } from '../support/cleanup.js';
+import type { Code } from '../support/codes.js';
 import { AgentProcessError, CodedError, messageOf } from '../support/errors.js';
 import type { AgentProviderOpeningInput } from './contracts.js';
 
-export type AgentProviderContractErrorCode =
-  | 'session_closed'
-  | 'session_unusable'
-  | 'concurrent_turn'
-  | 'concurrent_operation'
-  | 'active_turn_mismatch'
-  | 'request_resolution_mismatch'
-  | 'input_capability_mismatch'
-  | 'configuration_mismatch'
-  | 'host_binding_unsupported'
-  | 'host_binding_reused'
-  | 'instance_disposed'
-  | 'cleanup_pending'
-  | 'invalid_instance'
-  | 'invalid_session'
-  | 'invalid_output';
+export type AgentProviderContractErrorCode = Code<'contract'>;
 
 /** The host or the provider broke a rule. The codes that begin with `invalid_` are the provider's doing. */
 export class AgentProviderContractError extends CodedError<AgentProviderContractErrorCode> {
@@ -108,19 +94,7 @@ export async function cleanUpAfter(
   }
 }
 
-export type AgentProviderRegistryErrorCode =
-  | 'invalid_driver'
-  | 'duplicate_provider'
-  | 'duplicate_instance'
-  | 'provider_not_registered'
-  | 'multiple_instances_unsupported'
-  | 'invalid_instance_configuration'
-  | 'instance_materialization_failed'
-  | 'instance_contract_mismatch'
-  | 'instance_not_found'
-  | 'instance_disposed'
-  | 'instance_cleanup_failed'
-  | 'registry_disposed';
+export type AgentProviderRegistryErrorCode = Code<'providerRegistry'>;
 
 interface RegistryErrorDetails extends ErrorOptions {
   readonly providerKey?: AgentProviderKey;

@@ -1,4 +1,5 @@
 import type { AgentError } from '../protocol/agent-error.js';
+import type { Code } from '../support/codes.js';
 
 /** A function that the host offers to the agent. */
 export interface AgentHostTool {
@@ -33,6 +34,6 @@ export interface AgentHostBinding {
 }
 
 /** The result of a call that was turned down. */
-export function refusal(code: string, message: string): AgentHostToolResult {
+export function refusal(code: Code<'toolRefusal' | 'delegation'>, message: string): AgentHostToolResult {
   return { kind: 'error', error: { category: 'invalid_request', code, message, recovery: { kind: 'none' } } };
 }

@@ -1,8 +1,10 @@
-/** The base of every thrown error: programs branch on `code`, people read `message`. */
-export class CodedError<Code extends string = string> extends Error {
-  readonly code: Code;
+import type { Code } from './codes.js';
 
-  constructor(code: Code, message: string, options?: ErrorOptions) {
+/** The base of every thrown error: programs branch on `code`, people read `message`. */
+export class CodedError<OwnCode extends Code = Code> extends Error {
+  readonly code: OwnCode;
+
+  constructor(code: OwnCode, message: string, options?: ErrorOptions) {
     super(message, options);
     this.name = new.target.name;
     this.code = code;
@@ -21,12 +23,12 @@ export interface AgentProcessErrorOptions extends ErrorOptions {
 }
 
 /** An error that may come with what the agent's process left behind. */
-export class AgentProcessError<Code extends string = string> extends CodedError<Code> {
+export class AgentProcessError<OwnCode extends Code = Code> extends CodedError<OwnCode> {
   readonly exitStatus: ExitStatus | undefined;
   /** The end of the agent's stderr. It can hold secrets, so it is not enumerable: show it, do not store it. */
   declare stderr: string | undefined;
 
-  constructor(code: Code, message: string, options: AgentProcessErrorOptions = {}) {
+  constructor(code: OwnCode, message: string, options: AgentProcessErrorOptions = {}) {
     super(code, message, options);
     this.exitStatus = options.exitStatus;
     Object.defineProperty(this, 'stderr', { value: options.stderr, writable: true });

@@ -1,18 +1,7 @@
+import type { Code } from '../support/codes.js';
 import { CodedError } from '../support/errors.js';
 
-export type AcpTransportErrorCode =
-  | 'acp_malformed_message'
-  | 'acp_message_too_large'
-  | 'acp_message_too_deep'
-  | 'acp_unknown_method'
-  | 'acp_method_unsupported'
-  | 'acp_discard_rate_exceeded'
-  | 'acp_too_many_requests'
-  | 'acp_outbound_overflow'
-  | 'acp_request_timeout'
-  | 'acp_handler_failed'
-  | 'acp_peer_closed'
-  | 'acp_client_disposed';
+export type AcpTransportErrorCode = Code<'transport'>;
 
 /** The connection failed, or the client refused to send something. */
 export class AcpTransportError extends CodedError<AcpTransportErrorCode> {}

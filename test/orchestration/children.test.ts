@@ -160,6 +160,27 @@ describe("a target's config", () => {
     ]);
   });
 
+  test('is put back before a follow-up if the agent has changed it, with a warning', async () => {
+    const warnings = [];
+    const { start, resultOf, parent, agent } = await startDelegation({
+      script: {
+        configOptions,
+        turns: [[{ update: { sessionUpdate: 'config_option_update', configOptions } }, { say: 'Hi' }]],
+      },
+      driver: { configuration: 'selectable' },
+      targets: [{ id: 'a', config: { Model: 'large' } }],
+      onEvent: ({ event }) => event.type === 'runtime.warning' && warnings.push(event.payload.code),
+    });
+    const taskId = start('First');
+    await resultOf(taskId);
+    parent.send({ taskId, prompt: 'Second' });
+    await resultOf(taskId);
+
+    const sent = agent.received.slice(2).map(({ method, params }) => params.value ?? method);
+    expect(sent).toEqual(['large', 'session/prompt', 'large', 'session/prompt']);
+    expect(warnings).toEqual(['setting_restored']);
+  });
+
   const resetsTheOther = {
     'session/set_config_option': ({ params }) => ({
       configOptions: configOptions.map((each) =>

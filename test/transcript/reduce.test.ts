@@ -21,7 +21,7 @@ test("a session's turn becomes its reasoning, plan, tool, approval, message and 
     { kind: 'reasoning', text: 'Hm.', status: 'completed' },
     { kind: 'plan', steps: [{ text: 'Read', status: 'completed' }] },
     { kind: 'tool', title: 'rm -r src', status: 'failed', details: { toolKind: 'execute' } },
-    { kind: 'approval', request: { subject: { title: 'rm -r src' } } },
+    { kind: 'approval', status: 'denied', request: { subject: { title: 'rm -r src' } } },
     { kind: 'assistant_message', text: 'Kept it.', status: 'completed' },
     { kind: 'ending', outcome: 'completed', reason: 'end_turn' },
   ]);

@@ -1,8 +1,8 @@
 import type { AgentToolCall } from '../../protocol/items.js';
 import type { AgentApprovalOption, AgentApprovalRequest } from '../../protocol/requests.js';
+import type { Warn } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { denialOption } from '../request-relay.js';
-import type { Warn } from '../warnings.js';
 import { editsOnlyWorkspace, type Workspace } from './edit-paths.js';
 
 export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;

@@ -1,7 +1,7 @@
 import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { Settings } from '../../conversation/settings.js';
-import { type Warn, Warnings } from '../../conversation/warnings.js';
+import { Warnings } from '../../conversation/warnings.js';
 import type { AgentSessionConfiguration } from '../../protocol/configuration.js';
 import {
   type AgentSessionBinding,
@@ -14,6 +14,7 @@ import { AgentProviderSessionCleanupError, cleanUpAfter } from '../../runtime/er
 import type { AgentProviderRegistry } from '../../runtime/registry.js';
 import type { AgentProviderSession } from '../../runtime/session-contracts.js';
 import { ignore } from '../../support/cleanup.js';
+import type { Warn } from '../../support/codes.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import type { DelegationExecutor, DelegationTarget } from '../contracts.js';

@@ -3,6 +3,7 @@ import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { AgentHostBinding, AgentHostInvocation, AgentHostToolResult } from '../../runtime/host-binding.js';
 import { limitCalls } from '../../runtime/host-call-limit.js';
 import { ignore } from '../../support/cleanup.js';
+import type { Code } from '../../support/codes.js';
 import { withDeadline } from '../../support/deadline.js';
 
 interface RunningCall {
@@ -65,11 +66,15 @@ export class ToolCalls {
 }
 
 function present(result: AgentHostToolResult): CallToolResult {
-  if (result.kind === 'error') return failure(result.error.code, result.error.message);
+  if (result.kind === 'error') return errorResult(result.error);
   const { value = null } = result;
   return { content: [{ type: 'text', text: typeof value === 'string' ? value : JSON.stringify(value) }] };
 }
 
-function failure(code: string, message: string): CallToolResult {
+function failure(code: Code<'toolRefusal'>, message: string): CallToolResult {
+  return errorResult({ code, message });
+}
+
+function errorResult({ code, message }: { code: string; message: string }): CallToolResult {
   return { isError: true, content: [{ type: 'text', text: JSON.stringify({ error: { code, message } }) }] };
 }

@@ -1,5 +1,6 @@
 import { type AgentEvent, createEventOutput, type EventScope } from '../../protocol/events.js';
 import type { AgentItem } from '../../protocol/items.js';
+import type { Code } from '../../support/codes.js';
 
 const MAX_BATCH_BYTES = 64 * 2 ** 10;
 const MAX_RUN_BYTES = 4 * 2 ** 20;
@@ -22,7 +23,7 @@ export class ProgressBatcher {
     else if (this.#gap === 'none') this.#admit(event);
   }
 
-  warn(code: string, message: string): void {
+  warn(code: Code<'warning'>, message: string): void {
     if (this.#latest && this.#gap === 'none') this.#admit(warning(this.#latest, code, message));
   }
 
@@ -59,7 +60,7 @@ export class ProgressBatcher {
   }
 }
 
-function warning(scope: EventScope, code: string, message: string): AgentEvent {
+function warning(scope: EventScope, code: Code<'warning'>, message: string): AgentEvent {
   return createEventOutput(scope, 'runtime.warning', { code, message }).event;
 }
 
@@ -73,7 +74,7 @@ function outline(event: AgentEvent): AgentEvent | undefined {
       return event;
     case 'runtime.warning':
       // A warning may quote a line that the agent printed.
-      return warning(event, event.payload.code, 'The message stays on the worker.');
+      return { ...event, payload: { code: event.payload.code, message: 'The message stays on the worker.' } };
     case 'content.delta':
       return event.payload.streamKind === 'assistant_text' ? event : undefined;
     case 'item.started':

@@ -1,6 +1,7 @@
 import type { AgentError } from '../../protocol/agent-error.js';
 import type { AgentAuthenticationProgress, AgentAuthenticationStartInput } from '../../runtime/contracts.js';
 import { ignore, settleAll } from '../../support/cleanup.js';
+import type { Code } from '../../support/codes.js';
 import { untilAborted, withSignal } from '../../support/deadline.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import type { Connection } from '../connection/connection.js';
@@ -12,7 +13,7 @@ import { Leases } from '../facilities/leases.js';
 export type Ending = Pick<AgentAuthenticationProgress, 'status' | 'error'>;
 type TerminalMethod = Extract<AcpAuthenticationMethod, { type: 'terminal' }>;
 
-const failure = (code: string, message: string): AgentError => ({
+const failure = (code: Code<'failure'>, message: string): AgentError => ({
   category: 'authentication',
   code,
   message,

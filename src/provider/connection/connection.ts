@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { AgentInstanceId } from '../../protocol/ids.js';
 import { ignore, retryableCleanup, settleAll } from '../../support/cleanup.js';
+import type { Code } from '../../support/codes.js';
 import { type Bounds, withDeadline, withSignal } from '../../support/deadline.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { type AcpClient, createAcpClient } from '../../transport/client.js';
@@ -47,7 +48,7 @@ export class Connection {
   #state: State = { kind: 'open' };
   #user: ConnectionUser | undefined;
   #lastStderr: StderrTail | undefined;
-  #earlyWarnings = new Map<string, string>();
+  #earlyWarnings = new Map<Code<'warning'>, string>();
 
   constructor(
     lease: AcpConnectionLease,
@@ -77,7 +78,7 @@ export class Connection {
         },
         'elicitation/complete': ({ params }) => interactions.complete(params.elicitationId),
       },
-      // An awaited response is behind whatever the agent has already written.
+      // While a response is awaited, reading must go on: it comes after whatever the agent has already written.
       admitFrame: (bytes) => this.#controls.size > 0 || (this.#user?.admits(bytes) ?? true),
       onSkipped: (reason, updateKind) => {
         const warning = describeSkip(reason, updateKind);
@@ -198,7 +199,7 @@ export class Connection {
     this.#state = { kind: 'losing', error, explained };
   }
 
-  #warn(code: string, message: string): void {
+  #warn(code: Code<'warning'>, message: string): void {
     if (this.#user?.warn) this.#user.warn(code, message);
     else this.#earlyWarnings.set(code, message);
   }

@@ -1,4 +1,5 @@
 import { finished } from 'node:stream';
+import type { Code } from '../../support/codes.js';
 import { settlesWithin } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
 import type { ExitStatus } from '../../support/errors.js';
@@ -36,7 +37,10 @@ function describeExit(status: ExitStatus | undefined): string {
 }
 
 /** The warning for something that the transport left out. An unknown notification was never output, and gets none. */
-export function describeSkip(reason: AcpSkipReason, updateKind = ''): [code: string, message: string] | undefined {
+export function describeSkip(
+  reason: AcpSkipReason,
+  updateKind = '',
+): [code: Code<'warning'>, message: string] | undefined {
   if (reason === 'not_json_rpc')
     return ['output_skipped', 'The agent wrote text to stdout that is not ACP, which was skipped.'];
   if (reason === 'invalid_update')

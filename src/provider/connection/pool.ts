@@ -9,7 +9,7 @@ import { Connection } from './connection.js';
 import { type AcpConnectionLease, claimLease, releaserOf } from './lease.js';
 import type { Negotiated } from './negotiation.js';
 
-/** Hands out an instance's connections: the one that waits idle, or else a fresh one that promises the same. */
+/** Hands out an instance's connections: the idle one, or else a fresh one with the same version and capabilities. */
 export class ConnectionPool {
   readonly instanceId: AgentInstanceId;
   readonly settings: ProviderSettings;

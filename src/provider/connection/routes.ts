@@ -1,4 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk';
+import type { Code } from '../../support/codes.js';
 import type { AcpReverseRequest, AcpReverseRequestHandlers } from '../../transport/methods.js';
 import type { AcpHostFacilities } from '../facilities/contracts.js';
 import { invalidParams } from '../facilities/host-calls.js';
@@ -29,7 +30,7 @@ export interface ConnectionUser {
   admits(bytes: number): boolean;
   onUpdate(notification: acp.SessionNotification, bytes: number): void;
   sessionFor(nativeId: string): BoundSession | undefined;
-  warn?(code: string, message: string): void;
+  warn?(code: Code<'warning'>, message: string): void;
   onLost?(error: unknown): void;
 }
 

@@ -6,7 +6,7 @@ import { hostTimeout } from '../errors.js';
 import type { AcpProviderLimits } from '../limits.js';
 import type { Awaitable } from './contracts.js';
 
-/** Runs host callbacks for the agent. One that ignores its signal keeps its place until it settles. */
+/** Runs host callbacks for the agent. One that ignores its signal counts against the limit until it settles. */
 export class HostCalls {
   readonly #limits: AcpProviderLimits;
   readonly #capacity: number;

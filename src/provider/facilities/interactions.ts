@@ -1,5 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import type { AgentInstanceId } from '../../protocol/ids.js';
+import type { Code } from '../../support/codes.js';
 import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
 import type { ProviderSettings } from '../options.js';
@@ -15,7 +16,7 @@ type Response = acp.CreateElicitationResponse;
 export interface Authority {
   readonly scope: AcpInteractionScope;
   readonly signal: AbortSignal;
-  warn(code: string, message: string): void;
+  warn(code: Code<'warning'>, message: string): void;
   /** Offers the form as canonical requests instead, if it fits them. */
   offerForm?(form: Form, request: ElicitationRequest): Promise<Response> | undefined;
 }

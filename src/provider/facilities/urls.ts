@@ -1,5 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import { ignore } from '../../support/cleanup.js';
+import type { Warn } from '../../support/codes.js';
 import { onAbort, settlesWithin, untilAborted } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
 import type { ProviderSettings } from '../options.js';
@@ -29,7 +30,7 @@ export class Urls {
   async ask(
     { url, elicitationId, message }: UrlParams,
     context: AcpInteractionContext,
-    warn: (code: string, message: string) => void,
+    warn: Warn,
   ): Promise<{ action: Decision }> {
     if (!PLAIN_WEB_URL.test(url) || !URL.canParse(url)) {
       warn('url_refused', 'The agent asked to open something that is not a plain HTTP or HTTPS URL.');

@@ -78,7 +78,7 @@ export class RequestQueue {
     return { status: 'delivered' };
   }
 
-  /** Answers everything that waits, and all that comes later, as canceled. Some agents end no turn before that. */
+  /** Answers everything that waits, and all that comes later, as canceled. Some agents do not end a turn until then. */
   close(reason: Reason): void {
     this.#closed = true;
     for (const waiter of this.#waiters) {

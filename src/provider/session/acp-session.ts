@@ -11,6 +11,7 @@ import type {
   AgentProviderTurnInput,
 } from '../../runtime/session-contracts.js';
 import { ignore, settleAll } from '../../support/cleanup.js';
+import type { Code } from '../../support/codes.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
 import type { BoundSession, ConnectionUser } from '../connection/routes.js';
@@ -91,7 +92,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
     return true;
   }
 
-  warn(code: string, message: string): void {
+  warn(code: Code<'warning'>, message: string): void {
     this.#output.translator.warnOnce(code, message);
   }
 

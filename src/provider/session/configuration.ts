@@ -10,6 +10,7 @@ import type {
   AgentSessionConfiguration,
 } from '../../protocol/configuration.js';
 import type { AgentProviderSelectionInput } from '../../runtime/session-contracts.js';
+import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import { AcpProviderSessionError, classifyRpcError, hostTimeout } from '../errors.js';
@@ -32,7 +33,7 @@ type Operation = Omit<AgentProviderSelectionInput, 'selection'>;
 /** A session's settings as the agent last reported them, and changes that the agent confirms. */
 export class Configuration {
   readonly #scope: SessionScope;
-  readonly #warn: (code: string, message: string) => void;
+  readonly #warn: Warn;
   #options: readonly Setting[] | undefined;
   /** Modes stand in only for an agent that has no config options. */
   #mode: Setting | undefined;
@@ -40,7 +41,7 @@ export class Configuration {
   #offered = new Map<string, Setting>();
   #catalog: AgentConfigurationCatalog | undefined;
 
-  constructor(scope: SessionScope, warn: (code: string, message: string) => void) {
+  constructor(scope: SessionScope, warn: Warn) {
     this.#scope = scope;
     this.#warn = warn;
   }

@@ -67,7 +67,7 @@ export class EventQueue implements EventSink {
     this.emit('content.delta', { itemId, streamKind, delta: text });
   }
 
-  /** Books a frame's size to its last event, so that it is owed until that has been read. */
+  /** Counts the frame's bytes against the queue until its last event is read. */
   charge(bytes: number): void {
     if (!this.#last) return;
     this.#last.bytes += bytes;

@@ -20,7 +20,7 @@ export class TurnMemoryLimit {
     this.#requests = requests;
   }
 
-  /** An empty queue always admits: no pull would come to restart the reading. */
+  /** Reading restarts when the last event is pulled, so an empty queue must never stop it. */
   admits(bytes: number): boolean {
     const { length } = this.#events;
     if (length === 0) return true;
@@ -28,7 +28,7 @@ export class TurnMemoryLimit {
     return length < this.#limits.maxQueuedMessages && heldBytes + bytes <= this.#limits.maxQueuedBytes / 2;
   }
 
-  /** Books a frame that has been translated. Returns an error if the turn now holds too much. */
+  /** Counts a frame that has been translated. Returns an error if the turn now holds too much. */
   charge(bytes: number): Error | undefined {
     const { maxQueuedBytes, maxPendingRequests } = this.#limits;
     this.#events.charge(bytes);

@@ -15,7 +15,7 @@ export interface TranslationContext {
   terminalOutput(terminalId: string): AcpTerminalOutput | undefined;
 }
 
-/** A frame is charged, once, for as long as any field that it set is kept. */
+/** A frame's bytes count once against the turn's memory, for as long as any field that it set is kept. */
 interface Frame {
   readonly bytes: number;
   fields: number;
@@ -84,7 +84,7 @@ export class ToolCall {
     this.#sink.emit('item.updated', this.item);
   }
 
-  /** `unknown` is no ending, so it is an update. */
+  /** The status `unknown` is not final, so it is sent as `item.updated`. */
   finish(status: AgentItemStatus): void {
     const type = isFinalStatus(status) ? 'item.completed' : 'item.updated';
     const { itemId, itemKind, title, details } = this.item;
@@ -125,7 +125,7 @@ export class ToolCall {
     return update.content ? this.#withTerminalOutput(details) : details;
   }
 
-  /** A replaced field stops costing. */
+  /** Notes which fields a frame set. An older frame stops counting once all of its fields are replaced. */
   #keep(fields: number, bytes: number): void {
     if (fields === 0) return;
     const frames = [{ bytes, fields }];

@@ -1,6 +1,7 @@
 import type { ContentChunk, PlanEntry, SessionUpdate, ToolCallUpdate, UsageUpdate } from '@agentclientprotocol/sdk';
 import type { AgentStreamKind } from '../../protocol/events.js';
 import { type AgentItemStatus, type AgentToolItem, isFinalStatus } from '../../protocol/items.js';
+import type { Code } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { fromContentBlock } from './content.js';
 import type { EventSink } from './event-queue.js';
@@ -83,17 +84,17 @@ export class UpdateTranslator {
     }
   }
 
-  warn(code: string, message: string): void {
+  warn(code: Code<'warning'>, message: string): void {
     this.#sink.emit('runtime.warning', { code, message });
   }
 
-  warnOnce(code: string, message: string): void {
+  warnOnce(code: Code<'warning'>, message: string): void {
     if (this.#warnings.has(message) || this.#warnings.size >= MAX_DISTINCT_WARNINGS) return;
     this.#warnings.add(message);
     this.warn(code, message);
   }
 
-  /** Closes what is open. That a turn completed says nothing of a tool that never reported, so that stays unknown. */
+  /** Ends the open items. A tool that never reported its ending is `unknown`, even if the turn completed. */
   finish(status: 'completed' | 'failed' | 'canceled'): void {
     this.#endMessage(status);
     for (const tool of this.#openTools.values()) tool.finish(status === 'completed' ? 'unknown' : status);
@@ -140,7 +141,7 @@ export class UpdateTranslator {
     this.#message = undefined;
   }
 
-  /** A finished item cannot change, so news of its tool makes a new one. Late command output needs none. */
+  /** A finished item cannot change, so an update to its tool makes a new item. Late command output joins the old one. */
   #updateTool(update: ToolCallUpdate, bytes: number): void {
     const finishedItemId = this.#finishedTools.get(update.toolCallId);
     if (finishedItemId === undefined || describesTool(update)) {

@@ -43,7 +43,7 @@ function satisfies(field: AgentElicitationField, answer: AgentElicitationAnswer 
   );
 }
 
-/** Only a known receipt passes. After an uncertain one, nobody knows what the agent was told. */
+/** Refuses a receipt of an unknown kind. An uncertain one makes the session unusable: the agent may or may not have the answer. */
 export function checkReceipt(receipt: AgentRequestReceipt, status: SessionStatus): AgentRequestReceipt {
   if (receipt?.status === 'delivered') return receipt;
   if (receipt?.status === 'rejected' && ['pending', 'unavailable'].includes(receipt.requestState)) return receipt;

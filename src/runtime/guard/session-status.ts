@@ -72,7 +72,7 @@ export class SessionStatus {
     }
   }
 
-  /** A failure before the provider starts changes nothing. After it, nobody knows the agent's state. */
+  /** A call that fails before it reaches the agent changes nothing. One that fails later makes the session unusable. */
   trackCall(operation: AgentProviderDelegatedOperationError['operation'], input: OperationInput): ProviderCall {
     let started = false;
     return {

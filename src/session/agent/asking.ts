@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { AskingRules } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
-import type { Warn } from '../../conversation/warnings.js';
+import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';

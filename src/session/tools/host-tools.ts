@@ -1,6 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import * as z from 'zod';
-import type { Warn } from '../../conversation/warnings.js';
 import type { AgentToolCall } from '../../protocol/items.js';
 import type { AcpSessionMcpBinding } from '../../provider/session/mcp-servers.js';
 import {
@@ -9,6 +8,7 @@ import {
   type AgentHostToolResult,
   refusal,
 } from '../../runtime/host-binding.js';
+import type { Warn } from '../../support/codes.js';
 import { invalidOptions, messageOf } from '../../support/errors.js';
 import { callback, describeIssues } from '../../support/options.js';
 
