@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 /**
- * Builds a commit in `folder`, with its own dependencies, and returns the path of the `measure.js` that runs it.
+ * Builds a commit in `folder`, with its own dependencies, and returns the bench folder that runs it.
  * The commit's benchmark is replaced with this one, so that only the library differs.
  */
 export function buildBaseline(ref, folder) {
@@ -22,7 +22,7 @@ export function buildBaseline(ref, folder) {
   const bench = join(folder, 'bench');
   rmSync(bench, { recursive: true, force: true });
   cpSync(import.meta.dirname, bench, { recursive: true, filter: (path) => basename(path) !== 'node_modules' });
-  return join(bench, 'measure.js');
+  return bench;
 }
 
 function resolveCommit(ref) {

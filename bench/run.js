@@ -5,6 +5,7 @@ import { cpus, loadavg, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildBaseline } from './baseline.js';
+import { measureIdle } from './idle.js';
 import { LOADS } from './loads.js';
 
 const TITLES = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
@@ -16,12 +17,14 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 /** Equal costs differ by this much between two sets of runs. */
 const NOISE = 1.1;
+const MAX_IDLE_RATIO = 2;
 
 const { values } = parseArgs({
   options: {
     rounds: { type: 'string', default: '7' },
     'peer-rounds': { type: 'string', default: '3' },
     'skip-peers': { type: 'boolean', default: false },
+    'only-idle': { type: 'boolean', default: false },
     against: { type: 'string' },
   },
 });
@@ -29,7 +32,7 @@ const rounds = Number(values.rounds);
 const peerRounds = Number(values['peer-rounds']);
 if (![rounds, peerRounds].every((count) => Number.isInteger(count) && count > 0))
   throw new Error('--rounds and --peer-rounds take a whole number of at least 1.');
-const withPeers = !values['skip-peers'];
+const withPeers = !values['skip-peers'] && !values['only-idle'];
 const hosts = Object.keys(TITLES).filter((host) => withPeers || !PEERS.includes(host));
 
 if (withPeers && !existsSync(join(import.meta.dirname, 'node_modules')))
@@ -40,16 +43,21 @@ const misses = [];
 try {
   const baseline = values.against === undefined ? undefined : buildBaseline(values.against, join(home, 'baseline'));
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0]}`);
-  const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load, baseline) }));
-  reportTurns(results);
-  reportScaling(results);
-  if (withPeers) reportStart();
-  if (baseline) reportBaseline(results);
+  if (!values['only-idle']) runLoads(baseline);
+  reportIdle(await measureIdle(baseline ? [import.meta.dirname, baseline] : [import.meta.dirname], home));
 } finally {
   rmSync(home, { recursive: true });
 }
 for (const miss of misses) console.error(`Missed: ${miss}`);
 process.exitCode = misses.length > 0 ? 1 : 0;
+
+function runLoads(baseline) {
+  const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load, baseline) }));
+  reportTurns(results);
+  reportScaling(results);
+  if (withPeers) reportStart();
+  if (baseline) reportBaseline(results);
+}
 
 function runFresh(script, ...args) {
   const options = { cwd: home, env: { HOME: home, PATH: process.env.PATH } };
@@ -65,7 +73,8 @@ function measureLoad(name, { title, size, scale, needsMemory }, baseline) {
   for (let round = 0; round < loadRounds; round++) {
     for (const host of hosts) {
       if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
-      if (baseline && OURS.includes(host)) baselineRuns[host].push(runFresh(baseline, host, name, size));
+      if (baseline && OURS.includes(host))
+        baselineRuns[host].push(runFresh(join(baseline, 'measure.js'), host, name, size));
     }
     // On a virtual machine, the first process to touch much idle memory can take twice as long as the next.
     if (needsMemory) runFresh('measure.js', 'floor', name, size * scale);
@@ -136,6 +145,20 @@ function reportBaseline(results) {
     for (const host of OURS.filter((host) => ratio(host) > NOISE))
       misses.push(`${title}: ${TITLES[host]} costs over ${NOISE} times as much as at ${values.against}`);
   }
+}
+
+function reportIdle([ours, theirs]) {
+  const rows = [
+    { title: 'A second of idling', field: 'idleMs' },
+    { title: 'Closing them all', field: 'closingMs' },
+  ];
+  const column = (name, result) => [name, ({ field }) => `${result[field].toFixed(1)} ms`];
+  const comparison = theirs
+    ? [column(values.against, theirs), ['Ratio', ({ field }) => (ours[field] / theirs[field]).toFixed(2)]]
+    : [];
+  printTable('CPU with many idle sessions', rows, [column('`openSession`', ours), ...comparison]);
+  if (theirs && ours.idleMs > MAX_IDLE_RATIO * theirs.idleMs)
+    misses.push(`idle sessions cost over ${MAX_IDLE_RATIO} times as much as at ${values.against}`);
 }
 
 function reportStart() {

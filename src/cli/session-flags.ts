@@ -25,6 +25,7 @@ export interface SessionFlags extends AgentFlags {
   readonly mcpConfig?: string;
   readonly delegate?: readonly string[];
   readonly session?: string;
+  readonly leaveRunning?: boolean;
   readonly record?: string;
   readonly verbose?: boolean;
 }
@@ -41,6 +42,7 @@ export function addSessionFlags(command: Command): Command {
     .option('--mcp-config <file>', 'a JSON file with "mcpServers"')
     .option('--delegate <name>', 'an agent that this one may hand tasks to; repeatable', collect)
     .option('-s, --session <name>', 'keep the conversation under this name, and go on with it next time')
+    .option('--leave-running', 'do not end what the agent started in the background, such as a server')
     .option('--record <file>', 'record the wire traffic to a new file')
     .option('-v, --verbose', "show reasoning, all tool output and the agent's stderr");
 }
@@ -76,6 +78,7 @@ export async function withSession(
     config: flags.config,
     mcpServers: flags.mcpConfig === undefined ? undefined : await readMcpConfig(flags.mcpConfig),
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,
+    descendants: flags.leaveRunning ? ('leave' as const) : undefined,
     onDiagnostic: log.onDiagnostic,
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };

@@ -27,7 +27,9 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
 
   async function refresh(): Promise<void> {
     try {
-      family.update(await scan());
+      const table = await scan();
+      family.update(table);
+      family.updateMarked(table);
       scanFailure = undefined;
     } catch (error) {
       scanFailure = messageOf(error);
@@ -51,7 +53,10 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
     while (!family.gone) {
       // If the scan failed, a remembered group ID may have been reused by an unrelated process.
       const groups = scanFailure === undefined ? family.groupIds : (ending.certainGroups?.() ?? []);
-      if (signal) signalGroups(groups, signal, signalled);
+      if (signal) {
+        signalGroups(groups, signal, signalled);
+        family.marked?.signal(signal);
+      }
       await pause();
       await refresh();
       if (performance.now() >= deadline) break;
@@ -63,11 +68,12 @@ export async function endFamily(family: Family, ending: Ending): Promise<void> {
   if (ending.graceMs > 0) await phase(ending.graceMs);
   await phase(ending.termMs, 'SIGTERM');
   await phase(ending.killMs, 'SIGKILL');
-  // A group of zombies takes two scans to count as gone.
+  // A group of zombies takes two scans to count as gone, and so does a mark.
   if (!family.gone) await refresh();
   if (family.gone) return;
   if (scanFailure !== undefined) throw new Error(`processes could not be listed (${scanFailure})`);
-  throw new Error(`SIGKILL did not end PID ${family.pids.slice(0, 10).join(', ')} within ${ending.killMs} ms`);
+  const survivors = [...family.pids, ...(family.marked?.pids ?? [])];
+  throw new Error(`SIGKILL did not end PID ${survivors.slice(0, 10).join(', ')} within ${ending.killMs} ms`);
 }
 
 function signalGroups(groups: number[], signal: NodeJS.Signals, signalled: Set<number>): void {

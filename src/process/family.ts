@@ -1,5 +1,6 @@
 import { ignore } from '../support/cleanup.js';
 import { CodedError, codeOf } from '../support/errors.js';
+import { type Mark, MarkedProcesses } from './marked-processes.js';
 import type { ProcessInfo, ProcessTable } from './process-table.js';
 import { processReader } from './scanner.js';
 
@@ -10,6 +11,7 @@ export interface FamilyRecord {
   readonly members: readonly (readonly [number, string])[];
   /** Group ID and the start time of the process with that PID, empty if it was never seen. */
   readonly groups: readonly (readonly [number, string])[];
+  readonly mark?: Mark;
 }
 
 /**
@@ -19,6 +21,8 @@ export interface FamilyRecord {
  */
 export class Family {
   onChange: () => void = ignore;
+  /** Absent if the family has no mark, or this system does not show environments. */
+  readonly marked: MarkedProcesses | undefined;
   readonly #descendants: 'end' | 'leave';
   #members: Map<number, string>;
   #groups: Map<number, string>;
@@ -29,10 +33,11 @@ export class Family {
     this.#descendants = record.descendants;
     this.#members = new Map(record.members);
     this.#groups = new Map(record.groups);
+    this.marked = record.mark && new MarkedProcesses(record.mark);
   }
 
   /** The family of a child of this process that has not been reaped yet. */
-  static ledBy(pid: number, descendants: 'end' | 'leave'): Family {
+  static ledBy(pid: number, descendants: 'end' | 'leave', markName?: string): Family {
     const leader = processReader().read(pid);
     if (leader?.parent !== process.pid) {
       throw new CodedError(
@@ -42,11 +47,12 @@ export class Family {
       );
     }
     const identity = [pid, leader.started] as const;
-    return new Family({ descendants, members: [identity], groups: [identity] });
+    const mark = markName && processReader().variableNames ? { name: markName, since: leader.started } : undefined;
+    return new Family({ descendants, members: [identity], groups: [identity], mark });
   }
 
   get gone(): boolean {
-    return this.#groups.size === 0;
+    return this.#groups.size === 0 && (this.marked?.gone ?? true);
   }
 
   get pids(): number[] {
@@ -59,7 +65,12 @@ export class Family {
   }
 
   toJSON(): FamilyRecord {
-    return { descendants: this.#descendants, members: [...this.#members], groups: [...this.#groups] };
+    return {
+      descendants: this.#descendants,
+      members: [...this.#members],
+      groups: [...this.#groups],
+      mark: this.marked?.mark,
+    };
   }
 
   /** A cheap check that no process has joined or left. It reads no start times, so never signal on its word alone. */
@@ -89,6 +100,13 @@ export class Family {
     this.#groups = groups;
     this.#doubted = new Set(doubted.map(([id]) => id));
     if (changed) this.onChange();
+  }
+
+  /** Looks for the family's mark, after an `update` with the same table. This costs more, so only an ending does it. */
+  updateMarked(table: ProcessTable): void {
+    if (!this.marked) return;
+    this.marked.update(table, this.#members);
+    if (this.gone) this.onChange();
   }
 
   #findRelatives(table: ProcessTable, known: readonly (readonly [number, string])[]): ProcessInfo[] {

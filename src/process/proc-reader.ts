@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, readSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { codeOf } from '../support/errors.js';
 import { type ProcessInfo, type ProcessReader, ProcessTable } from './process-table.js';
@@ -53,10 +53,27 @@ export class ProcReader implements ProcessReader {
     });
   }
 
+  variableNames(pid: number): string[] {
+    return readList(`/proc/${pid}/environ`).map((entry) => entry.split('=', 1)[0] ?? '');
+  }
+
+  commandLine(pid: number): string {
+    return readList(`/proc/${pid}/cmdline`).join(' ');
+  }
+
   #reread(pid: number): ProcessInfo | undefined {
     const info = this.read(pid);
     if (info) this.#listed.set(pid, info);
     return info;
+  }
+}
+
+function readList(path: string): string[] {
+  try {
+    return readFileSync(path, 'utf8').split('\0').filter(Boolean);
+  } catch (error) {
+    if (NOT_VISIBLE.includes(codeOf(error))) return [];
+    throw error;
   }
 }
 

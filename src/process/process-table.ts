@@ -7,10 +7,13 @@ export interface ProcessInfo {
   readonly zombie: boolean;
 }
 
-/** One system's way to see processes. Both methods throw rather than report a live process as missing. */
+/** One system's way to see processes. Its methods throw rather than report a live process as missing. */
 export interface ProcessReader {
   read(pid: number): ProcessInfo | undefined;
   list(): Promise<ProcessTable>;
+  /** Only where environments can be read, and start times are numbers. Empty if this one is hidden from us. */
+  variableNames?(pid: number): string[];
+  commandLine?(pid: number): string;
 }
 
 /** The system's processes during one scan. */
@@ -27,6 +30,10 @@ export class ProcessTable {
       this.#relate(parent, pid);
       if (group !== parent) this.#relate(group, pid);
     }
+  }
+
+  listed(): Iterable<ProcessInfo> {
+    return this.#listed.values();
   }
 
   lists(pid: number): boolean {

@@ -7,6 +7,8 @@ import { ChildStreams } from './child-streams.js';
 import { endFamily, ORPHAN_TERM_MS } from './end-family.js';
 import { exactEnvironment } from './environment.js';
 import { Family } from './family.js';
+import type { EndedByMark } from './marked-processes.js';
+import { createMarkName } from './marks.js';
 import { supervise } from './supervisor.js';
 
 const DEFAULT_GRACE_MS = 500;
@@ -23,6 +25,9 @@ export interface ProcessTreeOptions {
   shutdownTimeoutMs: number;
   /** What becomes of descendants outside the leader's process group. */
   descendants: 'end' | 'leave';
+  /** Adds a random variable to `env`, and also ends whatever carries it. */
+  mark?: boolean;
+  onEndedByMark?: (diagnostic: EndedByMark) => void;
   /** The wait between closing stdin and SIGTERM. Default: 500, or `shutdownTimeoutMs` if that is less. */
   graceMs?: number;
 }
@@ -40,18 +45,26 @@ export interface ProcessTree {
 
 /** Starts a program in a process group of its own. Rejects with the system error if it cannot start. */
 export async function spawnProcessTree(options: ProcessTreeOptions): Promise<ProcessTree> {
-  const { executable, args, cwd, env } = options;
+  const { executable, args, cwd } = options;
+  const markName = options.mark ? createMarkName() : undefined;
+  const env = markName ? { ...options.env, [markName]: '1' } : options.env;
   const child = spawn(executable, args, { cwd, env: exactEnvironment(env), detached: true });
   if (child.pid === undefined) throw (await once(child, 'error'))[0];
   // No await before this: until the event loop turns, the child cannot be reaped, so its PID is surely its own.
-  return own(child, child.pid, options);
+  return own(child, child.pid, options, markName);
 }
 
-function own(child: ChildProcessWithoutNullStreams, pid: number, options: ProcessTreeOptions): ProcessTree {
+function own(
+  child: ChildProcessWithoutNullStreams,
+  pid: number,
+  options: ProcessTreeOptions,
+  markName?: string,
+): ProcessTree {
   const { shutdownTimeoutMs, descendants, graceMs = Math.min(DEFAULT_GRACE_MS, shutdownTimeoutMs) } = options;
   const { stdin, stdout, stderr } = child;
   const streams = new ChildStreams(child);
-  const family = trackFamily(pid, descendants, streams);
+  const family = trackFamily(pid, descendants, streams, markName);
+  if (family.marked && options.onEndedByMark) family.marked.onEnded = options.onEndedByMark;
   supervise(family);
 
   let running = true;
@@ -97,9 +110,9 @@ function own(child: ChildProcessWithoutNullStreams, pid: number, options: Proces
 }
 
 /** Starts to track the new process. If that fails, it is killed, since we could not clean up after it later. */
-function trackFamily(pid: number, descendants: 'end' | 'leave', streams: ChildStreams): Family {
+function trackFamily(pid: number, descendants: 'end' | 'leave', streams: ChildStreams, markName?: string): Family {
   try {
-    return Family.ledBy(pid, descendants);
+    return Family.ledBy(pid, descendants, markName);
   } catch (error) {
     streams.destroy();
     process.kill(-pid, 'SIGKILL');

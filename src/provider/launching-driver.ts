@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { AgentProviderDriver } from '../runtime/contracts.js';
+import { invalidOptions } from '../support/errors.js';
 import { integerLimit, parseOptions } from '../support/options.js';
 import { quote } from '../support/text.js';
 import { driverFor } from './driver.js';
@@ -20,6 +21,8 @@ export interface AcpLaunch {
   readonly shutdownTimeoutMs?: number;
   /** `'leave'` spares processes that left the agent's process group. Default `'end'`. */
   readonly descendants?: 'end' | 'leave';
+  /** Adds a random variable to `env`, and also ends whatever carries it, such as `some-server &`. Default false. */
+  readonly mark?: boolean;
 }
 
 /** The ACP driver's options, with `launch` in place of `createConnection`. */
@@ -33,14 +36,20 @@ const absolutePath = text.refine(isAbsolute, 'Expected an absolute path');
 const launchOptionsSchema = z.lazy(() =>
   z.object({
     createConnection: z.undefined('The launcher makes the connections').optional(),
-    launch: z.strictObject({
-      executable: absolutePath,
-      args: z.array(text).default([]),
-      cwd: absolutePath,
-      env: z.record(z.string().regex(/^[^=\0]+$/), text).default({}),
-      shutdownTimeoutMs: integerLimit(10, 30_000, 2000),
-      descendants: z.enum(['end', 'leave']).default('end'),
-    }),
+    launch: z
+      .strictObject({
+        executable: absolutePath,
+        args: z.array(text).default([]),
+        cwd: absolutePath,
+        env: z.record(z.string().regex(/^[^=\0]+$/), text).default({}),
+        shutdownTimeoutMs: integerLimit(10, 30_000, 2000),
+        descendants: z.enum(['end', 'leave']).default('end'),
+        mark: z.boolean().default(false),
+      })
+      .refine(
+        ({ mark, descendants }) => !mark || descendants === 'end',
+        "mark ends what descendants: 'leave' spares. Choose one",
+      ),
   }),
 );
 
@@ -53,8 +62,15 @@ export function launchingDriver(
   const { launch: _unchecked, ...shared } = options;
   const settings = resolveSettings({
     ...shared,
-    createConnection: async () => (await import('./launcher.js')).launchAgent(launch, generated),
+    createConnection: async () =>
+      (await import('./launcher.js')).launchAgent({ ...launch, onEndedByMark: options.onDiagnostic }, generated),
   });
+  // A sign-in shares its connection with the sessions that follow, so it would have their mark.
+  if (launch.mark && settings.authentication.browser) {
+    throw invalidOptions(
+      'launch.mark would end the browser that a sign-in starts. Sign in through a driver without it.',
+    );
+  }
   // Arguments can hold secrets, so messages name the program alone.
   return driverFor({ ...settings, agentName: `The agent ${quote(launch.executable)}`, releaseTimeout: undefined });
 }

@@ -67,6 +67,8 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   readonly onDelegateStatus?: (task: DelegationTask) => void;
   /** Forms, URLs, files and terminals that the agent may ask the host for. None by default. */
   readonly host?: AcpHostFacilities;
+  /** `'leave'` lets what the agent and its delegates started in the background outlive the session. Default `'end'`. */
+  readonly descendants?: 'end' | 'leave';
 }
 
 /** A delegate in full. Without an `env` of its own, it gets its parent's. */
@@ -120,4 +122,5 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   onDelegateEvent: callback().optional(),
   onDelegateStatus: callback().optional(),
   host: checkedByProvider,
+  descendants: z.enum(['end', 'leave']).optional(),
 });

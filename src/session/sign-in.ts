@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import * as z from 'zod';
 import { AcpHostError } from '../conversation/errors.js';
 import { exactEnvironment } from '../process/environment.js';
+import { withoutMarks } from '../process/marks.js';
 import type { AcpAuthenticationMethod } from '../provider/connection/negotiation.js';
 import type {
   AcpExitStatus,
@@ -77,7 +78,8 @@ async function withAgent<Result>(
   }
   const authenticateInTerminal = (request: AcpTerminalLoginRequest) => runInTerminal(placement, request);
   const host = { ...driverOptions.host, ...(!obstacle && { authenticateInTerminal }) };
-  const instance = await startAgent(agent, placement.planLaunch(), options, { ...driverOptions, host });
+  const launch = { ...placement.planLaunch(), isSignIn: driverOptions.authentication !== undefined };
+  const instance = await startAgent(agent, launch, options, { ...driverOptions, host });
   try {
     return await use(agent, instance);
   } finally {
@@ -90,7 +92,7 @@ function runInTerminal(placement: Placement, { args, env }: AcpTerminalLoginRequ
   const launch = placement.planLaunch();
   const child = spawn(placement.executable, [...launch.args, ...args], {
     cwd: placement.cwd,
-    env: exactEnvironment({ TERM: process.env.TERM, ...launch.env, ...env }),
+    env: exactEnvironment({ TERM: process.env.TERM, ...withoutMarks({ ...launch.env, ...env }) }),
     stdio: 'inherit',
   });
   const exited = new Promise<AcpExitStatus>((resolve, reject) => {

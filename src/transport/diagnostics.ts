@@ -1,6 +1,7 @@
 /** Untrusted detail for logs. It may hold secrets, and terminal escapes. More kinds may be added. */
 export type AcpDiagnostic =
   | { readonly kind: 'frame'; readonly from: 'agent' | 'client'; readonly text: string }
+  | { readonly kind: 'ended_by_mark'; readonly pid: number; readonly text: string }
   | { readonly kind: 'stderr'; readonly text: string }
   | { readonly kind: 'skipped'; readonly reason: AcpSkipReason; readonly text: string }
   | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string }

@@ -6,7 +6,7 @@ import { findKnownAgent, knownAgents } from '../../agents/known-agents.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import type { AgentOptions } from '../options.js';
+import type { AgentOptions, OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
 import type { Placement } from '../placements/placement.js';
@@ -19,12 +19,17 @@ export interface FoundAgent {
   readonly placement: Placement;
 }
 
-export async function findAgent({ agent, cwd: folder = '.', env }: AgentOptions): Promise<FoundAgent> {
+export async function findAgent({
+  agent,
+  cwd: folder = '.',
+  env,
+  descendants,
+}: AgentOptions & Pick<OpenSessionOptions, 'descendants'>): Promise<FoundAgent> {
   if (typeof agent === 'string' || 'asking' in agent) {
     const definition = definitionOf(agent);
     const { name, command, args } = definition;
     const cwd = await resolveFolder(folder);
-    return { name, definition, placement: await localPlacement({ command, args, cwd, env, definition }) };
+    return { name, definition, placement: await localPlacement({ command, args, cwd, env, definition, descendants }) };
   }
 
   const definition = agent.like === undefined ? undefined : definitionOf(agent.like);
@@ -33,10 +38,14 @@ export async function findAgent({ agent, cwd: folder = '.', env }: AgentOptions)
   if ('connect' in agent) {
     if (env)
       throw invalidOptions('env cannot reach an agent on your own connection. Set its variables where you start it.');
+    if (descendants)
+      throw invalidOptions(
+        'descendants cannot apply to an agent on your own connection. Its release() decides what ends.',
+      );
     return { name: name ?? 'agent', definition, placement: ownConnectionPlacement(agent.connect, cwd) };
   }
   const { command, args = [] } = agent;
-  const placement = await localPlacement({ command, args, cwd, env, definition });
+  const placement = await localPlacement({ command, args, cwd, env, definition, descendants });
   return { name: name ?? basename(command), definition, placement };
 }
 

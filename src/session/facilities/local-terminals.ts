@@ -1,4 +1,5 @@
 import { finished } from 'node:stream/promises';
+import { inheritedMarks } from '../../process/marks.js';
 import { type ProcessTree, spawnProcessTree } from '../../process/process-tree.js';
 import type {
   AcpCreateTerminalRequest,
@@ -9,6 +10,7 @@ import { invalidParams } from '../../provider/facilities/host-calls.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import { codeOf, type ExitStatus } from '../../support/errors.js';
 import { lastBytes } from '../../support/text.js';
+import type { AcpDiagnostic } from '../../transport/diagnostics.js';
 import { environmentFor, type Variables } from '../placements/variables.js';
 
 const SHUTDOWN_TIMEOUT_MS = 2000;
@@ -19,6 +21,10 @@ export interface LocalTerminalOptions {
   readonly shell?: boolean;
   /** Set over the short list of variables that a command inherits. */
   readonly env?: Variables;
+  /** `'leave'` spares processes that left the command's process group. Default `'end'`. */
+  readonly descendants?: 'end' | 'leave';
+  /** Hears of each process that was ended by its mark alone. */
+  readonly onDiagnostic?: (diagnostic: AcpDiagnostic) => void;
 }
 
 /**
@@ -29,7 +35,8 @@ export function localTerminals(options: LocalTerminalOptions = {}): Pick<AcpHost
   return { createTerminal: async (request) => lend(await start(request, options), request.outputByteLimit) };
 }
 
-async function start(request: AcpCreateTerminalRequest, { shell, env }: LocalTerminalOptions): Promise<ProcessTree> {
+async function start(request: AcpCreateTerminalRequest, options: LocalTerminalOptions): Promise<ProcessTree> {
+  const { shell, env, descendants = 'end', onDiagnostic } = options;
   const { command, args, cwd = request.workingDirectory } = request;
   try {
     return await spawnProcessTree({
@@ -37,10 +44,12 @@ async function start(request: AcpCreateTerminalRequest, { shell, env }: LocalTer
         ? { executable: '/bin/sh', args: ['-c', command] }
         : { executable: command, args }),
       cwd,
-      env: environmentFor({ ...env, ...request.env }),
+      env: environmentFor({ ...inheritedMarks(), ...env, ...request.env }),
       shutdownTimeoutMs: SHUTDOWN_TIMEOUT_MS,
       graceMs: 0,
-      descendants: 'end',
+      descendants,
+      mark: descendants === 'end',
+      onEndedByMark: onDiagnostic,
     });
   } catch (error) {
     throw invalidParams(

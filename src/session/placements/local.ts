@@ -2,10 +2,11 @@ import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
-import { launchingDriver } from '../../provider/launching-driver.js';
+import { inheritedMarks, withoutMarks } from '../../process/marks.js';
+import { type AcpLaunch, launchingDriver } from '../../provider/launching-driver.js';
 import { findProgram } from '../../support/find-program.js';
 import { quote } from '../../support/text.js';
-import type { Placement } from './placement.js';
+import type { Launch, Placement } from './placement.js';
 import { environmentFor, type Variables } from './variables.js';
 
 interface Program {
@@ -14,11 +15,19 @@ interface Program {
   readonly cwd: string;
   readonly env: Variables | undefined;
   readonly definition: AgentDefinition | undefined;
+  readonly descendants: AcpLaunch['descendants'];
 }
 
 /** The agent is a process of this machine, which the session starts and ends. */
-export async function localPlacement({ command, args, cwd, env: overrides, definition }: Program): Promise<Placement> {
-  const env = environmentFor(overrides, definition);
+export async function localPlacement({
+  command,
+  args,
+  cwd,
+  env: overrides,
+  definition,
+  descendants,
+}: Program): Promise<Placement> {
+  const env = environmentFor({ ...inheritedMarks(), ...overrides }, definition);
   const found = await findProgram(command, env.PATH);
   if (!found) {
     const problem = command.includes('/') ? 'is not an executable file' : 'is not on PATH';
@@ -40,6 +49,17 @@ export async function localPlacement({ command, args, cwd, env: overrides, defin
       files: new Map(),
     }),
     createDriver: (launch, options) =>
-      launchingDriver({ ...options, launch: { executable, cwd, args: launch.args, env: launch.env } }, launch),
+      launchingDriver(
+        { ...options, launch: { executable, cwd, args: launch.args, ...cleanupFor(launch, descendants) } },
+        launch,
+      ),
   };
+}
+
+function cleanupFor(
+  { env, isSignIn }: Launch,
+  descendants: AcpLaunch['descendants'] = 'end',
+): Pick<AcpLaunch, 'env' | 'descendants' | 'mark'> {
+  if (isSignIn) return { env: withoutMarks(env), descendants: 'leave' };
+  return { env, descendants, mark: descendants === 'end' };
 }

@@ -23,6 +23,8 @@ export interface Placement {
 export interface Launch {
   args: readonly string[];
   env: Readonly<Record<string, string>>;
+  /** A sign-in may start the user's browser, which must not end with the agent. */
+  isSignIn?: boolean;
   /** Where the agent will find `files`. */
   readonly fileFolder: string;
   /** By name. They exist for as long as the agent runs. */

@@ -68,11 +68,24 @@ export async function startDelegates(parent: FoundAgent, options: OpenSessionOpt
 
 async function findDelegate(
   { name, description, ...own }: DelegateOptions,
-  { cwd, env, host, limits, permissions = 'deny' }: OpenSessionOptions,
+  { cwd, env, host, limits, permissions = 'deny', descendants, onDiagnostic }: OpenSessionOptions,
   warn: Warn,
 ): Promise<Delegate> {
   const hasOwnConnection = typeof own.agent === 'object' && 'connect' in own.agent;
-  const options = { cwd, host, limits, permissions, ...own, env: own.env ?? (hasOwnConnection ? undefined : env) };
+  const cleanup: Partial<OpenSessionOptions> = {
+    descendants: hasOwnConnection ? undefined : descendants,
+    // A delegate's frames would be taken for its parent's, as in a recording.
+    onDiagnostic: onDiagnostic && ((seen) => seen.kind === 'ended_by_mark' && onDiagnostic(seen)),
+  };
+  const options = {
+    ...cleanup,
+    cwd,
+    host,
+    limits,
+    permissions,
+    ...own,
+    env: own.env ?? (hasOwnConnection ? undefined : env),
+  };
   const agent = await findAgent(options);
   const rules = askingRulesFor(agent, permissions, warn);
   // Rules that cannot be joined with the caller's variables must fail the opening, not the first task.
