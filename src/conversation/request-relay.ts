@@ -1,6 +1,7 @@
 import type { AgentEvent, AgentEventPayload } from '../protocol/events.js';
 import type { AgentApprovalOption, AgentRequest, AgentRequestResolution } from '../protocol/requests.js';
 import type { AgentProviderTurnExecution } from '../runtime/session-contracts.js';
+import { ignore } from '../support/cleanup.js';
 
 type Answer = AgentEventPayload<'request.resolved'>;
 
@@ -44,7 +45,7 @@ export class RequestRelay {
     this.#relay(this.#open).catch(this.#handler.onError);
   }
 
-  /** The events can show that an answer arrived before its receipt does, and its report must not come late. */
+  /** Events can show that an answer was delivered before its receipt arrives. It is noted then, to keep their order. */
   observe({ type, payload }: AgentEvent): void {
     const open = this.#open;
     if (!open) return;
@@ -112,9 +113,9 @@ export class RequestRelay {
       : { requestId, decision: 'denied' };
   }
 
-  /** Our provider has done this itself by now. Another may hold its turn until the request is answered. */
+  /** Answers the request as canceled. Our provider has done so by now, but another may wait for it. */
   #cancel(request: AgentRequest): void {
-    this.#execution?.resolveRequest({ resolution: resolutionOf(request, undefined) }).catch(this.#handler.onError);
+    this.#execution?.resolveRequest({ resolution: resolutionOf(request, undefined) }).catch(ignore);
   }
 }
 

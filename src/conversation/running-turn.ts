@@ -11,7 +11,7 @@ import { AgentOutcomeUnknownError } from '../runtime/errors.js';
 import { notDispatchedOutputs } from '../runtime/not-dispatched.js';
 import type { AgentProviderSession } from '../runtime/session-contracts.js';
 import { ignore } from '../support/cleanup.js';
-import { onAbort } from '../support/deadline.js';
+import { onAbort, startTimer } from '../support/deadline.js';
 import { deferred } from '../support/deferred.js';
 import { SingleConsumer } from '../support/single-consumer.js';
 import { AcpHostError } from './errors.js';
@@ -20,19 +20,28 @@ import type { Warnings } from './warnings.js';
 
 /** An ISO time has four digits for the year. */
 const LATEST_DEADLINE_MS = Date.UTC(9999, 0);
+/** The provider must be the first to act on the deadline, so that the turn ends as expired. */
+const AFTER_DEADLINE_MS = 10;
 
 /** What all the turns of one conversation share. */
 export interface ConversationParts {
   readonly source: Pick<AgentProviderSession, 'startTurn'> & Partial<Pick<AgentProviderSession, 'interruption'>>;
   readonly sessionId: AgentSessionId;
   readonly warnings: Warnings;
+  /** They see every turn, before the turn's own observers do. */
+  readonly observers?: readonly TurnObserver[];
   /** Runs before every prompt. If it throws, the prompt is not sent. */
   checkBeforePrompt?(): Promise<void>;
 }
 
 /** Sees each event of a turn just before the turn's reader does. */
 export interface TurnObserver {
-  observe(event: AgentEvent): void;
+  observe(event: AgentEvent, turn: TurnControl): void;
+}
+
+export interface TurnControl {
+  /** Cancels the turn, and does not wait. */
+  requestStop(): void;
 }
 
 export interface TurnInput<Result> {
@@ -59,28 +68,32 @@ interface Started {
  * Reads a provider's turn: answers its requests, adds the host's own events, and shows them all to the observers.
  * The deadline and the cancel are handed to the provider, which alone knows where the turn stands.
  */
-export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
+export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnControl {
   readonly #parts: ConversationParts;
   readonly #input: TurnInput<Result>;
   readonly #scope: EventScope;
+  readonly #observers: readonly TurnObserver[];
   readonly #requests: RequestRelay;
   readonly #started: Promise<Started>;
   readonly #result = deferred<Result>();
   readonly #stopper = new AbortController();
   readonly #events = this.#read();
   readonly #consumer = new SingleConsumer(eventsConsumed);
-  #unsubscribe = ignore;
+  readonly #disarm: (() => void)[] = [];
   #over = false;
 
   constructor(parts: ConversationParts, input: TurnInput<Result>) {
     this.#parts = parts;
     this.#input = input;
     this.#scope = { sessionId: parts.sessionId, turnId: input.turnId };
+    this.#observers = [...(parts.observers ?? []), ...input.observers];
     this.#requests = new RequestRelay(input.requests);
     this.#result.promise.catch(ignore);
     this.#started = this.#start();
     this.#started.catch((error: unknown) => this.#end({ error }));
-    this.#unsubscribe = onAbort(input.signal, () => this.#requestStop());
+    // The provider's word that the turn has expired waits behind unread events, and an open dialog should not.
+    this.#disarm.push(startTimer(input.timeoutMs + AFTER_DEADLINE_MS, () => this.#requests.stop()));
+    this.#disarm.push(onAbort(input.signal, () => this.requestStop()));
   }
 
   /** Whether the result is known. The agent may have finished earlier, with events still unread. */
@@ -99,7 +112,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
     return {
       next: () => this.#events.next(),
       return: async () => {
-        this.#requestStop();
+        this.requestStop();
         await this.#drain();
         return { done: true, value: undefined };
       },
@@ -114,7 +127,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
   /** Waits until the agent has stopped. It reads no events, so it can be called from inside the loop over them. */
   async stop(): Promise<void> {
     if (this.#over) return;
-    this.#requestStop();
+    this.requestStop();
     try {
       await this.#started;
       await this.#parts.source.interruption?.interruptTurn({ turnId: this.#input.turnId, reason: 'user_requested' });
@@ -123,9 +136,9 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
     }
   }
 
-  #requestStop(): void {
+  requestStop(): void {
     if (this.#over) return;
-    this.#unsubscribe();
+    for (const disarm of this.#disarm) disarm();
     this.#stopper.abort(this.#input.signal?.reason);
     this.#requests.stop();
   }
@@ -159,8 +172,8 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
   }
 
   async *#read(): AsyncGenerator<AgentEvent> {
+    const { outputs, first } = await this.#started;
     try {
-      const { outputs, first } = await this.#started;
       for (let pull = await first; !pull.done; pull = await outputs.next()) {
         const { event } = pull.value;
         this.#requests.observe(event);
@@ -181,6 +194,8 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
       }
       throw new AgentOutcomeUnknownError('Its events ended without turn.completed.');
     } catch (error) {
+      // If an observer threw, the provider is still at work. Leaving its events cancels the turn.
+      await Promise.resolve(outputs.return?.()).catch(ignore);
       // What was approved just before a crash matters most of all.
       const answer = this.#requests.takeAnswer();
       if (answer) yield this.#publish(createEventOutput(this.#scope, 'request.resolved', answer).event);
@@ -198,14 +213,14 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent> {
 
   /** The one place where observers see a turn's events. */
   #publish(event: AgentEvent): AgentEvent {
-    for (const observer of this.#input.observers) observer.observe(event);
+    for (const observer of this.#observers) observer.observe(event, this);
     if (event.type === 'request.opened') this.#requests.open(event.payload.request);
     return event;
   }
 
   #end(ending: { result: Result } | { error: unknown }): void {
     this.#over = true;
-    this.#unsubscribe();
+    for (const disarm of this.#disarm) disarm();
     this.#requests.withdraw();
     if ('result' in ending) this.#result.resolve(ending.result);
     else this.#result.reject(ending.error);

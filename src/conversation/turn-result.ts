@@ -3,13 +3,13 @@ import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../prot
 import type { AgentItem, AgentToolCall } from '../protocol/items.js';
 import type { AgentRequest } from '../protocol/requests.js';
 import { segmentsBelow } from '../support/paths.js';
-import { shownPaths } from './policy/edit-paths.js';
+import { commandOf, EDIT_KINDS, statedPaths } from './policy/tool-reading.js';
 import type { TurnObserver } from './running-turn.js';
 
 const MAX_TEXT_LENGTH = 4 * 2 ** 20;
 const MAX_ENTRIES = 1000;
 const MAX_ENTRY_LENGTH = 4096;
-const EDIT_KINDS: readonly AgentToolCall['toolKind'][] = ['edit', 'delete', 'move'];
+const MAX_DENIED_PATHS = 16;
 
 /** How a turn ended, as the agent confirmed it, and a summary of its events. */
 export interface TurnResult extends AgentTurnCompletion {
@@ -18,7 +18,13 @@ export interface TurnResult extends AgentTurnCompletion {
   /** The paths of the edit tools that completed, relative to `cwd` if inside it. It is not a diff of the workspace. */
   readonly reportedEdits: readonly string[];
   /** What the agent asked for and was refused. */
-  readonly denials: readonly { readonly title: string; readonly toolKind: AgentToolCall['toolKind'] }[];
+  readonly denials: readonly {
+    readonly title: string;
+    readonly toolKind: AgentToolCall['toolKind'];
+    /** The title may be the model's own words. These say what the action was, as far as the agent did. */
+    readonly command?: string;
+    readonly paths?: readonly string[];
+  }[];
   readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
   /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
   readonly truncated: boolean;
@@ -69,10 +75,21 @@ export class TurnSummary implements TurnObserver {
 
   #addDenial(request: AgentRequest | undefined): void {
     if (request?.requestKind !== 'approval' || !this.#hasRoom(this.#denials.length)) return;
-    const { subject } = request;
-    // A slice would keep the whole of a huge title alive.
-    const title = Buffer.from(subject.title.slice(0, MAX_ENTRY_LENGTH)).toString();
-    this.#denials.push({ title, toolKind: subject.toolCall?.toolKind ?? 'other' });
+    const { title, toolCall, earlier = [] } = request.subject;
+    const command = toolCall && commandOf(toolCall);
+    const paths = [...new Set([...earlier, ...(toolCall ? [toolCall] : [])].flatMap(statedPaths))];
+    this.#truncated ||= paths.length > MAX_DENIED_PATHS;
+    this.#denials.push({
+      title: shortCopy(title),
+      toolKind: toolCall?.toolKind ?? 'other',
+      ...(command && { command: shortCopy(command) }),
+      ...(paths.length > 0 && { paths: paths.slice(0, MAX_DENIED_PATHS).map((path) => shortCopy(this.#shown(path))) }),
+    });
+  }
+
+  #shown(path: string): string {
+    const absolute = resolve(this.#cwd, path);
+    return segmentsBelow(this.#cwd, absolute)?.join('/') ?? absolute;
   }
 
   #addWarning(warning: AgentEventPayload<'runtime.warning'>): void {
@@ -86,8 +103,7 @@ export class TurnSummary implements TurnObserver {
     // A tool's last content need not be its diff, and then only the file change has the path.
     const paths = item.itemKind === 'file_change' ? item.details.changes.map(({ path }) => path) : editedPaths(item);
     for (const path of paths) {
-      const absolute = resolve(this.#cwd, path);
-      const shown = segmentsBelow(this.#cwd, absolute)?.join('/') ?? absolute;
+      const shown = this.#shown(path);
       if (shown.length > MAX_ENTRY_LENGTH) this.#truncated = true;
       else if (!this.#edits.has(shown) && this.#hasRoom(this.#edits.size)) this.#edits.add(shown);
     }
@@ -100,5 +116,10 @@ export class TurnSummary implements TurnObserver {
 }
 
 function editedPaths({ details }: AgentItem): string[] {
-  return details && 'toolKind' in details && EDIT_KINDS.includes(details.toolKind) ? shownPaths(details) : [];
+  return details && 'toolKind' in details && EDIT_KINDS.includes(details.toolKind) ? statedPaths(details) : [];
+}
+
+/** A plain slice would keep the whole of a huge text alive. */
+function shortCopy(text: string): string {
+  return Buffer.from(text.slice(0, MAX_ENTRY_LENGTH)).toString();
 }

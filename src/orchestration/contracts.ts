@@ -10,7 +10,7 @@ export interface DelegationTarget {
   readonly description?: string;
   /** The registry's instance that serves it. By default, the one named like `id`. */
   readonly instanceId?: string;
-  /** Settings by the agent's own names, such as `{ model: 'large' }`. Confirmed before each prompt. */
+  /** Settings by the agent's own names, such as `{ model: 'large' }`. The registry's executor confirms them before each prompt. */
   readonly config?: Readonly<Record<string, string | boolean>>;
   /** The targets that its children may use in turn, as far as their ancestors may. By default, none. */
   readonly delegates?: readonly string[];

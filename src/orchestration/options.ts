@@ -86,7 +86,10 @@ const targetSchema = z.strictObject({
 const targetsSchema = z
   .array(targetSchema)
   .max(128)
-  .refine((targets) => new Set(targets.map(({ id }) => id)).size === targets.length, 'Two targets have one ID')
+  .refine(
+    (targets) => new Set(targets.map(({ id }) => id)).size === targets.length,
+    'Two targets have one ID. Give each its own (for a delegate, with "name")',
+  )
   .refine(
     (targets) => targets.every(({ delegates = [] }) => delegates.every((id) => targets.some((each) => each.id === id))),
     'Each of "delegates" must be the ID of a target',

@@ -15,7 +15,7 @@ export interface ParentScope {
   readonly parentId: string;
   readonly depth: number;
   readonly workingDirectory: string;
-  /** Asked each time: a child's session outlasts its run, and the next run may have fewer. */
+  /** A function, because a follow-up may be allowed fewer targets than the run before it. */
   targets(): readonly DelegationTarget[];
   readonly inbox: boolean;
 }

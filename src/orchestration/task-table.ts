@@ -76,7 +76,7 @@ export class TaskTable {
     this.remember(task);
   }
 
-  /** Updates the task in memory only. A result is true even if the store failed to save it. */
+  /** Updates the task in memory only, so that callers still get a result that the store failed to save. */
   remember(task: TaskRecord): void {
     const { taskId, parentId, operations } = deepFreeze(task);
     this.#tasks.set(taskId, task);

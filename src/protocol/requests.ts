@@ -25,6 +25,10 @@ const approvalSchema = z.object({
     itemId: idSchema,
     /** The tool call as it stood when the agent asked, so that a person sees the command or the diff. */
     toolCall: toolCallSchema.optional(),
+    /** What the agent said of this call before, and has since replaced. Oldest first. */
+    earlier: z.array(toolCallSchema).optional(),
+    /** Part of what the agent said of this call was invalid or too much to keep, so nobody knows all that it does. */
+    incomplete: z.boolean().optional(),
   }),
   options: z.array(approvalOptionSchema).min(1),
 });

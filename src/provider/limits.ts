@@ -6,7 +6,7 @@ const KIB = 2 ** 10;
 const MIB = 2 ** 20;
 const MINUTE_MS = 60_000;
 const DEFAULT_PENDING_REQUESTS = 16;
-/** Entries that requests may not take, so that output and the turn's ending always have room. */
+/** Queue slots that approvals and forms cannot use, so that output and the turn's ending always fit. */
 const RESERVED_ENTRIES = 2;
 
 const timeout = (fallbackMs: number): z.ZodDefault<z.ZodInt> => integerLimit(10, 30 * MINUTE_MS, fallbackMs);

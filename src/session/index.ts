@@ -3,8 +3,8 @@ export type {
   PermissionContext,
   PermissionDecision,
   PermissionPolicy,
-  PermissionPreset,
 } from '../conversation/policy/permissions.js';
+export type { PermissionPreset } from '../conversation/policy/presets.js';
 export type { SessionSetting, SettingChoices } from '../conversation/settings.js';
 export type { TurnResult } from '../conversation/turn-result.js';
 export type { AgentEvent } from '../protocol/events.js';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { AgentDefinition } from '../agents/known-agent.js';
-import { type Permissions, PRESETS } from '../conversation/policy/permissions.js';
+import type { Permissions } from '../conversation/policy/permissions.js';
+import { PRESETS } from '../conversation/policy/presets.js';
 import { type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
 import type { DelegationTask } from '../orchestration/contracts.js';
 import type { DelegatedEvent } from '../orchestration/options.js';

@@ -210,6 +210,7 @@ export const CODES = {
     'host_tool_failed',
     'interaction_unsupported',
     'output_skipped',
+    'policy_bypassed',
     'policy_failed',
     'policy_may_not_hold',
     'process_guardian_unavailable',

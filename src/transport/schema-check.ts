@@ -20,6 +20,12 @@ interface SchemaNode {
 }
 
 let definitions: Readonly<Record<string, SchemaNode>> | undefined;
+const lostFields = new WeakMap<object, string[]>();
+
+/** The fields of one object in a message that were invalid, and lost their value or some of their items in a repair. */
+export function lostFieldsOf(owner: object): readonly string[] | undefined {
+  return lostFields.get(owner);
+}
 
 /**
  * Returns what is wrong with `value`, if anything. A value that fails is first repaired in place, where the
@@ -68,6 +74,8 @@ function repairField(owner: Record<string, unknown>, name: string, field: Schema
   if (checkItem && Array.isArray(value)) owner[name] = value.filter((item) => checkItem(item));
 
   const broken = field['x-deserialize-default-on-error'] && !fieldChecks[field['x-check'] ?? '']?.(owner[name]);
+  const shortened = Array.isArray(value) && (owner[name] as unknown[]).length < value.length;
+  if ((broken && value !== null) || shortened) lostFields.set(owner, [...(lostFields.get(owner) ?? []), name]);
   if (!broken && !(field['x-deserialize-default-on-null'] && value === null)) return;
   if (field.default !== undefined) owner[name] = structuredClone(field.default);
   else if (required && field.items) owner[name] = [];

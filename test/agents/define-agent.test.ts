@@ -56,6 +56,14 @@ test('a defined agent that never asks is refused, and a missing one says how to 
   await expect(openSession({ agent, permissions: 'all' })).rejects.toThrow('Install it: get a');
 });
 
+test.each([async () => ({ ASK: '1' }), () => undefined, ({ writeFile }) => ({ RULES: writeFile('a/b', '') })])(
+  'rules that would not arrive are refused: %s',
+  async (env) => {
+    const agent = defineAgent({ name: 'mine', command: process.execPath, asking: { kind: 'asks', env } });
+    await expect(openSession({ agent })).rejects.toMatchObject({ code: 'invalid_options' });
+  },
+);
+
 test("'edits' protects a defined agent's settings", async () => {
   const like = defineAgent({ name: 'mine', command: 'mine', settingsPaths: ['.Mine'] });
   const script = ['.Mine/rules', 'a.txt'].map((path) => ({ ask: { title: path, diff: { path, newText: '' } } }));

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { openSession } from 'acp-host';
@@ -23,7 +24,9 @@ test.each([
 
   expect(answers()).toEqual(KINDS.map((kind) => (approved.includes(kind) ? 'allow' : 'reject')));
   expect(denials).toEqual(
-    KINDS.filter((kind) => !approved.includes(kind)).map((kind) => ({ title: kind, toolKind: kind })),
+    KINDS.filter((kind) => !approved.includes(kind)).map((kind) =>
+      expect.objectContaining({ title: kind, toolKind: kind, paths: ['a.txt'] }),
+    ),
   );
 });
 
@@ -198,4 +201,17 @@ test('the events say how each approval was answered, between the wait for it and
       ];
     }),
   );
+});
+
+test("a function's signal aborts at the deadline, although nobody is reading on", async () => {
+  let aborted: Promise<unknown>;
+  const { session } = await open([{ ask: { title: 'Slow' } }], {
+    permissions: (_request, { signal }) => {
+      aborted = once(signal, 'abort');
+      return aborted.then(() => 'allow');
+    },
+  });
+  const turn = session.prompt('Go', { timeoutMs: 300 });
+  for await (const { type } of turn) if (type === 'request.opened') await aborted;
+  expect(await turn.result).toMatchObject({ outcome: 'expired', denials: [] });
 });

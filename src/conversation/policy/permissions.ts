@@ -1,14 +1,8 @@
-import type { AgentToolCall } from '../../protocol/items.js';
 import type { AgentApprovalOption, AgentApprovalRequest } from '../../protocol/requests.js';
 import type { Warn } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { denialOption } from '../request-relay.js';
-import { editsOnlyWorkspace, type Workspace } from './edit-paths.js';
-
-export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;
-
-/** Each approves what the one before it does, and more. All approve calls to the host's own tools. */
-export type PermissionPreset = (typeof PRESETS)[number];
+import { type PermissionPreset, type PresetScope, presetAllows } from './presets.js';
 
 /** `'allow'` covers this action only. Where several options allow, return the one you mean. */
 export type PermissionDecision = 'allow' | 'deny' | AgentApprovalOption;
@@ -31,10 +25,8 @@ export type PermissionPolicy = (
 
 export type Permissions = PermissionPreset | PermissionPolicy;
 
-export interface Policy {
+export interface Policy extends PresetScope {
   readonly permissions: Permissions;
-  readonly workspace: Workspace;
-  isHostTool(toolCall: AgentToolCall): boolean;
   readonly warn: Warn;
   readonly delegate?: string;
 }
@@ -46,8 +38,7 @@ export async function decide(
   wanted: { readonly signal: AbortSignal },
 ): Promise<AgentApprovalOption | undefined> {
   const { permissions, delegate } = policy;
-  const allowedBy = (preset: PermissionPreset): Promise<boolean> =>
-    presetAllows(preset, request.subject.toolCall, policy);
+  const allowedBy = (preset: PermissionPreset): Promise<boolean> => presetAllows(preset, request.subject, policy);
   try {
     if (typeof permissions !== 'function')
       return toOption((await allowedBy(permissions)) ? 'allow' : 'deny', request, policy);
@@ -80,17 +71,4 @@ function soleAllowOption({ options }: AgentApprovalRequest, { warn }: Policy): A
     `An approval was denied because it offers ${allowing.length} ways to allow. A permissions function can return the option to choose.`,
   );
   return undefined;
-}
-
-async function presetAllows(
-  preset: PermissionPreset,
-  toolCall: AgentToolCall | undefined,
-  policy: Policy,
-): Promise<boolean> {
-  if (preset === 'all') return true;
-  if (!toolCall) return false;
-  if (policy.isHostTool(toolCall)) return true;
-  const { toolKind } = toolCall;
-  if (toolKind === 'read' || toolKind === 'search') return preset === 'read-only' || preset === 'edits';
-  return preset === 'edits' && toolKind === 'edit' && editsOnlyWorkspace(toolCall, policy.workspace);
 }

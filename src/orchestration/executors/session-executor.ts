@@ -57,7 +57,8 @@ export function createSessionExecutor<Binding>(options: SessionExecutorOptions<B
   const { maxIdleSessions, idleTimeoutMs } = options;
   return createChildExecutor<Binding>({ maxIdleSessions, idleTimeoutMs }, async (opening) => {
     const source = await options.open(opening);
-    const sessionId = parseAgentSessionId(opening.run.taskId);
+    // The caller's session has an ID that we are not told. This one names only a turn that is never sent.
+    const sessionId = parseAgentSessionId(crypto.randomUUID());
     return {
       conversation: new Conversation({ source, sessionId, warnings: new Warnings() }),
       get binding() {

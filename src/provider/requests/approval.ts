@@ -1,6 +1,7 @@
 import type { PermissionOption, RequestPermissionRequest, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { AgentApprovalOption } from '../../protocol/requests.js';
 import type { UpdateTranslator } from '../turn/translator.js';
+import { AskedAction } from './asked-action.js';
 import type { Question } from './request-queue.js';
 
 export const NOT_APPROVED: RequestPermissionResponse = { outcome: { outcome: 'cancelled' } };
@@ -11,7 +12,11 @@ export function approvalQuestion(
   bytes: number,
   translator: UpdateTranslator,
 ): Question<RequestPermissionResponse> | undefined {
-  const asked = translator.mentionForApproval(params.toolCall, bytes);
+  const announced = translator.openTool(params.toolCall.toolCallId);
+  const history = announced?.history.copy();
+  // What the request itself replaces is kept whatever its size, since only a few requests wait at once.
+  if (announced) history?.note(announced.item, params.toolCall, 0);
+  const tool = translator.mentionForApproval(params.toolCall, bytes);
   const options = onceOnlyOptions(params.options);
   if (!options) {
     translator.warn(
@@ -34,21 +39,18 @@ export function approvalQuestion(
     );
   }
 
-  const title = asked.title || asked.details.toolName || 'Tool call';
+  const action = new AskedAction(tool.item, history ?? tool.history.copy());
   return {
     unanswered: NOT_APPROVED,
+    revise: (update, updateBytes) =>
+      update.toolCallId === params.toolCall.toolCallId && action.revise(update, updateBytes),
     ask(requestId) {
       // The tool may have finished while its approval waited in line.
       const itemId =
-        translator.liveItemId(params.toolCall.toolCallId) ??
-        translator.mentionForApproval(params.toolCall, bytes).itemId;
-      return {
-        requestKind: 'approval',
-        requestId,
-        prompt: title,
-        subject: { kind: 'tool', title, itemId, toolCall: asked.details },
-        options,
-      };
+        translator.openTool(params.toolCall.toolCallId)?.item.itemId ??
+        translator.mentionForApproval(params.toolCall, bytes).item.itemId;
+      const subject = action.toSubject(itemId);
+      return { requestKind: 'approval', requestId, prompt: subject.title, subject, options };
     },
     answer: (resolution) => ({
       response:

@@ -1,3 +1,4 @@
+import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { AgentEventPayload } from '../../protocol/events.js';
 import {
   type AgentRequest,
@@ -16,6 +17,8 @@ export interface Question<Response> {
   /** What the agent is told if the turn stops first. */
   readonly unanswered: Response;
   ask(requestId: string): AgentRequest;
+  /** Takes in news of a tool call. Returns whether the question is now a different one. */
+  revise?(update: ToolCallUpdate, bytes: number): boolean;
   answer(resolution: AgentRequestResolution): { response: Response } | { next: Question<Response> };
 }
 
@@ -78,6 +81,13 @@ export class RequestQueue {
     return { status: 'delivered' };
   }
 
+  /** An answer covers what was shown. So an open question that has changed is withdrawn, and asked again. */
+  revise(update: ToolCallUpdate, bytes: number): void {
+    for (const waiter of this.#waiters) {
+      if (waiter.question.revise?.(update, bytes)) this.#takeBackOffer(waiter);
+    }
+  }
+
   /** Answers everything that waits, and all that comes later, as canceled. Some agents do not end a turn until then. */
   close(reason: Reason): void {
     this.#closed = true;
@@ -92,6 +102,10 @@ export class RequestQueue {
 
   #withdraw(waiter: Waiter): void {
     this.#remove(waiter);
+    this.#takeBackOffer(waiter);
+  }
+
+  #takeBackOffer(waiter: Waiter): void {
     if (this.#offer?.waiter !== waiter) return;
     this.#sink.emit('request.unavailable', { requestId: this.#offer.requestId, reason: 'withdrawn' });
     this.#moveOn();

@@ -83,7 +83,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
     } else if (!this.observeMetadata(update)) this.#output.receive(update, bytes);
   }
 
-  /** Takes an update that describes the session, and returns false for one that belongs to the transcript. */
+  /** Takes an update that describes the session, and returns false for a turn's output. */
   observeMetadata(update: acp.SessionUpdate): boolean {
     if (update.sessionUpdate === 'available_commands_update') this.#commands.observe(update.availableCommands);
     else if (update.sessionUpdate === 'config_option_update') this.configuration.observeOptions(update.configOptions);

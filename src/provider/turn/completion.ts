@@ -17,7 +17,7 @@ interface Circumstances {
   readonly dialect: AcpDialect;
 }
 
-/** Says how a turn ended, by the agent's answer. What the host wished for never overrides it. */
+/** The agent's response decides the outcome, even after a cancel. */
 export function completionOf(
   response: AcpResponse<PromptResponse>,
   { stopCause, reportedFailure, dialect }: Circumstances,

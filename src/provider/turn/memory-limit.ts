@@ -32,8 +32,7 @@ export class TurnMemoryLimit {
   charge(bytes: number): Error | undefined {
     const { maxQueuedBytes, maxPendingRequests } = this.#limits;
     this.#events.charge(bytes);
-    // One message always fits, whatever its size, though it may be held in all three places at once.
-    // That allowance ends when no place is large enough to hold it any more.
+    // The largest message is exempt while it may still be held, so that one big message cannot fail the turn.
     const mostHeld = Math.max(this.#events.bytes, this.#translator.retainedBytes, this.#requests.bytes);
     this.#largestFrameBytes = Math.max(bytes, Math.min(this.#largestFrameBytes, mostHeld));
     const heldBytes =

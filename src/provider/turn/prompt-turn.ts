@@ -112,6 +112,7 @@ export class PromptTurn {
       this.#reportedFailure ??= this.#owner.scope.settings.dialect.failureInUpdate?.(update);
     }
     this.translator.apply(update, bytes);
+    if (this.#requests.size > 0 && 'toolCallId' in update) this.#requests.revise(update, bytes);
     this.charge(bytes);
   }
 

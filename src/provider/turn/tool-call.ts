@@ -3,9 +3,10 @@ import { type AgentItemStatus, type AgentToolCall, type AgentToolItem, isFinalSt
 import { isRecord } from '../../support/options.js';
 import type { AcpDialect } from '../dialect.js';
 import type { AcpTerminalOutput } from '../facilities/contracts.js';
-import { fromToolContent } from './content.js';
 import type { EventSink } from './event-queue.js';
 import { type Diff, describeChanges, formatDiff } from './file-changes.js';
+import { mergeToolCall } from './merge-tool-call.js';
+import { ToolHistory } from './tool-history.js';
 
 export interface TranslationContext {
   readonly workingDirectory: string;
@@ -30,11 +31,14 @@ export class ToolCall {
   #frames: Frame[] = [];
   #fileChange: { readonly itemId: string; readonly diffs: readonly Diff[] } | undefined;
   #terminalBytes = 0;
+  readonly history: ToolHistory;
   item: AgentToolItem;
 
   constructor(first: ToolCallUpdate, bytes: number, sink: EventSink, context: TranslationContext) {
     this.#sink = sink;
     this.#context = context;
+    this.history = new ToolHistory(context.dialect);
+    this.history.noteLosses(first);
     const details = this.#merge(
       { toolCallId: first.toolCallId, toolKind: 'other', locations: [], content: [] },
       first,
@@ -54,13 +58,16 @@ export class ToolCall {
   }
 
   get bytes(): number {
-    let total = this.#terminalBytes + (this.item.details.toolCallId?.length ?? 0);
+    let total = this.#terminalBytes + this.history.bytes + (this.item.details.toolCallId?.length ?? 0);
     for (const frame of this.#frames) total += frame.bytes;
     return total;
   }
 
   update(update: ToolCallUpdate, bytes: number): void {
     const before = this.item;
+    // A call that has ended is never asked about, so its last frame is not compared.
+    if (update.status !== 'completed' && update.status !== 'failed')
+      this.history.note(before, update, this.bytes - this.history.bytes);
     const details = this.#merge(before.details, update, bytes);
     const status = update.status === 'in_progress' ? update.status : before.status;
     this.item = {
@@ -107,21 +114,7 @@ export class ToolCall {
 
   #merge(before: AgentToolCall, update: ToolCallUpdate, bytes: number): AgentToolCall {
     this.#keep(keptFieldsOf(update), bytes);
-    const details = { ...before };
-    if (update.kind) details.toolKind = update.kind;
-    if (update.name && before.serverName === undefined) details.toolName = update.name;
-    if (update.rawInput != null) details.input = update.rawInput;
-    if (update.rawOutput != null) details.output = update.rawOutput;
-    if (update.locations)
-      details.locations = update.locations.map(({ path, line }) => (line == null ? { path } : { path, line }));
-    if (update.content) details.content = update.content.map(fromToolContent);
-    if (details.toolKind === 'execute')
-      details.commandSummary = commandOf(details.input) ?? update.title ?? before.commandSummary;
-
-    const exit = update._meta?.terminal_exit;
-    if (isRecord(exit) && typeof exit.exit_code === 'number') details.exitCode = exit.exit_code;
-    const mcpTool = this.#context.dialect.identifyMcpTool?.(update);
-    if (mcpTool) Object.assign(details, mcpTool);
+    const details = mergeToolCall(before, update, this.#context.dialect);
     return update.content ? this.#withTerminalOutput(details) : details;
   }
 
@@ -201,8 +194,4 @@ export function commandOutputOf({ _meta }: ToolCallUpdate): string | undefined {
 function itemKindOf({ serverName, toolKind }: AgentToolCall): AgentToolItem['itemKind'] {
   if (serverName !== undefined) return 'mcp_tool_call';
   return toolKind === 'execute' ? 'command_execution' : 'dynamic_tool_call';
-}
-
-function commandOf(input: unknown): string | undefined {
-  return isRecord(input) && typeof input.command === 'string' ? input.command : undefined;
 }

@@ -1,6 +1,6 @@
 import type { ContentChunk, PlanEntry, SessionUpdate, ToolCallUpdate, UsageUpdate } from '@agentclientprotocol/sdk';
 import type { AgentStreamKind } from '../../protocol/events.js';
-import { type AgentItemStatus, type AgentToolItem, isFinalStatus } from '../../protocol/items.js';
+import { type AgentItemStatus, isFinalStatus } from '../../protocol/items.js';
 import type { Code } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { fromContentBlock } from './content.js';
@@ -68,12 +68,13 @@ export class UpdateTranslator {
   }
 
   /** A tool that asks for approval is not over, whatever status the request gives it. */
-  mentionForApproval(toolCall: ToolCallUpdate, bytes: number): AgentToolItem {
-    return this.#mention({ ...toolCall, status: toolCall.status === 'in_progress' ? 'in_progress' : null }, bytes).item;
+  mentionForApproval(toolCall: ToolCallUpdate, bytes: number): ToolCall {
+    if (toolCall.status !== 'in_progress') toolCall.status = null;
+    return this.#mention(toolCall, bytes);
   }
 
-  liveItemId(toolCallId: string): string | undefined {
-    return this.#openTools.get(toolCallId)?.item.itemId;
+  openTool(toolCallId: string): ToolCall | undefined {
+    return this.#openTools.get(toolCallId);
   }
 
   refreshTerminal(terminalId: string): void {

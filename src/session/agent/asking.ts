@@ -1,8 +1,11 @@
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { AskingRules } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
 import type { Warn } from '../../support/codes.js';
+import { invalidOptions } from '../../support/errors.js';
+import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
@@ -35,10 +38,13 @@ export function planLaunch(agent: FoundAgent, rules: AskingRules, permissions: P
     mayApproveCommands: typeof permissions === 'function',
     writeFile(name, content) {
       assertCarried(agent, 'generated files');
+      if (!/^\w[\w.-]*$/.test(name)) throw invalidOptions(`writeFile takes a plain file name, not ${quote(name)}.`);
       launch.files.set(name, content);
       return join(launch.fileFolder, name);
     },
   });
+  // The rules may be the caller's own code. A promise, say, would add no variable, and the agent would not ask.
+  if (rules.env) parseOptions(z.record(z.string(), z.string()), variables, 'result of asking.env');
   launch.args = [...launch.args, ...(rules.args ?? [])];
   launch.env = { ...launch.env, ...variables };
   return launch;

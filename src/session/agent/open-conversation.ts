@@ -1,6 +1,8 @@
 import type { AskingRules } from '../../agents/known-agent.js';
 import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
+import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
+import type { TurnObserver } from '../../conversation/running-turn.js';
 import { Settings } from '../../conversation/settings.js';
 import type { Warnings } from '../../conversation/warnings.js';
 import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
@@ -19,6 +21,7 @@ import { type AgentInfo, readAgentInfo } from './agent-info.js';
 import { planLaunch } from './asking.js';
 import type { FoundAgent } from './find-agent.js';
 import { startAgent } from './start-agent.js';
+import { workspaceOf } from './workspace.js';
 
 export interface ConversationOpening {
   readonly agent: FoundAgent;
@@ -60,7 +63,13 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
 
     const { conversationId } = source.binding;
     return {
-      conversation: new Conversation({ source, sessionId, warnings, checkBeforePrompt }),
+      conversation: new Conversation({
+        source,
+        sessionId,
+        warnings,
+        observers: policyObservers(opening),
+        checkBeforePrompt,
+      }),
       source,
       binding: { version: 1, agent: agent.name, cwd: agent.placement.cwd, conversationId },
       agent: info,
@@ -70,6 +79,12 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
   } catch (error) {
     throw await cleanUpAfter(instance.capabilities.providerKey, error, close);
   }
+}
+
+function policyObservers({ agent: { definition, placement }, options, warnings }: ConversationOpening): TurnObserver[] {
+  if (options.permissions === 'all') return [];
+  const cancels = definition?.asking.kind === 'asks';
+  return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { cancels })];
 }
 
 function start({ agent, rules, options, hostBinding }: ConversationOpening): Promise<AgentProviderInstance> {

@@ -1,6 +1,7 @@
 import type { AskingRules } from '../../agents/known-agent.js';
-import type { Workspace } from '../../conversation/policy/edit-paths.js';
 import { decide, type Policy } from '../../conversation/policy/permissions.js';
+import { commandOf, statedPaths } from '../../conversation/policy/tool-reading.js';
+import type { Workspace } from '../../conversation/policy/workspace.js';
 import { resolutionOf } from '../../conversation/request-relay.js';
 import { Warnings } from '../../conversation/warnings.js';
 import type { DelegationTarget } from '../../orchestration/contracts.js';
@@ -98,7 +99,10 @@ async function answer({ request, target, signal }: DelegatedRequest, policy: Pol
   if (request.requestKind !== 'approval') return resolutionOf(request, undefined);
   const option = await decide(request, { ...policy, delegate: target.id }, { signal });
   if (option?.decision !== 'approved' && !signal.aborted) {
-    policy.warn('delegate_denied', `${target.id} was denied: ${quote(request.subject.title)}`);
+    const { title, toolCall } = request.subject;
+    const action = toolCall && (commandOf(toolCall) ?? statedPaths(toolCall).join(', '));
+    const detail = action && action !== title ? ` (${quote(action)})` : '';
+    policy.warn('delegate_denied', `${target.id} was denied: ${quote(title)}${detail}`);
   }
   return resolutionOf(request, option);
 }

@@ -1,0 +1,106 @@
+import { resolve, sep } from 'node:path';
+import type { AgentEvent } from '../../protocol/events.js';
+import type { AgentItem, AgentToolCall } from '../../protocol/items.js';
+import type { AgentRequest } from '../../protocol/requests.js';
+import type { Warn } from '../../support/codes.js';
+import { segmentsBelow } from '../../support/paths.js';
+import { quote } from '../../support/text.js';
+import type { TurnControl, TurnObserver } from '../running-turn.js';
+import { EDIT_KINDS, statedPaths } from './tool-reading.js';
+import type { Workspace } from './workspace.js';
+
+const MAX_REMEMBERED = 1000;
+
+interface Approved {
+  /** As absolute paths, a line each. */
+  paths: string;
+  finished: boolean;
+}
+
+/** Finds edits that the agent completed without an approval. It needs no knowledge of the agent or of its version. */
+export class BypassWatch implements TurnObserver {
+  readonly #workspace: Workspace;
+  readonly #warn: Warn;
+  readonly #cancels: boolean;
+  /** By the agent's ID for the call, oldest first. */
+  readonly #approved = new Map<string | undefined, Approved>();
+  #request: AgentRequest | undefined;
+  #changedFiles: readonly string[] | undefined;
+
+  /** `cancels` is for an agent that is known to ask: that it did not means that its asking mode has failed. */
+  constructor(workspace: Workspace, warn: Warn, { cancels }: { readonly cancels: boolean }) {
+    this.#workspace = workspace;
+    this.#warn = warn;
+    this.#cancels = cancels;
+  }
+
+  observe({ type, payload }: AgentEvent, turn: TurnControl): void {
+    if (type === 'request.opened') this.#request = payload.request;
+    else if (type === 'request.resolved' && payload.decision === 'approved') this.#noteApproval();
+    else if (type === 'item.completed') this.#checkItem(payload, turn);
+    else if (type === 'turn.completed') this.#endTurn();
+  }
+
+  #noteApproval(): void {
+    const toolCall = this.#request?.requestKind === 'approval' ? this.#request.subject.toolCall : undefined;
+    if (!toolCall) return;
+    this.#approved.set(toolCall.toolCallId, { paths: this.#pathsOf(toolCall).join('\n'), finished: false });
+    if (this.#approved.size > MAX_REMEMBERED) this.#approved.delete(this.#approved.keys().next().value);
+  }
+
+  #checkItem(item: AgentItem, turn: TurnControl): void {
+    // A tool's file changes end just before the tool does, and they last even if its diffs were replaced.
+    const changedFiles = this.#changedFiles;
+    this.#changedFiles = item.itemKind === 'file_change' ? item.details.changes.map(({ path }) => path) : undefined;
+    const toolCall = item.details && 'toolKind' in item.details ? item.details : undefined;
+    if (!toolCall) return;
+    const isEdit = EDIT_KINDS.includes(toolCall.toolKind) || changedFiles !== undefined;
+    if (!isEdit || item.status !== 'completed') {
+      this.#approved.delete(toolCall.toolCallId);
+      return;
+    }
+    const paths = this.#pathsOf(toolCall, changedFiles);
+    if (!this.#useApproval(toolCall.toolCallId, paths.join('\n'))) this.#report(item, paths, turn);
+  }
+
+  #useApproval(toolCallId: string | undefined, paths: string): boolean {
+    const own = this.#approved.get(toolCallId);
+    // An agent may report one edit twice, or ask under another ID than that of the tool.
+    const approval =
+      own && (!own.finished || own.paths === paths || paths === '')
+        ? own
+        : [...this.#approved.values()].find((each) => !each.finished && paths !== '' && each.paths === paths);
+    if (!approval) return false;
+    approval.finished = true;
+    approval.paths = paths || approval.paths;
+    return true;
+  }
+
+  #report({ title }: AgentItem, paths: readonly string[], turn: TurnControl): void {
+    const { cwd, protectedNames } = this.#workspace;
+    const inWorkspace = paths.length === 0 || paths.some((path) => segmentsBelow(cwd, path));
+    // Agents keep plans and notes in their own folders under HOME, unasked.
+    const isOwnState = (path: string): boolean => path.split(sep).some((segment) => protectedNames.includes(segment));
+    if (!inWorkspace && paths.every(isOwnState)) return;
+
+    const cancels = this.#cancels && inWorkspace;
+    const target = paths[0] === undefined ? '' : ` on ${quote(paths[0])}`;
+    this.#warn(
+      'policy_bypassed',
+      `The agent completed ${quote(title ?? 'an edit')}${target} without an approval, so the policy did not hold. ` +
+        `${cancels ? 'The turn is canceled. ' : ''}Check what changed, and the agent's version and settings.`,
+    );
+    if (cancels) turn.requestStop();
+  }
+
+  /** Only a tool that is still running keeps its approval. */
+  #endTurn(): void {
+    this.#request = undefined;
+    for (const [toolCallId, { finished }] of this.#approved) if (finished) this.#approved.delete(toolCallId);
+  }
+
+  #pathsOf(toolCall: AgentToolCall, more: readonly string[] = []): string[] {
+    const paths = [...statedPaths(toolCall), ...more].map((path) => resolve(this.#workspace.cwd, path));
+    return [...new Set(paths)].sort();
+  }
+}

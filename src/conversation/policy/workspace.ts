@@ -1,0 +1,72 @@
+import type { Dirent } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { basename, join, resolve, sep } from 'node:path';
+import { realLocation, segmentsBelow, unnormalizedJoin } from '../../support/paths.js';
+
+/** How many folders are searched for links out of protected ones, nearest first. */
+const MAX_FOLDERS = 5000;
+/** Some agents expand a tilde or a variable, take a URL, trim blanks or remove backslashes before they open a path. */
+const AMBIGUOUS = /^(~|file:|\s|\$\{|\$HOME\b)|\s$|\\/i;
+
+export interface Workspace {
+  readonly cwd: string;
+  /** Files and folders in which an edit can run a program, or give an agent more rights. */
+  readonly protectedNames: readonly string[];
+}
+
+/** Looks at the workspace as it is now, and returns the test of whether a path is an ordinary file of it. */
+export async function ordinaryFileTest(workspace: Workspace): Promise<(path: string) => Promise<boolean>> {
+  const { cwd } = workspace;
+  const names = new Set(workspace.protectedNames.map(folded));
+  const linked = (await findProtectedTargets(cwd, names)).map((target) => folded(target + sep));
+
+  async function isOrdinary(path: string): Promise<boolean> {
+    if (AMBIGUOUS.test(path)) return false;
+    // Some agents tidy a path first, and others leave `..` to the system.
+    const tidied = resolve(cwd, path);
+    const landings = [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
+    if (landings.some((landing) => linked.some((target) => folded(landing + sep).startsWith(target)))) return false;
+    const routes = [...landings.map((landing) => segmentsBelow(cwd, landing)), segmentsBelow(cwd, tidied) ?? []];
+    return routes.every((segments) => segments?.every((segment) => !names.has(folded(segment))));
+  }
+  return (path) => isOrdinary(path).catch(() => false);
+}
+
+/** Settings can be links to places with ordinary names, such as `.claude/settings.json` to `config/claude.json`. */
+async function findProtectedTargets(cwd: string, names: ReadonlySet<string>): Promise<string[]> {
+  const targets = new Set<string>();
+  let level = [{ folder: cwd, isProtected: false }];
+  for (let left = MAX_FOLDERS; level.length > 0 && left > 0; ) {
+    const current = level.sort((one, other) => Number(other.isProtected) - Number(one.isProtected)).slice(0, left);
+    left -= current.length;
+    level = [];
+    await Promise.all(
+      current.map(async ({ folder, isProtected: inside }) => {
+        for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+          if (entry.isFile()) continue;
+          const path = join(folder, entry.name);
+          const isProtected = inside || names.has(folded(entry.name));
+          if (entry.isDirectory() && !isBulk(folder, entry)) level.push({ folder: path, isProtected });
+          if (!entry.isSymbolicLink() || !isProtected) continue;
+          const target = await realLocation(path).catch(() => path);
+          if (!targets.has(target)) level.push({ folder: target, isProtected });
+          targets.add(target);
+        }
+      }),
+    );
+  }
+  return [...targets];
+}
+
+/** These are large, and hold no settings. */
+function isBulk(folder: string, { name }: Dirent): boolean {
+  return name === 'node_modules' || (name === 'objects' && basename(folder) === '.git');
+}
+
+/** The file systems of macOS take many spellings for one name. */
+function folded(name: string): string {
+  return name
+    .normalize('NFKC')
+    .replace(/\p{Cf}/gu, '')
+    .toLowerCase();
+}
