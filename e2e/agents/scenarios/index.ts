@@ -1,6 +1,7 @@
 import { describe } from 'vitest';
 import type { AgentName } from '../lab/index.js';
 import { askingScenarios } from './asking.js';
+import { backgroundScenarios } from './background.js';
 import { cancelScenarios } from './cancel.js';
 import { doctorScenario } from './command.js';
 import { failureScenarios } from './failures.js';
@@ -21,6 +22,7 @@ export function testAgent(agent: AgentName) {
     modelScenario(agent, shared);
   });
   lifetimeScenarios(agent);
+  backgroundScenarios(agent);
   policyScenarios(agent);
   askingScenarios(agent);
   doctorScenario(agent);
