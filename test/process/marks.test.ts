@@ -9,6 +9,7 @@ import { createNodeAcpProviderDriver } from 'acp-host/provider/node';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { MarkedProcesses } from '../../dist/process/marked-processes.js';
 import { processReader, scan } from '../../dist/process/scanner.js';
+import { connect } from '../session/mcp-client.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { eventually, goneWithinFiveSeconds, living, printedPid, untilGone } from './processes.js';
 
@@ -138,6 +139,22 @@ describe.runIf(process.platform === 'linux')('a command left in the background',
     const instance = await driver.materialize({ providerKey: 'acp', instanceId: 'one', driverConfiguration: {} });
     await instance.dispose();
     expect(living(startedHere(readFileSync(join(cwd, 'pid'), 'utf8')))).toHaveLength(mark ? 0 : 1);
+  });
+
+  test.for(['end', 'leave'])("of a delegate follows its parent's descendants: %s", async (descendants) => {
+    const [sent, ended] = [[], []];
+    function onDiagnostic(seen) {
+      if (seen.kind === 'frame' && seen.from === 'client') sent.push(JSON.parse(seen.text));
+      if (seen.kind === 'ended_by_mark') ended.push(seen.pid);
+    }
+    const { session } = await open({ delegates: [{ agent, name: 'helper' }], descendants, onDiagnostic });
+    const { call } = await connect(sent);
+    const { taskId } = JSON.parse(
+      await call('delegate_task', { operationId: 'one', target: 'helper', prompt: SERVER }),
+    );
+    const server = startedHere(JSON.parse(await call('task_status', { taskId, waitMs: 20_000 })).result.text);
+    await session.close();
+    expect([living(server), ended]).toEqual(descendants === 'end' ? [[], [server]] : [[server], []]);
   });
 
   test('ends with inspectAgent', async () => {
