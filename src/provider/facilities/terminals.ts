@@ -37,7 +37,7 @@ export class Terminals {
     const { limits } = scope.settings;
     this.#scope = scope;
     this.#calls = calls;
-    // Waits have places of their own, or they could crowd out the kill that would end them.
+    // Waits for exit have their own limit, so that they cannot block the kill request that would end them.
     this.#waits = new HostCalls(limits, limits.maxHostTerminals + limits.maxPendingRequests);
     this.#leases = new Leases(limits.hostOperationTimeoutMs);
     this.#onSnapshot = onSnapshot;
