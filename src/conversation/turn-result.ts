@@ -3,6 +3,7 @@ import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../prot
 import type { AgentItem, AgentToolCall } from '../protocol/items.js';
 import type { AgentRequest } from '../protocol/requests.js';
 import { segmentsBelow } from '../support/paths.js';
+import { firstUnits } from '../support/text.js';
 import { commandOf, EDIT_KINDS, statedPaths } from './policy/tool-reading.js';
 import type { TurnObserver } from './running-turn.js';
 
@@ -38,6 +39,7 @@ export class TurnSummary implements TurnObserver {
   readonly #warnings: TurnResult['warnings'][number][] = [];
   #request: AgentRequest | undefined;
   #text = '';
+  #textIsFull = false;
   #messageId: string | undefined;
   #truncated = false;
 
@@ -67,10 +69,11 @@ export class TurnSummary implements TurnObserver {
 
   #addText({ itemId, delta }: AgentEventPayload<'content.delta'>): void {
     const gap = this.#messageId !== undefined && this.#messageId !== itemId ? '\n\n' : '';
-    const room = MAX_TEXT_LENGTH - this.#text.length;
+    const room = this.#textIsFull ? 0 : MAX_TEXT_LENGTH - this.#text.length;
     this.#messageId = itemId;
-    this.#truncated ||= gap.length + delta.length > room;
-    this.#text += (gap + delta).slice(0, room);
+    this.#textIsFull = gap.length + delta.length > room;
+    this.#truncated ||= this.#textIsFull;
+    this.#text += this.#textIsFull ? firstUnits(gap + delta, room) : gap + delta;
   }
 
   #addDenial(request: AgentRequest | undefined): void {

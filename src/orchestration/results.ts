@@ -1,5 +1,6 @@
 import { NOT_DISPATCHED_REASON } from '../runtime/not-dispatched.js';
 import { CodedError } from '../support/errors.js';
+import { firstUnits } from '../support/text.js';
 import type { DelegationResult } from './contracts.js';
 import { DelegationError } from './errors.js';
 
@@ -16,6 +17,6 @@ export const NOT_DISPATCHED: DelegationResult = Object.freeze({
 /** A result is stored and shown to a model. Other errors than ours may quote the agent or the host, and so a secret. */
 export function resultOfError(outcome: 'failed' | 'unknown', cause: unknown): DelegationResult {
   const code = cause instanceof CodedError ? String(cause.code) : 'executor_failed';
-  const message = cause instanceof DelegationError ? cause.message.slice(0, MAX_MESSAGE_LENGTH) : WITHHELD;
+  const message = cause instanceof DelegationError ? firstUnits(cause.message, MAX_MESSAGE_LENGTH) : WITHHELD;
   return { outcome, text: '', truncated: false, error: { code, message } };
 }

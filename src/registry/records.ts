@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import type * as z from 'zod';
 import writeFileAtomic from '../support/commonjs/write-file-atomic.js';
-import { codeOf, messageOf } from '../support/errors.js';
+import { codeOf, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues, isRecord } from '../support/options.js';
 import { escapeControls, quote } from '../support/text.js';
 import { AcpRegistryError } from './errors.js';
@@ -32,7 +32,7 @@ export async function readRecord<Schema extends z.ZodType>(
 }
 
 export function writeRecord(path: string, record: object): Promise<void> {
-  return writeFileAtomic(path, JSON.stringify({ formatVersion: FORMAT_VERSION, ...record }));
+  return writeFileAtomic(path, JSON.stringify({ formatVersion: FORMAT_VERSION, ...record })).catch(namingFile(path));
 }
 
 /** The names in a folder that match a pattern. A missing folder has none. */

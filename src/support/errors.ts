@@ -48,3 +48,12 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): unknown {
   return error instanceof Error && 'code' in error ? error.code : undefined;
 }
+
+/** A `catch` handler for a write. Node names the file when opening it fails, but not when writing does, as on a full disk. */
+export function namingFile(path: string): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof Error && 'syscall' in error && !('path' in error))
+      Object.assign(error, { path, message: `${error.message} '${path}'` });
+    throw error;
+  };
+}

@@ -10,7 +10,17 @@ export function escapeControls(text: string, keep = ''): string {
 
 /** Untrusted text made fit for an error message: quoted, on one line and short. */
 export function quote(text: string, maxLength = 200): string {
-  return `"${escapeControls(text.slice(0, maxLength))}${text.length > maxLength ? '…' : ''}"`;
+  return `"${escapeControls(shorten(text, maxLength))}"`;
+}
+
+/** Cuts text that is longer than `maxLength`, and marks the cut. */
+export function shorten(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${firstUnits(text, maxLength)}…` : text;
+}
+
+/** The start of `text` that fits in `maxLength` UTF-16 units, cut between characters. */
+export function firstUnits(text: string, maxLength: number): string {
+  return text.slice(0, (text.codePointAt(maxLength - 1) ?? 0) > 0xffff ? maxLength - 1 : maxLength);
 }
 
 export function formatBytes(bytes: number): string {

@@ -22,6 +22,11 @@ interface Entry {
   next: Entry | undefined;
 }
 
+interface HalfCharacter {
+  readonly streamKind: AgentStreamKind;
+  readonly half: string;
+}
+
 export const DONE: Pull = Object.freeze({ done: true, value: undefined });
 const MAX_MERGED_LENGTH = 4000;
 
@@ -33,6 +38,8 @@ export class EventQueue implements EventSink {
   #last: Entry | undefined;
   #puller: Deferred<Pull> | undefined;
   #ending: { error?: unknown } | undefined;
+  /** By item, the first half of a character whose second half should begin the item's next chunk. */
+  #halves: Map<string, HalfCharacter> | undefined;
   length = 0;
   bytes = 0;
 
@@ -43,6 +50,9 @@ export class EventQueue implements EventSink {
 
   emit<Type extends AgentEventType>(type: Type, payload: AgentEventPayload<Type>): void {
     if (this.#ending) return;
+    if (this.#halves && type === 'item.completed')
+      this.#giveUpHalf((payload as AgentEventPayload<'item.completed'>).itemId);
+    if (this.#halves && type === 'turn.completed') for (const itemId of this.#halves.keys()) this.#giveUpHalf(itemId);
     const output = createEventOutput(this.#scope, type, payload);
     if (this.#puller) {
       this.#takePuller()?.resolve({ done: false, value: output });
@@ -55,8 +65,31 @@ export class EventQueue implements EventSink {
     this.length++;
   }
 
+  /** Every delta is well-formed text, even if the agent splits a surrogate pair over two chunks. */
+  delta(itemId: string, streamKind: AgentStreamKind, chunk: string): void {
+    if (!this.#halves?.has(itemId) && chunk.isWellFormed()) {
+      this.#append(itemId, streamKind, chunk);
+      return;
+    }
+    this.#halves ??= new Map();
+    let text = (this.#halves.get(itemId)?.half ?? '') + chunk;
+    this.#halves.delete(itemId);
+    if (/[\ud800-\udbff]/.test(text.slice(-1))) {
+      // A slice would keep the whole chunk in memory.
+      this.#halves.set(itemId, { streamKind, half: String.fromCharCode(text.charCodeAt(text.length - 1)) });
+      text = text.slice(0, -1);
+    }
+    if (text !== '') this.#append(itemId, streamKind, text.toWellFormed());
+  }
+
+  #giveUpHalf(itemId: string): void {
+    const waiting = this.#halves?.get(itemId);
+    this.#halves?.delete(itemId);
+    if (waiting) this.#append(itemId, waiting.streamKind, waiting.half.toWellFormed());
+  }
+
   /** Text joins an unread delta just before it, so a slow consumer gets fewer and longer ones. */
-  delta(itemId: string, streamKind: AgentStreamKind, text: string): void {
+  #append(itemId: string, streamKind: AgentStreamKind, text: string): void {
     const event = this.#last?.output.event;
     if (event?.type === 'content.delta' && event.payload.itemId === itemId && !this.#ending) {
       if (event.payload.delta.length + text.length <= MAX_MERGED_LENGTH) {

@@ -24,9 +24,14 @@ export function describeChanges(
 
 /** The text before and after, whole. Finding the lines that differ could take quadratic time. */
 export function formatDiff({ path, oldText, newText }: Diff): string {
-  const marked = (mark: string, text: string | null): string =>
-    text ? `${mark}${text.replace(/\n$/, '').replaceAll('\n', `\n${mark}`)}\n` : '';
   return `--- ${oldText === null ? '/dev/null' : path}\n+++ ${path}\n${marked('-', oldText)}${marked('+', newText)}`;
+}
+
+function marked(mark: string, text: string | null): string {
+  if (!text) return '';
+  // Done at once, this would hold an object for every line, at many times the memory of the text.
+  const lines = text.replace(/\n$/, '').replace(/.{1,16384}/gs, (block) => block.split('\n').join(`\n${mark}`));
+  return `${mark}${lines}\n`;
 }
 
 function displayPath(path: string, workingDirectory: string): string | undefined {

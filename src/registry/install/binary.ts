@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { withSignal } from '../../support/deadline.js';
-import { codeOf, messageOf } from '../../support/errors.js';
+import { codeOf, messageOf, namingFile } from '../../support/errors.js';
 import { escapeControls } from '../../support/text.js';
 import type { BinaryDistribution } from '../catalog/entry.js';
 import { describeUrl, download, downloadFailed } from '../download/download.js';
@@ -69,7 +69,9 @@ async function save(url: URL, path: string, job: Job): Promise<{ sha256: string;
   }
 
   try {
-    await withSignal({ signals: [job.signal, stalled.signal] }, (signal) => writeFile(path, chunks(signal)));
+    await withSignal({ signals: [job.signal, stalled.signal] }, (signal) =>
+      writeFile(path, chunks(signal)).catch(namingFile(path)),
+    );
   } finally {
     clearTimeout(timer);
   }

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from '../../support/commonjs/yauzl.js';
+import { namingFile } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { type ArchiveGuard, MAX_PATH_LENGTH, safeMode, unsafeEntry } from './archive-guard.js';
 import type { Job } from './options.js';
@@ -44,7 +45,9 @@ async function unpackEntry(zip: ZipFile, entry: Entry, guard: ArchiveGuard, { pa
     guard.addLink(path, await text(contentOf(zip, entry, name)));
   } else {
     await mkdir(dirname(destination), { recursive: true, mode: 0o755 });
-    await writeFile(destination, contentOf(zip, entry, name), { mode: safeMode(mode), signal });
+    await writeFile(destination, contentOf(zip, entry, name), { mode: safeMode(mode), signal }).catch(
+      namingFile(destination),
+    );
   }
 }
 
