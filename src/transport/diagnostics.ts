@@ -7,7 +7,8 @@ export type AcpDiagnostic =
   | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string }
   | { readonly kind: 'handler_failed'; readonly method: string; readonly text: string };
 
-export type AcpSkipReason = 'not_json_rpc' | 'invalid_update' | 'unknown_update' | 'unknown_notification';
+export type AcpSkipReason =
+  'not_json_rpc' | 'invalid_update' | 'invalid_field' | 'unknown_update' | 'unknown_notification';
 
 type Listener = (diagnostic: AcpDiagnostic) => void;
 

@@ -1,4 +1,5 @@
 import { Socket } from 'node:net';
+import { codeOf } from '../support/errors.js';
 import { formatBytes } from '../support/text.js';
 import { AcpTransportError } from './errors.js';
 import { LineBuffer } from './line-buffer.js';
@@ -14,7 +15,7 @@ export interface LineConsumer {
   onFailure(error: unknown): void;
 }
 
-/** Reads lines from the agent, pausing when `admitFrame` refuses one. All whole lines are delivered before the end. */
+/** Reads lines from the agent, pausing when `admitFrame` refuses one. All lines are delivered before the end. */
 export class FrameReader {
   readonly #settings: ClientSettings;
   readonly #consumer: LineConsumer;
@@ -96,6 +97,20 @@ export class FrameReader {
       this.#consumer.onLine(this.#lines.take(), bytes, this.#lines.wellFormed);
     }
     if (this.#lines.partialBytes > limits.maxMessageBytes) throw this.#tooLarge();
+    return this.#source !== 'ended' || this.#deliverLastLine();
+  }
+
+  /** The last line may lack its line feed. */
+  #deliverLastLine(): boolean {
+    const bytes = this.#lines.partialBytes;
+    if (bytes === 0) return true;
+    if (this.#settings.admitFrame && !this.#settings.admitFrame(bytes)) return false;
+    try {
+      this.#consumer.onLine(this.#lines.takePartial(), bytes, this.#lines.wellFormed);
+    } catch (error) {
+      // The agent probably died while it wrote this line, and then its death is the error to report.
+      if (codeOf(error) !== 'acp_malformed_message') throw error;
+    }
     return true;
   }
 

@@ -64,6 +64,12 @@ export class LineBuffer {
     return line;
   }
 
+  /** Decodes and removes the unfinished line, once `peek` has found no whole one. */
+  takePartial(): string {
+    this.#end = this.#start;
+    return this.take();
+  }
+
   /** Drops all that has not been taken. */
   clear(): void {
     this.#partial.clear();

@@ -47,7 +47,7 @@ export interface AcpClientOptions extends AcpWireOptions {
   readonly notificationHandlers?: AcpNotificationHandlers;
   /** Asked before each frame is parsed. `false` stops reading, and so holds the agent back, until `resume()`. */
   readonly admitFrame?: (bytes: number) => boolean;
-  /** Called for each line or update that is skipped, with the update's kind if it has one. */
+  /** Called for each line or update that is skipped, with the update's kind, or the name of an `invalid_field`. */
   readonly onSkipped?: (reason: AcpSkipReason, updateKind?: string) => void;
   /** Called once if the connection ends in any way but `dispose()`, before waiting requests reject. */
   readonly onFatalError?: (error: AcpTransportError) => void;

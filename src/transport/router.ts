@@ -7,7 +7,7 @@ import type { IncomingRequests, RequestHandler } from './incoming-requests.js';
 import type { AcpExtension, AcpNotification } from './methods.js';
 import type { ClientSettings } from './options.js';
 import type { OutgoingRequests } from './outgoing-requests.js';
-import { findSchemaProblem } from './schema-check.js';
+import { findSchemaProblem, lostFieldsOf } from './schema-check.js';
 import { type MessageSchema, notifications, requests, updateKinds } from './validators.js';
 
 type NotificationHandler = (notification: AcpNotification) => unknown;
@@ -21,6 +21,8 @@ interface Destinations {
 const UPDATE_SCHEMA = notifications.get('session/update') as MessageSchema;
 /** Updates that carry none of the conversation, so lenient parsing may skip a broken one. */
 const SKIPPABLE_UPDATES = new Set(['usage_update', 'session_info_update', 'available_commands_update']);
+/** The fields that say what a tool does or what the plan is. Their loss is reported, unlike that of a hint. */
+const TELLING_FIELDS = new Set(['locations', 'content', 'kind', 'status', 'entries']);
 
 /** Validates each line from the agent and passes it to its handler. Any error that it throws ends the connection. */
 export class Router {
@@ -61,7 +63,7 @@ export class Router {
     if (method === undefined) this.#destinations.outgoing.receive(frame);
     else if (typeof method !== 'string' || !isCall(frame))
       throw malformed(`it sent a broken JSON-RPC call, ${quote(line)}`);
-    else if (frame.id !== undefined) this.#routeRequest(frame.id, { method, params, bytes });
+    else if (frame.id !== undefined) this.#routeRequest(frame.id, { method, params, bytes }, line);
     else if (method === 'session/update') this.#routeUpdate({ method, params, bytes }, line);
     else this.#routeNotification({ method, params, bytes }, line);
   }
@@ -71,6 +73,7 @@ export class Router {
   #routeUpdate(notification: AcpNotification, line: string): void {
     const problem = findSchemaProblem(UPDATE_SCHEMA, notification.params);
     if (!problem) {
+      this.#reportLostFields((notification.params as { update: object }).update, line);
       this.#notify(this.#onUpdate, notification, line);
       return;
     }
@@ -104,13 +107,15 @@ export class Router {
     }
   }
 
-  #routeRequest(id: unknown, request: AcpNotification): void {
+  #routeRequest(id: unknown, request: AcpNotification, line: string): void {
     const { method } = request;
     const { incoming } = this.#destinations;
     const schema = requests.get(method);
     const extension = this.#extensions.get(method);
     if (schema) {
       assertValid(schema, request);
+      if (method === 'session/request_permission')
+        this.#reportLostFields((request.params as { toolCall: object }).toolCall, line);
       incoming.receive(id, request, this.#requestHandlers.get(method));
     } else if (extension?.kind === 'request') {
       incoming.receive(id, parseExtension(extension, request), extension.handle);
@@ -140,6 +145,14 @@ export class Router {
       'acp_unknown_method',
       `The agent sent the unknown ${what}. To tolerate it, set unknownExtensionPolicy: 'standard'.`,
     );
+  }
+
+  /** The rest of the message is used, so this does not count against the rate of discarded ones. */
+  #reportLostFields(owner: object, line: string): void {
+    const fields = lostFieldsOf(owner)?.filter((field) => TELLING_FIELDS.has(field));
+    if (!fields?.length || this.#settings.parsing !== 'lenient') return;
+    this.#settings.onDiagnostic?.({ kind: 'skipped', reason: 'invalid_field', text: line });
+    for (const field of fields) this.#settings.onSkipped?.('invalid_field', field);
   }
 
   /** Skipped output fills no queue and so meets no back-pressure. A rate limit stops a flood of it instead. */

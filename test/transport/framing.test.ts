@@ -262,3 +262,10 @@ describe('flow', () => {
     expect([streams.stdin.writable, streams.stdout.readable]).toEqual([true, true]);
   });
 });
+
+test('a last line with no line feed is read', async () => {
+  const { streams, client, updates } = connect();
+  streams.stdout.end(frame(chunk('last')).trimEnd());
+  expect((await client.closed).kind).toBe('peer_closed');
+  expect(texts(updates)).toEqual(['last']);
+});

@@ -45,6 +45,8 @@ export function describeSkip(
     return ['output_skipped', 'The agent wrote text to stdout that is not ACP, which was skipped.'];
   if (reason === 'invalid_update')
     return ['update_skipped', `An invalid update of kind ${quote(updateKind)} was skipped.`];
+  if (reason === 'invalid_field')
+    return ['update_skipped', `The agent sent invalid ${quote(updateKind)}, which was left out of its message.`];
   if (reason === 'unknown_update')
     return ['update_unmapped', `The agent's updates of kind ${quote(updateKind)} are not shown.`];
   return undefined;
