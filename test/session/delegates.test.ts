@@ -88,3 +88,19 @@ test('a delegate that left its asking mode is put back before its follow-up, wit
     message: expect.stringMatching(/^helper: /),
   });
 });
+
+test('past 256 tasks the oldest that was read is forgotten, and an unread one is kept', async () => {
+  const connectChild = (...args) => scriptedAgent([{ say: 'Done' }]).createConnection(...args);
+  const { sent } = await open(parent, { delegates: [{ agent: { connect: connectChild }, name: 'helper' }] });
+  const { call, status: statusOfUnread } = await delegate(sent, 'helper');
+  const taskIds = [];
+  for (let count = 0; count < 256; count++) {
+    const receipt = await call('delegate_task', { operationId: `${count}`, target: 'helper', prompt: 'Work' });
+    const { taskId } = JSON.parse(receipt);
+    await call('task_status', { taskId });
+    taskIds.push(taskId);
+  }
+  expect(await call('task_status', { taskId: taskIds[0] })).toContain('There is no task');
+  expect(await call('task_status', { taskId: taskIds[1] })).toContain('Done');
+  expect(await statusOfUnread()).toMatchObject({ status: 'completed' });
+}, 60_000);

@@ -19,6 +19,7 @@ import { openConversation } from '../agent/open-conversation.js';
 import { workspaceOf } from '../agent/workspace.js';
 import type { SessionBinding } from '../binding.js';
 import type { DelegateOptions, OpenSessionOptions } from '../options.js';
+import { forgettingReadTasks } from './forget-read-tasks.js';
 
 export interface Delegates {
   /** The tools with which the parent delegates. */
@@ -63,7 +64,8 @@ export async function startDelegates(parent: FoundAgent, options: OpenSessionOpt
     onError: (error, { targetId }) =>
       warn('delegate_failed', `A task of ${targetId} met an error: ${messageOf(error)}`),
   });
-  const binding = coordinator.bindParent({ parentId: 'parent', workingDirectory: cwd }).createHostBinding();
+  const tools = coordinator.bindParent({ parentId: 'parent', workingDirectory: cwd }).createHostBinding();
+  const binding = tools && forgettingReadTasks(tools, coordinator, warn);
   return { binding, workspace, release: () => coordinator.dispose() };
 }
 
