@@ -4,6 +4,7 @@ import { knownAgents } from '../agents/index.js';
 import type { AgentChoice, AgentOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
+import { lastAgent } from './flag-values.js';
 
 export interface AgentFlags {
   readonly agent?: string;
@@ -18,8 +19,13 @@ export function addAgentFlags(command: Command): Command {
     .option(
       '-a, --agent <name>',
       `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}, or an installed ID[@VERSION]`,
+      lastAgent('--agent'),
     )
-    .option('--command <line>', 'or the command of any ACP agent, split into words with no shell')
+    .option(
+      '--command <line>',
+      'or the command of any ACP agent, split into words with no shell',
+      lastAgent('--command'),
+    )
     .option('--like <name>', 'the known agent that --command starts, so that it is made to ask')
     .option('--cwd <folder>', 'the folder to work in (default: the current one)')
     .option('--clean-env', "pass only a short list of variables, and the agent's own");

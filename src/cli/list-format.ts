@@ -1,5 +1,6 @@
 import { Option } from 'commander';
+import { oneOf } from './flag-values.js';
 
 export function listFormatOption(): Option {
-  return new Option('--format <format>', 'json prints one object a line').choices(['text', 'json']).default('text');
+  return oneOf(new Option('--format <format>', 'json prints one object a line'), ['text', 'json']).default('text');
 }

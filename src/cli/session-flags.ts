@@ -5,7 +5,8 @@ import { codeOf, messageOf } from '../support/errors.js';
 import { type AgentFlags, addAgentFlags, withAgent } from './agent-choice.js';
 import type { AgentLog } from './agent-log.js';
 import { CommandError, EXIT, usageError } from './failures.js';
-import { readMcpConfig } from './input/mcp-config.js';
+import { collect, oneOf } from './flag-values.js';
+import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
 import { claimNamedSession, type NamedSession } from './named-sessions.js';
 import { askApproval } from './view/approval-dialog.js';
@@ -22,7 +23,7 @@ export interface SessionFlags extends AgentFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   readonly config?: Readonly<Record<string, string>>;
-  readonly mcpConfig?: string;
+  readonly mcpConfig?: readonly string[];
   readonly delegate?: readonly string[];
   readonly session?: string;
   readonly leaveRunning?: boolean;
@@ -36,19 +37,15 @@ export function addSessionFlags(command: Command): Command {
     'what to approve (default: ask on a terminal, else deny)',
   );
   return addAgentFlags(command)
-    .addOption(permissions.choices(['ask', 'deny', 'read-only', 'edits', 'all']))
+    .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
-    .option('--mcp-config <file>', 'a JSON file with "mcpServers"')
+    .option('--mcp-config <file>', "an editor's or agent's JSON file of MCP servers; repeatable", collect)
     .option('--delegate <name>', 'an agent that this one may hand tasks to; repeatable', collect)
     .option('-s, --session <name>', 'keep the conversation under this name, and go on with it next time')
     .option('--leave-running', 'do not end what the agent started in the background, such as a server')
     .option('--record <file>', 'record the wire traffic to a new file')
     .option('-v, --verbose', "show reasoning, all tool output and the agent's stderr");
-}
-
-export function collect(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
 }
 
 export function parseSetting(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -76,16 +73,16 @@ export async function withSession(
     permissions: permissions === 'ask' ? askApproval : permissions,
     model: flags.model,
     config: flags.config,
-    mcpServers: flags.mcpConfig === undefined ? undefined : await readMcpConfig(flags.mcpConfig),
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,
     descendants: flags.leaveRunning ? ('leave' as const) : undefined,
     onDiagnostic: log.onDiagnostic,
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };
-  await withAgentAndDelegates(flags, flags.delegate ?? [], async (agent) => {
+  await withAgentAndDelegates(flags, [...new Set(flags.delegate)], async (agent) => {
+    const mcpServers = flags.mcpConfig && (await readMcpServers(flags.mcpConfig, agent));
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
     await using _recording = await log.record(flags.record);
-    await using session = await open({ ...agent, ...choices }, named);
+    await using session = await open({ ...agent, ...choices, mcpServers }, named);
     await named?.save(session.binding);
     if (named && !session.agent.capabilities.sessions.resume) {
       screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));

@@ -46,8 +46,8 @@ export function machine(variables = {}) {
   }
 
   /** `script` gives the command a real pseudo-terminal. */
-  function inTerminal(...args: string[]) {
-    const line = `stty cols 200 rows 50; exec ${join([process.execPath, MAIN, ...args])}`;
+  function shellInTerminal(command: string) {
+    const line = `stty cols 200 rows 50; ${command}`;
     const { child, output, ended } = launch(
       'script',
       process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', line] : ['-qefc', line, '/dev/null'],
@@ -58,6 +58,7 @@ export function machine(variables = {}) {
     return {
       text,
       press: (keys: string) => void child.stdin.write(keys),
+      close: () => void child.kill('SIGKILL'),
       raw: () => output.stdout,
       status: ended.then(({ status }) => status),
       /** Waits for words that come after the last ones waited for, then presses the keys. */
@@ -69,8 +70,12 @@ export function machine(variables = {}) {
     };
   }
 
-  return { home, cwd, start, run, inTerminal };
+  const inTerminal = (...args: string[]) => shellInTerminal(`exec ${commandLine(...args)}`);
+
+  return { home, cwd, launch, start, run, inTerminal, shellInTerminal };
 }
+
+export const commandLine = (...args: string[]) => join([process.execPath, MAIN, ...args]);
 
 export function jsonLines(text: string) {
   return text

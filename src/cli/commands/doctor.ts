@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import { type AgentFlags, addAgentFlags, assertAgentChosen, withAgent } from '../agent-choice.js';
 import { examine } from '../doctor/examine.js';
 import { Report } from '../doctor/report.js';
+import { oneOf } from '../flag-values.js';
 import { stopSignal } from '../interrupts.js';
 import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
@@ -16,7 +17,7 @@ export function addDoctorCommand(program: Command): void {
   addAgentFlags(program.command('doctor').description('check that an agent works, and say how to mend it'))
     .option('--live', 'also prove a turn, a cancel, a resume and an MCP tool; this spends tokens')
     .option('-m, --model <name>', 'the model to check with')
-    .addOption(new Option('--format <format>', 'json prints one object').choices(['text', 'json']).default('text'))
+    .addOption(oneOf(new Option('--format <format>', 'json prints one object'), ['text', 'json']).default('text'))
     .action(doctor);
 }
 

@@ -1,13 +1,16 @@
 import { type Command, type CommanderError, InvalidArgumentError, Option } from 'commander';
 import ms from 'ms';
+// biome-ignore lint/style/noRestrictedImports: an unknown outcome must be summed up exactly as a result is.
+import { TurnSummary } from '../../conversation/turn-result.js';
 import type { Session, SessionBinding, TurnResult } from '../../session/index.js';
 import { onAbort, startTimer } from '../../support/deadline.js';
 import { assertAgentChosen } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
+import { collect, oneOf } from '../flag-values.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
 import { exitOnceStopped, interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
-import { addSessionFlags, collect, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
+import { addSessionFlags, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
@@ -22,7 +25,8 @@ interface RunFlags extends SessionFlags, PromptFlags {
 /** How far a run has come. */
 interface RunProgress {
   binding?: SessionBinding;
-  promptSent?: boolean;
+  /** Set when the prompt is sent. A turn whose outcome is unknown has no result, and is reported from this. */
+  summary?: TurnSummary;
   result?: TurnResult;
 }
 
@@ -34,16 +38,17 @@ export function addRunCommand(program: Command): void {
     .description('run one prompt')
     .argument('[prompt...]', 'the prompt (default: stdin)');
   addSessionFlags(command)
-    .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin')
+    .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin; repeatable', collect)
     .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect)
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
     .addOption(
-      new Option(
-        '--format <format>',
-        'text: the answer on stdout, progress on stderr; json: one event a line; quiet: the answer alone',
-      )
-        .choices(['text', 'json', 'quiet'])
-        .default('text'),
+      oneOf(
+        new Option(
+          '--format <format>',
+          'text: the answer on stdout, progress on stderr; json: one event a line; quiet: the answer alone',
+        ),
+        ['text', 'json', 'quiet'],
+      ).default('text'),
     )
     .addHelpText(
       'after',
@@ -62,8 +67,8 @@ Examples:
 
 /** A program that asked for JSON gets its `result` line even if the flags are wrong. */
 export function reportRunUsageError({ message }: CommanderError, argv: readonly string[]): void {
-  const wantsJson = argv.some(
-    (word, index) => word === '--format=json' || (word === '--format' && argv[index + 1] === 'json'),
+  const wantsJson = argv.some((word, index) =>
+    /^--format=json$/i.test(word === '--format' ? `${word}=${argv[index + 1]}` : word),
   );
   if (argv[0] === 'run' && wantsJson) printResultLine({}, { exitCode: EXIT.usage, code: 'bad_usage', message });
 }
@@ -105,18 +110,21 @@ async function runTurn(
   progress: RunProgress,
 ): Promise<void> {
   stopSignal.throwIfAborted();
+  const permissions = permissionsOf(flags);
   // A turn that times out ends as expired, and one that is interrupted as canceled.
   const interrupted = new AbortController();
   const unsubscribe = onAbort(stopSignal, () => stopReason() !== timedOut && interrupted.abort());
   try {
     const turn = session.prompt(text, { images, timeoutMs: remainingMs(flags), signal: interrupted.signal });
-    progress.promptSent = true;
+    progress.summary = new TurnSummary(session.binding.cwd);
     progress.result = await showTurn(turn, flags.format, {
       verbose: flags.verbose,
-      asking: permissionsOf(flags) === 'ask',
+      asking: permissions === 'ask',
+      onEvent: (event) => progress.summary?.observe(event),
     });
-    showDenials(progress.result, permissionsOf(flags));
   } finally {
+    const facts = progress.result ?? factsSoFar(progress);
+    if (facts) showDenials(facts, permissions);
     unsubscribe();
   }
 }
@@ -132,8 +140,8 @@ function errorOfTurn({ result }: RunProgress): CommandError | undefined {
   return result && failureOfTurn(result);
 }
 
-function abandonment({ promptSent, result }: RunProgress): CommandError | undefined {
-  return promptSent && !result ? abandoned : stopReason();
+function abandonment({ summary, result }: RunProgress): CommandError | undefined {
+  return summary && !result ? abandoned : stopReason();
 }
 
 function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: unknown): number {
@@ -144,11 +152,25 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }
 
-function printResultLine({ result, binding }: RunProgress, failure: Failure | undefined): void {
+function factsSoFar({ summary }: RunProgress): Omit<TurnResult, 'outcome'> | undefined {
+  if (!summary) return undefined;
+  const { outcome: _none, ...facts } = summary.finish({ outcome: 'failed' });
+  return facts;
+}
+
+function printResultLine(progress: RunProgress, failure: Failure | undefined): void {
+  const { result, binding } = progress;
   const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
   const error = result?.error ?? (failure && { code: failure.code, message: failure.message });
   screen.print(
-    jsonLine({ type: 'result', exitCode: failure?.exitCode ?? EXIT.ok, outcome, ...result, error, binding }),
+    jsonLine({
+      type: 'result',
+      exitCode: failure?.exitCode ?? EXIT.ok,
+      outcome,
+      ...(result ?? factsSoFar(progress)),
+      error,
+      binding,
+    }),
   );
 }
 

@@ -1,69 +1,57 @@
 import { resolve } from 'node:path';
-import * as z from 'zod';
 import type { AcpMcpServer } from '../../provider/index.js';
-import { messageOf } from '../../support/errors.js';
+import type { AgentOptions } from '../../session/index.js';
 import { findProgram } from '../../support/find-program.js';
-import { describeIssues } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { screen } from '../view/screen.js';
-import { warning } from '../view/style.js';
-import { badFile, type InputFile, readText } from './files.js';
+import { paint, safeLine, warning } from '../view/style.js';
+import { badFile, type InputFile } from './files.js';
+import { readJsonc } from './jsonc.js';
+import { entriesOf, type McpEntry } from './mcp-formats.js';
+import { McpVariables } from './mcp-variables.js';
 
-const pairs = z
-  .record(z.string(), z.union([z.string(), z.number(), z.boolean()], 'Expected text'))
-  .default({})
-  .transform((record) => Object.entries(record).map(([name, value]) => ({ name, value: String(value) })));
-
-const serverShape = {
-  type: z.enum(['stdio', 'http', 'streamable-http', 'sse']).optional(),
-  disabled: z.boolean().optional(),
-  command: z.string().min(1).optional(),
-  args: z.array(z.string()).default([]),
-  env: pairs,
-  url: z.url({ protocol: /^https?$/ }).optional(),
-  headers: pairs,
-};
-const serverSchema = z.looseObject(serverShape);
-const configSchema = z.object({
-  mcpServers: z.record(z.string(), serverSchema, 'Expected an object with one entry for each server'),
-});
-
-/** Reads the `mcpServers` file that many editors and agents share. */
-export async function readMcpConfig(path: string): Promise<AcpMcpServer[]> {
-  const file = { path, role: 'MCP', maxBytes: 2 ** 20 };
-  const config = configSchema.safeParse(parseJson(await readText(file), file));
-  if (!config.success) throw badFile(file, describeIssues(config.error.issues));
-
-  const servers: AcpMcpServer[] = [];
-  for (const [name, server] of Object.entries(config.data.mcpServers)) {
-    if (server.disabled) continue;
-    const unused = Object.keys(server).filter((key) => !Object.hasOwn(serverShape, key));
-    if (unused.length > 0)
-      screen.note(warning(`${path}: ACP cannot pass on ${unused.join(', ')} of the server ${quote(name)}.`));
-    servers.push(await toServer(name, server, file));
+/** Reads the MCP files of editors and agents. Of two servers with one name, the later is kept. */
+export async function readMcpServers(paths: readonly string[], agent: AgentOptions): Promise<AcpMcpServer[]> {
+  const servers = new Map<string, AcpMcpServer>();
+  for (const path of new Set(paths)) {
+    const file = { path, role: 'MCP', maxBytes: 2 ** 20 };
+    if (path.endsWith('.toml')) throw badFile(file, 'TOML is not read. Write the servers as JSON, under "mcpServers"');
+    for (const entry of entriesOf(await readJsonc(file), file)) {
+      const server = `the server ${quote(entry.name)}`;
+      if (servers.has(entry.name)) screen.note(warning(`${path}: ${server} replaces an earlier one of that name.`));
+      if (entry.unused.length > 0)
+        screen.note(warning(`${path}: ACP cannot pass on ${entry.unused.join(', ')} of ${server}.`));
+      servers.set(entry.name, await toServer(entry, new McpVariables(agent), file));
+    }
   }
-  return servers;
+  return [...servers.values()];
 }
 
-async function toServer(name: string, server: z.infer<typeof serverSchema>, file: InputFile): Promise<AcpMcpServer> {
-  const { command, args, env, url, headers, type = url ? 'http' : 'stdio' } = server;
-  if (type !== 'stdio' && url && !command) return { type: type === 'sse' ? 'sse' : 'http', name, url, headers };
-  if (type !== 'stdio' || url || !command)
-    throw badFile(file, `the server ${quote(name)} needs either "command" or "url", to fit its "type"`);
+async function toServer(entry: McpEntry, variables: McpVariables, file: InputFile): Promise<AcpMcpServer> {
+  const { name, type } = entry;
+  const target = variables.expand(entry.target);
+  const args = entry.args.map((word) => variables.expand(word));
+  const pairs = Object.entries(entry.pairs)
+    .filter(([, value]) => value !== null)
+    .map(([key, value]) => ({ name: key, value: variables.expand(String(value)) }));
+  reportVariables(variables, `${file.path}: the server ${quote(name)}`);
+
+  if (type !== 'stdio') {
+    if (URL.canParse(target) && /^https?:/i.test(target.trim()))
+      return { type, name, url: target.trim(), headers: pairs };
+    throw badFile(file, `the "url" of the server ${quote(name)} is not an http or https URL`);
+  }
   // ACP wants an absolute path.
-  const found = await findProgram(command);
-  if (found) return { name, command: resolve(found), args, env };
-  throw badFile(file, `the command ${quote(command)} of the server ${quote(name)} was not found`);
+  const found = await findProgram(target);
+  if (found) return { name, command: resolve(found), args, env: pairs };
+  const remedy = /\s/.test(entry.target) ? '. Its arguments belong in "args"' : '';
+  throw badFile(file, `the command ${quote(entry.target)} of the server ${quote(name)} was not found${remedy}`);
 }
 
-function parseJson(text: string, file: InputFile): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    // The parser may quote the text around the fault, which can hold a token.
-    const [, cause, position] =
-      /^(.*?)(?: (?:in JSON )?at position (\d+).*|, (?:\.\.\.)?".*)?$/s.exec(messageOf(error)) ?? [];
-    const line = position ? ` on line ${text.slice(0, Number(position)).split('\n').length}` : '';
-    throw badFile(file, `it is not JSON (${cause}${line}). Comments and trailing commas are not allowed`);
-  }
+function reportVariables({ used, unset }: McpVariables, subject: string): void {
+  if (used.size > 0) screen.note(paint('dim', safeLine(`${subject} uses ${[...used].join(', ')}.`)));
+  for (const reference of unset)
+    screen.note(
+      warning(`${subject} has ${reference}, which is not set in the agent's environment and stays as it is.`),
+    );
 }

@@ -1,40 +1,61 @@
 import { fstatSync } from 'node:fs';
 import { readImageHeader } from '../../support/image-header.js';
+import { formatBytes } from '../../support/text.js';
 import { usageError } from '../failures.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
 import { badFile, readBytes, readText } from './files.js';
 
 const MIB = 2 ** 20;
+const MAX_PROMPT_BYTES = 16 * MIB;
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp'];
 
 export interface PromptFlags {
-  readonly file?: string;
+  readonly file?: readonly string[];
   readonly image?: readonly string[];
-  readonly mcpConfig?: string;
+  readonly mcpConfig?: readonly string[];
 }
 
-/** Joins the prompt's arguments and its file, in that order. With neither, the prompt is standard input. */
+/** Joins the prompt's arguments and its files, in that order. With neither, the prompt is standard input. */
 export async function readPrompt(
   words: readonly string[],
   flags: PromptFlags,
 ): Promise<{ text: string; images: Buffer[] }> {
   const typed = words.join(' ');
-  const fromStdin = typed === '-' || (words.length === 0 && !process.stdin.isTTY);
-  const path = flags.file ?? (fromStdin ? '-' : undefined);
-  if (![path, flags.mcpConfig, ...(flags.image ?? [])].some((file) => file === '-' || file === '/dev/stdin'))
-    warnOfUnreadInput();
+  const files = flags.file ?? [];
+  const fromStdin = typed === '-' || (words.length === 0 && files.length === 0 && !process.stdin.isTTY);
+  const paths = [...new Set(fromStdin && !files.includes('-') ? ['-', ...files] : files)];
+  const inputs = [...paths, ...(flags.mcpConfig ?? []), ...(flags.image ?? [])];
+  if (!inputs.some((file) => file === '-' || file === '/dev/stdin')) warnOfUnreadInput();
 
-  const filed = path === undefined ? '' : await readText({ path, role: 'prompt', maxBytes: 16 * MIB });
-  const text = [typed === '-' ? '' : typed, filed].map(withoutOuterBlankLines).filter(Boolean).join('\n\n');
+  const filed = await readFiles(paths);
+  const text = [typed === '-' ? '' : typed, ...filed].map(withoutOuterBlankLines).filter(Boolean).join('\n\n');
+  for (const [index, path] of paths.entries()) {
+    if (text !== '' && filed[index]?.trim() === '')
+      screen.note(warning(`${path === '-' ? 'Standard input' : `The prompt file ${path}`} is empty.`));
+  }
   const images: Buffer[] = [];
   for (const image of flags.image ?? []) images.push(await readImage(image));
   if (text !== '' || images.length > 0) return { text, images };
   throw usageError(
-    path && path !== '-'
-      ? `The prompt file ${path} is empty.`
+    paths[0] && paths[0] !== '-'
+      ? `The prompt file ${paths[0]} is empty.`
       : 'There is no prompt. Give it as arguments, with --file, or on stdin.',
   );
+}
+
+async function readFiles(paths: readonly string[]): Promise<string[]> {
+  const texts: string[] = [];
+  let bytes = 0;
+  for (const path of paths) {
+    const file = { path, role: 'prompt', maxBytes: MAX_PROMPT_BYTES };
+    const text = await readText(file);
+    bytes += Buffer.byteLength(text);
+    if (bytes > MAX_PROMPT_BYTES)
+      throw badFile(file, `the files together are larger than ${formatBytes(MAX_PROMPT_BYTES)}`);
+    texts.push(text);
+  }
+  return texts;
 }
 
 function withoutOuterBlankLines(text: string): string {

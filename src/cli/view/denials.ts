@@ -1,15 +1,20 @@
 import type { PermissionPreset, TurnResult } from '../../session/index.js';
+import { shorten } from '../../support/text.js';
 import { screen } from './screen.js';
-import { paint, safeLine } from './style.js';
+import { briefLine, paint, safeLine } from './style.js';
 
 const MAX_LISTED = 10;
+const MAX_TITLE_LENGTH = 200;
 
 /** Says what a preset refused, and which flag would let it through. */
-export function showDenials({ denials, warnings }: TurnResult, permissions: PermissionPreset | 'ask'): void {
+export function showDenials(
+  { denials, warnings }: Pick<TurnResult, 'denials' | 'warnings'>,
+  permissions: PermissionPreset | 'ask',
+): void {
   const inDelegates = warnings.some(({ code }) => code === 'delegate_denied');
   if ((denials.length === 0 && !inDelegates) || permissions === 'ask') return;
-  for (const { title } of denials.slice(0, MAX_LISTED))
-    screen.note(`${paint('yellow', 'Denied:')} ${safeLine(title.slice(0, 200))}`);
+  for (const denial of denials.slice(0, MAX_LISTED))
+    screen.note(`${paint('yellow', 'Denied:')} ${describeDenial(denial)}`);
   if (denials.length > MAX_LISTED) screen.note(`And ${denials.length - MAX_LISTED} more.`);
 
   const only = (...kinds: string[]): boolean =>
@@ -21,4 +26,11 @@ export function showDenials({ denials, warnings }: TurnResult, permissions: Perm
       : 'all';
   const wider = permissions === 'all' || permissions === enough ? '' : `--permissions ${enough}, or `;
   screen.note(`The policy is "${permissions}". To allow this, use ${wider}--permissions ask on a terminal.`);
+}
+
+/** The title may be the model's own words, so the command or the paths follow it, unless it has them. */
+function describeDenial({ title, command, paths = [] }: TurnResult['denials'][number]): string {
+  const shownTitle = shorten(title, MAX_TITLE_LENGTH);
+  const facts = (command ? [command] : paths).filter((fact) => !shownTitle.includes(fact));
+  return safeLine(shownTitle) + (facts.length > 0 ? ` (${briefLine(facts.join(', '))})` : '');
 }

@@ -1,11 +1,16 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { escapeControls } from '../../support/text.js';
+import { escapeControls, shorten } from '../../support/text.js';
 
+export const BRIEF_LINE_LENGTH = 500;
 const GUTTER = '  │ ';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: our own colours take no room.
 const COLOUR_OR_CHARACTER = /\x1b\[\d+m|./gu;
 /** Characters that are invisible, or that look like a space but do not separate words in a shell. */
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Zs}/gu;
+/** Marks, embeddings and isolates, which right-to-left text needs, and Unicode's line breaks. Overrides are not here. */
+const ORDINARY_IN_PROSE = '\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069\u2028\u2029';
+/** `JSON.stringify` escapes only a surrogate that has no partner. An escaped backslash is matched to step over it. */
+const BACKSLASH_OR_HALF_CHARACTER = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
 
 type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
@@ -23,9 +28,19 @@ export function safeLine(text: string): string {
   return escapeControls(text.replace(/\r?\n/g, ' '));
 }
 
+/** Like `safeLine`, but cut if it is long. Never use it in an approval. */
+export function briefLine(text: string): string {
+  return safeLine(shorten(text, BRIEF_LINE_LENGTH));
+}
+
 /** Untrusted text with its lines and tabs, and every other control character spelled out. */
 export function safeText(text: string): string {
   return escapeControls(text.replaceAll('\r\n', '\n'), '\n\t');
+}
+
+/** An answer that goes to a file or a program. It may yet be shown on a terminal, so control characters are spelled out. */
+export function safeProse(text: string): string {
+  return escapeControls(text.replaceAll('\r\n', '\n'), `\n\t${ORDINARY_IN_PROSE}`);
 }
 
 /** A program's output, less the colours and progress bars that it meant for a terminal. */
@@ -67,7 +82,11 @@ export function fitBesideGutter(text: string): string {
 
 /** JSON leaves some control characters unescaped. Escaping them keeps the value, and protects the terminal. */
 export function jsonLine(value: unknown): string {
-  return `${escapeControls(JSON.stringify(value))}\n`;
+  // Half a character, as in a title that the agent cut, stops readers such as jq.
+  const json = JSON.stringify(value).replace(BACKSLASH_OR_HALF_CHARACTER, (found) =>
+    found.length > 2 ? '\ufffd' : found,
+  );
+  return `${escapeControls(json)}\n`;
 }
 
 export function formatTable(rows: readonly (readonly string[])[]): string {

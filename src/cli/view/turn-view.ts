@@ -1,4 +1,4 @@
-import type { Turn, TurnResult } from '../../session/index.js';
+import type { AgentEvent, Turn, TurnResult } from '../../session/index.js';
 import { stopSignal } from '../interrupts.js';
 import { AnswerView } from './answer-view.js';
 import { type ProgressOptions, ProgressView } from './progress-view.js';
@@ -7,12 +7,17 @@ import { jsonLine } from './style.js';
 
 export type Format = 'text' | 'json' | 'quiet';
 
+interface TurnViewOptions extends ProgressOptions {
+  readonly onEvent?: (event: AgentEvent) => void;
+}
+
 /** Shows a turn as it runs, no faster than the output is read. */
-export async function showTurn(turn: Turn, format: Format, options: ProgressOptions): Promise<TurnResult> {
+export async function showTurn(turn: Turn, format: Format, options: TurnViewOptions): Promise<TurnResult> {
   const answer = new AnswerView();
   const progress = format === 'text' ? new ProgressView(options) : undefined;
   try {
     for await (const event of turn) {
+      options.onEvent?.(event);
       if (format === 'json') screen.print(jsonLine(event));
       else answer.show(event);
       progress?.show(event);

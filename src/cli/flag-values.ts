@@ -1,0 +1,25 @@
+import { InvalidArgumentError, type Option } from 'commander';
+import { screen } from './view/screen.js';
+import { warning } from './view/style.js';
+
+/** Parses a flag whose values add up. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Parses a flag that names the agent. Someone who gives two probably expects both to run. */
+export function lastAgent(flag: string): (value: string, earlier: string | undefined) => string {
+  return (value, earlier) => {
+    if (earlier !== undefined && earlier !== value)
+      screen.note(warning(`${flag} was given more than once, and only the last one is used.`));
+    return value;
+  };
+}
+
+/** Limits a flag to these lower-case words, however they are capitalised. */
+export function oneOf(option: Option, words: readonly string[]): Option {
+  return option.choices(words).argParser((value) => {
+    if (words.includes(value.toLowerCase())) return value.toLowerCase();
+    throw new InvalidArgumentError(`Allowed choices are ${words.join(', ')}.`);
+  });
+}

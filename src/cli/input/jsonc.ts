@@ -1,0 +1,39 @@
+import { type Node, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
+import { badFile, type InputFile, readText } from './files.js';
+
+const MAX_DEPTH = 128;
+
+/** Reads JSON as editors save it, with comments and trailing commas. Numbers stay text, so that no digit is lost. */
+export async function readJsonc(file: InputFile): Promise<unknown> {
+  const text = await readText(file);
+  if (text.trim() === '') throw badFile(file, 'it is empty');
+  assertShallow(text, file);
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true });
+  const [fault] = errors;
+  if (tree && !fault) return toValue(tree, text);
+  // The text around the fault is not quoted, because it can hold a token.
+  const lines = text.slice(0, fault?.offset).split('\n');
+  const cause = fault
+    ? printParseErrorCode(fault.error)
+        .replace(/\B[A-Z]/g, ' $&')
+        .toLowerCase()
+    : 'no value';
+  throw badFile(file, `it is not JSON (${cause} on line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1})`);
+}
+
+/** The parser is recursive, and would run out of stack. */
+function assertShallow(text: string, file: InputFile): void {
+  let depth = 0;
+  const enter = (): void => {
+    if (++depth > MAX_DEPTH) throw badFile(file, `it nests deeper than ${MAX_DEPTH} levels`);
+  };
+  const leave = (): void => void depth--;
+  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave });
+}
+
+function toValue({ type, children = [], value, offset, length }: Node, text: string): unknown {
+  if (type === 'number') return text.slice(offset, offset + length);
+  if (type === 'object') return Object.fromEntries(children.map((pair) => toValue(pair, text) as [string, unknown]));
+  return type === 'array' || type === 'property' ? children.map((child) => toValue(child, text)) : value;
+}
