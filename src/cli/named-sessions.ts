@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
@@ -7,12 +8,15 @@ import { findKnownAgent } from '../agents/index.js';
 import { acquireFileLock } from '../process/file-lock.js';
 import type { SessionBinding } from '../session/index.js';
 import writeFileAtomic from '../support/commonjs/write-file-atomic.js';
-import { codeOf, messageOf } from '../support/errors.js';
+import { codeOf, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-choice.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { screen } from './view/screen.js';
+
+/** Many scripts need combining marks and joiners to spell a word. */
+const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}\p{Join_Control}_./-]{0,127}$/u;
 
 const recordSchema = z.object({
   version: z.literal(1, 'a newer acp-host wrote it'),
@@ -31,13 +35,14 @@ export interface NamedSession extends AsyncDisposable {
 }
 
 /** Waits until no other run uses the name, for this agent and folder. */
-export async function claimNamedSession(name: string, { agent, command, cwd }: AgentFlags): Promise<NamedSession> {
-  if (!/^[\p{L}\p{N}_][\p{L}\p{N}_./-]{0,127}$/u.test(name)) {
+export async function claimNamedSession(typed: string, flags: AgentFlags): Promise<NamedSession> {
+  const name = typed.normalize();
+  if (!SESSION_NAME.test(name)) {
     throw usageError('A session name is up to 128 letters, digits and "_", with ".", "/" or "-" inside.');
   }
-  // A command's arguments can be secret, so they are stored only as part of a hash.
-  const identity = [name, findKnownAgent(agent ?? '')?.name ?? agent ?? command, await canonicalFolder(cwd)];
-  const file = join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
+  // Version 0.1.0 stored a name as it was typed.
+  const asTyped = await fileOf(typed, flags);
+  const file = existsSync(asTyped) ? asTyped : await fileOf(name, flags);
   let told = false;
   const release = await acquireFileLock(lockOf(file), {
     signal: stopSignal,
@@ -52,7 +57,7 @@ export async function claimNamedSession(name: string, { agent, command, cwd }: A
       binding: (await readRecord(file))?.binding,
       async save(binding) {
         const record = { version: 1, name, updatedAt: new Date().toISOString(), binding };
-        await writeFileAtomic(file, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 });
+        await writeFileAtomic(file, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 }).catch(namingFile(file));
       },
       [Symbol.asyncDispose]: release,
     };
@@ -91,6 +96,12 @@ export async function deleteNamedSession({ file, name }: SessionRecord): Promise
 /** A folder's real path. It need not exist, since the sessions of a deleted folder can still be listed and deleted. */
 export function canonicalFolder(cwd = '.'): Promise<string> {
   return realpath(cwd).catch(() => resolve(cwd));
+}
+
+async function fileOf(name: string, { agent, command, cwd }: AgentFlags): Promise<string> {
+  // A command's arguments can be secret, so they are stored only as part of a hash.
+  const identity = [name, findKnownAgent(agent ?? '')?.name ?? agent ?? command, await canonicalFolder(cwd)];
+  return join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
 }
 
 function sessionsFolder(): string {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agentFrom, writeFiles } from '../session/helpers.js';
-import { agentFlags, machine } from './command.js';
+import { agentFlags, commandLine, machine } from './command.js';
 
 const STORE =
   process.platform === 'darwin' ? 'Library/Application Support/acp-host/sessions' : '.local/state/acp-host/sessions';
@@ -78,4 +78,20 @@ test('a record of version 1 is listed, and a broken one is named without hiding 
   const { stdout, stderr } = await run(['sessions', 'list']);
   expect(stdout).toMatch(/review +codex +2026-12-25T12:00:00Z +\/srv\/project/);
   expect(stderr).toMatch(/b\.json.*newer acp-host/);
+});
+
+test('a name may be in any script, and is the same however its accents are encoded', async () => {
+  const { run } = machine();
+  const agent = agentFlags([{ say: 'Hi' }]);
+  for (const name of ['हिंदी', 'cafe\u0301']) expect((await run(['run', ...agent, '-s', name, 'Go'])).status).toBe(0);
+  expect((await run(['sessions', 'delete', 'caf\u00e9'])).status).toBe(0);
+  expect((await run(['sessions', 'list', '--format=json'])).lines()).toMatchObject([{ name: 'हिंदी' }]);
+});
+
+test('a record that there is no room for is named in the error', async () => {
+  const command = commandLine('run', ...agentFlags([{ say: 'Hi' }]), '-s', 'big', 'Go');
+  // With its signal ignored, a limit on file size fails a write just as a full disk does.
+  const { launch } = machine({ NODE_OPTIONS: "--import=data:text/javascript,process.on('SIGXFSZ',()=>{})" });
+  const { stderr } = await launch('sh', ['-c', `ulimit -f 0; exec ${command}`]).ended;
+  expect(stderr).toMatch(/EFBIG.*acp-host\/sessions\/\w+\.json/);
 });

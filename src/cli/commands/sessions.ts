@@ -48,7 +48,7 @@ async function remove(name: string, flags: { agent?: string; cwd?: string }): Pr
   const agent = findKnownAgent(flags.agent ?? '')?.name ?? flags.agent;
   const matches = (await listNamedSessions(showBroken)).filter(
     ({ binding, ...record }) =>
-      record.name === name && binding.cwd === cwd && (agent ?? binding.agent) === binding.agent,
+      record.name.normalize() === name.normalize() && binding.cwd === cwd && (agent ?? binding.agent) === binding.agent,
   );
   if (matches.length === 0) {
     const message = `There is no session ${quote(name)} in ${cwd}. "acp-host sessions list" shows each one's agent and folder.`;
