@@ -1,4 +1,5 @@
 import { AgentProcessError, messageOf } from '../support/errors.js';
+import { shorten } from '../support/text.js';
 import type { AcpDiagnostic } from '../transport/index.js';
 import { type AgentFlags, repeatAgentFlags } from './agent-choice.js';
 import { CommandError, EXIT, type Failure, showFailure } from './failures.js';
@@ -20,7 +21,7 @@ export class AgentLog {
 
   readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
     this.#record?.(diagnostic);
-    if (diagnostic.kind === 'remote_error') this.#lastError = diagnostic.text.slice(0, MAX_SHOWN_LENGTH);
+    if (diagnostic.kind === 'remote_error') this.#lastError = shorten(diagnostic.text, MAX_SHOWN_LENGTH);
     // Diagnostics have no back-pressure, so they are dropped while our own output is backed up.
     if (!this.#flags.verbose || diagnostic.kind === 'frame' || screen.isBackedUp) return;
     const lines = safeOutput(diagnostic.text).trimEnd().split('\n');

@@ -1,3 +1,5 @@
+import { closeSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { onAbort } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { CommandError, EXIT } from './failures.js';
@@ -36,7 +38,32 @@ export function interrupt(signal: keyof typeof SIGNALS): void {
 
 export function watchInterrupts(): void {
   for (const signal of Object.keys(SIGNALS) as (keyof typeof SIGNALS)[]) process.on(signal, () => interrupt(signal));
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', stopForOutput);
+  for (const stream of [process.stdout, process.stderr])
+    stream.on('error', (error) =>
+      stream.isTTY && codeOf(error) === 'EIO' ? interrupt('SIGHUP') : stopForOutput(error),
+    );
+  watchTerminal();
+}
+
+/** A closed terminal makes reads and changes of mode fail, often before SIGHUP comes, and under a wrapper without it. */
+function watchTerminal(): void {
+  const terminals = [0, 1, 2].filter(isatty);
+  if (terminals.includes(0)) watchKeyboard();
+  // Node restores each terminal's mode when it exits, and aborts if the terminal has gone.
+  process.on('exit', () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+  });
+}
+
+function watchKeyboard(): void {
+  const { stdin } = process;
+  const emit = stdin.emit.bind(stdin) as (name: string | symbol, ...args: unknown[]) => boolean;
+  // A listener would not do: readline passes each error on to an emitter inside the prompt library, which throws it.
+  stdin.emit = (name: string | symbol, ...args: unknown[]): boolean => {
+    // In raw mode Ctrl-D is a key, so the input ends only with the terminal.
+    if (name === 'error' || (name === 'end' && stdin.isRaw)) queueMicrotask(() => interrupt('SIGHUP'));
+    return name === 'error' || emit(name, ...args);
+  };
 }
 
 /** Call it when only output is left. Node would wait for ever for a slow reader, even after a request to stop. */

@@ -163,9 +163,10 @@ test.each([
   ['--file', '\ufeff \r\n', 'is empty'],
   ['--file', Buffer.from('Hello', 'utf16le'), 'Save it as UTF-8'],
   ['--image', 'text', 'not a PNG'],
-  ['--mcp-config', '{\n"mcpServers": {\n"a": {},\n}}', 'not JSON'],
+  ['--mcp-config', '{\n"mcpServers": {\n"a": {}\n"b": {}}}', 'not JSON .comma expected on line 4'],
   ['--mcp-config', '{"token": hunter2}', 'not JSON'],
-  ['--mcp-config', '{"servers": {}}', 'mcpServers'],
+  ['--mcp-config', '{"tools": {}}', 'mcpServers'],
+  ['--mcp-config', '['.repeat(200), 'nests deeper'],
   ['--mcp-config', '{"mcpServers": {"a": {"args": []}}}', 'either "command" or "url"'],
 ])('%s with %j names the file and the cause', async (flag, content, cause) => {
   const { run, cwd } = machine();
@@ -183,4 +184,61 @@ test('--version is that of the package, and --help lists the commands', async ()
     status: 0,
     stdout: expect.stringMatching(/run.*chat.*login.*doctor.*sessions.*agents/s),
   });
+});
+
+test('prompt files add up, the last agent wins with a warning, and a choice may be capitalised', async () => {
+  const { run, cwd } = machine();
+  writeFiles(cwd, { a: 'One', b: 'Two', blank: '\n' });
+  const flags = ['--command', 'first', ...echo(), '-f', 'a', '-f', 'blank', '-f', 'b', '-p', 'Edits', '--format=Quiet'];
+  const { stdout, stderr } = await run(['run', ...flags, '-'], 'Piped');
+  expect(JSON.parse(stdout).prompt).toMatchObject([{ text: 'Piped\n\nOne\n\nTwo' }]);
+  expect(stderr).toMatch(/--command was given more than once.*blank is empty/s);
+  expect((await run(['run', '-a', 'one', '-a', 'two', 'Go'])).stderr).toMatch(/--agent was given more.*"two"/s);
+});
+
+test('JSON lines hold no half of a character, whoever cut it', async () => {
+  const script = [{ say: 'a\ud83d' }, { plan: ['cut \ud83d', '\\ud83d'] }, { say: '\ude00' }];
+  const lines = (await machine().run(['run', ...agentFlags(script), '--format=json', 'Go'])).lines();
+  const payloads = (type) => lines.filter((line) => line.type === type).map(({ payload }) => payload);
+  expect(payloads('content.delta').map(({ delta }) => delta)).toEqual(['a', '😀']);
+  expect(payloads('turn.plan.updated')[0].steps.map(({ text }) => text)).toEqual(['cut \ufffd', '\\ud83d']);
+});
+
+test('a piped answer keeps the marks of right-to-left text', async () => {
+  const say = 'שלום\u200f \u2066npm\u2069 \u061c';
+  expect((await machine().run(['run', ...agentFlags([{ say }]), 'Go'])).stdout).toBe(`${say}\n`);
+});
+
+test('huge tool output and diffs are shown in brief, in a small heap', async () => {
+  const agent = agentFrom(() => {
+    const tool = (toolCallId, kind, part) => ({
+      update: { sessionUpdate: 'tool_call', toolCallId, title: toolCallId, kind, status: 'completed', content: [part] },
+    });
+    return [
+      tool('log', 'execute', { type: 'content', content: { type: 'text', text: 'line\n'.repeat(2_000_000) } }),
+      tool('wide', 'edit', { type: 'diff', path: '/wide', newText: '😀'.repeat(500_000) }),
+      tool('tall', 'edit', { type: 'diff', path: '/tall', newText: 'line\n'.repeat(1_000_000) }),
+    ];
+  });
+  const { run } = machine({ NODE_OPTIONS: '--max-old-space-size=96' });
+  const roomy = { ...agent, args: ['--max-old-space-size=512', ...agent.args] };
+  const { status, stderr } = await run(['run', ...agentFlags(roomy), '-p', 'all', 'Go']);
+  expect([status, stderr.length < 3000]).toEqual([0, true]);
+  expect(stderr).toMatch(/1999960 more lines.*😀…\n.*Too long to compare/s);
+});
+
+test('the result line of an unknown outcome has the text and the denials so far', async () => {
+  const script = [{ say: 'So far' }, { ask: { title: 'Wipe' } }, { crash: {} }];
+  const { lines, stderr } = await machine().run(['run', ...agentFlags(script), '--format=json', 'Go']);
+  expect(lines().at(-1)).toMatchObject({ outcome: 'unknown', text: 'So far', denials: [{ title: 'Wipe' }] });
+  expect(stderr).toContain('Denied: Wipe');
+});
+
+test('a denial prints the command or the paths beside the title', async () => {
+  const script = [
+    { ask: { title: 'Run it', kind: 'execute', input: { command: 'rm -r build' } } },
+    { ask: { title: 'Tidy up', diff: { path: 'a.txt', newText: '' } } },
+  ];
+  const { stderr } = await machine().run(['run', ...agentFlags(script), '--format=quiet', 'Go']);
+  expect(stderr).toContain('Denied: Run it (rm -r build)\nDenied: Tidy up (a.txt)\n');
 });

@@ -6,7 +6,7 @@ import { living } from '../process/processes.js';
 import { agentFrom, select, writeFiles } from '../session/helpers.js';
 import { connect } from '../session/mcp-client.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
-import { agentFlags, KEYS, machine } from './command.js';
+import { agentFlags, commandLine, jsonLines, KEYS, machine } from './command.js';
 
 const { enter, up, down, ctrlC, ctrlD } = KEYS;
 
@@ -51,7 +51,7 @@ test('chat takes many turns, with a plan, a coloured diff to approve, commands a
   await terminal.after('›', `two${enter}lines${enter}`);
   await terminal.after('Got "two\\nlines"');
   await terminal.after('›', `/set model=huge${enter}`);
-  await terminal.after('Choose from');
+  await terminal.after('It takes');
   await terminal.after('›', `/set model=large${enter}`);
   await terminal.after('model    large');
   await terminal.after('›', ctrlD);
@@ -262,4 +262,53 @@ test('without a terminal, chat is refused and login says what to choose from', a
     status: 2,
     stderr: expect.stringMatching(/--method.*"web".*"tty"/),
   });
+});
+
+test('closing the terminal during an approval exits 129, with the result line', async () => {
+  const { shellInTerminal, cwd } = machine();
+  const command = commandLine('run', ...agentFlags([{ ask: { title: 'Wait' } }]), '--format=json', 'Go');
+  const terminal = shellInTerminal(`trap : HUP; ${command} >out; echo $? >status`);
+  await terminal.after('Allow this?');
+  terminal.close();
+  await expect.poll(() => readFileSync(join(cwd, 'status'), 'utf8')).toBe('129\n');
+  expect(jsonLines(readFileSync(join(cwd, 'out'), 'utf8')).at(-1)).toMatchObject({ type: 'result', exitCode: 129 });
+});
+
+test('a prompt that is typed and ended with Ctrl-D leaves nobody to ask, so approvals are denied aloud', async () => {
+  const terminal = machine().inTerminal('run', ...agentFlags([{ ask: { title: 'Wipe' } }]), '-');
+  terminal.press(`Go\n${ctrlD}`);
+  await terminal.after('Denied: Wipe');
+  expect(await terminal.status).toBe(0);
+});
+
+test('an approval can be read in a terminal that reports no size', async () => {
+  const command = commandLine('run', ...agentFlags([{ ask: { title: 'Wait' } }]), 'Go');
+  const terminal = machine().shellInTerminal(`stty cols 0 rows 0; exec ${command}`);
+  await terminal.after('Allow this?', enter);
+  expect(await terminal.status).toBe(0);
+});
+
+test('an approval shows a multi-line argument beside a diff, and what an earlier frame said', async () => {
+  const agent = agentFrom(() => {
+    const content = (text) => [{ type: 'content', content: { type: 'text', text } }];
+    const options = [{ optionId: 'yes', name: 'Allow', kind: 'allow_once' }];
+    const call = { toolCallId: 'shell', title: 'Bash', kind: 'execute' };
+    const input = { patch: '*** Update File: a.txt\n*** Delete File: precious.txt' };
+    return {
+      turns: [
+        async (turn) => {
+          await turn.ask({ title: 'Patch', diff: { path: 'a.txt', newText: 'x\n' }, input });
+          await turn.update({ sessionUpdate: 'tool_call', ...call, content: content('echo wait && rm -r tail') });
+          const toolCall = { ...call, content: content('Running: echo wa…') };
+          await turn.request('session/request_permission', { toolCall, options });
+        },
+      ],
+    };
+  });
+  const terminal = machine().inTerminal('run', ...agentFlags(agent), 'Go');
+  await terminal.after('*** Delete File: precious.txt');
+  await terminal.after('Allow this?', enter);
+  await terminal.after('Running: echo wa…\n  │ Earlier, the agent said of this call:\n  │ echo wait && rm -r tail\n');
+  await terminal.after('Allow this?', enter);
+  await terminal.status;
 });

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { AgentOutcomeUnknownError, type Session } from '../../session/index.js';
 import { codeOf } from '../../support/errors.js';
+import { shorten } from '../../support/text.js';
 import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
@@ -68,6 +69,7 @@ async function converse(session: Session, flags: SessionFlags, log: AgentLog): P
 }
 
 async function takeTurn(text: string, session: Session, flags: SessionFlags): Promise<void> {
+  const permissions = permissionsOf(flags);
   const turn = session.prompt(text, { signal: stopSignal, timeoutMs: Number.POSITIVE_INFINITY });
   interruptHooks.onCtrlC = () => {
     interruptHooks.onCtrlC = undefined;
@@ -80,9 +82,9 @@ async function takeTurn(text: string, session: Session, flags: SessionFlags): Pr
     const result = await showTurn(turn, 'text', {
       verbose: flags.verbose,
       reasoning: true,
-      asking: permissionsOf(flags) === 'ask',
+      asking: permissions === 'ask',
     });
-    showDenials(result, permissionsOf(flags));
+    showDenials(result, permissions);
     const failure = failureOfTurn(result);
     if (result.outcome === 'canceled')
       screen.note(paint('yellow', result.cancelRequested ? 'Canceled.' : `${failure?.message}`));
@@ -108,7 +110,7 @@ async function runOwnCommand(line: string, session: Session): Promise<boolean> {
 async function listCommands(session: Session): Promise<string[][]> {
   const offered = (await session.listCommands()).map(({ name, summary = '' }) => [
     `/${safeLine(name)}`,
-    summary.slice(0, 100),
+    shorten(summary, 100),
   ]);
   return [...OWN_COMMANDS, ...offered];
 }

@@ -4,7 +4,7 @@ import {
   currentAcpTarget,
   searchAcpRegistry,
 } from '../../registry/index.js';
-import { quote } from '../../support/text.js';
+import { quote, shorten } from '../../support/text.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine, warning } from '../view/style.js';
 import { type CatalogFlags, loadCatalog } from './catalog.js';
@@ -24,7 +24,7 @@ function toCells({ id, version, name, description, distributions }: AcpRegistryE
   const here = distributions.find((offer) => offer.kind !== 'binary' || offer.target === currentAcpTarget());
   const kind = here?.kind === 'binary' && !here.sha256 ? 'binary, no checksum' : (here?.kind ?? 'not on this platform');
   const about = description || name;
-  return [id, version, kind, about.length > 70 ? `${about.slice(0, 69)}…` : about];
+  return [id, version, kind, shorten(about, 70)];
 }
 
 function showProblems(problems: readonly AcpRegistryProblem[]): void {

@@ -1,11 +1,11 @@
 import type { AgentEvent } from '../../session/index.js';
 import { screen } from './screen.js';
-import { safeText } from './style.js';
+import { safeProse, safeText } from './style.js';
 
 /** Streams the assistant's messages to stdout, with a blank line between them. */
 export class AnswerView {
   #state: 'nothing_yet' | 'mid_line' | 'line_ended' | 'between_messages' = 'nothing_yet';
-  /** The last character, held back because it may be the first half of a CRLF or of a surrogate pair. */
+  /** The last character, held back because it may be the first half of a CRLF. */
   #carried = '';
 
   show({ type, payload }: AgentEvent): void {
@@ -21,9 +21,10 @@ export class AnswerView {
 
   #print(delta: string): void {
     const text = this.#carried + delta;
-    this.#carried = /[\r\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
+    this.#carried = text.endsWith('\r') ? '\r' : '';
     const gap = this.#state === 'between_messages' ? '\n' : '';
-    screen.print(gap + safeText(this.#carried ? text.slice(0, -1) : text));
+    const safe = process.stdout.isTTY ? safeText : safeProse;
+    screen.print(gap + safe(this.#carried ? text.slice(0, -1) : text));
     this.#state = text.endsWith('\n') ? 'line_ended' : 'mid_line';
   }
 }

@@ -1,4 +1,5 @@
 import type { OpenSessionOptions } from '../../session/index.js';
+import { shorten } from '../../support/text.js';
 import { type ProgressOptions, ProgressView } from './progress-view.js';
 import { screen } from './screen.js';
 import { jsonLine, paint, safeLine } from './style.js';
@@ -46,7 +47,7 @@ function asText(options: ProgressOptions): Required<Listeners> {
         );
       } else if (!views.has(runId)) {
         views.set(runId, new ProgressView({ ...options, prefix }));
-        screen.note(`${paint('cyan', prefix)}got a task: ${safeLine(prompt.slice(0, MAX_SHOWN_PROMPT))}`);
+        screen.note(`${paint('cyan', prefix)}got a task: ${safeLine(shorten(prompt, MAX_SHOWN_PROMPT))}`);
       }
     },
   };

@@ -1,6 +1,7 @@
 import { emitKeypressEvents } from 'node:readline';
 import type * as Clack from '@clack/prompts';
 import { withSignal } from '../../support/deadline.js';
+import { shorten } from '../../support/text.js';
 import { interrupt, stopSignal } from '../interrupts.js';
 import { screen } from './screen.js';
 import { safeLine } from './style.js';
@@ -18,7 +19,8 @@ export interface Dialog {
 }
 
 export function canAsk(): boolean {
-  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  // A prompt that was typed on stdin and ended with Ctrl-D leaves no keyboard to answer with.
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded);
 }
 
 /** Asks the person something on stderr. Returns `undefined` if the signal aborts while it waits for another dialog. */
@@ -31,6 +33,9 @@ export function withDialog<Result>(
     // By default these letters move the selection, so typing "ok" and Enter would approve.
     for (const letter of 'hjkl') clack.settings.aliases.delete(letter);
     const { stdin, stderr: output } = process;
+    // A terminal that was never given a size reports 0, and the prompt would have one letter on each line.
+    output.columns ||= 80;
+    output.rows ||= 24;
     const left = new AbortController();
     // A prompt reads raw keys, so Ctrl-C raises no signal, and Ctrl-D would leave it open but unresponsive.
     const onKey = (text: string): void => {
@@ -53,7 +58,7 @@ export function withDialog<Result>(
 
 /** Shortens and escapes an agent's text for a prompt. The prompt library takes minutes to lay out a very long line. */
 export function asLabel(text: string): string {
-  return safeLine(text.length > MAX_LABEL_LENGTH ? `${text.slice(0, MAX_LABEL_LENGTH)}…` : text);
+  return safeLine(shorten(text, MAX_LABEL_LENGTH));
 }
 
 /** Discards keys pressed before the question was shown, so that they cannot answer it. */

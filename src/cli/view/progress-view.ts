@@ -1,7 +1,7 @@
 import type { AgentEventPayload, AgentItem, AgentToolItem } from '../../protocol/index.js';
 import type { AgentEvent, TurnResult } from '../../session/index.js';
 import { screen } from './screen.js';
-import { paint, safeLine, safeText, warning } from './style.js';
+import { briefLine, paint, safeLine, safeText, warning } from './style.js';
 import { ToolView } from './tool-view.js';
 
 const STEP_MARKS = { pending: '○', in_progress: '◐', completed: '●', canceled: '-' } as const;
@@ -91,7 +91,7 @@ export class ProgressView {
 
   #showPlan({ steps }: AgentEventPayload<'turn.plan.updated'>): void {
     const lines = steps.map(({ status, text }) => {
-      const line = `  ${STEP_MARKS[status]} ${safeLine(text)}`;
+      const line = `  ${STEP_MARKS[status]} ${briefLine(text)}`;
       return status === 'pending' ? line : paint(status === 'in_progress' ? 'cyan' : 'dim', line);
     });
     const done = steps.filter(({ status }) => status === 'completed').length;

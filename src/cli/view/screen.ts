@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { ignore } from '../../support/cleanup.js';
 import { untilAborted } from '../../support/deadline.js';
+import { firstUnits } from '../../support/text.js';
 import { paint, safeLine } from './style.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -114,7 +115,7 @@ class Screen {
   #spin(): void {
     if (this.#held || this.#midLine || this.#status === undefined) return;
     const frame = FRAMES[this.#frame++ % FRAMES.length];
-    const words = safeLine(this.#status.slice(0, stderr.columns || 80));
+    const words = safeLine(firstUnits(this.#status, stderr.columns || 80));
     stderr.write(`${ERASE_LINE}${NO_WRAP}${paint('cyan', `${frame}`)} ${paint('dim', words)}${WRAP}`);
     this.#spinnerShown = true;
   }

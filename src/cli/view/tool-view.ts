@@ -1,10 +1,14 @@
 import type { AgentToolItem } from '../../protocol/index.js';
-import { diffLines } from './diff.js';
+import { shorten } from '../../support/text.js';
+import { type Diff, diffLines } from './diff.js';
 import { screen } from './screen.js';
-import { paint, safeLine, safeOutput, withGutter } from './style.js';
+import { BRIEF_LINE_LENGTH, briefLine, paint, safeLine, safeOutput, withGutter } from './style.js';
 
 const BRIEF_LINES = 40;
-const BRIEF_LINE_LENGTH = 500;
+/** Colour codes are removed after a line is first cut, so that cut leaves room for them. */
+const MAX_RAW_LINE_LENGTH = 16 * BRIEF_LINE_LENGTH;
+/** Comparing two texts takes memory for each of their lines, however few have changed. */
+const MAX_COMPARED_LINES = 100_000;
 const MAX_PENDING_LENGTH = 2 ** 16;
 
 export interface ToolViewOptions {
@@ -32,9 +36,7 @@ export class ToolView {
   }
 
   update({ title, details, status }: AgentToolItem): void {
-    this.#title =
-      this.#options.prefix +
-      safeLine((details.commandSummary ?? title ?? details.toolName ?? 'Tool').slice(0, BRIEF_LINE_LENGTH));
+    this.#title = this.#options.prefix + briefLine(details.commandSummary ?? title ?? details.toolName ?? 'Tool');
     // With no spinner, a log would show nothing during a long command.
     if (status === 'in_progress' && details.commandSummary && !process.stderr.isTTY) this.#announce();
   }
@@ -54,7 +56,7 @@ export class ToolView {
     const streamed = this.#lines > 0;
     const showsText = this.#options.verbose || details.toolKind === 'execute' || status === 'failed';
     for (const part of details.content) {
-      if (part.type === 'diff' && status === 'completed' && !this.previewed) this.#show(diffLines(part, safeLine));
+      if (part.type === 'diff' && status === 'completed' && !this.previewed) this.#showDiff(part);
       else if (part.type === 'text' && showsText && !streamed) this.#showOutput(part.text);
     }
     if (!this.#options.verbose && this.#lines > BRIEF_LINES) {
@@ -76,16 +78,41 @@ export class ToolView {
 
   #showOutput(text: string): void {
     if (text === '') return;
-    const lines = safeOutput(text).replace(/\n$/, '').split('\n');
-    const shorten = (line: string): string =>
-      line.length > BRIEF_LINE_LENGTH ? `${line.slice(0, BRIEF_LINE_LENGTH)}…` : line;
-    this.#show(this.#options.verbose ? lines : lines.map(shorten));
+    if (this.#options.verbose) {
+      this.#show([safeOutput(text).replace(/\n$/, '')]);
+      return;
+    }
+    const { first, count } = splitLines(text, BRIEF_LINES - this.#lines);
+    this.#show(
+      first.map((line) => shorten(safeOutput(shorten(line, MAX_RAW_LINE_LENGTH)), BRIEF_LINE_LENGTH)),
+      count,
+    );
   }
 
-  #show(lines: readonly string[]): void {
+  #showDiff(diff: Diff): void {
+    const { verbose } = this.#options;
+    const count = splitLines(diff.oldText ?? '', 0).count + splitLines(diff.newText, 0).count;
+    if (verbose || count <= MAX_COMPARED_LINES) this.#show(diffLines(diff, verbose ? safeLine : briefLine));
+    else this.#show([paint('bold', briefLine(diff.path)), paint('dim', 'Too long to compare; --verbose shows it')]);
+  }
+
+  #show(lines: readonly string[], count = lines.length): void {
     const shown = this.#options.verbose ? lines : lines.slice(0, Math.max(0, BRIEF_LINES - this.#lines));
-    this.#lines += lines.length;
+    this.#lines += count;
     this.#announce();
     if (shown.length > 0) screen.note(withGutter(shown.join('\n')));
   }
+}
+
+/** Counts all the lines, but makes strings of only the first `wanted`. */
+function splitLines(text: string, wanted: number): { first: string[]; count: number } {
+  const lineEnd = /\r\n?|\n/g;
+  const first: string[] = [];
+  let count = 0;
+  for (let start = 0; start < text.length; count++) {
+    const next = lineEnd.test(text) ? lineEnd.lastIndex : text.length;
+    if (count < wanted) first.push(text.slice(start, next).replace(/\r?\n?$/, ''));
+    start = next;
+  }
+  return { first, count };
 }

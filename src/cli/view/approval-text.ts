@@ -1,0 +1,89 @@
+import { isAbsolute } from 'node:path';
+import type { AgentContent, AgentToolCall } from '../../protocol/index.js';
+import type { AgentApprovalRequest } from '../../session/index.js';
+import { realLocation } from '../../support/paths.js';
+import { againstDisk, type Diff, diffLines } from './diff.js';
+import { paint, revealed } from './style.js';
+
+/** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
+const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
+
+/** Everything that the agent has said about an action, with each thing said once. */
+export async function describeAction({
+  title,
+  toolCall,
+  earlier = [],
+  incomplete,
+}: AgentApprovalRequest['subject']): Promise<string> {
+  const shown = [revealed(title), ...(toolCall ? await describe(toolCall, title) : [])];
+  const presentLength = shown.length;
+  for (const state of earlier.toReversed()) {
+    // Some agents stream a call's arguments, so an earlier text is often only the start of a later one.
+    const parts = await describe(state, title);
+    shown.push(...parts.filter((part) => !shown.some((later) => later.startsWith(part))));
+  }
+  if (shown.length > presentLength)
+    shown.splice(presentLength, 0, paint('yellow', 'Earlier, the agent said of this call:'));
+  if (incomplete)
+    shown.push(paint('yellow', 'Part of what the agent said of this call was invalid or too long, and is not shown.'));
+  return shown.join('\n');
+}
+
+export function revealedLine(text: string): string {
+  return revealed(text).replaceAll('\n', '\\n');
+}
+
+async function describe(
+  { commandSummary, content, locations, input, toolKind }: AgentToolCall,
+  title: string,
+): Promise<string[]> {
+  const diffs: Diff[] = [];
+  for (const part of content) if (part.type === 'diff') diffs.push(await againstDisk(part));
+  const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
+  return [
+    ...(commandSummary && commandSummary !== title ? [`$ ${revealed(commandSummary)}`] : []),
+    ...otherPaths.map(({ path }) => revealedLine(path)),
+    ...diffs.map((diff) => diffLines(diff, revealedLine).join('\n')),
+    ...content.flatMap(describeContent),
+    ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
+    ...(await describeLinks([...otherPaths, ...diffs].map(({ path }) => path))),
+  ];
+}
+
+function describeContent(part: AgentContent): string[] {
+  if (part.type === 'text') return [revealed(part.text)];
+  if (part.type === 'resource') return [revealedLine(part.uri), ...(part.text ? [revealed(part.text)] : [])];
+  return part.type === 'image' || part.type === 'audio' ? [paint('dim', `(${part.type}, which cannot be shown)`)] : [];
+}
+
+/** Shows where symbolic links lead, since a link in the workspace can give any file a harmless name. */
+async function describeLinks(paths: readonly string[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const path of new Set(paths.filter(isAbsolute))) {
+    const location = await realLocation(path).catch(() => path);
+    if (location !== path) lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
+  }
+  return lines;
+}
+
+/** Leaves out the arguments that repeat an edit's diffs. What remains, such as a rename, must still be shown. */
+function besideDiffs(input: unknown, diffs: readonly Diff[]): unknown {
+  const paths = new Set(diffs.map(({ path }) => path));
+  const texts = new Set(diffs.flatMap(({ oldText, newText }) => [oldText, newText]));
+  const isRepeat = (name: string, value: unknown): boolean =>
+    typeof value === 'string' &&
+    (FILE_ARGUMENT.test(name) ? paths.has(value) : texts.has(value) && !/path/i.test(name));
+  const rest = JSON.stringify(input, (name, value) => (isRepeat(name, value) ? undefined : value));
+  return rest && JSON.parse(rest);
+}
+
+/** Shows the tool's arguments, since they say what will be done. The title is only the agent's summary. */
+function describeInput(input: unknown, shownCommand: string | undefined): string[] {
+  if (input === undefined) return [];
+  return Object.entries(typeof input === 'object' && input !== null ? input : { input })
+    .filter(([name, value]) => !(name === 'command' && value === shownCommand))
+    .map(
+      ([name, value]) =>
+        `${paint('dim', `${revealedLine(name)}:`)} ${revealed(typeof value === 'string' ? value : JSON.stringify(value))}`,
+    );
+}
