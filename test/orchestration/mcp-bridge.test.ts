@@ -199,3 +199,20 @@ test.each([
     message: expect.stringContaining(part),
   });
 });
+
+test.each(['legacy', 'auto'])('a %s client hears of progress every 15 s, until the call ends', async (mode) => {
+  const { binding, server } = await start();
+  const client = await connect(server, mode);
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const onprogress = vi.fn();
+  const stop = new AbortController();
+  const call = client.callTool({ name: 'wait' }, { onprogress, signal: stop.signal }).catch(() => {});
+  await binding.nextCall();
+
+  vi.advanceTimersByTime(30_000);
+  await expect.poll(() => onprogress.mock.calls.flat()).toMatchObject([{ progress: 1 }, { progress: 2 }]);
+  stop.abort();
+  await call;
+  await expect.poll(() => vi.getTimerCount()).toBe(0);
+});

@@ -6,13 +6,16 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   Server,
+  type ServerContext,
   type Tool,
 } from '@modelcontextprotocol/server';
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
+import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
 import type { ToolCalls } from './tool-calls.js';
 
 const SESSION_HEADER = 'mcp-session-id';
+const PROGRESS_INTERVAL_MS = 15_000;
 
 /**
  * Speaks MCP, current and older, with a fresh server for each request. An older client cancels a call in a second
@@ -41,7 +44,7 @@ export function createToolHandler(
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named ${quote(params.name)}.`);
       }
       const request = { toolName: params.name, arguments: params.arguments ?? {}, signal: mcpReq.signal };
-      return calls.call(keyOf(mcpReq.id), request);
+      return reportingProgress(mcpReq, calls.call(keyOf(mcpReq.id), request));
     });
     server.setNotificationHandler('notifications/cancelled', ({ params }) => calls.cancel(keyOf(params.requestId)));
     return server;
@@ -56,6 +59,17 @@ export function createToolHandler(
       return response;
     },
   };
+}
+
+/** Claude and OpenCode give up on a call after 60 s without a sign of life. */
+function reportingProgress<Result>(request: ServerContext['mcpReq'], call: Promise<Result>): Promise<Result> {
+  const progressToken = request._meta?.progressToken;
+  if (progressToken === undefined) return call;
+  let progress = 0;
+  const timer = setInterval(() => {
+    request.notify({ method: 'notifications/progress', params: { progressToken, progress: ++progress } }).catch(ignore);
+  }, PROGRESS_INTERVAL_MS);
+  return call.finally(() => clearInterval(timer));
 }
 
 /** A client is free to keep a server's instructions from its model, so the first tool's description repeats them. */
