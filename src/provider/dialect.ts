@@ -19,6 +19,17 @@ export interface AcpDialect {
   identifyMcpTool?(toolCall: ToolCallUpdate): { serverName: string; toolName: string } | undefined;
   /** Finds settings outside the standard in the result of `session/new`, `session/load` or `session/resume`. */
   extraSettings?(result: Readonly<Record<string, unknown>>): readonly AcpDialectSetting[];
+  /** Runs once the agent has opened or resumed a session, within the same deadline. If it throws, the opening fails. */
+  checkOpening?(opened: AcpOpenedSession): void | Promise<void>;
+}
+
+/** A session that the agent has just opened. All that comes from the agent is untrusted. */
+export interface AcpOpenedSession {
+  readonly cwd: string;
+  /** The result of `session/new`, `session/load` or `session/resume`. */
+  readonly result: Readonly<Record<string, unknown>>;
+  /** Sends a request of the vendor's own. Resolves to its result, or to nothing if the agent answers with an error. */
+  request(method: string, params: Readonly<Record<string, unknown>>): Promise<unknown>;
 }
 
 /** A setting with a request of its own. A successful response confirms the change. */
@@ -38,6 +49,6 @@ export const dialectSchema = z.lazy(() =>
     clientMeta: z.record(z.string(), z.json()).optional(),
     sessionMeta: z.record(z.string(), z.json()).optional(),
     quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
-    ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings'),
+    ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings', 'checkOpening'),
   }),
 );

@@ -1,6 +1,6 @@
 export type { AcpConnectionFactory, AcpConnectionLease } from './connection/lease.js';
 export type { AcpAuthenticationMethod } from './connection/negotiation.js';
-export type { AcpDialect, AcpDialectSetting } from './dialect.js';
+export type { AcpDialect, AcpDialectSetting, AcpOpenedSession } from './dialect.js';
 export { createAcpProviderDriver } from './driver.js';
 export { AcpProviderConnectionError, AcpProviderSessionError } from './errors.js';
 export type {

@@ -27,6 +27,13 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly configuration?: 'managed' | 'selectable';
   /** Which of the agent's sign-in methods serves each flow. Without it, there is no sign-in. */
   readonly authentication?: MethodChoices;
+  /**
+   * The ID of a sign-in method of type `agent`. If the agent refuses an opening for want of a sign-in, it gets
+   * `authenticate` with this method, once and on the same connection, and the opening is tried again.
+   */
+  readonly signInMethod?: string;
+  /** True asks the agent to send its own warnings apart from its answer. They become `agent_notice` warnings. */
+  readonly notices?: boolean;
   readonly host?: AcpHostFacilities;
   /** `'host'` sends every form to `host.form`, and declines it if there is none. Default `'canonical'`. */
   readonly forms?: 'canonical' | 'host';
@@ -36,7 +43,8 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
 }
 
 export interface ProviderSettings
-  extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding'>> {
+  extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding' | 'signInMethod'>> {
+  readonly signInMethod?: string;
   readonly limits: AcpProviderLimits;
   readonly mcpServers: McpServers;
   readonly sessionMcpBinding: AcpSessionMcpBinding | undefined;
@@ -58,6 +66,8 @@ const optionsSchema = z.lazy(() =>
       limits: limitsSchema.prefault({}),
       configuration: z.enum(['managed', 'selectable']).default('managed'),
       authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
+      signInMethod: z.string().min(1).optional(),
+      notices: z.boolean().default(false),
       host: z
         .object(
           optionalCallbacks('form', 'url', 'readTextFile', 'writeTextFile', 'createTerminal', 'authenticateInTerminal'),

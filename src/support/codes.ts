@@ -197,6 +197,7 @@ export const CODES = {
   warning: [
     'acp_form_unsupported',
     'activity_dropped',
+    'agent_notice',
     'approval_ambiguous',
     'approval_declined',
     'approval_deny_only',
@@ -208,6 +209,8 @@ export const CODES = {
     'form_answer_invalid',
     'form_declined',
     'host_tool_failed',
+    'host_tool_unidentified',
+    'host_tools_unlisted',
     'interaction_unsupported',
     'output_skipped',
     'policy_bypassed',

@@ -4,7 +4,11 @@ import type { ProviderSettings } from '../options.js';
 import { WIRE_VERSION } from './negotiation.js';
 
 /** Advertises only what is mapped, and only the facilities that the host gave. */
-export function initializeRequest({ host, configuration, dialect }: ProviderSettings): InitializeRequest {
+export function initializeRequest({ host, configuration, notices, dialect }: ProviderSettings): InitializeRequest {
+  const session = {
+    ...(configuration === 'selectable' && { configOptions: { boolean: {} } }),
+    ...(notices && { notices: {} }),
+  };
   return {
     protocolVersion: WIRE_VERSION,
     clientInfo: { name: 'acp-host', version: VERSION },
@@ -13,7 +17,7 @@ export function initializeRequest({ host, configuration, dialect }: ProviderSett
       terminal: Boolean(host.createTerminal),
       auth: { terminal: Boolean(host.authenticateInTerminal) },
       elicitation: { form: {}, ...(host.url && { url: {} }) },
-      ...(configuration === 'selectable' && { session: { configOptions: { boolean: {} } } }),
+      ...(Object.keys(session).length > 0 && { session }),
       _meta: dialect.clientMeta,
     },
   };

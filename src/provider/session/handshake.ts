@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionNotification } from '@agentclientprotocol/sdk';
 import { untilAborted } from '../../support/deadline.js';
 import { formatBytes } from '../../support/text.js';
+import { AcpRpcError } from '../../transport/errors.js';
 import type { ConnectionUser } from '../connection/routes.js';
 import { AcpProviderSessionError } from '../errors.js';
 import { AcpSession } from './acp-session.js';
@@ -10,6 +11,7 @@ import type { SessionScope } from './scope.js';
 
 /** Some agents answer `session/load` first and replay afterwards. */
 const LATE_HISTORY_QUIET_MS = 250;
+const NOT_HISTORY = new Set(['usage_update', 'session_info_update', 'notice']);
 
 export interface Handshake {
   readonly scope: Omit<SessionScope, 'nativeId' | 'lifetime'>;
@@ -37,7 +39,7 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
       }
     }),
   );
-  const { sessionId } = await connection.control('session/new', openingParams(handshake), {
+  const opened = await connection.control('session/new', openingParams(handshake), {
     scope: scope.interactionScope,
     signal,
     onResult(result) {
@@ -49,7 +51,8 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
     },
   });
   await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
-  return { session, nativeId: sessionId };
+  await checkOpening(handshake, opened);
+  return { session, nativeId: opened.sessionId };
 }
 
 /** Sends `session/resume`, or else `session/load`. History is counted and discarded; settings and commands are kept. */
@@ -65,7 +68,7 @@ export async function resumeNativeSession(handshake: Handshake, nativeId: string
   connection.attach(
     beforeOpen(({ sessionId, update }, bytes) => {
       if (sessionId === nativeId && !session.observeMetadata(update)) {
-        history.replayed ||= update.sessionUpdate !== 'usage_update' && update.sessionUpdate !== 'session_info_update';
+        history.replayed ||= !NOT_HISTORY.has(update.sessionUpdate);
       }
       history.bytes += bytes;
       if (++history.messages <= maxHistoryMessages && history.bytes <= maxHistoryBytes) return;
@@ -73,7 +76,7 @@ export async function resumeNativeSession(handshake: Handshake, nativeId: string
       connection.fail(new AcpProviderSessionError('acp_history_limit_exceeded', message));
     }),
   );
-  await connection.control(
+  const opened = await connection.control(
     method,
     { sessionId: nativeId, ...openingParams(handshake) },
     {
@@ -92,7 +95,23 @@ export async function resumeNativeSession(handshake: Handshake, nativeId: string
     connection.attach(session);
   }
   await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
+  await checkOpening(handshake, opened);
   return session;
+}
+
+async function checkOpening({ scope, signal }: Handshake, result: object): Promise<void> {
+  await scope.settings.dialect.checkOpening?.({
+    cwd: scope.identity.workingDirectory,
+    result: { ...result },
+    async request(method, params) {
+      try {
+        return await scope.connection.control(method, params, { signal });
+      } catch (error) {
+        if (error instanceof AcpRpcError) return undefined;
+        throw error;
+      }
+    },
+  });
 }
 
 function openingParams({ scope, mcpServers }: Handshake): {

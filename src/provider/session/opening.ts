@@ -10,6 +10,7 @@ import { Leases } from '../facilities/leases.js';
 import type { AcpSession } from './acp-session.js';
 import { createNativeSession, type Handshake, resumeNativeSession } from './handshake.js';
 import { assertNegotiated, type McpServers, mergeServers } from './mcp-servers.js';
+import { signInAfterRefusal } from './sign-in-after-refusal.js';
 
 export type OpeningInput =
   | ({ readonly operation: 'create' } & AgentProviderCreateSessionInput)
@@ -52,7 +53,10 @@ export class Opening {
       interactionScope: { kind: 'session', sessionId, workingDirectory } as const,
     };
     const mcpServers = await this.#serveHostBinding();
-    const { session, binding } = await this.#handshake(scope, mcpServers);
+    const { session, binding } = await this.#handshake(scope, mcpServers).catch(async (refusal: unknown) => {
+      await signInAfterRefusal(refusal, scope, input.signal);
+      return this.#handshake(scope, mcpServers);
+    });
     if (input.operation === 'create') await input.onBindingCreated(binding);
     await withSignal({ signals: [input.signal] }, (signal) =>
       session.configuration.applyOpening(input.configuration, signal),

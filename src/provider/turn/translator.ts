@@ -60,6 +60,9 @@ export class UpdateTranslator {
       case 'usage_update':
         this.#observeUsage(update);
         break;
+      case 'notice':
+        this.warn('agent_notice', [update.title, update.description].filter(Boolean).join(': '));
+        break;
       case 'session_info_update':
         break;
       default:
