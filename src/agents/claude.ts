@@ -1,12 +1,24 @@
 import { billingRefused, overloaded, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
+import { cloudVariables } from './model-variables.js';
 
 const failuresByKind = new Map([
   ['rate_limit', rateLimited],
   ['overloaded', overloaded],
   ['billing_error', billingRefused],
 ]);
+
+/** The real-agent suite fails when a version offers a tool that has not been considered for this list. */
+const TOOLS_THAT_ACT = [
+  ...['Bash', 'Monitor', 'Edit', 'Write', 'NotebookEdit', 'mcp__*'],
+  // These make or remove a git branch. A workflow can start sub-agents that do.
+  ...['EnterWorktree', 'ExitWorktree', 'Agent(isolation:*)', 'Workflow'],
+  // A durable schedule is a file in the workspace.
+  ...['CronCreate', 'CronDelete'],
+  // It reaches the user's other sessions, which have permissions of their own.
+  'SendMessage',
+];
 
 export const claude: KnownAgent = {
   name: 'claude',
@@ -15,7 +27,7 @@ export const claude: KnownAgent = {
   command: 'claude-agent-acp',
   args: [],
   install: 'npm install -g @agentclientprotocol/claude-agent-acp',
-  variables: { names: ['MAX_THINKING_TOKENS'], prefixes: ['ANTHROPIC_', 'CLAUDE_'] },
+  variables: { names: ['MAX_THINKING_TOKENS', ...cloudVariables], prefixes: ['ANTHROPIC_', 'CLAUDE_'] },
   settingsPaths: ['.claude', '.claude.json', '.mcp.json'],
   acceptsHostFs: true,
 
@@ -42,7 +54,7 @@ export const claude: KnownAgent = {
         options: {
           // An `ask` rule outranks the user's `allow` rules, and leaves `deny` rules alone.
           settings: {
-            permissions: { ask: ['Bash', 'Edit', 'Write', 'NotebookEdit', 'EnterWorktree', 'mcp__*'] },
+            permissions: { ask: TOOLS_THAT_ACT },
             sandbox: { autoAllowBashIfSandboxed: false },
           },
           // It searches with Bash, which now asks, unless its search tools are named.

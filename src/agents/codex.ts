@@ -1,6 +1,7 @@
 import { systemError } from './failures.js';
 import { mcpTool, textAt, valueAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
+import { cloudVariables } from './model-variables.js';
 
 export const codex: KnownAgent = {
   name: 'codex',
@@ -9,9 +10,14 @@ export const codex: KnownAgent = {
   command: 'codex-acp',
   args: [],
   install: 'npm install -g @agentclientprotocol/codex-acp',
-  variables: { names: ['DEFAULT_AUTH_REQUEST', 'MODEL_PROVIDER', 'NO_BROWSER'], prefixes: ['CODEX_', 'OPENAI_'] },
+  variables: {
+    names: ['DEFAULT_AUTH_REQUEST', 'MODEL_PROVIDER', 'NO_BROWSER', ...cloudVariables],
+    prefixes: ['CODEX_', 'OPENAI_'],
+  },
   settingsPaths: ['.codex', '.agents'],
   acceptsHostFs: true,
+  // It reads a key from the environment only when it is told to sign in.
+  unattendedSignIn: { methodId: 'api-key', variables: ['CODEX_API_KEY', 'OPENAI_API_KEY'] },
 
   dialect: {
     failureInUpdate: ({ _meta }) =>
@@ -24,5 +30,10 @@ export const codex: KnownAgent = {
         : undefined,
   },
 
-  asking: { kind: 'asks', settings: [{ id: 'mode', value: 'read-only', safeValues: ['read-only'] }] },
+  asking: {
+    kind: 'asks',
+    settings: [{ id: 'mode', value: 'read-only', safeValues: ['read-only'] }],
+    // In these, the mode of that name may write in the workspace.
+    failingVersions: [{ from: '1.7.0', through: '1.13.1' }],
+  },
 };

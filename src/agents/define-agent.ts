@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { type AcpDialect, dialectSchema } from '../provider/dialect.js';
 import { callback, parseOptions } from '../support/options.js';
+import { compareVersions } from '../support/versions.js';
 import type { AgentDefinition, AskingRules } from './known-agent.js';
 
 /** Only `name` and `command` are required. */
@@ -25,6 +26,10 @@ const descriptionSchema = z.lazy(() => {
   const setting = z
     .strictObject({ id: z.string().min(1), value: z.string(), safeValues: z.array(z.string()) })
     .refine(({ value, safeValues }) => safeValues.includes(value), 'Expected value to be one of safeValues');
+  const version = z.string().regex(/^\d+(\.\d+)*(-.+)?$/, 'Expected a version, such as "1.7.0"');
+  const versionRange = z
+    .strictObject({ from: version, through: version })
+    .refine(({ from, through }) => compareVersions(from, through) <= 0, 'Expected from to be no later than through');
   const segment = z
     .string()
     .regex(/^(?!\.\.?$)[^/\\]+$/, 'Expected the name of one file or folder, such as ".myagent"');
@@ -40,6 +45,10 @@ const descriptionSchema = z.lazy(() => {
     defaultEnv: z.record(z.string(), z.string()).optional(),
     settingsPaths: z.array(segment).default([]),
     acceptsHostFs: z.boolean().default(true),
+    mcpRemedy: z.string().min(1).optional(),
+    unattendedSignIn: z
+      .strictObject({ methodId: z.string().min(1), variables: z.array(z.string().min(1)).min(1).optional() })
+      .optional(),
     dialect: dialectSchema.default({}),
     asking: z
       .discriminatedUnion('kind', [
@@ -48,6 +57,8 @@ const descriptionSchema = z.lazy(() => {
           settings: z.array(setting).default([]),
           args: z.array(z.string()).optional(),
           env: callback<NonNullable<AskingRules['env']>>().optional(),
+          confirm: callback<NonNullable<AskingRules['confirm']>>().optional(),
+          failingVersions: z.array(versionRange).optional(),
           sessionMeta: z.record(z.string(), z.json()).optional(),
         }),
         z.strictObject({ kind: z.literal('never'), reason: z.string().min(1) }),

@@ -10,6 +10,11 @@ export function textAt(data: unknown, ...keys: string[]): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
+export function listAt(data: unknown, ...keys: string[]): readonly unknown[] {
+  const value = valueAt(data, ...keys);
+  return Array.isArray(value) ? value : [];
+}
+
 export function mcpTool(serverName: string | undefined, toolName: string | undefined) {
   return serverName && toolName ? { serverName, toolName } : undefined;
 }

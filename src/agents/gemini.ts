@@ -21,6 +21,9 @@ export const gemini: KnownAgent = {
   settingsPaths: ['.gemini', '.agents', '.env'],
   // It cannot create a file once the host has answered that the file is missing.
   acceptsHostFs: false,
+  mcpRemedy:
+    'Gemini starts MCP servers only in a folder that it trusts. If you trust this one, run `gemini` in it and say so, ' +
+    'or set GEMINI_CLI_TRUST_WORKSPACE=true.',
 
   dialect: {
     classifyError: ({ code }) => failuresByCode.get(code),

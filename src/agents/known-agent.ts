@@ -1,5 +1,5 @@
 import type { AskingSetting } from '../conversation/settings.js';
-import type { AcpDialect } from '../provider/dialect.js';
+import type { AcpDialect, AcpOpenedSession } from '../provider/dialect.js';
 
 /** What it takes to run one agent well. */
 export interface AgentDefinition {
@@ -22,6 +22,13 @@ export interface AgentDefinition {
   readonly settingsPaths: readonly string[];
   /** False for an agent that breaks when the host offers `fs`. */
   readonly acceptsHostFs: boolean;
+  /** What to tell a person when the agent never connects to the host's MCP server. */
+  readonly mcpRemedy?: string;
+  /**
+   * A sign-in method that needs no person, used when the agent refuses to open a session without a sign-in.
+   * With `variables`, it is used only if one of them is set.
+   */
+  readonly unattendedSignIn?: { readonly methodId: string; readonly variables?: readonly string[] };
   readonly dialect: AcpDialect;
   readonly asking: AskingMode | UnverifiedAskingMode;
 }
@@ -47,6 +54,13 @@ export interface AskingRules {
   readonly args?: readonly string[];
   /** Gives variables to set over the agent's environment. Throws `invalid_options` if the two cannot be joined. */
   env?(launch: AskingLaunch): Record<string, string>;
+  /**
+   * Tells from the agent's own answers whether the rules from `env` arrived, or returns nothing if it cannot tell.
+   * On false, the agent is refused.
+   */
+  confirm?(opened: AcpOpenedSession): boolean | undefined | Promise<boolean | undefined>;
+  /** Versions that act unasked in spite of these rules, and are refused. A range includes both of its ends. */
+  readonly failingVersions?: readonly { readonly from: string; readonly through: string }[];
   /** To use as the dialect's `sessionMeta`. */
   readonly sessionMeta?: Readonly<Record<string, unknown>>;
 }
@@ -55,6 +69,8 @@ export interface AskingRules {
 export interface AskingLaunch {
   /** The environment that the agent would get otherwise. */
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** The workspace. Default: the host's working folder. */
+  readonly cwd?: string;
   /** False if the policy can never approve a command, so that the agent may as well have no shell. */
   readonly mayApproveCommands: boolean;
   /** Makes a private file that lasts as long as the session, and returns its path. A session always gives this. */

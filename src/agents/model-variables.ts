@@ -1,6 +1,25 @@
+/**
+ * An agent's settings file can select a cloud too. These hold no secret, and without them it would quietly use the
+ * user's default account or region.
+ */
+export const cloudVariables = [
+  'AWS_PROFILE',
+  'AWS_REGION',
+  'AWS_DEFAULT_REGION',
+  'GOOGLE_CLOUD_PROJECT',
+  'GOOGLE_CLOUD_LOCATION',
+];
+
 /** What an agent that can use many vendors' models reads to reach them. */
 export const modelVariables = {
-  names: ['AI_GATEWAY_API_KEY', 'HF_TOKEN'],
+  names: [
+    'AI_GATEWAY_API_KEY',
+    'HF_TOKEN',
+    'AWS_BEARER_TOKEN_BEDROCK',
+    'AZURE_RESOURCE_NAME',
+    'GOOGLE_CLOUD_API_KEY',
+    ...cloudVariables,
+  ],
   prefixes: [
     'ANTHROPIC_',
     'AZURE_OPENAI_',
@@ -9,6 +28,7 @@ export const modelVariables = {
     'FIREWORKS_',
     'GEMINI_',
     'GOOGLE_GENERATIVE_AI_',
+    'GOOGLE_VERTEX_',
     'GROQ_',
     'KIMI_',
     'MINIMAX_',

@@ -1,7 +1,14 @@
+import type { AcpOpenedSession } from '../provider/dialect.js';
 import { invalidOptions } from '../support/errors.js';
 import { isRecord } from '../support/options.js';
+import { listAt, textAt } from './fields.js';
 import type { AskingLaunch, KnownAgent } from './known-agent.js';
 import { modelVariables } from './model-variables.js';
+import { readOpenCodeConfig } from './opencode-config.js';
+import { keepingDenials } from './opencode-denials.js';
+
+/** It travels with our rules, and OpenCode repeats it when it lists its modes. That shows that the rules arrived. */
+const BUILD_DESCRIPTION = 'The default agent. It asks acp-host before it acts.';
 
 export const opencode: KnownAgent = {
   name: 'opencode',
@@ -21,11 +28,12 @@ export const opencode: KnownAgent = {
     // A mode is one of OpenCode's agents, and a custom one has rules of its own.
     settings: [{ id: 'mode', value: 'build', safeValues: ['build', 'plan'] }],
     env: askingEnv,
+    confirm: hasOurRules,
   },
 };
 
 /** Rules for one mode outrank `OPENCODE_PERMISSION`, so ours go in the configuration that is read last. */
-function askingEnv({ env, mayApproveCommands }: AskingLaunch): Record<string, string> {
+function askingEnv({ env, cwd = '.', mayApproveCommands }: AskingLaunch): Record<string, string> {
   // The last matching rule wins, and a merge keeps a key where it was. The stars make new keys, which go last.
   const rules = {
     // MCP tools, which are named `server_tool`.
@@ -37,8 +45,19 @@ function askingEnv({ env, mayApproveCommands }: AskingLaunch): Record<string, st
     // A sub-agent's approvals never reach the host, so its turn would hang.
     'task*': 'deny',
   };
-  const agent = { build: { permission: rules }, plan: { permission: { ...rules, 'edit*': 'deny' } } };
-  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(merge(parseConfig(env.OPENCODE_CONFIG_CONTENT), { agent })) };
+  const content = parseConfig(env.OPENCODE_CONFIG_CONTENT);
+  const config = readOpenCodeConfig(env, cwd, content);
+  const agent = {
+    build: { description: BUILD_DESCRIPTION, permission: keepingDenials(config, 'build', rules) },
+    plan: { permission: keepingDenials(config, 'plan', { ...rules, 'edit*': 'deny' }) },
+  };
+  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(merge(content, { agent })) };
+}
+
+function hasOurRules({ result }: AcpOpenedSession): boolean {
+  const mode = listAt(result, 'configOptions').find((option) => textAt(option, 'id') === 'mode');
+  const choices = [...listAt(mode, 'options'), ...listAt(result, 'modes', 'availableModes')];
+  return choices.some((choice) => textAt(choice, 'description') === BUILD_DESCRIPTION);
 }
 
 function parseConfig(content: string | undefined): unknown {

@@ -1,14 +1,20 @@
+import { dirname, join, resolve } from 'node:path';
+import type { AcpOpenedSession } from '../provider/dialect.js';
 import { credentialsRefused } from './failures.js';
-import { mcpTool, textAt } from './fields.js';
-import type { KnownAgent } from './known-agent.js';
+import { listAt, mcpTool, textAt, valueAt } from './fields.js';
+import type { AskingLaunch, KnownAgent } from './known-agent.js';
 import { writeLastingFile } from './lasting-file.js';
+import { cloudVariables } from './model-variables.js';
+import { mergeSettings, readSettingsFile } from './settings-file.js';
 
 /** A name of this length may have been cut short. */
 const MAX_TOOL_NAME_LENGTH = 63;
-const ASKING_RULES = {
-  $version: 4,
-  permissions: { ask: ['Bash', 'Edit', 'Write', 'monitor', 'agent', 'enter_worktree', 'mcp__*'] },
-};
+/** The real-agent suite fails when a version offers a tool that has not been considered for this list. */
+const TOOLS_THAT_ACT = [
+  ...['Bash', 'monitor', 'Edit', 'Write', 'notebook_edit', 'agent', 'mcp__*'],
+  ...['enter_worktree', 'exit_worktree', 'cron_create', 'cron_delete', 'send_message'],
+];
+const SYSTEM_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/QwenCode' : '/etc/qwen-code';
 
 export const qwen: KnownAgent = {
   name: 'qwen',
@@ -18,7 +24,7 @@ export const qwen: KnownAgent = {
   args: ['--acp'],
   install: 'npm install -g @qwen-code/qwen-code',
   variables: {
-    names: ['NO_BROWSER'],
+    names: ['NO_BROWSER', 'GOOGLE_GENAI_USE_VERTEXAI', 'GOOGLE_API_KEY', 'GOOGLE_MODEL', ...cloudVariables],
     prefixes: ['QWEN_', 'DASHSCOPE_', 'BAILIAN_', 'OPENAI_', 'ANTHROPIC_', 'GEMINI_'],
   },
   // Otherwise it connects to MCP servers in the background, and the first prompt goes out without their tools.
@@ -35,12 +41,28 @@ export const qwen: KnownAgent = {
     kind: 'asks',
     settings: [{ id: 'mode', value: 'default', safeValues: ['default', 'plan'] }],
     // Rules from all settings files are joined, and `ask` outranks `allow`. It takes rules only from a file.
-    env: ({ env, writeFile = writeLastingFile }) => ({
-      QWEN_CODE_SYSTEM_DEFAULTS_PATH:
-        env.QWEN_CODE_SYSTEM_DEFAULTS_PATH || writeFile('qwen-asking.json', JSON.stringify(ASKING_RULES)),
-    }),
+    env: askingEnv,
+    confirm: hasOurRules,
   },
 };
+
+/** Our file takes the place of the caller's or the administrator's defaults, so it starts as a copy of them. */
+function askingEnv({ env, cwd = '.', writeFile }: AskingLaunch): Record<string, string> {
+  const { QWEN_CODE_SYSTEM_DEFAULTS_PATH: ownPath, QWEN_CODE_SYSTEM_SETTINGS_PATH: systemPath } = env;
+  const usualPath = join(systemPath ? dirname(systemPath) : SYSTEM_FOLDER, 'system-defaults.json');
+  const defaults = readSettingsFile(resolve(cwd, ownPath || usualPath));
+  // Without a session, the caller may start the agent on another machine, where that file does exist.
+  if (ownPath && !defaults && !writeFile) return { QWEN_CODE_SYSTEM_DEFAULTS_PATH: ownPath };
+
+  const ask = [...listAt(defaults, 'permissions', 'ask'), ...TOOLS_THAT_ACT];
+  const content = JSON.stringify(mergeSettings(defaults ?? { $version: 4 }, { permissions: { ask } }));
+  return { QWEN_CODE_SYSTEM_DEFAULTS_PATH: (writeFile ?? writeLastingFile)('qwen-asking.json', content) };
+}
+
+async function hasOurRules({ cwd, request }: AcpOpenedSession): Promise<boolean | undefined> {
+  const ask = valueAt(await request('qwen/permissions/getSettings', { cwd }), 'merged', 'ask');
+  return Array.isArray(ask) ? TOOLS_THAT_ACT.every((rule) => ask.includes(rule)) : undefined;
+}
 
 /**
  * Reads `mcp__server__tool` only where no other server could have produced it. Qwen turns odd characters into

@@ -32,6 +32,8 @@ export interface ConversationParts {
   readonly observers?: readonly TurnObserver[];
   /** Runs before every prompt. If it throws, the prompt is not sent. */
   checkBeforePrompt?(): Promise<void>;
+  /** Runs when the agent has ended a turn. A warning that it adds still joins that turn. */
+  checkAfterTurn?(completion: AgentTurnCompletion): void;
 }
 
 /** Sees each event of a turn just before the turn's reader does. */
@@ -177,6 +179,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       for (let pull = await first; !pull.done; pull = await outputs.next()) {
         const { event } = pull.value;
         this.#requests.observe(event);
+        if (event.type === 'turn.completed') this.#parts.checkAfterTurn?.(event.payload);
         while (mayFollowOwnEvents(event)) {
           const own = this.#takeOwnEvent(event);
           if (!own) break;

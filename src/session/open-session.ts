@@ -32,7 +32,7 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
     }
     const hostBinding = bindTools(tools, delegates?.binding, warn);
     const workspace = delegates?.workspace ?? workspaceOf(cwd, [agent.definition]);
-    const policy: Policy = { permissions, workspace, isHostTool: callsOneOf(hostBinding), warn };
+    const policy: Policy = { permissions, workspace, isHostTool: callsOneOf(hostBinding, warn), warn };
     const opened = await openConversation({ agent, rules, options, warnings, hostBinding });
     return createSession({
       ...opened,

@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { findKnownAgent, knownAgents } from 'acp-host/agents';
 import { afterEach, expect, test, vi } from 'vitest';
+import { writeFiles } from '../session/helpers.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 
 afterEach(() => void vi.unstubAllEnvs());
@@ -49,7 +51,44 @@ test("with no session, Qwen's rules go to a file in the user's cache", () => {
   expect(rules.permissions.ask).toContain('Edit');
 });
 
-test("the caller's own defaults file for Qwen is kept", () => {
+test('with no session, the path of a defaults file for Qwen that is not on this machine is kept', () => {
   const env = { QWEN_CODE_SYSTEM_DEFAULTS_PATH: '/etc/mine.json' };
   expect(askingEnv('qwen', env)).toEqual(env);
+});
+
+test.each([
+  ['QWEN_CODE_SYSTEM_DEFAULTS_PATH', 'system-defaults.json'],
+  ['QWEN_CODE_SYSTEM_SETTINGS_PATH', 'settings.json'],
+])("Qwen's rules are added to the defaults that %s leads to", (variable, name) => {
+  vi.stubEnv('XDG_CACHE_HOME', temporaryFolder());
+  const defaults =
+    '\uFEFF// Ours\r\n{ "ui": { "theme": "x" }, "permissions": { "deny": ["Read"], "ask": ["web_fetch"] } }';
+  const folder = writeFiles(temporaryFolder(), { 'system-defaults.json': defaults });
+  const env = { [variable]: join(folder, name) };
+
+  expect(JSON.parse(readFileSync(askingEnv('qwen', env).QWEN_CODE_SYSTEM_DEFAULTS_PATH, 'utf8'))).toEqual({
+    ui: { theme: 'x' },
+    permissions: { deny: ['Read'], ask: expect.arrayContaining(['web_fetch', 'Edit']) },
+  });
+  writeFiles(folder, { 'system-defaults.json': '{ "permissions": ' });
+  expect(() => askingEnv('qwen', env)).toThrow('system-defaults.json');
+});
+
+test("OpenCode's rules repeat the denials of the user and the project, and none of their allowances", () => {
+  const HOME = writeFiles(temporaryFolder(), {
+    '.config/opencode/opencode.jsonc':
+      '{ /* Mine */ "permission": { "bash": { "git *": "deny", "git log": "allow" } }, }',
+    'project/opencode.json': JSON.stringify({ tools: { write: false }, permission: { 'tracker*': 'deny' } }),
+  });
+  const env = findKnownAgent('opencode').asking.env({
+    env: { HOME },
+    cwd: join(HOME, 'project'),
+    mayApproveCommands: true,
+  });
+
+  expect(JSON.parse(env.OPENCODE_CONFIG_CONTENT).agent.build.permission).toMatchObject({
+    'bash *': { '*': 'ask', 'git *': 'deny', 'git log': 'ask' },
+    'edit *': { '*': 'deny' },
+    'tracker*_* *': 'deny',
+  });
 });

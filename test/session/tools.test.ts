@@ -97,3 +97,26 @@ test('an agent that cannot reach the tools is refused', async () => {
     message: expect.stringContaining('mcpCapabilities.http'),
   });
 });
+
+test('a turn warns, with the remedy, until the agent has listed the tools', async () => {
+  const script = { initialize, turns: [[{ say: 'Hi' }]] };
+  const { session, sent } = await open(script, { tools, like: 'gemini', permissions: 'all' });
+  expect((await session.prompt('Go').result).warnings).toEqual([
+    { code: 'host_tools_unlisted', message: expect.stringContaining('only in a folder that it trusts') },
+  ]);
+
+  await (await connect(sent)).client.listTools();
+  expect((await session.prompt('Go').result).warnings).toEqual([]);
+});
+
+test.each(['mcp__host__add', 'host_add'])(
+  'a call known only by the title %s is denied, and a warning says why',
+  async (title) => {
+    const { session, answers } = await open({ initialize, turns: [[{ ask: { title } }]] }, { tools });
+    expect((await session.prompt('Go').result).warnings).toContainEqual({
+      code: 'host_tool_unidentified',
+      message: expect.stringContaining('does not say which server'),
+    });
+    expect(answers()).toEqual(['reject']);
+  },
+);

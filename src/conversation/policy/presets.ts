@@ -12,7 +12,7 @@ export type PermissionPreset = (typeof PRESETS)[number];
 
 export interface PresetScope {
   readonly workspace: Workspace;
-  isHostTool(toolCall: AgentToolCall): boolean;
+  isHostTool(toolCall: AgentToolCall, title: string): boolean;
 }
 
 /** A preset approves only a call that it fully understands: all that the agent ever said of it must fit its kind. */
@@ -23,7 +23,7 @@ export async function presetAllows(
 ): Promise<boolean> {
   if (preset === 'all') return true;
   if (!toolCall || incomplete) return false;
-  if (policy.isHostTool(toolCall)) return true;
+  if (policy.isHostTool(toolCall, title)) return true;
   if (preset === 'deny') return false;
 
   const states = [...earlier, toolCall];

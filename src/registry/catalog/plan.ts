@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { deepFreeze } from '../../support/freeze.js';
 import { describeIssues, parseOptions } from '../../support/options.js';
 import { escapeControls, quote } from '../../support/text.js';
+import { compareVersions } from '../../support/versions.js';
 import { sha256 } from '../digest.js';
 import { AcpRegistryError } from '../errors.js';
 import { distributionSchema } from './distribution.js';
@@ -9,7 +10,6 @@ import { type AcpDistribution, type AcpRegistryEntry, identity } from './entry.j
 import { runsOn, searchAcpRegistry } from './search.js';
 import type { AcpRegistrySnapshot } from './snapshot.js';
 import { currentAcpTarget } from './target.js';
-import { compareVersions } from './versions.js';
 
 /** One exact installation. It is plain JSON, so it can be reviewed, stored and installed later. */
 export interface AcpInstallPlan {

@@ -3,7 +3,7 @@ import { mkdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
 import { codeOf } from '../../support/errors.js';
-import { compareVersions } from '../catalog/versions.js';
+import { compareVersions } from '../../support/versions.js';
 import { LONGEST_INSTALL_MS } from '../install/options.js';
 import { namesIn } from '../records.js';
 import { stateOf, thisProcess } from './owner.js';

@@ -3,10 +3,12 @@ import * as z from 'zod';
 import type { AskingRules } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
+import type { AcpDialect } from '../../provider/dialect.js';
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
+import { compareVersions } from '../../support/versions.js';
 import { type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
 
@@ -35,6 +37,7 @@ export function planLaunch(agent: FoundAgent, rules: AskingRules, permissions: P
   const launch = agent.placement.planLaunch();
   const variables = rules.env?.({
     env: launch.env,
+    cwd: agent.placement.cwd,
     mayApproveCommands: typeof permissions === 'function',
     writeFile(name, content) {
       assertCarried(agent, 'generated files');
@@ -48,6 +51,49 @@ export function planLaunch(agent: FoundAgent, rules: AskingRules, permissions: P
   launch.args = [...launch.args, ...(rules.args ?? [])];
   launch.env = { ...launch.env, ...variables };
   return launch;
+}
+
+/** The agent's dialect, extended to send the rules that go with an opening and to check that the others arrived. */
+export function askingDialect({ name, definition, isWrapped }: FoundAgent, rules: AskingRules, warn: Warn): AcpDialect {
+  const dialect = definition?.dialect;
+  return {
+    ...dialect,
+    sessionMeta: rules.sessionMeta ?? dialect?.sessionMeta,
+    async checkOpening(opened) {
+      await dialect?.checkOpening?.(opened);
+      const arrived = await rules.confirm?.(opened);
+      if (arrived === false) {
+        throw new AcpHostError(
+          'agent_cannot_ask',
+          `The rules that make ${quote(name)} ask did not reach it. If a wrapper starts it, the wrapper must hand on ` +
+            'its environment variables and share the temporary folder. Otherwise set the permissions to "all".',
+        );
+      }
+      if (arrived || !rules.env || !isWrapped) return;
+      warn(
+        'policy_may_not_hold',
+        `The rules that make ${quote(name)} ask travel in environment variables, and nothing confirms that your command hands them on.`,
+      );
+    },
+  };
+}
+
+export function assertVersionAsks(
+  { name, definition }: FoundAgent,
+  rules: AskingRules,
+  version: string | undefined,
+): void {
+  if (version === undefined) return;
+  const failing = rules.failingVersions?.find(
+    ({ from, through }) => compareVersions(from, version) <= 0 && compareVersions(version, through) <= 0,
+  );
+  if (!failing) return;
+  const upgrade = definition?.install ? `upgrade it: ${definition.install}` : 'upgrade it.';
+  throw new AcpHostError(
+    'agent_cannot_ask',
+    `${quote(name)} is version ${quote(version)}, and versions ${failing.from} to ${failing.through} act without asking. ` +
+      `Set the permissions to "all", or ${upgrade}`,
+  );
 }
 
 function assertCarried({ name, placement }: FoundAgent, cargo: Cargo): void {

@@ -17,6 +17,8 @@ export interface FoundAgent {
   readonly name: string;
   readonly definition: AgentDefinition | undefined;
   readonly placement: Placement;
+  /** The caller's own command starts it, and may not hand on what it is given. */
+  readonly isWrapped?: boolean;
 }
 
 export async function findAgent({
@@ -46,7 +48,8 @@ export async function findAgent({
   }
   const { command, args = [] } = agent;
   const placement = await localPlacement({ command, args, cwd, env, definition, descendants });
-  return { name: name ?? basename(command), definition, placement };
+  const isWrapped = definition && basename(command) !== basename(definition.command);
+  return { name: name ?? basename(command), definition, placement, isWrapped };
 }
 
 function definitionOf(agent: string | AgentDefinition): AgentDefinition {

@@ -5,6 +5,7 @@ import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
 import type { TurnObserver } from '../../conversation/running-turn.js';
 import { Settings } from '../../conversation/settings.js';
 import type { Warnings } from '../../conversation/warnings.js';
+import type { AgentTurnCompletion } from '../../protocol/events.js';
 import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
 import type { AcpHostFacilities } from '../../provider/facilities/contracts.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
@@ -15,10 +16,11 @@ import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
 import type { SessionBinding } from '../binding.js';
 import type { OpenSessionOptions } from '../options.js';
+import type { Launch } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
 import { type AgentInfo, readAgentInfo } from './agent-info.js';
-import { planLaunch } from './asking.js';
+import { askingDialect, assertVersionAsks, planLaunch } from './asking.js';
 import type { FoundAgent } from './find-agent.js';
 import { startAgent } from './start-agent.js';
 import { workspaceOf } from './workspace.js';
@@ -44,21 +46,36 @@ export interface OpenConversation {
 /** Opens the conversation of a session or of a delegate. If it fails, nothing is left running. */
 export async function openConversation(opening: ConversationOpening): Promise<OpenConversation> {
   const { agent, rules, options, warnings } = opening;
-  const instance = await start(opening);
+  let toolsReached = false;
+  const instance = await start(opening, () => {
+    toolsReached = true;
+  });
   const close = (): Promise<void> => instance.dispose();
   try {
+    const info = await readAgentInfo(agent, instance);
+    assertVersionAsks(agent, rules, info.version);
     const sessionId = parseAgentSessionId(crypto.randomUUID());
     const source = await createOrResume(instance, sessionId, opening);
     // This layer always asks the driver for selectable settings.
     const port = source.configuration as Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
     const settings = new Settings(port, rules.settings);
     await settings.apply(options, options.signal);
-    const info = await readAgentInfo(agent, instance);
     options.signal?.throwIfAborted();
 
     async function checkBeforePrompt(): Promise<void> {
       if (!(await settings.restoreAskingMode())) return;
       warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
+    }
+
+    function checkAfterTurn({ outcome }: AgentTurnCompletion): void {
+      // A turn that was cut short may have ended before the agent came to the tools.
+      if (!opening.hostBinding || toolsReached || outcome !== 'completed') return;
+      const remedy =
+        agent.definition?.mcpRemedy ?? 'Check that its settings allow MCP servers, and that it can reach 127.0.0.1.';
+      warnings.add(
+        'host_tools_unlisted',
+        `${quote(agent.name)} never asked for the host's tools, so its model had none of them. ${remedy}`,
+      );
     }
 
     const { conversationId } = source.binding;
@@ -69,6 +86,7 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
         warnings,
         observers: policyObservers(opening),
         checkBeforePrompt,
+        checkAfterTurn,
       }),
       source,
       binding: { version: 1, agent: agent.name, cwd: agent.placement.cwd, conversationId },
@@ -87,19 +105,24 @@ function policyObservers({ agent: { definition, placement }, options, warnings }
   return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { cancels })];
 }
 
-function start({ agent, rules, options, hostBinding }: ConversationOpening): Promise<AgentProviderInstance> {
-  const { sessionMeta } = rules;
-  const dialect = agent.definition?.dialect;
+function start(opening: ConversationOpening, onToolsReached: () => void): Promise<AgentProviderInstance> {
+  const { agent, rules, options, warnings, hostBinding } = opening;
   const launch = planLaunch(agent, rules, options.permissions ?? 'deny');
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
   return startAgent(agent, launch, options, {
-    dialect: sessionMeta ? { ...dialect, sessionMeta } : dialect,
+    dialect: askingDialect(agent, rules, warnings.add),
+    signInMethod: unattendedSignIn(agent, launch),
     host: facilitiesFor(agent, options.host),
     mcpServers: options.mcpServers,
-    sessionMcpBinding: hostBinding && servedOverLoopback,
+    sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
     // Each turn has a deadline of its own, which may be longer than the default.
     limits: { promptTimeoutMs: Number.POSITIVE_INFINITY },
   });
+}
+
+function unattendedSignIn({ definition }: FoundAgent, { env }: Launch): string | undefined {
+  const { methodId, variables } = definition?.unattendedSignIn ?? {};
+  return !variables || variables.some((name) => env[name]?.trim()) ? methodId : undefined;
 }
 
 function createOrResume(

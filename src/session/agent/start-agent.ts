@@ -23,6 +23,7 @@ export function startAgent(
     configuration: 'selectable',
     parsing: 'lenient',
     forms: 'host',
+    notices: true,
     dialect: definition?.dialect,
     onDiagnostic,
     ...driverOptions,

@@ -1,27 +1,66 @@
 import type { AgentDefinition } from '../../agents/known-agent.js';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
+type VariableList = AgentDefinition['variables'];
 
 const PROXIES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
 const PROXY_EXCEPTIONS = ['NO_PROXY', 'no_proxy'];
-const COMMON: AgentDefinition['variables'] = {
+const OPT_OUTS = [
+  ...['DO_NOT_TRACK', 'DISABLE_TELEMETRY', 'DISABLE_ERROR_REPORTING', 'DISABLE_AUTOUPDATER', 'DISABLE_UPDATES'],
+  ...['DISABLE_BUG_COMMAND', 'DISABLE_FEEDBACK_COMMAND', 'NO_UPDATE_NOTIFIER', 'OTEL_SDK_DISABLED'],
+];
+/** The tools that an agent runs have opt-outs too, such as `NEXT_TELEMETRY_DISABLED` and `HOMEBREW_NO_ANALYTICS`. */
+const OPT_OUT_ENDING = /_(TELEMETRY_(DISABLED?|OPT_?OUT)|(NO|DISABLE)_(TELEMETRY|ANALYTICS))$/;
+const COMMON: VariableList = {
   names: [
     ...['HOME', 'PATH', 'USER', 'LOGNAME', 'SHELL', 'TMPDIR', 'LANG', 'LANGUAGE', 'TZ'],
     ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'],
     ...PROXIES,
     ...PROXY_EXCEPTIONS,
+    ...OPT_OUTS,
   ],
   prefixes: ['LC_', 'XDG_'],
 };
 
+/** A cloud's credentials open far more than a model, so they go only to an agent that has one of its switches. */
+const CLOUDS: readonly (VariableList & { readonly switches: readonly string[] })[] = [
+  {
+    switches: [
+      'CLAUDE_CODE_USE_BEDROCK',
+      'CLAUDE_CODE_USE_MANTLE',
+      'CLAUDE_CODE_USE_ANTHROPIC_AWS',
+      'AWS_BEARER_TOKEN_BEDROCK',
+    ],
+    names: [],
+    prefixes: ['AWS_'],
+  },
+  {
+    switches: ['CLAUDE_CODE_USE_VERTEX', 'GOOGLE_GENAI_USE_VERTEXAI', 'GOOGLE_VERTEX_PROJECT'],
+    names: ['GOOGLE_APPLICATION_CREDENTIALS', 'GOOGLE_API_KEY', 'GCLOUD_PROJECT', 'CLOUD_ML_REGION'],
+    prefixes: ['GOOGLE_CLOUD_', 'CLOUDSDK_', 'VERTEX_'],
+  },
+  { switches: ['CLAUDE_CODE_USE_FOUNDRY', 'AZURE_RESOURCE_NAME'], names: [], prefixes: ['AZURE_'] },
+];
+
 /** The few variables that any program needs, those that this agent reads, and then the caller's. */
 export function environmentFor(overrides: Variables = {}, definition?: AgentDefinition): Record<string, string> {
   const lists = definition ? [COMMON, definition.variables] : [COMMON];
-  const inherited = Object.entries(process.env).filter(([name]) =>
-    lists.some(({ names, prefixes }) => names.includes(name) || prefixes.some((prefix) => name.startsWith(prefix))),
-  );
-  const all = Object.entries({ ...definition?.defaultEnv, ...Object.fromEntries(inherited), ...overrides });
+  const own = { ...definition?.defaultEnv, ...inherit(lists), ...overrides };
+  const clouds = CLOUDS.filter(({ switches }) => switches.some((name) => isOn(own[name])));
+  const all = Object.entries({ ...definition?.defaultEnv, ...inherit([...lists, ...clouds]), ...overrides });
   return Object.fromEntries(all.filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
+
+function inherit(lists: readonly VariableList[]): Variables {
+  const isListed = (name: string): boolean =>
+    lists.some(({ names, prefixes }) => names.includes(name) || prefixes.some((prefix) => name.startsWith(prefix)));
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => isListed(name) || OPT_OUT_ENDING.test(name)),
+  );
+}
+
+function isOn(value = ''): boolean {
+  return !/^(0|false|no|off|)$/i.test(value.trim());
 }
 
 /** Through a proxy, the host's tools could not be reached, and their token would leave the machine. */

@@ -13,6 +13,8 @@ import { invalidOptions, messageOf } from '../../support/errors.js';
 import { callback, describeIssues } from '../../support/options.js';
 
 const HOST_SERVER_NAME = 'host';
+/** Agents write `mcp__host__add`, `host_add`, `host.add` and the like. */
+const TITLE_OF_HOST_TOOL = new RegExp(`^(?:mcp[_.]{1,2})?${HOST_SERVER_NAME}(?:__|[_./-])(.+)$`);
 
 /** A function of yours that the agent can call. */
 export interface HostTool<Input = unknown> {
@@ -70,26 +72,50 @@ export function bindTools(
   };
 }
 
-/** A server's name is set only where the agent's dialect can vouch for it. */
-export function callsOneOf(binding: AgentHostBinding | undefined): (toolCall: AgentToolCall) => boolean {
+/** A server's name is set only where the agent's dialect can vouch for it. A title alone earns only a warning. */
+export function callsOneOf(
+  binding: AgentHostBinding | undefined,
+  warn: Warn,
+): (toolCall: AgentToolCall, title: string) => boolean {
   const names = new Set(binding?.tools.map(({ name }) => name));
-  return ({ serverName, toolName = '' }) => serverName === HOST_SERVER_NAME && names.has(toolName);
+  const warned = new Set<string>();
+  return ({ serverName, toolName = '' }, title) => {
+    if (serverName !== undefined) return serverName === HOST_SERVER_NAME && names.has(toolName);
+    const claimed = TITLE_OF_HOST_TOOL.exec(title)?.[1] ?? '';
+    if (names.has(claimed) && !warned.has(claimed)) {
+      warned.add(claimed);
+      warn(
+        'host_tool_unidentified',
+        `A call looks like the host's tool "${claimed}", but this agent, or this version of it, does not say which ` +
+          'server a call goes to, so it is not approved as one. Upgrade the agent, or approve it in a permissions function.',
+      );
+    }
+    return false;
+  };
 }
 
-export const servedOverLoopback: AcpSessionMcpBinding = {
-  transport: 'http',
-  async create({ hostBinding, signal }) {
-    // Most sessions have no tools, and need not load an MCP server.
-    const { startDelegationMcpBridge } = await import('../../orchestration/mcp/bridge.js');
-    const { server, release } = await startDelegationMcpBridge({
-      binding: hostBinding,
-      name: HOST_SERVER_NAME,
-      signal,
-    });
-    const headers = Object.entries(server.headers).map(([name, value]) => ({ name, value }));
-    return { mcpServers: [{ type: 'http', name: server.name, url: server.url, headers }], release };
-  },
-};
+/** Serves a session's tools to its agent. `onReached` is called whenever the agent lists them or calls one. */
+export function servedOverLoopback(onReached: () => void): AcpSessionMcpBinding {
+  return {
+    transport: 'http',
+    async create({ hostBinding, signal }) {
+      // Most sessions have no tools, and need not load an MCP server.
+      const { startDelegationMcpBridge } = await import('../../orchestration/mcp/bridge.js');
+      const invoke: AgentHostBinding['invoke'] = (invocation) => {
+        onReached();
+        return hostBinding.invoke(invocation);
+      };
+      const { server, release } = await startDelegationMcpBridge({
+        binding: { ...hostBinding, invoke },
+        name: HOST_SERVER_NAME,
+        signal,
+        onToolsListed: onReached,
+      });
+      const headers = Object.entries(server.headers).map(([name, value]) => ({ name, value }));
+      return { mcpServers: [{ type: 'http', name: server.name, url: server.url, headers }], release };
+    },
+  };
+}
 
 async function callTool(tool: HostTool, input: unknown, signal: AbortSignal): Promise<AgentHostToolResult> {
   const checked = tool.input ? await tool.input['~standard'].validate(input) : { value: input };

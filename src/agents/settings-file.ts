@@ -1,0 +1,34 @@
+import { readFileSync } from 'node:fs';
+import { type ParseError, parse } from 'jsonc-parser';
+import { codeOf, invalidOptions, messageOf } from '../support/errors.js';
+import { isRecord } from '../support/options.js';
+import { quote } from '../support/text.js';
+
+/**
+ * Reads an agent's own settings, as JSON with comments, or returns nothing if there is no such file. One that cannot
+ * be read is an error, since it may hold a rule that must be kept.
+ */
+export function readSettingsFile(path: string): Record<string, unknown> | undefined {
+  const refusal = (problem: string): Error =>
+    invalidOptions(
+      `Permission rules cannot be added to the agent's settings in ${quote(path)}: ${problem}. Correct the file.`,
+    );
+  let text: string;
+  try {
+    text = readFileSync(path, 'utf8');
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw refusal(messageOf(error));
+  }
+  const errors: ParseError[] = [];
+  const settings = parse(text.trim(), errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  if (errors.length > 0 || !isRecord(settings)) throw refusal('it is not a JSON object');
+  return settings;
+}
+
+/** Merges objects deeply, as the agents do: a key that both have keeps its place, and takes the later value. */
+export function mergeSettings(base: unknown, later: unknown): unknown {
+  if (!isRecord(base) || !isRecord(later)) return later ?? base;
+  const merged = Object.entries(later).map(([key, value]) => [key, mergeSettings(base[key], value)]);
+  return { ...base, ...Object.fromEntries(merged) };
+}
