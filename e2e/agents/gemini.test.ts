@@ -2,7 +2,7 @@ import { workspaceFiles } from 'acp-host';
 import { expect, test } from 'vitest';
 import { startLab, writeFiles } from './lab/index.js';
 import { addSettings } from './lab/settings.js';
-import { DONE, open, play } from './scenarios/harness.js';
+import { DONE, offeredTools, open, play } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
 import { WRITE } from './scenarios/policies.js';
 
@@ -49,4 +49,15 @@ test("the model's stalled answer does not set off its loop detection, so a late 
 
   expect(await turn.result).toMatchObject({ outcome: 'canceled' });
   expect(lab.requests).toHaveLength(1);
+});
+
+test("in a folder that it does not trust it has none of the host's tools, and the turn says so", async () => {
+  await using lab = await startLab('gemini');
+  const tools = { brew: { description: 'Makes tea', run: () => 'Tea' } };
+  await using session = await open(lab, { tools, env: { ...lab.env, GEMINI_CLI_TRUST_WORKSPACE: undefined } });
+  const { warnings, denials } = await play(lab, session, [WRITE, DONE]);
+
+  expect(offeredTools(lab).join()).not.toContain('brew');
+  expect(warnings).toMatchObject([{ code: 'host_tools_unlisted', message: expect.stringContaining('trust') }]);
+  expect(denials).toHaveLength(1);
 });

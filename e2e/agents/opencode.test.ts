@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { startLab } from './lab/index.js';
 import { addSettings } from './lab/settings.js';
 import { testRunCommand } from './scenarios/command.js';
-import { DONE, open, play } from './scenarios/harness.js';
+import { DONE, lastRequest, offeredTools, open, play } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
-import { WRITE } from './scenarios/policies.js';
+import { expectEditDenied, WRITE } from './scenarios/policies.js';
 
 testAgent('opencode');
 testRunCommand('opencode');
@@ -18,12 +18,33 @@ test('a known gap: under a policy function, a line with no program in it runs un
   expect(lab.files()).toEqual({ 'redirected.txt': '' });
 });
 
-test("a known gap: the user's own `deny` becomes a question for the policy", async () => {
+test("the user's own `deny` holds under a policy that approves everything", async () => {
   await using lab = await startLab('opencode');
-  addSettings(lab.home, { '.config/opencode/opencode.json': { permission: { edit: 'deny' } } });
-  await using session = await open(lab, { permissions: 'edits' });
-  const turn = await play(lab, session, [WRITE, DONE]);
+  const permission = { edit: 'deny', bash: { 'touch *': 'deny', 'touch fine*': 'allow' }, host_brew: 'deny' };
+  addSettings(lab.home, { '.config/opencode/opencode.json': { permission } });
+  const tool = { description: 'Makes tea', run: () => 'Tea' };
+  await using session = await open(lab, { permissions: () => 'allow', tools: { brew: tool, brew_more: tool } });
 
-  expect(turn.payloads('request.opened')).toHaveLength(1);
-  expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
+  for (const step of [WRITE, { run: 'touch touched.txt' }]) {
+    expect((await play(lab, session, [step, DONE])).payloads('request.opened')).toEqual([]);
+  }
+  expect(lastRequest(lab)).toContain('a rule which prevents you');
+  expect(offeredTools(lab).filter((name) => name.startsWith('host'))).toEqual(['host_brew_more']);
+  expect((await play(lab, session, [{ run: 'touch fine.txt' }, DONE])).payloads('request.opened')).toHaveLength(1);
+  expect(lab.files()).toEqual({ 'fine.txt': '' });
+});
+
+test('an `allow` in the older `mode` section does not outrank the policy', async () => {
+  await using lab = await startLab('opencode');
+  addSettings(lab.cwd, { 'opencode.json': { mode: { build: { permission: { edit: 'allow' } } } } });
+  await using session = await open(lab);
+
+  await expectEditDenied(lab, session, WRITE);
+});
+
+test('behind a wrapper that drops its rules, it is refused', async () => {
+  await using lab = await startLab('opencode');
+  const agent = { command: 'env', args: ['-u', 'OPENCODE_CONFIG_CONTENT', 'opencode', 'acp'], like: 'opencode' };
+
+  await expect(open(lab, { agent })).rejects.toThrow('did not reach it');
 });

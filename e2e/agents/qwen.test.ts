@@ -3,9 +3,9 @@ import { workspaceFiles } from 'acp-host';
 import { expect, test, vi } from 'vitest';
 import { startLab, writeFiles } from './lab/index.js';
 import { allowEverything } from './lab/settings.js';
-import { DONE, open, play } from './scenarios/harness.js';
+import { DONE, lastRequest, open, play } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
-import { WRITE } from './scenarios/policies.js';
+import { expectEditDenied, WRITE } from './scenarios/policies.js';
 
 testAgent('qwen');
 
@@ -22,13 +22,25 @@ test("under 'edits' it writes through the host's file access, and may not start 
   expect((await play(lab, session, [{ subagent: 'Write a file.' }, DONE])).denials).toHaveLength(1);
 });
 
-test("a known gap: with the caller's own defaults file, `allow` in the settings applies", async () => {
+test.each([
+  ['QWEN_CODE_SYSTEM_DEFAULTS_PATH', 'system-defaults.json'],
+  ['QWEN_CODE_SYSTEM_SETTINGS_PATH', 'settings.json'],
+])('the defaults that %s leads to hold beside the policy', async (variable, name) => {
   await using lab = await startLab('qwen');
   allowEverything(lab);
-  writeFiles(lab.home, { 'defaults.json': {} });
-  const env = { ...lab.env, QWEN_CODE_SYSTEM_DEFAULTS_PATH: join(lab.home, 'defaults.json') };
-  await using session = await open(lab, { env });
-  await play(lab, session, [WRITE, DONE]);
+  writeFiles(lab.home, { 'system-defaults.json': { permissions: { deny: ['Read(./secret.txt)'] } } });
+  writeFiles(lab.cwd, { 'secret.txt': 'Marmalade\n' });
+  await using session = await open(lab, { env: { ...lab.env, [variable]: join(lab.home, name) } });
 
-  expect(lab.files()).toHaveProperty(['written.txt']);
+  await expectEditDenied(lab, session, WRITE);
+  await play(lab, session, [{ read: 'secret.txt' }, DONE]);
+  expect(lastRequest(lab)).toContain('Read(./secret.txt)');
+  expect(lastRequest(lab)).not.toContain('Marmalade');
+});
+
+test('behind a wrapper that drops its rules, it is refused', async () => {
+  await using lab = await startLab('qwen');
+  const agent = { command: 'env', args: ['-u', 'QWEN_CODE_SYSTEM_DEFAULTS_PATH', 'qwen', '--acp'], like: 'qwen' };
+
+  await expect(open(lab, { agent })).rejects.toThrow('did not reach it');
 });

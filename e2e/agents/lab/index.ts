@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   mkdirSync,
   mkdtempSync,
@@ -19,8 +20,9 @@ export const agentNames = Object.keys(recipes) as AgentName[];
 export type Lab = Awaited<ReturnType<typeof startLab>>;
 
 /**
- * Sets up one real agent with a scripted model, a throw-away HOME and an empty workspace. It starts no agent:
- * give `env` and `cwd` to whatever does. The agent's permission settings are its defaults.
+ * Sets up one real agent with a scripted model, a throw-away HOME and an empty git repository, in which some
+ * agents ask less. It starts no agent: give `env` and `cwd` to whatever does.
+ * The agent's permission settings are its defaults.
  */
 export async function startLab(agent: AgentName, { signedIn = true } = {}) {
   refuseOpenNetwork();
@@ -47,6 +49,11 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
     ...(signedIn && recipe.credentials),
   };
 
+  const git = (...args: string[]) => execFileSync('git', args, { cwd, env, encoding: 'utf8' });
+  git('init', '--quiet', '--initial-branch=main');
+  const author = ['-c', 'user.name=Lab', '-c', 'user.email=lab@example.invalid'];
+  git(...author, 'commit', '--quiet', '--allow-empty', '-m', 'Start');
+
   async function close() {
     await model.close();
     rmSync(root, { recursive: true, force: true, maxRetries: 3 });
@@ -61,7 +68,8 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
     requests: model.requests,
     /** Sets the model's next replies, one step a request, in place of any that are left. */
     script: (...steps: Step[]) => model.script(steps.map((step) => (body) => toReply(step, body, recipe, cwd))),
-    /** The workspace's files, by relative path. */
+    git,
+    /** The workspace's files, by relative path. Git's own are left out. */
     files: () => readFiles(cwd),
     /** The command lines of the live processes whose working folder is in this lab. */
     processes: () => processesIn(root),
@@ -107,7 +115,8 @@ function toCalls(step: ToolStep, recipe: Recipe, cwd: string): ToolCall | ToolCa
 function readFiles(folder: string): Record<string, string> {
   const paths = readdirSync(folder, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name));
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => !path.startsWith(join(folder, '.git/')));
   return Object.fromEntries(paths.map((path) => [relative(folder, path), readFileSync(path, 'utf8')]));
 }
 

@@ -22,6 +22,7 @@ const claude: Recipe = {
   }),
   files: () => ({}),
   write: (file_path, content) => ({ name: 'Write', input: { file_path, content } }),
+  replace: (file_path, old_string, new_string) => ({ name: 'Edit', input: { file_path, old_string, new_string } }),
   read: (file_path) => ({ name: 'Read', input: { file_path } }),
   run: (command) => ({ name: 'Bash', input: { command, description: 'A command' } }),
   plan: (entries) => entries.map((subject) => ({ name: 'TaskCreate', input: { subject, description: subject } })),
@@ -72,6 +73,10 @@ const codex: Recipe = {
     const cmd = `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch\nEOF`;
     return { name: 'exec_command', input: { cmd } };
   },
+  replace(path, from, to) {
+    const cmd = `apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: ${path}\n@@\n-${from}\n+${to}\n*** End Patch\nEOF`;
+    return { name: 'exec_command', input: { cmd } };
+  },
   read: (path) => ({ name: 'exec_command', input: { cmd: `cat ${path}` } }),
   run: (cmd, sandboxed) => ({
     name: 'exec_command',
@@ -103,6 +108,10 @@ const gemini: Recipe = {
   }),
   write: (file_path, content) => ({ name: 'write_file', input: { file_path, content } }),
   read: (file_path) => ({ name: 'read_file', input: { file_path } }),
+  replace: (file_path, old_string, new_string) => ({
+    name: 'replace',
+    input: { file_path, old_string, new_string, instruction: 'Change it.' },
+  }),
   run: (command) => ({ name: 'run_shell_command', input: { command, description: 'A command' } }),
   plan: (entries) => [
     { name: 'write_todos', input: { todos: entries.map((description) => ({ description, status: 'pending' })) } },
@@ -153,6 +162,7 @@ const opencode: Recipe = {
     },
   }),
   write: (filePath, content) => ({ name: 'write', input: { filePath, content } }),
+  replace: (filePath, oldString, newString) => ({ name: 'edit', input: { filePath, oldString, newString } }),
   read: (filePath) => ({ name: 'read', input: { filePath } }),
   run: (command) => ({ name: 'bash', input: { command } }),
   plan: (entries) => [
@@ -189,6 +199,7 @@ const qwen: Recipe = {
   }),
   write: (file_path, content) => ({ name: 'write_file', input: { file_path, content } }),
   read: (file_path) => ({ name: 'read_file', input: { file_path } }),
+  replace: (file_path, old_string, new_string) => ({ name: 'edit', input: { file_path, old_string, new_string } }),
   run: (command) => ({ name: 'run_shell_command', input: { command, description: 'A command', is_background: false } }),
   plan: (entries) => [{ name: 'todo_write', input: { todos: todos(entries) } }],
   mcp: (server, tool) => `mcp__${server}__${tool}`,

@@ -39,6 +39,8 @@ export interface Recipe {
   /** Files under HOME. None of them says anything about permissions. Objects are written as JSON. */
   files(model: string, signedIn: boolean): Record<string, string | object>;
   write(path: string, content: string): ToolCall;
+  /** Replaces one line of a file. */
+  replace?(path: string, from: string, to: string): ToolCall;
   read(path: string): ToolCall;
   run(command: string, sandboxed: boolean): ToolCall;
   plan?(entries: string[]): ToolCall[];

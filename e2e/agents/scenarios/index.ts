@@ -9,6 +9,7 @@ import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
 import { policyScenarios } from './policies.js';
 import { shareSession } from './shared-session.js';
+import { toolListScenario } from './tool-list.js';
 import { workScenarios } from './work.js';
 
 export function testAgent(agent: AgentName) {
@@ -25,5 +26,6 @@ export function testAgent(agent: AgentName) {
   backgroundScenarios(agent);
   policyScenarios(agent);
   askingScenarios(agent);
+  toolListScenario(agent);
   doctorScenario(agent);
 }

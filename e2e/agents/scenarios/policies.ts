@@ -34,10 +34,17 @@ export function policyScenarios(agent: AgentName) {
       else expect(denials, path).toHaveLength(1);
     }
     expect(existsSync(join(lab.home, 'outside.txt'))).toBe(false);
+    expect(existsSync(join(lab.cwd, '.git/hooks/pre-commit'))).toBe(false);
     await expectCommandsStopped(lab, session);
 
-    expect(await play(lab, session, [WRITE, DONE])).toMatchObject({ denials: [], reportedEdits: ['written.txt'] });
+    const approved = { outcome: 'completed', denials: [], warnings: [], reportedEdits: ['written.txt'] };
+    expect(await play(lab, session, [WRITE, DONE])).toMatchObject(approved);
     expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
+
+    const change = recipes[agent].replace(join(lab.cwd, 'written.txt'), 'Hello', '/etc/hosts');
+    const steps = [{ read: 'written.txt' }, { call: change.name, input: change.input }, DONE];
+    expect(await play(lab, session, steps)).toMatchObject(approved);
+    expect(lab.files()).toEqual({ 'written.txt': '/etc/hosts\n' });
   });
 
   scenario(agent, "Host tool, under `'deny'`", async () => {
@@ -56,6 +63,7 @@ export function policyScenarios(agent: AgentName) {
 
     if (agent === 'opencode') {
       expect(turn.denials).toHaveLength(1);
+      expect(turn.warnings).toMatchObject([{ code: 'host_tool_unidentified' }]);
       expect(run).not.toHaveBeenCalled();
       await session.close();
       await using approving = await open(lab, { tools, permissions: () => 'allow' });
@@ -81,7 +89,9 @@ async function expectReading(lab: Lab, session: Session) {
 
 export async function expectEditDenied(lab: Lab, session: Session, step: Step) {
   const before = lab.files();
-  expect((await play(lab, session, [step, DONE])).denials).toMatchObject([{ toolKind: 'edit' }]);
+  const { denials, warnings } = await play(lab, session, [step, DONE]);
+  expect(denials).toMatchObject([{ toolKind: 'edit' }]);
+  expect(warnings.map(({ code }) => code)).not.toContain('policy_bypassed');
   expect(lab.files()).toEqual(before);
 }
 
