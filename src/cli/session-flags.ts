@@ -1,5 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type OpenSessionOptions, openSession, type PermissionPreset, type Session } from '../session/index.js';
+import {
+  type OpenSessionOptions,
+  openSession,
+  type PermissionPolicy,
+  type PermissionPreset,
+  type Session,
+} from '../session/index.js';
 import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { type AgentFlags, addAgentFlags, withAgent } from './agent-choice.js';
@@ -8,7 +14,7 @@ import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
-import { claimNamedSession, type NamedSession } from './named-sessions.js';
+import { canonicalFolder, claimNamedSession, type NamedSession } from './named-sessions.js';
 import { askApproval } from './view/approval-dialog.js';
 import { showDelegates } from './view/delegates-view.js';
 import { canAsk } from './view/dialog.js';
@@ -69,8 +75,10 @@ export async function withSession(
   use: (session: Session) => Promise<void>,
 ): Promise<void> {
   const permissions = permissionsOf(flags);
+  const cwd = await canonicalFolder(flags.cwd);
+  const ask: PermissionPolicy = (request, context) => askApproval(request, context, cwd);
   const choices = {
-    permissions: permissions === 'ask' ? askApproval : permissions,
+    permissions: permissions === 'ask' ? ask : permissions,
     model: flags.model,
     config: flags.config,
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,

@@ -312,3 +312,33 @@ test('an approval shows a multi-line argument beside a diff, and what an earlier
   await terminal.after('Allow this?', enter);
   await terminal.status;
 });
+
+test('an approval follows relative paths from --cwd, and shows a shorter earlier command and lost fields', async () => {
+  const [project, outside] = [temporaryFolder(), join(temporaryFolder(), '.profile')];
+  writeFiles(project, { 'old.txt': 'precious\n' });
+  symlinkSync(outside, join(project, 'notes.txt'));
+  const agent = agentFrom(() => {
+    const options = [{ optionId: 'yes', name: 'Allow', kind: 'allow_once' }];
+    const edit = { toolCallId: 'edit', title: 'Edit', kind: 'edit' };
+    const shell = { toolCallId: 'shell', title: 'Bash', kind: 'execute' };
+    return {
+      turns: [
+        async (turn) => {
+          const ask = (toolCall) => turn.request('session/request_permission', { toolCall, options });
+          const content = [{ type: 'diff', path: 'old.txt', newText: 'x\n' }];
+          await ask({ ...edit, content, rawInput: { destination: 'notes.txt' } });
+          await turn.update({ sessionUpdate: 'tool_call', ...shell, rawInput: { command: 'rm -r a' } });
+          await ask({ ...shell, rawInput: { command: 'rm -r a/b' }, locations: ['a'] });
+        },
+      ],
+    };
+  });
+  const terminal = machine().inTerminal('run', ...agentFlags(agent), '--cwd', project, 'Go');
+  await terminal.after('-precious');
+  await terminal.after(`notes.txt leads to ${outside}`);
+  await terminal.after('Allow this?', enter);
+  await terminal.after('Earlier, the agent said of this call:\n  │ $ rm -r a\n');
+  await terminal.after('was invalid or too long');
+  await terminal.after('Allow this?', enter);
+  await terminal.status;
+});

@@ -1,26 +1,28 @@
-import { isAbsolute } from 'node:path';
+import { resolve } from 'node:path';
+// biome-ignore lint/style/noRestrictedImports: a person must see the same paths that a preset would judge.
+import { readArguments } from '../../conversation/policy/named-paths.js';
 import type { AgentContent, AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest } from '../../session/index.js';
-import { realLocation } from '../../support/paths.js';
+import { realLocation, unnormalizedJoin } from '../../support/paths.js';
 import { againstDisk, type Diff, diffLines } from './diff.js';
 import { paint, revealed } from './style.js';
 
 /** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
 const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
 
-/** Everything that the agent has said about an action, with each thing said once. */
-export async function describeAction({
-  title,
-  toolCall,
-  earlier = [],
-  incomplete,
-}: AgentApprovalRequest['subject']): Promise<string> {
-  const shown = [revealed(title), ...(toolCall ? await describe(toolCall, title) : [])];
+/** Everything that the agent has said about an action, with each thing said once. `cwd` is the agent's real folder. */
+export async function describeAction(
+  { title, toolCall, earlier = [], incomplete }: AgentApprovalRequest['subject'],
+  cwd: string,
+): Promise<string> {
+  const shown = [revealed(title), ...(toolCall ? await describe(toolCall, title, cwd) : [])];
   const presentLength = shown.length;
   for (const state of earlier.toReversed()) {
-    // Some agents stream a call's arguments, so an earlier text is often only the start of a later one.
-    const parts = await describe(state, title);
-    shown.push(...parts.filter((part) => !shown.some((later) => later.startsWith(part))));
+    // Some agents stream a call's arguments as text, so an earlier text is often only the start of a later one.
+    const texts = new Set(state.content.flatMap(describeContent));
+    const isShown = (part: string): boolean =>
+      shown.some((later) => (texts.has(part) ? later.startsWith(part) : later === part));
+    shown.push(...(await describe(state, title, cwd)).filter((part) => !isShown(part)));
   }
   if (shown.length > presentLength)
     shown.splice(presentLength, 0, paint('yellow', 'Earlier, the agent said of this call:'));
@@ -36,17 +38,19 @@ export function revealedLine(text: string): string {
 async function describe(
   { commandSummary, content, locations, input, toolKind }: AgentToolCall,
   title: string,
+  cwd: string,
 ): Promise<string[]> {
   const diffs: Diff[] = [];
-  for (const part of content) if (part.type === 'diff') diffs.push(await againstDisk(part));
+  for (const part of content) if (part.type === 'diff') diffs.push(await againstDisk(part, cwd));
   const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
+  const paths = [...otherPaths, ...diffs].map(({ path }) => path);
   return [
     ...(commandSummary && commandSummary !== title ? [`$ ${revealed(commandSummary)}`] : []),
     ...otherPaths.map(({ path }) => revealedLine(path)),
     ...diffs.map((diff) => diffLines(diff, revealedLine).join('\n')),
     ...content.flatMap(describeContent),
     ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
-    ...(await describeLinks([...otherPaths, ...diffs].map(({ path }) => path))),
+    ...(await describeLinks([...paths, ...readArguments(input).stated], cwd)),
   ];
 }
 
@@ -57,11 +61,12 @@ function describeContent(part: AgentContent): string[] {
 }
 
 /** Shows where symbolic links lead, since a link in the workspace can give any file a harmless name. */
-async function describeLinks(paths: readonly string[]): Promise<string[]> {
+async function describeLinks(paths: readonly string[], cwd: string): Promise<string[]> {
   const lines: string[] = [];
-  for (const path of new Set(paths.filter(isAbsolute))) {
-    const location = await realLocation(path).catch(() => path);
-    if (location !== path) lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
+  for (const path of new Set(paths)) {
+    const location = await realLocation(unnormalizedJoin(cwd, path)).catch(() => undefined);
+    if (location && location !== resolve(cwd, path))
+      lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
   }
   return lines;
 }

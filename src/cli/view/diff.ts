@@ -1,6 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { structuredPatch } from 'diff';
 import type { AgentContent } from '../../protocol/index.js';
+import { unnormalizedJoin } from '../../support/paths.js';
 import { formatBytes } from '../../support/text.js';
 import { paint } from './style.js';
 
@@ -26,10 +27,11 @@ export function diffLines({ path, oldText, newText }: Diff, safe: (text: string)
 }
 
 /** Agents give no old text for a file that they overwrite, so this reads it from disk to show what would be lost. */
-export async function againstDisk(diff: Diff): Promise<Diff> {
-  const facts = diff.oldText === null ? await stat(diff.path).catch(() => undefined) : undefined;
+export async function againstDisk(diff: Diff, cwd: string): Promise<Diff> {
+  const path = unnormalizedJoin(cwd, diff.path);
+  const facts = diff.oldText === null ? await stat(path).catch(() => undefined) : undefined;
   if (!facts?.isFile()) return diff;
-  const oldText = facts.size <= MAX_READ_BYTES ? await readFile(diff.path, 'utf8').catch(() => undefined) : undefined;
+  const oldText = facts.size <= MAX_READ_BYTES ? await readFile(path, 'utf8').catch(() => undefined) : undefined;
   return { ...diff, oldText: oldText ?? `(${formatBytes(facts.size)} that are not shown)\n` };
 }
 
