@@ -26,7 +26,7 @@ export function addAgentFlags(command: Command): Command {
       'or the command of any ACP agent, split into words with no shell',
       lastAgent('--command'),
     )
-    .option('--like <name>', 'the known agent that --command starts, so that it is made to ask')
+    .option('--like <name>', 'the known agent that --command starts, so that it is made to ask', lastAgent('--like'))
     .option('--cwd <folder>', 'the folder to work in (default: the current one)')
     .option('--clean-env', "pass only a short list of variables, and the agent's own");
 }

@@ -77,3 +77,8 @@ test('a file cannot fetch a variable that --clean-env keeps from the agent', asy
   expect(servers[0].args).toEqual([braced('TOKEN'), 'C']);
   expect(stderr).toContain("not set in the agent's environment");
 });
+
+test('a default may be another variable', async () => {
+  const file = { mcpServers: { local: { command: 'sh', args: [braced(`NONE:-${braced('BASE')}/data`)] } } };
+  expect((await serversOf({ file }, [], { BASE: '/srv' })).servers[0].args).toEqual(['/srv/data']);
+});

@@ -165,6 +165,11 @@ test.each([
   ['--image', 'text', 'not a PNG'],
   ['--mcp-config', '{\n"mcpServers": {\n"a": {}\n"b": {}}}', 'not JSON .comma expected on line 4'],
   ['--mcp-config', '{"token": hunter2}', 'not JSON'],
+  [
+    '--mcp-config',
+    '{"servers": {"a": {"url": "http://127.0.0.1:9", "headers": {"Key": "hunter2\\n"}}}}',
+    '"Key" of the server "a"',
+  ],
   ['--mcp-config', '{"tools": {}}', 'mcpServers'],
   ['--mcp-config', '['.repeat(200), 'nests deeper'],
   ['--mcp-config', '{"mcpServers": {"a": {"args": []}}}', 'either "command" or "url"'],
@@ -241,4 +246,9 @@ test('a denial prints the command or the paths beside the title', async () => {
   ];
   const { stderr } = await machine().run(['run', ...agentFlags(script), '--format=quiet', 'Go']);
   expect(stderr).toContain('Denied: Run it (rm -r build)\nDenied: Tidy up (a.txt)\n');
+});
+
+test('standard input is refused as the source of two inputs', async () => {
+  const { status, stderr } = await machine().run(['run', ...echo(), '--mcp-config', '-'], '{"mcpServers": {}}');
+  expect([status, stderr]).toEqual([2, expect.stringContaining('can be read only once')]);
 });

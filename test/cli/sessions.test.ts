@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -94,4 +95,23 @@ test('a record that there is no room for is named in the error', async () => {
   const { launch } = machine({ NODE_OPTIONS: "--import=data:text/javascript,process.on('SIGXFSZ',()=>{})" });
   const { stderr } = await launch('sh', ['-c', `ulimit -f 0; exec ${command}`]).ended;
   expect(stderr).toMatch(/EFBIG.*acp-host\/sessions\/\w+\.json/);
+});
+
+test('a name that version 0.1.0 stored decomposed still opens its conversation', async () => {
+  const { run, home, cwd } = machine();
+  const script = {
+    initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } },
+    turns: [[{ say: 'Hi' }]],
+  };
+  const agent = agentFlags(script);
+  const name = '한글'.normalize('NFD');
+  const first = await run(['run', ...agent, '--format=json', 'Go']);
+  const binding = { ...first.lines().at(-1).binding, conversationId: 'stored' };
+  const hash = createHash('sha256')
+    .update(JSON.stringify([name, agent[1], cwd]))
+    .digest('hex');
+  const record = { version: 1, name, updatedAt: '2026-12-25T12:00:00Z', binding };
+  writeFiles(join(home, STORE), { [`${hash}.json`]: JSON.stringify(record) });
+  const second = await run(['run', ...agent, '-s', name, '--format=json', 'Go']);
+  expect(second.lines().at(-1)).toMatchObject({ exitCode: 0, binding: { conversationId: 'stored' } });
 });

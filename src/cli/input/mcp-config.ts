@@ -37,6 +37,11 @@ async function toServer(entry: McpEntry, variables: McpVariables, file: InputFil
   reportVariables(variables, `${file.path}: the server ${quote(name)}`);
 
   if (type !== 'stdio') {
+    const broken = pairs.find(({ value }) => /(?!\t)\p{Cc}/u.test(value));
+    if (broken) {
+      const header = `the header ${quote(broken.name)} of the server ${quote(name)}`;
+      throw badFile(file, `${header} holds a line break or a control character`);
+    }
     if (URL.canParse(target) && /^https?:/i.test(target.trim()))
       return { type, name, url: target.trim(), headers: pairs };
     throw badFile(file, `the "url" of the server ${quote(name)} is not an http or https URL`);

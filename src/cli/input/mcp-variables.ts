@@ -5,8 +5,9 @@ import type { AgentOptions } from '../../session/index.js';
 // biome-ignore lint/style/noRestrictedImports: a second list of the agent's variables could drift, and leak a secret.
 import { environmentFor } from '../../session/placements/variables.js';
 
-/** In braces, as most files have it; OpenCode's form; and a bare name, only where it cannot be part of a password. */
-const REFERENCE = /\$\{(?:env:)?([^{}]+)\}|\{(?:env:|(?=file:))([^{}]+)\}|(?<=^|^Bearer )\$([A-Z_][A-Z\d_]*)$/g;
+/** In braces, where a default may be another variable; OpenCode's form; and a bare name, only where it cannot be part of a password. */
+const REFERENCE =
+  /\$\{(?:env:)?((?:[^{}]|\{[^{}]*\})+)\}|\{(?:env:|(?=file:))([^{}]+)\}|(?<=^|^Bearer )\$([A-Z_][A-Z\d_]*)$/g;
 
 /**
  * Expands the variables of an MCP file. The values go to the agent, so they come only from the environment that it
@@ -36,7 +37,7 @@ export class McpVariables {
     return text.replace(REFERENCE, (reference, braced?: string, openCode?: string, bare?: string) => {
       const [name = '', ...rest] = (braced ?? openCode ?? bare ?? '').split(':-');
       const value = this.#editorValues.get(name) ?? this.#environment.get(name);
-      if (!value && rest.length > 0) return rest.join(':-');
+      if (!value && rest.length > 0) return this.expand(rest.join(':-'));
       if (value === undefined) this.unset.add(reference);
       else this.used.add(name);
       return value ?? reference;

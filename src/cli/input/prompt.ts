@@ -26,7 +26,9 @@ export async function readPrompt(
   const fromStdin = typed === '-' || (words.length === 0 && files.length === 0 && !process.stdin.isTTY);
   const paths = [...new Set(fromStdin && !files.includes('-') ? ['-', ...files] : files)];
   const inputs = [...paths, ...(flags.mcpConfig ?? []), ...(flags.image ?? [])];
-  if (!inputs.some((file) => file === '-' || file === '/dev/stdin')) warnOfUnreadInput();
+  const stdinReaders = inputs.filter((file) => file === '-' || file === '/dev/stdin').length;
+  if (stdinReaders === 0) warnOfUnreadInput();
+  if (stdinReaders > 1) throw usageError('Standard input can be read only once. Give the other input as a file.');
 
   const filed = await readFiles(paths);
   const text = [typed === '-' ? '' : typed, ...filed].map(withoutOuterBlankLines).filter(Boolean).join('\n\n');
