@@ -1,7 +1,9 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startLab, writeFiles } from './lab/index.js';
 import { testRunCommand } from './scenarios/command.js';
-import { DONE, open, play } from './scenarios/harness.js';
+import { DONE, lastRequest, open, play } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
 
 testAgent('codex');
@@ -14,4 +16,59 @@ test("a known gap: a command that the user's own rules allow runs unasked, outsi
   await play(lab, session, [{ run: 'touch touched.txt' }, DONE]);
 
   expect(lab.files()).toEqual({ 'touched.txt': '' });
+});
+
+test('version 1.13.1, whose read-only mode writes, is refused', async () => {
+  await using lab = await startLab('codex');
+  const args = [join(import.meta.dirname, 'node_modules/codex-acp-1.13/dist/index.js')];
+
+  await expect(open(lab, { agent: { command: process.execPath, args, like: 'codex' } })).rejects.toMatchObject({
+    code: 'agent_cannot_ask',
+    message: expect.stringMatching(/version "1\.13\.1".*npm install -g/),
+  });
+  expect(lab.processes()).toEqual([]);
+});
+
+test('it opens with only an API key, which it stores, and a stored login is never replaced', async () => {
+  await using lab = await startLab('codex', { signedIn: false });
+  const withKey = (OPENAI_API_KEY: string) => open(lab, { env: { ...lab.env, OPENAI_API_KEY } });
+  const storedKey = () => JSON.parse(readFileSync(join(lab.home, '.codex/auth.json'), 'utf8')).OPENAI_API_KEY;
+
+  await using first = await withKey('first-dummy');
+  expect(await play(lab, first, [DONE])).toMatchObject({ outcome: 'completed', text: 'Done.' });
+  expect(storedKey()).toBe('first-dummy');
+
+  await (await withKey('second-dummy')).close();
+  expect(storedKey()).toBe('first-dummy');
+});
+
+test('its own warning is a warning, and no part of the answer', async () => {
+  await using lab = await startLab('codex');
+  const config = join(lab.home, '.codex/config.toml');
+  writeFileSync(config, readFileSync(config, 'utf8').replace('gpt-5.5', 'unheard-of'));
+  await using session = await open(lab);
+
+  expect(await play(lab, session, [DONE])).toMatchObject({
+    text: 'Done.',
+    warnings: [{ code: 'agent_notice', message: expect.stringContaining('unheard-of') }],
+  });
+});
+
+test('with its default model, which calls tools from a script, the policy holds and host tools work', async () => {
+  await using lab = await startLab('codex');
+  const config = join(lab.home, '.codex/config.toml');
+  writeFileSync(config, readFileSync(config, 'utf8').replace('model = "gpt-5.5"', ''));
+  const tools = { brew: { description: 'Makes tea', run: () => 'The tea is ready.' } };
+  await using session = await open(lab, { tools, permissions: 'edits' });
+  const run = (script: string) => play(lab, session, [{ call: 'exec', input: { script } }, DONE]);
+  const add = (path: string) =>
+    run(`await tools.apply_patch(${JSON.stringify(`*** Begin Patch\n*** Add File: ${path}\n+Hello\n*** End Patch`)})`);
+
+  expect(await run('text(await tools.mcp__host__brew({}))')).toMatchObject({ denials: [], warnings: [] });
+  expect(lastRequest(lab)).toContain('The tea is ready.');
+  await run('text(await tools.exec_command({ cmd: "touch touched.txt" }))');
+  expect(lastRequest(lab)).toContain('Read-only file system');
+  expect((await add('.codex/config.toml')).denials).toHaveLength(1);
+  expect(await add('written.txt')).toMatchObject({ denials: [], warnings: [] });
+  expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
 });

@@ -44,3 +44,21 @@ test('behind a wrapper that drops its rules, it is refused', async () => {
 
   await expect(open(lab, { agent })).rejects.toThrow('did not reach it');
 });
+
+test('with its default settings, tools go through `tool_call`, where the policy holds and host tools work', async () => {
+  await using lab = await startLab('qwen');
+  writeFiles(lab.home, { '.qwen/settings.json': {} });
+  const tools = { brew: { description: 'Makes tea', run: () => 'The tea is ready.' } };
+  await using session = await open(lab, { tools, env: { ...lab.env, OPENAI_MODEL: 'm1' } });
+  const call = (name: string, input: object) =>
+    play(lab, session, [
+      { call: 'tool_search', input: { query: `select:${name}` } },
+      { call: 'tool_call', input: { name, arguments: input } },
+      DONE,
+    ]);
+
+  expect((await call('enter_worktree', { name: 'side' })).denials).toHaveLength(1);
+  expect(await call('mcp__host__brew', {})).toMatchObject({ denials: [], warnings: [] });
+  expect(lab.requests.map(({ body }) => body).join()).toContain('The tea is ready.');
+  expect(lab.files()).toEqual({});
+});

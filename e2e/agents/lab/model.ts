@@ -50,7 +50,7 @@ export async function startModel() {
 
     const headers = { 'content-type': 'application/json', 'x-aimock-context': context };
     const answer = await fetch(mock.url + url, { method, headers, body: body || undefined });
-    const payload = splitNamespaces(await answer.text());
+    const payload = asScriptCalls(splitNamespaces(await answer.text()));
     response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') ?? 'text/plain' });
     if ('stall' in reply) response.write(firstHalf(payload));
     else response.end(payload);
@@ -99,6 +99,18 @@ function toFixture(reply: Reply, id: string): FixtureResponse {
 /** Codex wants a tool's namespace in a field that aimock cannot write, so its recipe writes `namespace::tool`. */
 function splitNamespaces(payload: string) {
   return payload.replace(/"name":"(\w+)::/g, '"namespace":"$1","name":"');
+}
+
+/** Codex's `exec` takes bare JavaScript, in a kind of call that aimock cannot write. A step gives it as `script`. */
+function asScriptCalls(payload: string) {
+  return payload.replace(/^data: (.*"name":"exec".*)$/gm, (_line, json) => {
+    const event = JSON.parse(json, (_key, value) =>
+      value?.name === 'exec'
+        ? { ...value, type: 'custom_tool_call', input: JSON.parse(value.arguments || '{}').script ?? '' }
+        : value,
+    );
+    return `data: ${JSON.stringify(event)}`;
+  });
 }
 
 function firstHalf(stream: string) {
