@@ -6,15 +6,15 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 /** Programs that run in a process of their own. `x.js` becomes `x-source.js`, which exports its code as a string. */
-const PROGRAMS = ['process/guardian'];
+const PROGRAMS = ['process/guardian', 'sandbox/relay'];
 /** These call `require('fs')` or the like, which throws in a host's ESM bundle. We ship them converted to ESM. */
-const COMMONJS_PACKAGES = ['unbzip2-stream', 'write-file-atomic', 'yauzl'];
+const COMMONJS_MODULES = ['proxies', 'unbzip2-stream', 'write-file-atomic', 'yauzl'];
 /** A program travels in an environment variable, and Linux refuses one of 128 KiB. */
 const MAX_PROGRAM_BYTES = 120 * 1024;
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-await Promise.all([...PROGRAMS.map(embedProgram), ...COMMONJS_PACKAGES.map(convertPackage)]);
+await Promise.all([...PROGRAMS.map(embedProgram), ...COMMONJS_MODULES.map(convertModule)]);
 
 async function embedProgram(name) {
   const { code } = await bundle({ entryPoints: [join(root, 'dist', `${name}.js`)], minify: true });
@@ -22,9 +22,11 @@ async function embedProgram(name) {
   write(`${name}-source.js`, `// Generated from ${name}.js.\nexport const source = ${JSON.stringify(code)};\n`);
 }
 
-async function convertPackage(name) {
+/** The module's .d.ts file says what it exports, and from which packages. */
+async function convertModule(name) {
+  const contents = readFileSync(join(root, 'src/support/commonjs', `${name}.d.ts`), 'utf8');
   const { code, inputs } = await bundle({
-    stdin: { contents: `export { default } from '${name}';`, resolveDir: root },
+    stdin: { contents, loader: 'ts', resolveDir: root },
     plugins: [{ name: 'import-builtins', setup: importBuiltins }],
     // write-file-atomic mixes its own path into the names of temporary files. Any text will do.
     define: { __filename: JSON.stringify(name) },

@@ -5,6 +5,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { findIsolation } from './isolation.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const suite = join(root, 'e2e/agents');
@@ -13,25 +14,13 @@ if (Number.parseInt(process.versions.node, 10) < 22) {
   fail(`The real agents need Node 22 or later, and this is Node ${process.versions.node}. Put a newer one on PATH.`);
 }
 
-const isolate = findIsolation();
+const { prefix: isolate, problem } = findIsolation();
+if (problem) fail(`${problem}\nThe agents run only inside one.`);
 installAgents();
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--root', suite];
 // `openSession` hands an agent its own variables, such as an API key or the path of a real profile.
 const { PATH, TERM, TMPDIR, CI, NO_COLOR } = process.env;
 process.exit(run([...isolate, ...vitest, ...process.argv.slice(2)], { PATH, TERM, TMPDIR, CI, NO_COLOR }));
-
-function findIsolation() {
-  const flags = process.getuid?.() === 0 ? ['--net'] : ['--net', '--map-root-user'];
-  const args = [...flags, 'sh', '-c', 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', 'sh'];
-  const probe = spawnSync('unshare', [...args, 'true'], { encoding: 'utf8' });
-  if (probe.status !== 0) {
-    fail(
-      `Could not make a network namespace: ${probe.error?.message ?? probe.stderr.trim()}\n` +
-        'The agents run only inside one. That takes Linux, `unshare`, `ip`, and root or unprivileged user namespaces.',
-    );
-  }
-  return ['unshare', ...args];
-}
 
 function installAgents() {
   const stamp = join(suite, 'node_modules/.installed-lock');

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type AcpDialect, dialectSchema } from '../provider/dialect.js';
+import { sandboxNeedsSchema } from '../sandbox/options.js';
 import { callback, parseOptions } from '../support/options.js';
 import { compareVersions } from '../support/versions.js';
 import type { AgentDefinition, AskingRules } from './known-agent.js';
@@ -49,6 +50,7 @@ const descriptionSchema = z.lazy(() => {
     unattendedSignIn: z
       .strictObject({ methodId: z.string().min(1), variables: z.array(z.string().min(1)).min(1).optional() })
       .optional(),
+    sandbox: sandboxNeedsSchema.optional(),
     dialect: dialectSchema.default({}),
     asking: z
       .discriminatedUnion('kind', [

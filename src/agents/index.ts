@@ -1,4 +1,5 @@
 export type { AskingSetting } from '../conversation/settings.js';
+export type { SandboxNeeds } from '../sandbox/options.js';
 export { defineAgent } from './define-agent.js';
 export type { AgentDefinition, AskingLaunch, AskingMode, KnownAgent } from './known-agent.js';
 export { findKnownAgent, knownAgents } from './known-agents.js';

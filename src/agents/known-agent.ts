@@ -1,5 +1,6 @@
 import type { AskingSetting } from '../conversation/settings.js';
 import type { AcpDialect, AcpOpenedSession } from '../provider/dialect.js';
+import type { SandboxNeeds } from '../sandbox/options.js';
 
 /** What it takes to run one agent well. */
 export interface AgentDefinition {
@@ -29,6 +30,8 @@ export interface AgentDefinition {
    * With `variables`, it is used only if one of them is set.
    */
   readonly unattendedSignIn?: { readonly methodId: string; readonly variables?: readonly string[] };
+  /** Its state, services and helper programs. Without this it gets an empty HOME, and no host but those listed. */
+  readonly sandbox?: SandboxNeeds;
   readonly dialect: AcpDialect;
   readonly asking: AskingMode | UnverifiedAskingMode;
 }

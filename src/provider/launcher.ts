@@ -1,10 +1,14 @@
 import { existsSync } from 'node:fs';
 import { writePrivateFiles } from '../process/private-folder.js';
 import { type ProcessTreeOptions, spawnProcessTree } from '../process/process-tree.js';
+import type { SandboxLaunch } from '../sandbox/sandbox.js';
 import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
+import { neverThrowing } from '../transport/diagnostics.js';
+import { confinements } from './connection/confinement.js';
 import type { AcpConnectionLease } from './connection/lease.js';
 import { AcpProviderConnectionError } from './errors.js';
+import type { ProviderSettings } from './options.js';
 
 /** Files that the agent reads, by name. Their folder is made for the launch, and removed with the process. */
 export interface GeneratedFiles {
@@ -36,6 +40,39 @@ export async function launchAgent(launch: ProcessTreeOptions, generated?: Genera
   }
 }
 
+/** Starts the agent in a sandbox that its lease owns. It never falls back to an unconfined process. */
+export async function launchInSandbox(
+  launch: ProcessTreeOptions & Pick<SandboxLaunch, 'sandbox' | 'signal'>,
+  { mcpServers, wire }: ProviderSettings,
+  generated?: GeneratedFiles,
+): Promise<AcpConnectionLease> {
+  const { Sandbox } = await import('../sandbox/sandbox.js');
+  const removeFiles = generated?.files.size ? writeGeneratedFiles(generated) : undefined;
+  const sandbox = new Sandbox({
+    ...launch,
+    helpers: mcpServers.flatMap((server) =>
+      'command' in server ? { executable: server.command, args: server.args } : [],
+    ),
+    urls: mcpServers.flatMap((server) => ('url' in server ? server.url : [])),
+    generatedFolder: removeFiles && generated?.fileFolder,
+    onLateWarning: (code, text) => neverThrowing(wire.onDiagnostic)?.({ kind: 'sandbox', code, text }),
+  });
+  const release = (): Promise<void> => sandbox.stop().then(removeFiles);
+  try {
+    const lease = { ownership: 'owned' as const, ...(await sandbox.start()), release };
+    confinements.set(lease, sandbox);
+    return lease;
+  } catch (cause) {
+    await release();
+    if (!String(codeOf(cause)).startsWith('E')) throw cause;
+    throw describeLaunchFailure(
+      launch,
+      cause,
+      'it, or its interpreter, is not in the sandbox. Add its folder to sandbox.read',
+    );
+  }
+}
+
 function writeGeneratedFiles({ fileFolder, files }: GeneratedFiles): () => Promise<void> {
   try {
     return writePrivateFiles(fileFolder, files);
@@ -46,7 +83,11 @@ function writeGeneratedFiles({ fileFolder, files }: GeneratedFiles): () => Promi
 }
 
 /** The system says ENOENT for a missing folder, a missing program and a missing interpreter alike. */
-function describeLaunchFailure({ executable, cwd }: ProcessTreeOptions, cause: unknown): Error {
+function describeLaunchFailure(
+  { executable, cwd }: ProcessTreeOptions,
+  cause: unknown,
+  missingPart = 'the interpreter that it names does not exist',
+): Error {
   const failure = (reason: string): Error =>
     new AcpProviderConnectionError(
       'acp_provider_launch_failed',
@@ -57,7 +98,7 @@ function describeLaunchFailure({ executable, cwd }: ProcessTreeOptions, cause: u
     return failure(`its path, or its folder ${quote(cwd)}, has a file where a folder should be`);
   if (codeOf(cause) !== 'ENOENT') return failure(messageOf(cause));
   if (!existsSync(cwd)) return failure(`its folder ${quote(cwd)} does not exist`);
-  if (existsSync(executable)) return failure('the interpreter that it names does not exist');
+  if (existsSync(executable)) return failure(missingPart);
   return new AcpProviderConnectionError(
     'acp_provider_executable_not_found',
     `${quote(executable)} does not exist. Install the agent, or correct the path.`,

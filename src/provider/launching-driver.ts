@@ -1,12 +1,13 @@
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { AgentProviderDriver } from '../runtime/contracts.js';
+import { fromSwitch, launchSandboxSchema, type SandboxedAgent, type SandboxOptions } from '../sandbox/options.js';
 import { invalidOptions } from '../support/errors.js';
 import { integerLimit, parseOptions } from '../support/options.js';
 import { quote } from '../support/text.js';
 import { driverFor } from './driver.js';
 import type { GeneratedFiles } from './launcher.js';
-import { type AcpProviderDriverOptions, resolveSettings } from './options.js';
+import { type AcpProviderDriverOptions, type ProviderSettings, resolveSettings } from './options.js';
 
 /** How to start the agent. No shell is involved. */
 export interface AcpLaunch {
@@ -23,6 +24,8 @@ export interface AcpLaunch {
   readonly descendants?: 'end' | 'leave';
   /** Adds a random variable to `env`, and also ends whatever carries it, such as `some-server &`. Default false. */
   readonly mark?: boolean;
+  /** Confines the agent, with `cwd` as its workspace. `agent`, such as a known agent, says what else it needs. */
+  readonly sandbox?: boolean | (SandboxOptions & { readonly agent?: SandboxedAgent });
 }
 
 /** The ACP driver's options, with `launch` in place of `createConnection`. */
@@ -45,6 +48,7 @@ const launchOptionsSchema = z.lazy(() =>
         shutdownTimeoutMs: integerLimit(10, 30_000, 2000),
         descendants: z.enum(['end', 'leave']).default('end'),
         mark: z.boolean().default(false),
+        sandbox: z.preprocess(fromSwitch, launchSandboxSchema.optional()),
       })
       .refine(
         ({ mark, descendants }) => !mark || descendants === 'end',
@@ -60,11 +64,16 @@ export function launchingDriver(
 ): AgentProviderDriver {
   const { launch } = parseOptions(launchOptionsSchema, options, 'ACP driver options');
   const { launch: _unchecked, ...shared } = options;
-  const settings = resolveSettings({
+  const { sandbox } = launch;
+  const settings: ProviderSettings = resolveSettings({
     ...shared,
-    createConnection: async () =>
-      (await import('./launcher.js')).launchAgent({ ...launch, onEndedByMark: options.onDiagnostic }, generated),
+    async createConnection({ signal }) {
+      const { launchAgent, launchInSandbox } = await import('./launcher.js');
+      if (sandbox) return launchInSandbox({ ...launch, sandbox, signal }, settings, generated);
+      return launchAgent({ ...launch, onEndedByMark: options.onDiagnostic }, generated);
+    },
   });
+  if (sandbox) assertConfinable(launch, settings);
   // A sign-in shares its connection with the sessions that follow, so it would have their mark.
   if (launch.mark && settings.authentication.browser) {
     throw invalidOptions(
@@ -73,4 +82,19 @@ export function launchingDriver(
   }
   // Arguments can hold secrets, so messages name the program alone.
   return driverFor({ ...settings, agentName: `The agent ${quote(launch.executable)}`, releaseTimeout: undefined });
+}
+
+function assertConfinable({ descendants }: AcpLaunch, { host, authentication }: ProviderSettings): void {
+  if (descendants === 'leave')
+    throw invalidOptions(
+      "A sandbox ends all its processes, so it cannot leave any running. Drop descendants: 'leave'.",
+    );
+  if (host.createTerminal) {
+    throw invalidOptions(
+      "host.createTerminal, such as localTerminals, would run the agent's commands outside the sandbox. " +
+        'Leave it out: the agent then runs them itself, inside.',
+    );
+  }
+  if (Object.keys(authentication).length > 0)
+    throw invalidOptions('A sign-in cannot run in the sandbox. Sign in through a driver without it.');
 }

@@ -10,6 +10,8 @@ export type { TurnResult } from '../conversation/turn-result.js';
 export type { AgentEvent } from '../protocol/events.js';
 export type { AgentApprovalRequest } from '../protocol/requests.js';
 export { AgentOutcomeUnknownError } from '../runtime/errors.js';
+export { checkSandbox } from '../sandbox/check-sandbox.js';
+export type { SandboxOptions } from '../sandbox/options.js';
 export type { AgentInfo } from './agent/agent-info.js';
 export type { SessionBinding } from './binding.js';
 export { type LocalTerminalOptions, localTerminals } from './facilities/local-terminals.js';

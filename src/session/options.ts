@@ -9,6 +9,7 @@ import type { AcpConnectionFactory } from '../provider/connection/lease.js';
 import type { AcpHostFacilities } from '../provider/facilities/contracts.js';
 import type { AcpProviderLimits } from '../provider/limits.js';
 import type { AcpMcpServer } from '../provider/session/mcp-servers.js';
+import { fromSwitch, type SandboxOptions, sandboxOptionsSchema } from '../sandbox/options.js';
 import { callback } from '../support/options.js';
 import type { AcpDiagnostic } from '../transport/diagnostics.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
@@ -70,6 +71,11 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   readonly host?: AcpHostFacilities;
   /** `'leave'` lets what the agent and its delegates started in the background outlive the session. Default `'end'`. */
   readonly descendants?: 'end' | 'leave';
+  /**
+   * Has the operating system confine the agent, its commands and its delegates. For Linux, with bubblewrap.
+   * The workspace is read-only under `'deny'` and `'read-only'`, and otherwise writable.
+   */
+  readonly sandbox?: boolean | SandboxOptions;
 }
 
 /** A delegate in full. Without an `env` of its own, it gets its parent's. */
@@ -124,4 +130,5 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   onDelegateStatus: callback().optional(),
   host: checkedByProvider,
   descendants: z.enum(['end', 'leave']).optional(),
+  sandbox: z.preprocess(fromSwitch, sandboxOptionsSchema.optional()),
 });

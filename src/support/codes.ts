@@ -160,6 +160,8 @@ export const CODES = {
     'recording_failed',
     'recording_invalid',
     'recording_unreadable',
+    'sandbox_path_refused',
+    'sandbox_unavailable',
   ],
   /** Failures as plain data: of a turn, a sign-in or an answer. */
   failure: [
@@ -202,6 +204,7 @@ export const CODES = {
     'approval_declined',
     'approval_deny_only',
     'asking_mode_restored',
+    'commands_run_unasked',
     'delegate_denied',
     'delegate_failed',
     'empty_turn',
@@ -219,6 +222,11 @@ export const CODES = {
     'process_guardian_unavailable',
     'progress_dropped',
     'request_too_large',
+    'sandbox_gateway_failed',
+    'sandbox_host_refused',
+    'sandbox_search_incomplete',
+    'sandbox_settings_planted',
+    'sandbox_sign_in_not_saved',
     'setting_restored',
     'settings_skipped',
     'update_skipped',

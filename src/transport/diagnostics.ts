@@ -2,6 +2,8 @@
 export type AcpDiagnostic =
   | { readonly kind: 'frame'; readonly from: 'agent' | 'client'; readonly text: string }
   | { readonly kind: 'ended_by_mark'; readonly pid: number; readonly text: string }
+  /** A warning of the sandbox's that came too late for any turn. */
+  | { readonly kind: 'sandbox'; readonly code: string; readonly text: string }
   | { readonly kind: 'stderr'; readonly text: string }
   | { readonly kind: 'skipped'; readonly reason: AcpSkipReason; readonly text: string }
   | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string }

@@ -13,6 +13,7 @@ import { AcpProviderConnectionError } from '../errors.js';
 import type { AcpInteractionScope } from '../facilities/contracts.js';
 import { type Authority, Interactions } from '../facilities/interactions.js';
 import type { ProviderSettings } from '../options.js';
+import { type Confinement, confinements } from './confinement.js';
 import { initializeRequest } from './initialize-request.js';
 import type { AcpConnectionLease } from './lease.js';
 import { describePeerLoss, describeSkip } from './loss.js';
@@ -40,6 +41,7 @@ export class Connection {
   readonly client: AcpClient;
   /** Safe to call again, and after a failure. */
   readonly close: () => Promise<void>;
+  readonly confinement: Confinement | undefined;
   negotiated!: Negotiated;
   updateCount = 0;
   readonly #lease: AcpConnectionLease;
@@ -58,6 +60,7 @@ export class Connection {
   ) {
     const interactions = new Interactions(instanceId, settings);
     const { maxMessageBytes, maxJsonDepth, maxOutboundBytes, maxDiscardedPerSecond, maxOpenRequests } = settings.limits;
+    this.confinement = confinements.get(lease);
     this.#lease = lease;
     this.#settings = settings;
     this.client = createAcpClient({

@@ -72,9 +72,14 @@ export interface AcpUrlLease extends AcpLease {
   complete?(): Awaitable<unknown>;
 }
 
-/** The agent asks the host for a file's text. `path` is absolute, and may lead anywhere. */
-export interface AcpReadTextFileRequest extends AcpSessionContext {
+interface FileRequest extends AcpSessionContext {
   readonly path: string;
+  /** Set in a sandbox, whose rules allow `path`. Its links have been resolved, so follow none: the agent may add one. */
+  readonly sandboxed?: true;
+}
+
+/** The agent asks the host for a file's text. `path` is absolute, and may lead anywhere. */
+export interface AcpReadTextFileRequest extends FileRequest {
   /** Refuse more than this before you allocate it. A longer result is an error, never cut short. */
   readonly maxBytes: number;
   /** The first line to read, from 1. */
@@ -83,8 +88,7 @@ export interface AcpReadTextFileRequest extends AcpSessionContext {
 }
 
 /** The agent asks the host to replace a file. `path` is absolute, and may lead anywhere. */
-export interface AcpWriteTextFileRequest extends AcpSessionContext {
-  readonly path: string;
+export interface AcpWriteTextFileRequest extends FileRequest {
   readonly content: string;
 }
 

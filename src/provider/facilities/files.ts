@@ -22,11 +22,12 @@ export class Files {
     const { path, line, limit } = params;
     const maxBytes = settings.limits.maxFileBytes;
     assertAbsolute(path);
+    const place = this.#scope.connection.confinement ? await this.#confine(path, 'read') : { path };
     const content = await this.#calls.run([withdrawn, lifetime], (signal) =>
       settings.host.readTextFile?.({
         ...identity,
+        ...place,
         signal,
-        path,
         maxBytes,
         // Lines count from 1, but the schema allows 0.
         line: line || undefined,
@@ -49,9 +50,17 @@ export class Files {
     const maxBytes = settings.limits.maxFileBytes;
     assertAbsolute(path);
     if (Buffer.byteLength(content) > maxBytes) throw invalidParams(`The content is larger than ${maxBytes} bytes`);
+    const place = this.#scope.connection.confinement ? await this.#confine(path, 'write') : { path };
     await this.#calls.run([withdrawn, lifetime], (signal) =>
-      settings.host.writeTextFile?.({ ...identity, signal, path, content }),
+      settings.host.writeTextFile?.({ ...identity, ...place, signal, content }),
     );
     return {};
+  }
+
+  /** The host's callbacks run outside the sandbox, so its rules are applied here. */
+  async #confine(path: string, access: 'read' | 'write'): Promise<{ path: string; sandboxed: true }> {
+    const real = await this.#scope.connection.confinement?.locate(path, access);
+    if (!real) throw invalidParams(`The sandbox does not let the agent ${access} this path`);
+    return { path: real, sandboxed: true };
   }
 }

@@ -2,6 +2,8 @@ import { type AgentSessionBinding, safeParseAgentSessionBinding } from '../../pr
 import type { AgentProviderCreateSessionInput, AgentProviderResumeSessionInput } from '../../runtime/contracts.js';
 import type { AgentProviderSessionSource } from '../../runtime/session-contracts.js';
 import { withSignal } from '../../support/deadline.js';
+import { CodedError } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import type { Connection } from '../connection/connection.js';
 import type { ConnectionPool } from '../connection/pool.js';
@@ -52,6 +54,7 @@ export class Opening {
       identity,
       interactionScope: { kind: 'session', sessionId, workingDirectory } as const,
     };
+    await assertVisible(connection, workingDirectory);
     const mcpServers = await this.#serveHostBinding();
     const { session, binding } = await this.#handshake(scope, mcpServers).catch(async (refusal: unknown) => {
       await signInAfterRefusal(refusal, scope, input.signal);
@@ -79,7 +82,10 @@ export class Opening {
     const { lease } = await this.#mcpLeases.acquire('the MCP binding', [this.#input.signal], (signal) =>
       sessionMcpBinding.create({ instanceId, sessionId, workingDirectory, operation, hostBinding, signal }),
     );
-    return mergeServers(mcpServers, lease, sessionMcpBinding.transport);
+    const merged = mergeServers(mcpServers, lease, sessionMcpBinding.transport);
+    for (const server of lease.mcpServers)
+      if ('url' in server) await this.#connection?.confinement?.forward(server.url);
+    return merged;
   }
 
   async #handshake(
@@ -134,4 +140,10 @@ export class Opening {
           details,
         );
   }
+}
+
+async function assertVisible({ confinement }: Connection, folder: string): Promise<void> {
+  if (!confinement || (await confinement.locate(folder, 'read'))) return;
+  const message = `The session's folder ${quote(folder)} is outside the sandbox. Choose one under launch.cwd, or share it.`;
+  throw new CodedError('sandbox_path_refused', message);
 }

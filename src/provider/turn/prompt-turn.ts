@@ -73,6 +73,7 @@ export class PromptTurn {
       dispatched = true;
       this.#owner.onDispatch();
       this.#events.emit('turn.started', {});
+      connection.confinement?.warnings.sendTo((code, message) => this.translator.warn(code, message));
     };
     connection.client
       .request(
@@ -164,6 +165,7 @@ export class PromptTurn {
   lose(cause: unknown): void {
     const error = new AgentOutcomeUnknownError(cause);
     this.#leaveAgent();
+    this.#owner.scope.connection.confinement?.warnings.sendTo(undefined);
     this.translator.forget();
     this.#events.end({ error });
     this.#ending.reject(error);
@@ -218,6 +220,13 @@ export class PromptTurn {
         'The agent ended the turn without any output. That can hide a failed sign-in or an empty quota.',
       );
     }
+    const { confinement } = this.#owner.scope.connection;
+    if (!confinement) this.#complete(completion);
+    else void confinement.check().then(() => this.#complete(completion));
+  }
+
+  #complete(completion: AgentTurnCompletion): void {
+    this.#owner.scope.connection.confinement?.warnings.sendTo(undefined);
     this.#events.emit('turn.completed', completion);
     this.#events.end();
     this.#ending.resolve(completion);

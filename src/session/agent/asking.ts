@@ -12,6 +12,7 @@ import { compareVersions } from '../../support/versions.js';
 import { type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
 
+const SANDBOX_REMEDY = ', or with a preset in the sandbox';
 const NO_RULES: AskingRules = { settings: [] };
 
 /** A policy is worth nothing if the agent never asks. Returns what makes it ask, or refuses the agent. */
@@ -23,7 +24,11 @@ export function askingRulesFor(agent: FoundAgent, permissions: Permissions, warn
     return NO_RULES;
   }
   const { asking } = definition;
-  if (asking.kind === 'never') throw cannotAsk(asking.reason);
+  if (asking.kind === 'never') {
+    if (!isHeldBySandbox(agent, permissions)) throw cannotAsk(asking.reason, SANDBOX_REMEDY);
+    warnOfUnaskedWork(agent, warn);
+    return NO_RULES;
+  }
   if (asking.kind === 'unverified') {
     warn('policy_may_not_hold', `Nobody has verified that ${quote(name)} asks before it acts.`);
   }
@@ -79,15 +84,20 @@ export function askingDialect({ name, definition, isWrapped }: FoundAgent, rules
 }
 
 export function assertVersionAsks(
-  { name, definition }: FoundAgent,
-  rules: AskingRules,
+  { agent, rules, permissions }: { agent: FoundAgent; rules: AskingRules; permissions: Permissions },
   version: string | undefined,
+  warn: Warn,
 ): void {
+  const { name, definition } = agent;
   if (version === undefined) return;
   const failing = rules.failingVersions?.find(
     ({ from, through }) => compareVersions(from, version) <= 0 && compareVersions(version, through) <= 0,
   );
   if (!failing) return;
+  if (isHeldBySandbox(agent, permissions)) {
+    warnOfUnaskedWork(agent, warn);
+    return;
+  }
   const upgrade = definition?.install ? `upgrade it: ${definition.install}` : 'upgrade it.';
   throw new AcpHostError(
     'agent_cannot_ask',
@@ -96,11 +106,26 @@ export function assertVersionAsks(
   );
 }
 
+/** The sandbox can stand in for a preset. It cannot stand in for a function, which expects to see each action. */
+function isHeldBySandbox({ placement }: FoundAgent, permissions: Permissions): boolean {
+  return Boolean(placement.confines) && typeof permissions !== 'function';
+}
+
+function warnOfUnaskedWork({ name }: FoundAgent, warn: Warn): void {
+  warn(
+    'commands_run_unasked',
+    `${quote(name)} runs commands and edits files without asking. Only the sandbox limits it.`,
+  );
+}
+
 function assertCarried({ name, placement }: FoundAgent, cargo: Cargo): void {
   const obstacle = findMissingCargo(placement, [cargo]);
   if (obstacle) throw cannotAsk(`The rules that make ${quote(name)} ask cannot reach it: ${obstacle}.`);
 }
 
-function cannotAsk(reason: string): Error {
-  return new AcpHostError('agent_cannot_ask', `${reason} It runs only with the permissions set to "all".`);
+function cannotAsk(reason: string, otherRemedy = ''): Error {
+  return new AcpHostError(
+    'agent_cannot_ask',
+    `${reason} It runs only with the permissions set to "all"${otherRemedy}.`,
+  );
 }

@@ -10,6 +10,7 @@ import type { AgentOptions, OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
 import type { Placement } from '../placements/placement.js';
+import { launchSandboxFor } from './sandbox.js';
 
 /** An agent that has been found, and not yet started. */
 export interface FoundAgent {
@@ -21,35 +22,43 @@ export interface FoundAgent {
   readonly isWrapped?: boolean;
 }
 
-export async function findAgent({
-  agent,
-  cwd: folder = '.',
-  env,
-  descendants,
-}: AgentOptions & Pick<OpenSessionOptions, 'descendants'>): Promise<FoundAgent> {
-  if (typeof agent === 'string' || 'asking' in agent) {
-    const definition = definitionOf(agent);
-    const { name, command, args } = definition;
-    const cwd = await resolveFolder(folder);
-    return { name, definition, placement: await localPlacement({ command, args, cwd, env, definition, descendants }) };
-  }
-
-  const definition = agent.like === undefined ? undefined : definitionOf(agent.like);
-  const name = agent.name ?? definition?.name;
-  const cwd = await resolveFolder(folder);
+export async function findAgent(
+  options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'sandbox' | 'permissions'>,
+): Promise<FoundAgent> {
+  const { env, descendants } = options;
+  const { agent, definition } = identify(options.agent);
+  const cwd = await resolveFolder(options.cwd ?? '.');
   if ('connect' in agent) {
-    if (env)
-      throw invalidOptions('env cannot reach an agent on your own connection. Set its variables where you start it.');
-    if (descendants)
-      throw invalidOptions(
-        'descendants cannot apply to an agent on your own connection. Its release() decides what ends.',
-      );
-    return { name: name ?? 'agent', definition, placement: ownConnectionPlacement(agent.connect, cwd) };
+    assertNoProcessOptions(options);
+    const name = agent.name ?? definition?.name ?? 'agent';
+    return { name, definition, placement: ownConnectionPlacement(agent.connect, cwd) };
   }
   const { command, args = [] } = agent;
-  const placement = await localPlacement({ command, args, cwd, env, definition, descendants });
+  const name = agent.name ?? definition?.name ?? basename(command);
+  const sandbox = launchSandboxFor(name, definition, options);
+  const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
   const isWrapped = definition && basename(command) !== basename(definition.command);
-  return { name: name ?? basename(command), definition, placement, isWrapped };
+  return { name, definition, placement, isWrapped };
+}
+
+type Described = Exclude<AgentOptions['agent'], string | AgentDefinition>;
+
+function identify(agent: AgentOptions['agent']): { agent: Described; definition: AgentDefinition | undefined } {
+  if (typeof agent !== 'string' && !('asking' in agent))
+    return { agent, definition: agent.like === undefined ? undefined : definitionOf(agent.like) };
+  const definition = definitionOf(agent);
+  return { agent: { command: definition.command, args: definition.args }, definition };
+}
+
+function assertNoProcessOptions({ env, descendants, sandbox }: Partial<OpenSessionOptions>): void {
+  if (env)
+    throw invalidOptions('env cannot reach an agent on your own connection. Set its variables where you start it.');
+  if (descendants)
+    throw invalidOptions(
+      'descendants cannot apply to an agent on your own connection. Its release() decides what ends.',
+    );
+  if (sandbox)
+    throw invalidOptions('sandbox cannot confine an agent on your own connection. Give its command instead.');
 }
 
 function definitionOf(agent: string | AgentDefinition): AgentDefinition {

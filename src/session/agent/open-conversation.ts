@@ -3,7 +3,7 @@ import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
 import type { TurnObserver } from '../../conversation/running-turn.js';
-import { Settings } from '../../conversation/settings.js';
+import { type SettingChoices, Settings } from '../../conversation/settings.js';
 import type { Warnings } from '../../conversation/warnings.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
 import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
@@ -53,12 +53,14 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
   const close = (): Promise<void> => instance.dispose();
   try {
     const info = await readAgentInfo(agent, instance);
-    assertVersionAsks(agent, rules, info.version);
+    assertVersionAsks({ agent, rules, permissions: options.permissions ?? 'deny' }, info.version, warnings.add);
     const sessionId = parseAgentSessionId(crypto.randomUUID());
     const source = await createOrResume(instance, sessionId, opening);
     // This layer always asks the driver for selectable settings.
     const port = source.configuration as Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
     const settings = new Settings(port, rules.settings);
+    const unreviewed = unreviewedSettings(opening);
+    if (unreviewed) await settings.apply({ config: unreviewed }, options.signal);
     await settings.apply(options, options.signal);
     options.signal?.throwIfAborted();
 
@@ -100,9 +102,15 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
 }
 
 function policyObservers({ agent: { definition, placement }, options, warnings }: ConversationOpening): TurnObserver[] {
-  if (options.permissions === 'all') return [];
+  // In the sandbox, a write that succeeds is one that the caller has permitted.
+  if (options.permissions === 'all' || placement.confines) return [];
   const cancels = definition?.asking.kind === 'asks';
   return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { cancels })];
+}
+
+/** With the sandbox as the limit, `'all'` means all. The caller's own `config` is applied afterwards. */
+function unreviewedSettings({ agent, options }: ConversationOpening): SettingChoices['config'] {
+  return options.permissions === 'all' && agent.placement.confines ? agent.definition?.sandbox?.unreviewed : undefined;
 }
 
 function start(opening: ConversationOpening, onToolsReached: () => void): Promise<AgentProviderInstance> {

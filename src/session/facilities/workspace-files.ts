@@ -9,6 +9,7 @@ import type {
 import { invalidParams } from '../../provider/facilities/host-calls.js';
 import writeFileAtomic from '../../support/commonjs/write-file-atomic.js';
 import { realLocation, segmentsBelow } from '../../support/paths.js';
+import { openPinned, writePinned } from '../../support/pinned-folder.js';
 
 const NEWLINE = 0x0a;
 
@@ -26,7 +27,9 @@ export function workspaceFiles({
 
 async function readTextFile(request: AcpReadTextFileRequest): Promise<string> {
   // Without O_NONBLOCK, opening a named pipe would wait for ever.
-  const file = await open(await confine(request), constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+  const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
+  const path = await confine(request);
+  const file = await (request.sandboxed ? openPinned(path) : open(path, flags));
   try {
     if (!(await file.stat()).isFile()) throw invalidParams('The path is not a file');
     return decode(await readLines(file, request));
@@ -37,12 +40,14 @@ async function readTextFile(request: AcpReadTextFileRequest): Promise<string> {
 
 async function writeTextFile(request: AcpWriteTextFileRequest): Promise<void> {
   const path = await confine(request);
+  if (request.sandboxed) return writePinned(path, request.content);
   await mkdir(dirname(path), { recursive: true });
   await writeFileAtomic(path, request.content);
 }
 
-async function confine({ path, workingDirectory }: AcpReadTextFileRequest | AcpWriteTextFileRequest): Promise<string> {
-  const location = await realLocation(path);
+async function confine(request: AcpReadTextFileRequest | AcpWriteTextFileRequest): Promise<string> {
+  const { path, workingDirectory, sandboxed } = request;
+  const location = sandboxed ? path : await realLocation(path);
   if (segmentsBelow(await realpath(workingDirectory), location)) return location;
   throw invalidParams('The path is outside the workspace');
 }

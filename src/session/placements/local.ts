@@ -16,9 +16,10 @@ interface Program {
   readonly env: Variables | undefined;
   readonly definition: AgentDefinition | undefined;
   readonly descendants: AcpLaunch['descendants'];
+  readonly sandbox: AcpLaunch['sandbox'];
 }
 
-/** The agent is a process of this machine, which the session starts and ends. */
+/** The agent is a process of this machine, which the session starts and ends, in a sandbox if one is given. */
 export async function localPlacement({
   command,
   args,
@@ -26,6 +27,7 @@ export async function localPlacement({
   env: overrides,
   definition,
   descendants,
+  sandbox,
 }: Program): Promise<Placement> {
   const env = environmentFor({ ...inheritedMarks(), ...overrides }, definition);
   const found = await findProgram(command, env.PATH);
@@ -38,8 +40,15 @@ export async function localPlacement({
   }
   const executable = resolve(found);
   return {
-    where: 'as a local process',
-    carries: ['arguments', 'variables', 'generated files', 'loopback ports', 'a terminal'],
+    where: sandbox ? 'in the sandbox' : 'as a local process',
+    carries: [
+      'arguments',
+      'variables',
+      'generated files',
+      'loopback ports',
+      ...(sandbox ? [] : ['a terminal' as const]),
+    ],
+    confines: Boolean(sandbox),
     cwd,
     executable,
     planLaunch: () => ({
@@ -50,7 +59,7 @@ export async function localPlacement({
     }),
     createDriver: (launch, options) =>
       launchingDriver(
-        { ...options, launch: { executable, cwd, args: launch.args, ...cleanupFor(launch, descendants) } },
+        { ...options, launch: { executable, cwd, args: launch.args, sandbox, ...cleanupFor(launch, descendants) } },
         launch,
       ),
   };

@@ -11,6 +11,8 @@ export interface Placement {
   /** Completes "The agent runs …" in a message. */
   readonly where: string;
   readonly carries: readonly Cargo[];
+  /** Whether the operating system keeps the agent within bounds, whatever it asks or does not ask. */
+  readonly confines?: boolean;
   readonly cwd: string;
   /** Empty if the placement starts no program. */
   readonly executable: string;

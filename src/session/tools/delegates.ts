@@ -71,14 +71,15 @@ export async function startDelegates(parent: FoundAgent, options: OpenSessionOpt
 
 async function findDelegate(
   { name, description, ...own }: DelegateOptions,
-  { cwd, env, host, limits, permissions = 'deny', descendants, onDiagnostic }: OpenSessionOptions,
+  { cwd, env, host, limits, permissions = 'deny', descendants, sandbox, onDiagnostic }: OpenSessionOptions,
   warn: Warn,
 ): Promise<Delegate> {
   const hasOwnConnection = typeof own.agent === 'object' && 'connect' in own.agent;
   const cleanup: Partial<OpenSessionOptions> = {
     descendants: hasOwnConnection ? undefined : descendants,
     // A delegate's frames would be taken for its parent's, as in a recording.
-    onDiagnostic: onDiagnostic && ((seen) => seen.kind === 'ended_by_mark' && onDiagnostic(seen)),
+    onDiagnostic:
+      onDiagnostic && ((seen) => (seen.kind === 'ended_by_mark' || seen.kind === 'sandbox') && onDiagnostic(seen)),
   };
   const options = {
     ...cleanup,
@@ -86,6 +87,7 @@ async function findDelegate(
     host,
     limits,
     permissions,
+    sandbox,
     ...own,
     env: own.env ?? (hasOwnConnection ? undefined : env),
   };

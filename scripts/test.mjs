@@ -1,0 +1,27 @@
+// `npm test`. The tests in test/isolated run apart, where nothing but loopback can be reached. Arguments go to vitest.
+import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { checkSandbox } from 'acp-host';
+import { findIsolation } from './isolation.mjs';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const args = process.argv.slice(2);
+const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', ...args];
+// A filter may match the files of one run alone.
+if (args.length > 0) vitest.push('--passWithNoTests');
+
+const statuses = [run(vitest), await runIsolated()];
+process.exit(Math.max(...statuses));
+
+async function runIsolated() {
+  const { prefix, problem } = findIsolation({ hostsFile: join(root, 'test/isolated/hosts') });
+  const obstacle = problem ?? (await checkSandbox().catch((error) => error.message));
+  if (!obstacle) return run([...prefix, ...vitest, '--config', 'test/isolated/vitest.config.ts']);
+  console.error(`\nSkipped: the tests of the sandbox, in test/isolated.\n${obstacle}`);
+  return process.env.ACP_HOST_SKIP_NOTHING ? 1 : 0;
+}
+
+function run([command, ...rest]) {
+  return spawnSync(command, rest, { cwd: root, stdio: 'inherit' }).status ?? 1;
+}

@@ -1,0 +1,147 @@
+import { homedir, tmpdir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import type { Warn } from '../../support/codes.js';
+import { findProgram } from '../../support/find-program.js';
+import { findHostProgram } from '../bubblewrap.js';
+import { gitAuthorFile, type Identity, identityInside, passwdFile } from '../home/identity.js';
+import { clearWayFor, mountPrivateHome, UserFolders, withoutFolderVariables } from '../home/private-home.js';
+import type { SignInFile } from '../home/sign-in-copy.js';
+import type { SandboxedAgent, SandboxOptions } from '../options.js';
+import { RELAY_FOLDER } from '../relay-messages.js';
+import { findOuterGitFolder } from './git.js';
+import { type Mount, Mounts } from './mounts.js';
+import { ProgramMounts } from './programs.js';
+import { Protection } from './protection.js';
+import { resolveSharedPaths } from './shared-paths.js';
+import { mountSystem } from './system.js';
+import { look, tracePath } from './trace-path.js';
+
+const CERTIFICATE_VARIABLES = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'];
+
+export interface Program {
+  readonly executable: string;
+  readonly args: readonly string[];
+}
+
+export interface FileRequest {
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string>>;
+  readonly options: SandboxOptions;
+  readonly agent: SandboxedAgent;
+  /** The agent, and whatever else must run inside. */
+  readonly programs: readonly Program[];
+  /** Holds files that the host generated for the agent. */
+  readonly generatedFolder: string | undefined;
+  /** Will hold `FilePlan.ownFiles` and the relay's socket. */
+  readonly ownFolder: string;
+  readonly warn: Warn;
+}
+
+export interface FilePlan {
+  readonly workspace: string;
+  readonly mounts: Mounts;
+  /** What bubblewrap is to mount, in order. */
+  readonly toMount: readonly Mount[];
+  /** The folders that an agent may have written. */
+  readonly untrusted: readonly string[];
+  readonly protection: Protection;
+  readonly signIns: readonly SignInFile[];
+  readonly identity: Identity;
+  readonly ownFiles: ReadonlyMap<string, string>;
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** Decides which files the agent sees, and makes its private HOME ready. */
+export async function planFiles(request: FileRequest): Promise<FilePlan> {
+  const { env, agent, ownFolder } = request;
+  const { folders = [] } = agent.sandbox ?? {};
+  const user = new UserFolders(realOf(env.HOME || homedir()), env);
+  const homes = [user.home, realOf(homedir())];
+  const settingsNames = new Set(agent.settingsPaths);
+  const stateFolders = [
+    user.sandboxes,
+    ...folders.map((folder) => user.locate(folder)),
+    ...[...settingsNames].map((name) => join(user.home, name)),
+  ].map(realOf);
+  const shared = resolveSharedPaths(request.cwd, request.options, { homes, stateFolders });
+  const { workspace } = shared;
+  const home = shared.home ?? user.home;
+  const closed = [...homes, '/tmp', realOf(tmpdir())];
+  const untrusted = [workspace, ...shared.mounts.filter(({ kind }) => kind === 'write').map(({ path }) => path)];
+
+  const mounts = new Mounts();
+  mountSystem(mounts);
+  const signIns = shared.home ? [] : await mountPrivateHome(mounts, user, { name: agent.name, workspace, folders });
+  for (const mount of shared.mounts) mounts.add(mount);
+  await mountPrograms(new ProgramMounts(mounts, { closed, untrusted }), request);
+  // A program's package may hold either of these, and so show the user's state or other sessions' sockets.
+  for (const path of [user.sandboxes, tmpdir()].map(realOf)) {
+    if (mounts.accessTo(path) === 'read' && mounts.above(path)?.path !== path && look(path))
+      mounts.add({ kind: 'empty', path });
+  }
+
+  const git = await findOuterGitFolder(workspace, closed);
+  const gitAccess = git?.isWider ? 'read' : (request.options.workspace ?? 'write');
+  if (git && mounts.accessTo(git.path) !== 'write') mounts.add({ kind: gitAccess, path: git.path });
+  const roots = shared.mounts
+    .filter(({ kind, path }) => kind !== 'link' && path !== shared.home)
+    .map(({ path }) => path);
+  const outerGit = git && { path: git.path, workTree: workspace };
+  const protection = new Protection(mounts, { roots, outerGit, settingsNames }, request.warn);
+
+  const identity = identityInside(env);
+  const ownFiles = new Map([['passwd', passwdFile(identity, home)]]);
+  const [author] = await Promise.all([
+    shared.home ? undefined : readGitAuthor(user, env, untrusted),
+    protection.apply(),
+  ]);
+  if (author) {
+    ownFiles.set('gitconfig', author);
+    mounts.add({ kind: 'read', path: join(home, '.config/git/config'), source: join(ownFolder, 'gitconfig') });
+  }
+  if (look('/etc/passwd')?.isFile())
+    mounts.add({ kind: 'read', path: '/etc/passwd', source: join(ownFolder, 'passwd') });
+  mounts.add({ kind: 'read', path: RELAY_FOLDER, source: ownFolder });
+
+  const names = { USER: identity.name, LOGNAME: identity.name };
+  const innerEnv = { ...withoutFolderVariables(env, folders), ...names, HOME: home, TMPDIR: '/tmp' };
+  const toMount = await prepareMountPoints(mounts);
+  return { workspace, mounts, toMount, untrusted, protection, signIns, identity, ownFiles, env: innerEnv };
+}
+
+async function mountPrograms(shown: ProgramMounts, request: FileRequest): Promise<void> {
+  const { env, programs, generatedFolder, agent } = request;
+  const { programs: names = [], pathVariables = [] } = agent.sandbox ?? {};
+  shown.addSearchPath(env.PATH ?? '');
+  for (const { executable, args } of programs) shown.addProgram(executable, args);
+  for (const name of names) shown.addProgram((await findProgram(name, env.PATH ?? '')) ?? name);
+  for (const name of [...CERTIFICATE_VARIABLES, ...pathVariables]) shown.addPath(env[name] ?? '');
+  shown.addPath(generatedFolder ?? '');
+}
+
+async function readGitAuthor(
+  user: UserFolders,
+  env: Readonly<Record<string, string>>,
+  untrusted: readonly string[],
+): Promise<string | undefined> {
+  const hasConfig = look(join(user.home, '.gitconfig')) ?? look(user.locate({ path: '.config/git/config' }));
+  const git = hasConfig && (await findHostProgram('git', untrusted));
+  return git ? gitAuthorFile(git, { ...env, HOME: user.home }) : undefined;
+}
+
+/** Returns the mounts that bubblewrap has to make. It is left no link to create in a folder of the host's. */
+async function prepareMountPoints(mounts: Mounts): Promise<Mount[]> {
+  const needed: Mount[] = [];
+  for (const mount of mounts.list()) {
+    const parent = mounts.above(dirname(mount.path));
+    const isOnHost = parent?.kind === 'read' || parent?.kind === 'write';
+    if (parent?.kind === 'write' && parent.source)
+      await clearWayFor(mount, join(parent.source, relative(parent.path, mount.path)), parent.source);
+    if (mount.kind !== 'link' || !isOnHost) needed.push(mount);
+  }
+  return needed;
+}
+
+function realOf(path: string): string {
+  return tracePath(path)?.real ?? path;
+}

@@ -1,0 +1,83 @@
+import type { Warn } from '../../support/codes.js';
+import { quote } from '../../support/text.js';
+import { refusedPath } from '../errors.js';
+import type { Mounts } from './mounts.js';
+import { type Entry, MAX_FOLDERS, type Survey, type SurveyScope, survey } from './survey.js';
+
+/** Bubblewrap takes 9,000 arguments, and slows down with each mount. */
+const MAX_PROTECTED = 1000;
+
+/** Keeps settings and git's control files read-only, and finds those that appear later. */
+export class Protection {
+  readonly #mounts: Mounts;
+  readonly #scope: SurveyScope;
+  readonly #warn: Warn;
+  /** The inode of each setting that is protected or has been reported. */
+  readonly #known = new Map<string, bigint>();
+
+  constructor(mounts: Mounts, scope: SurveyScope, warn: Warn) {
+    this.#mounts = mounts;
+    this.#scope = scope;
+    this.#warn = warn;
+  }
+
+  /** Adds its mounts. A path that does not exist gets none, since that would leave a placeholder behind. */
+  async apply(): Promise<void> {
+    const { settings, gitFolders, sockets } = await this.#survey(this.#scope);
+    const writable = (entries: Map<string, Entry>): [string, Entry][] =>
+      [...entries].filter(([path, { isLink }]) => !isLink && this.#mounts.accessTo(path) === 'write');
+    for (const [path, { inode }] of settings) this.#known.set(path, inode);
+
+    const toProtect = writable(settings).sort(([one], [other]) => one.length - other.length);
+    if (toProtect.length + sockets.length > MAX_PROTECTED) {
+      throw refusedPath(
+        `The shared folders hold more than ${MAX_PROTECTED} settings files and sockets, which is too many to protect. ` +
+          'Choose a smaller workspace, or make it read-only.',
+      );
+    }
+    for (const [path, { inode }] of toProtect) {
+      if (this.#mounts.accessTo(path) === 'write') this.#mounts.add({ kind: 'read', path, inode });
+    }
+    // A mount point cannot be renamed. Otherwise the folder could be moved aside, and another put in its place.
+    for (const [path, { inode }] of writable(gitFolders)) this.#mounts.add({ kind: 'write', path, inode });
+    for (const path of sockets) {
+      if (this.#mounts.accessTo(path) && this.#mounts.above(path)?.path !== path)
+        this.#mounts.add({ kind: 'hidden', path });
+    }
+  }
+
+  async reportNewSettings(): Promise<void> {
+    const canWrite = (path: string): boolean => this.#mounts.accessTo(path) === 'write';
+    if (!this.#mounts.list().some(({ path }) => canWrite(path))) return;
+    const { settings } = await this.#survey(this.#scope);
+    for (const [path, { inode }] of settings) {
+      const isProtectedPath = this.#mounts.above(path)?.path === path;
+      if (this.#known.get(path) === inode || !(canWrite(path) || isProtectedPath)) continue;
+      const verb = this.#known.has(path) ? 'was replaced' : 'was created';
+      this.#known.set(path, inode);
+      this.#warn(
+        'sandbox_settings_planted',
+        `${quote(path, 1000)} ${verb} during the session. It can configure git or an agent, and so run a program. ` +
+          'Check it before you run either outside the sandbox.',
+      );
+    }
+  }
+
+  /** A mount follows a folder that is renamed inside, so a path's names are checked as well. */
+  isSettingsPath(path: string): boolean {
+    const root = this.#scope.roots.findLast((folder) => path.startsWith(`${folder}/`)) ?? '';
+    const names = path.slice(root.length).split('/');
+    return names.some((name) => name === '.git' || this.#scope.settingsNames.has(name));
+  }
+
+  async #survey(scope: SurveyScope): Promise<Survey> {
+    const found = await survey(scope);
+    if (!found.isComplete) {
+      this.#warn(
+        'sandbox_search_incomplete',
+        `Only the nearest ${MAX_FOLDERS} shared folders were searched. Settings further down are not protected, and sockets there are not hidden.`,
+      );
+    }
+    return found;
+  }
+}

@@ -1,0 +1,50 @@
+import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+
+const MAX_LINKS = 40;
+
+export interface Trace {
+  readonly real: string;
+  readonly stats: Stats;
+  /** The links that lead there. The sandbox needs them too, or the path would not work inside. */
+  readonly links: readonly { readonly path: string; readonly target: string }[];
+}
+
+/** Like `realpath` for an absolute path, but also tells which links it passed. Returns nothing if the path leads nowhere. */
+export function tracePath(path: string): Trace | undefined {
+  const links: { path: string; target: string }[] = [];
+  const segments = path.split('/');
+  let real = '/';
+  for (let segment = segments.shift(); segment !== undefined; segment = segments.shift()) {
+    const next = segment === '..' ? dirname(real) : join(real, segment);
+    const stats = next === real ? undefined : look(next);
+    if (next !== real && (!stats || links.length > MAX_LINKS)) return undefined;
+    if (!stats?.isSymbolicLink()) {
+      real = next;
+      continue;
+    }
+    const target = readlinkSync(next);
+    links.push({ path: next, target });
+    segments.unshift(...target.split('/'));
+    if (isAbsolute(target)) real = '/';
+  }
+  const stats = look(real);
+  return stats && { real, stats, links };
+}
+
+/** `lstat`, with nothing for a path that is missing or closed to this user. */
+export function look(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return [];
+  }
+}

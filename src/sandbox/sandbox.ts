@@ -1,0 +1,226 @@
+import { tmpdir } from 'node:os';
+import { basename, resolve } from 'node:path';
+import { embeddedProgramCommand } from '../process/embedded-program.js';
+import { writePrivateFiles } from '../process/private-folder.js';
+import { type ProcessTree, spawnProcessTree } from '../process/process-tree.js';
+import { ignore, retryableCleanup } from '../support/cleanup.js';
+import type { Warn } from '../support/codes.js';
+import { untilAborted } from '../support/deadline.js';
+import { CodedError, codeOf, messageOf } from '../support/errors.js';
+import { findProgram } from '../support/find-program.js';
+import { realLocation } from '../support/paths.js';
+import { quote } from '../support/text.js';
+import { bubblewrapArguments, findBubblewrap, probeBubblewrap } from './bubblewrap.js';
+import { refusedPath, unavailable } from './errors.js';
+import { type FilePlan, type Program, planFiles } from './files/plan-files.js';
+import { syncSignIn } from './home/sign-in-copy.js';
+import { type Destination, destinationOf, formatDestination, isLoopback } from './hosts.js';
+import { describeRefusal, forwardedPort, innerAddress, planNetwork, type Route } from './network.js';
+import type { SandboxedAgent, SandboxOptions } from './options.js';
+import { RelayLink } from './relay-link.js';
+import { source as relaySource } from './relay-source.js';
+import { WarningQueue } from './warning-queue.js';
+
+const SIGN_IN_SYNC_MS = 2000;
+/** SIGTERM would make bubblewrap kill the agent at once. The agent gets that signal itself, and time to act on it. */
+const IGNORING_SIGTERM = ['-c', 'trap "" TERM; exec "$@"', 'sh'];
+
+export interface SandboxLaunch extends Program {
+  /** The workspace. */
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string>>;
+  readonly shutdownTimeoutMs: number;
+  readonly sandbox: SandboxOptions & { readonly agent?: SandboxedAgent };
+  /** Other programs that the agent will be told to start. */
+  readonly helpers: readonly Program[];
+  /** Servers that the agent will be told to call. Being listed here allows nothing. */
+  readonly urls: readonly string[];
+  /** Holds files that the host generated for the agent. */
+  readonly generatedFolder: string | undefined;
+  readonly signal: AbortSignal;
+  /** Gets the warnings that are left when the sandbox ends. */
+  readonly onLateWarning: Warn;
+}
+
+/** One confined agent: its processes, its ways out, and the checks on what it leaves behind. */
+export class Sandbox {
+  readonly warnings = new WarningQueue();
+  /** Ends everything. It may be called again after a failure. */
+  readonly stop = retryableCleanup(() => this.#stop());
+  readonly #launch: SandboxLaunch;
+  readonly #lifetime = new AbortController();
+  readonly #routed = new Set<string>();
+  readonly #cleanups: (() => unknown)[] = [];
+  #files: FilePlan | undefined;
+  #link: RelayLink | undefined;
+  #tree: ProcessTree | undefined;
+  #syncing = Promise.resolve();
+
+  constructor(launch: SandboxLaunch) {
+    this.#launch = launch;
+  }
+
+  /** If it rejects, call `stop`. An agent that cannot be started gives an error with the system's code. */
+  async start(): Promise<Omit<ProcessTree, 'stop' | 'pid'>> {
+    const { executable, args, cwd, sandbox, helpers, generatedFolder, signal } = this.#launch;
+    const { agent = { name: basename(executable) }, ...options } = sandbox;
+    const warn = this.warnings.add;
+    await findBubblewrap();
+    const relay = embeddedProgramCommand('acp-host-sandbox', relaySource, []);
+    const node = { executable: (await findProgram(relay.executable)) ?? relay.executable, args: [] };
+    const network = planNetwork({
+      hosts: options.hosts ?? [],
+      services: agent.sandbox?.services?.(this.#launch.env) ?? [],
+      env: this.#launch.env,
+      signal: this.#lifetime.signal,
+      warn,
+    });
+    const ownFolder = resolve(tmpdir(), `acp-host-${crypto.randomUUID()}`);
+    const programs = [node, { executable, args }, ...helpers];
+    const files = await planFiles({
+      cwd,
+      env: network.env,
+      options,
+      agent,
+      programs,
+      generatedFolder,
+      ownFolder,
+      warn,
+    });
+    this.#files = files;
+    await this.#keepSignInsInStep(files);
+
+    const bwrap = await findBubblewrap(files.untrusted);
+    const link = await this.#openLink(ownFolder, files);
+    const flags = bubblewrapArguments(files.toMount, files.identity, files.workspace);
+    // The agent can read bubblewrap's environment and arguments, so its own travel over the socket.
+    const tree = await spawnProcessTree({
+      executable: '/bin/sh',
+      args: [...IGNORING_SIGTERM, bwrap, ...flags, node.executable, ...relay.args],
+      cwd: '/',
+      env: Object.fromEntries(Object.entries(relay.env).flatMap(([name, value]) => (value ? [[name, value]] : []))),
+      shutdownTimeoutMs: this.#launch.shutdownTimeoutMs,
+      descendants: 'end',
+    });
+    this.#tree = tree;
+    if (await untilAborted(Promise.race([link.connected, tree.exited]), signal))
+      throw await explainEarlyExit(bwrap, tree);
+
+    await untilAborted(Promise.all(network.routes.map((route) => this.#addRoute(route))), signal);
+    this.#warnOfUnreachableUrls();
+    const pinned = files.toMount.flatMap((mount) =>
+      'inode' in mount ? [[mount.path, `${mount.inode}`] as const] : [],
+    );
+    await untilAborted(link.send({ kind: 'start', executable, args, env: files.env, pinned }), signal).catch(
+      explainStale,
+    );
+    // Bubblewrap turns a signal into an exit code, so the relay's account is the better one.
+    const exited = tree.exited.then(async (outer) => (await link.ended) ?? outer);
+    return { stdin: tree.stdin, stdout: tree.stdout, stderr: tree.stderr, exited };
+  }
+
+  /** Makes a server of the host's reachable inside, if it is on a loopback address. */
+  async forward(url: string): Promise<void> {
+    const destination = destinationOf(new URL(url));
+    if (this.#isUnreachable(destination)) await this.#addRoute(forwardedPort(destination));
+  }
+
+  /** Where `path` really leads, if the agent has this access to that place. */
+  async locate(path: string, access: 'read' | 'write'): Promise<string | undefined> {
+    const real = await realLocation(path).catch(() => undefined);
+    const allowed = real && this.#files?.mounts.accessTo(real);
+    if (!allowed || access === 'read') return allowed ? real : undefined;
+    return allowed === 'write' && !this.#files?.protection.isSettingsPath(real) ? real : undefined;
+  }
+
+  /** Saves refreshed tokens, and warns of new settings files. It never rejects. */
+  async check(): Promise<void> {
+    const searched = this.#files?.protection.reportNewSettings().catch((error: unknown) => {
+      this.warnings.add('sandbox_search_incomplete', `The search for new settings files failed: ${messageOf(error)}`);
+    });
+    await Promise.all([searched, this.#syncSignIns()]);
+  }
+
+  async #openLink(folder: string, { ownFiles }: FilePlan): Promise<RelayLink> {
+    try {
+      const removeFolder = writePrivateFiles(folder, ownFiles);
+      this.#cleanups.push(removeFolder);
+      const link = new RelayLink(folder);
+      this.#link = link;
+      this.#cleanups.push(retryableCleanup(() => link.close()));
+      await link.listen();
+      return link;
+    } catch (error) {
+      throw unavailable(
+        `its socket could not be made (${messageOf(error)})`,
+        'Set TMPDIR to a folder that can be written.',
+      );
+    }
+  }
+
+  async #addRoute(route: Route): Promise<void> {
+    const address = formatDestination(route);
+    this.#routed.add(address);
+    await this.#link?.addRoute(route).catch((error: unknown) => {
+      throw unavailable(`it could not listen on ${address} (${codeOf(error)})`, 'Choose another address or port.');
+    });
+  }
+
+  #isUnreachable(destination: Destination): boolean {
+    return isLoopback(destination.name) && !this.#routed.has(formatDestination(innerAddress(destination)));
+  }
+
+  /** A loopback connection does not pass the proxy, so its failure would go unnoticed. */
+  #warnOfUnreachableUrls(): void {
+    for (const destination of this.#launch.urls.map((url) => destinationOf(new URL(url)))) {
+      if (this.#isUnreachable(destination)) this.warnings.add('sandbox_host_refused', describeRefusal(destination));
+    }
+  }
+
+  async #keepSignInsInStep({ signIns }: FilePlan): Promise<void> {
+    if (signIns.length === 0) return;
+    await this.#syncSignIns();
+    const timer = setInterval(() => void this.#syncSignIns(), SIGN_IN_SYNC_MS).unref();
+    this.#cleanups.push(() => clearInterval(timer));
+  }
+
+  #syncSignIns(): Promise<void> {
+    const warn = this.warnings.add;
+    this.#syncing = this.#syncing.then(async () => {
+      for (const file of this.#files?.signIns ?? []) {
+        await syncSignIn(file, warn).catch((error: unknown) =>
+          warn(
+            'sandbox_sign_in_not_saved',
+            `${quote(file.original)} could not be kept in step with its copy (${codeOf(error)}).`,
+          ),
+        );
+      }
+    });
+    return this.#syncing;
+  }
+
+  async #stop(): Promise<void> {
+    await this.#tree?.stop();
+    this.#lifetime.abort();
+    for (const cleanUp of this.#cleanups.toReversed()) await cleanUp();
+    if (!this.#tree) return;
+    await this.check();
+    this.warnings.sendTo(this.#launch.onLateWarning);
+  }
+}
+
+/** No agent has run yet, so what is on stderr is from bubblewrap or Node, and holds no secret. */
+async function explainEarlyExit(bwrap: string, { stderr }: ProcessTree): Promise<Error> {
+  const chunks = await stderr.toArray({ signal: AbortSignal.timeout(1000) }).catch(ignore);
+  await probeBubblewrap(bwrap);
+  const said = quote(String(Buffer.concat(chunks ?? [])).trim(), 500);
+  return new CodedError(
+    'sandbox_unavailable',
+    `The sandbox could not be set up: ${said}. Check the paths that it shares.`,
+  );
+}
+
+function explainStale(error: unknown): never {
+  if (codeOf(error) !== 'ESTALE') throw error;
+  throw refusedPath('Settings files in the workspace were moved while the sandbox was set up. Try again.');
+}

@@ -1,0 +1,21 @@
+import type { AgentDefinition } from '../../agents/known-agent.js';
+import type { AcpLaunch } from '../../provider/launching-driver.js';
+import type { OpenSessionOptions } from '../options.js';
+import { workspaceOf } from './workspace.js';
+
+/** The session's sandbox as the launcher takes it: with the policy's default, and with what this agent needs. */
+export function launchSandboxFor(
+  name: string,
+  definition: AgentDefinition | undefined,
+  { sandbox, permissions = 'deny' }: Pick<OpenSessionOptions, 'sandbox' | 'permissions'>,
+): AcpLaunch['sandbox'] {
+  if (!sandbox) return undefined;
+  const options = sandbox === true ? {} : sandbox;
+  const byPolicy = permissions === 'deny' || permissions === 'read-only' ? 'read' : 'write';
+  const settingsPaths = workspaceOf('', [definition]).protectedNames.filter((path) => path !== '.git');
+  return {
+    ...options,
+    workspace: options.workspace ?? byPolicy,
+    agent: { name, settingsPaths, sandbox: definition?.sandbox },
+  };
+}
