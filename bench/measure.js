@@ -9,11 +9,13 @@ const SETTLE_MS = 100;
 
 const [host, load, size] = process.argv.slice(2);
 const atStart = cpuMs();
+const startedAt = performance.now();
 const { open } = await import(`./hosts/${host}.js`);
 const received = { events: 0, characters: 0, tools: 0, approvals: 0 };
 const agent = { command: process.execPath, args: [join(import.meta.dirname, 'agent.js'), load, size] };
 const session = await open(agent, received);
 const openingMs = cpuMs() - atStart;
+const openingWallMs = performance.now() - startedAt;
 await setTimeout(SETTLE_MS);
 
 const before = cpuMs();
@@ -23,7 +25,7 @@ const turnMs = cpuMs() - before;
 const { events, ...counted } = received;
 await session.close();
 deepStrictEqual({ stopReason, ...counted }, { stopReason: 'end_turn', ...LOADS[load].expected(Number(size)) });
-console.log(JSON.stringify({ cpuMs: turnMs, openingMs, events }));
+console.log(JSON.stringify({ cpuMs: turnMs, openingMs, openingWallMs, events }));
 
 /** Of all threads, so the collector and the compiler count. The agent's is not included. */
 function cpuMs() {

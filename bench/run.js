@@ -7,6 +7,8 @@ import { parseArgs } from 'node:util';
 import { buildBaseline } from './baseline.js';
 import { measureIdle } from './idle.js';
 import { LOADS } from './loads.js';
+import { median, NOISE, printTable } from './report.js';
+import { sandbox } from './sandbox.js';
 
 const TITLES = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
 const OURS = ['provider', 'open-session'];
@@ -15,16 +17,16 @@ const PEERS = ['sdk', 'acpx'];
 const IMPORT_ROUNDS = 21;
 /** What the system charges for fresh pages varies widely, so a load that needs many runs this many times the rounds. */
 const MEMORY_ROUNDS_FACTOR = 3;
-/** Equal costs differ by this much between two sets of runs. */
-const NOISE = 1.1;
 const MAX_IDLE_RATIO = 2;
+/** Each prints its tables, and adds to `misses`. `--only` takes these names. */
+const PARTS = { loads, idle, sandbox };
 
 const { values } = parseArgs({
   options: {
     rounds: { type: 'string', default: '7' },
     'peer-rounds': { type: 'string', default: '3' },
     'skip-peers': { type: 'boolean', default: false },
-    'only-idle': { type: 'boolean', default: false },
+    only: { type: 'string', multiple: true, default: Object.keys(PARTS) },
     against: { type: 'string' },
   },
 });
@@ -32,7 +34,9 @@ const rounds = Number(values.rounds);
 const peerRounds = Number(values['peer-rounds']);
 if (![rounds, peerRounds].every((count) => Number.isInteger(count) && count > 0))
   throw new Error('--rounds and --peer-rounds take a whole number of at least 1.');
-const withPeers = !values['skip-peers'] && !values['only-idle'];
+if (!values.only.every((name) => name in PARTS))
+  throw new Error(`--only takes one of: ${Object.keys(PARTS).join(', ')}.`);
+const withPeers = !values['skip-peers'];
 const hosts = Object.keys(TITLES).filter((host) => withPeers || !PEERS.includes(host));
 
 if (withPeers && !existsSync(join(import.meta.dirname, 'node_modules')))
@@ -43,15 +47,18 @@ const misses = [];
 try {
   const baseline = values.against === undefined ? undefined : buildBaseline(values.against, join(home, 'baseline'));
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0]}`);
-  if (!values['only-idle']) runLoads(baseline);
-  reportIdle(await measureIdle(baseline ? [import.meta.dirname, baseline] : [import.meta.dirname], home));
+  for (const name of values.only) await PARTS[name]({ home, baseline, rounds, withPeers, runFresh, misses });
 } finally {
   rmSync(home, { recursive: true });
 }
 for (const miss of misses) console.error(`Missed: ${miss}`);
 process.exitCode = misses.length > 0 ? 1 : 0;
 
-function runLoads(baseline) {
+async function idle({ baseline }) {
+  reportIdle(await measureIdle(baseline ? [import.meta.dirname, baseline] : [import.meta.dirname], home));
+}
+
+function loads({ baseline }) {
   const results = Object.entries(LOADS).map(([name, load]) => ({ ...load, ...measureLoad(name, load, baseline) }));
   reportTurns(results);
   reportScaling(results);
@@ -167,22 +174,4 @@ function reportStart() {
   const [ours, theirs] = modules.map((_name, index) => median(runs.map((pair) => pair[index])));
   console.log(`\nImport: acp-host/provider/node ${ours.toFixed(0)} ms, SDK ${theirs.toFixed(0)} ms`);
   if (ours > theirs) misses.push('the import takes longer than that of the SDK');
-}
-
-function median(numbers) {
-  const sorted = numbers.toSorted((one, other) => one - other);
-  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-}
-
-function printTable(heading, results, columns) {
-  const all = results.length > 1 ? [['Load', ({ title }) => title], ...columns] : columns;
-  const rows = [all.map(([name]) => name), ...results.map((result) => all.map(([, cell]) => String(cell(result))))];
-  const widths = all.map((_column, index) => Math.max(...rows.map((row) => row[index].length)));
-  rows.splice(
-    1,
-    0,
-    widths.map((width) => '-'.repeat(width)),
-  );
-  console.log(`\n${heading}\n`);
-  for (const row of rows) console.log(`| ${row.map((cell, index) => cell.padEnd(widths[index])).join(' | ')} |`);
 }

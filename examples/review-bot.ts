@@ -3,7 +3,7 @@
 // With no agent named, a scripted reviewer stands in, so it needs no account.
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { defineTool, openSession } from 'acp-host';
+import { checkSandbox, defineTool, openSession } from 'acp-host';
 import * as z from 'zod';
 
 const finding = z.object({
@@ -28,9 +28,13 @@ const scriptedReviewer = {
   args: [fileURLToPath(new URL('review-agent.js', import.meta.url))],
 };
 const diff = await text(process.stdin);
+const obstacle = await checkSandbox().catch((error: Error) => error.message);
+if (obstacle)
+  console.error(`The review runs without the sandbox, so give it only a change that you trust. ${obstacle}`);
 await using session = await openSession({
   agent: process.argv[2] ?? scriptedReviewer,
   permissions: 'read-only',
+  sandbox: !obstacle,
   tools: { report_finding: reportFinding },
 });
 const prompt = `Review this change. Report each problem with report_finding, then sum up in a sentence.\n\n${diff}`;

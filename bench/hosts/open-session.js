@@ -1,8 +1,8 @@
 import { openSession } from '../../dist/session/index.js';
 import { countEvent } from './count.js';
 
-export async function open(agent, received) {
-  const session = await openSession({ agent, permissions: 'all' });
+export async function open(agent, received, options = {}) {
+  const session = await openSession({ agent, permissions: 'all', ...options });
   return {
     async runTurn() {
       const turn = session.prompt('Go.');

@@ -1,12 +1,16 @@
 import type { Command } from 'commander';
 import { join, split } from 'shlex';
 import { knownAgents } from '../agents/index.js';
-import type { AgentChoice, AgentOptions } from '../session/index.js';
+import type { AgentChoice, AgentOptions, SandboxOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
 import { lastAgent } from './flag-values.js';
+import { type SandboxFlags, sandboxOf } from './sandbox-flags.js';
 
-export interface AgentFlags {
+/** The agent that the flags name, and the sandbox that they ask for. */
+export type ChosenAgent = Omit<AgentOptions, 'sandbox'> & { readonly sandbox?: SandboxOptions };
+
+export interface AgentFlags extends SandboxFlags {
   readonly agent?: string;
   readonly command?: string;
   readonly like?: string;
@@ -34,10 +38,15 @@ export function addAgentFlags(command: Command): Command {
 /** Runs `use` with the agent that the flags name. `use` must end all of the agent's processes before it returns. */
 export async function withAgent<Result>(
   flags: AgentFlags,
-  use: (options: AgentOptions) => Promise<Result>,
+  use: (options: ChosenAgent) => Promise<Result>,
 ): Promise<Result> {
   const agent = chooseAgent(flags);
-  const options = { cwd: flags.cwd, env: flags.cleanEnv ? undefined : process.env };
+  const sandbox = sandboxOf(flags);
+  const options = {
+    cwd: flags.cwd,
+    env: flags.cleanEnv || sandbox ? undefined : process.env,
+    ...(sandbox && { sandbox }),
+  };
   if (typeof agent !== 'string') return use({ ...options, agent });
   // The store brings in the archive libraries, which a plain command does not need.
   const { withNamedAgent } = await import('./store/installed-agent.js');

@@ -22,6 +22,10 @@ export class AgentLog {
   readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
     this.#record?.(diagnostic);
     if (diagnostic.kind === 'remote_error') this.#lastError = shorten(diagnostic.text, MAX_SHOWN_LENGTH);
+    if (diagnostic.kind === 'sandbox') {
+      screen.note(warning(diagnostic.text));
+      return;
+    }
     // Diagnostics have no back-pressure, so they are dropped while our own output is backed up.
     if (!this.#flags.verbose || diagnostic.kind === 'frame' || screen.isBackedUp) return;
     const lines = safeOutput(diagnostic.text).trimEnd().split('\n');

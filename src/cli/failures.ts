@@ -21,6 +21,7 @@ export const EXIT = {
 const USAGE_CODES = [
   'invalid_options',
   'folder_not_found',
+  'sandbox_path_refused',
   'agent_cannot_ask',
   'asking_mode_conflict',
   'setting_unknown',

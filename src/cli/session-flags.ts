@@ -8,13 +8,14 @@ import {
 } from '../session/index.js';
 import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
-import { type AgentFlags, addAgentFlags, withAgent } from './agent-choice.js';
+import { type AgentFlags, addAgentFlags, type ChosenAgent, withAgent } from './agent-choice.js';
 import type { AgentLog } from './agent-log.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
 import { canonicalFolder, claimNamedSession, type NamedSession } from './named-sessions.js';
+import { addSandboxFlags } from './sandbox-flags.js';
 import { askApproval } from './view/approval-dialog.js';
 import { showDelegates } from './view/delegates-view.js';
 import { canAsk } from './view/dialog.js';
@@ -42,7 +43,7 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  return addAgentFlags(command)
+  return addSandboxFlags(addAgentFlags(command))
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
@@ -103,13 +104,16 @@ export async function withSession(
 function withAgentAndDelegates(
   flags: AgentFlags,
   delegates: readonly string[],
-  use: (team: OpenSessionOptions) => Promise<void>,
+  use: (team: ChosenAgent & Pick<OpenSessionOptions, 'delegates'>) => Promise<void>,
 ): Promise<void> {
   const name = delegates.at(-1);
   if (name === undefined) return withAgent(flags, use);
   return withAgentAndDelegates(flags, delegates.slice(0, -1), (team) =>
-    withAgent({ agent: name, cleanEnv: flags.cleanEnv }, ({ agent, env = {} }) =>
-      use({ ...team, delegates: [...(team.delegates ?? []), { name, agent, env }] }),
+    // An installed delegate adds its own folder to what the shared sandbox can read.
+    withAgent(
+      { ...flags, agent: name, command: undefined, like: undefined, allowRead: team.sandbox?.read },
+      ({ agent, env = {}, sandbox }) =>
+        use({ ...team, sandbox, delegates: [...(team.delegates ?? []), { name, agent, env }] }),
     ),
   );
 }

@@ -45,6 +45,11 @@ export interface AgentOptions {
   readonly cwd?: string;
   /** Set over the short list that the agent inherits; `undefined` removes one. `process.env` passes everything. */
   readonly env?: Readonly<Record<string, string | undefined>>;
+  /**
+   * Has the operating system confine the agent, its commands and its delegates. For Linux, with bubblewrap.
+   * The workspace is read-only under `'deny'` and `'read-only'`, and otherwise writable.
+   */
+  readonly sandbox?: boolean | SandboxOptions;
   readonly limits?: Partial<AcpProviderLimits>;
   /** Aborting it stops the opening, or later cancels the turn and closes the session. */
   readonly signal?: AbortSignal;
@@ -71,11 +76,6 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   readonly host?: AcpHostFacilities;
   /** `'leave'` lets what the agent and its delegates started in the background outlive the session. Default `'end'`. */
   readonly descendants?: 'end' | 'leave';
-  /**
-   * Has the operating system confine the agent, its commands and its delegates. For Linux, with bubblewrap.
-   * The workspace is read-only under `'deny'` and `'read-only'`, and otherwise writable.
-   */
-  readonly sandbox?: boolean | SandboxOptions;
 }
 
 /** A delegate in full. Without an `env` of its own, it gets its parent's. */
@@ -107,6 +107,7 @@ export const agentOptionsSchema = z.strictObject({
   env: z.looseObject({}).catchall(z.string().optional()).optional(),
   // The provider checks the others. This one never reaches it: it is the default for each prompt's `timeoutMs`.
   limits: z.looseObject({ promptTimeoutMs: timeoutSchema }).optional(),
+  sandbox: z.preprocess(fromSwitch, sandboxOptionsSchema.optional()),
   signal: z.instanceof(AbortSignal).optional(),
   onDiagnostic: checkedByProvider,
 });
@@ -130,5 +131,4 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   onDelegateStatus: callback().optional(),
   host: checkedByProvider,
   descendants: z.enum(['end', 'leave']).optional(),
-  sandbox: z.preprocess(fromSwitch, sandboxOptionsSchema.optional()),
 });

@@ -22,7 +22,7 @@ import { type DriverOptions, findMissingCargo, type Placement } from './placemen
 const TERMINATION_WAIT_MS = 2000;
 
 /** The agent to sign in to, and how. */
-export interface SignInOptions extends AgentOptions {
+export interface SignInOptions extends Omit<AgentOptions, 'sandbox'> {
   /** One of `signInMethods` from `inspectAgent`. A terminal method takes over this process's terminal. */
   readonly method: Pick<AcpAuthenticationMethod, 'id' | 'type'>;
   /** For what an agent-managed method asks of the person. */
@@ -30,6 +30,7 @@ export interface SignInOptions extends AgentOptions {
 }
 
 const signInOptionsSchema = agentOptionsSchema.extend({
+  sandbox: z.undefined('A sign-in cannot run in the sandbox, which gets a copy of it afterwards').optional(),
   method: z.object({ id: z.string(), type: z.enum(['agent', 'terminal']) }),
   host: z.looseObject({}).optional(),
 });

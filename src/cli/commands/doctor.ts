@@ -4,6 +4,7 @@ import { examine } from '../doctor/examine.js';
 import { Report } from '../doctor/report.js';
 import { oneOf } from '../flag-values.js';
 import { stopSignal } from '../interrupts.js';
+import { addSandboxFlags } from '../sandbox-flags.js';
 import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
 
@@ -14,7 +15,8 @@ interface DoctorFlags extends AgentFlags {
 }
 
 export function addDoctorCommand(program: Command): void {
-  addAgentFlags(program.command('doctor').description('check that an agent works, and say how to mend it'))
+  const command = program.command('doctor').description('check that an agent works, and say how to mend it');
+  addSandboxFlags(addAgentFlags(command))
     .option('--live', 'also prove a turn, a cancel, a resume and an MCP tool; this spends tokens')
     .option('-m, --model <name>', 'the model to check with')
     .addOption(oneOf(new Option('--format <format>', 'json prints one object'), ['text', 'json']).default('text'))

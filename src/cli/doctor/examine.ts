@@ -1,22 +1,26 @@
 import { findKnownAgent } from '../../agents/index.js';
 import {
   type AgentInfo,
-  type AgentOptions,
+  checkSandbox,
   inspectAgent,
   type OpenSessionOptions,
   openSession,
 } from '../../session/index.js';
+import { messageOf } from '../../support/errors.js';
+import type { ChosenAgent } from '../agent-choice.js';
 import { examineLive } from './live.js';
 import type { Finding, Report } from './report.js';
 
 /** Runs each check, from finding the agent to shutting it down. Stops early if a failure blocks the later checks. */
 export async function examine(
-  agent: AgentOptions,
+  { sandbox, ...agent }: ChosenAgent,
   { live, model }: { live?: boolean; model?: string },
   report: Report,
 ): Promise<void> {
   const startRemedy = 'See "acp-host agents list". A command needs the flag that makes it speak ACP, often --acp.';
-  const info = await report.attempt('start', startRemedy, () => inspectAgent(agent));
+  report.add('sandbox', await examineSandbox(sandbox !== undefined));
+  if (report.exitCode) return;
+  const info = await report.attempt('start', startRemedy, () => inspectAgent({ ...agent, sandbox }));
   if (!info) return;
   report.agent = info;
   report.add('start', {
@@ -27,7 +31,12 @@ export async function examine(
 
   const like = typeof agent.agent === 'object' && 'like' in agent.agent ? agent.agent.like : agent.agent;
   const asking = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
-  const options: OpenSessionOptions = { ...agent, model, permissions: asking?.kind === 'never' ? 'all' : 'deny' };
+  const options: OpenSessionOptions = {
+    ...agent,
+    sandbox,
+    model,
+    permissions: asking?.kind === 'never' ? 'all' : 'deny',
+  };
   const session = await report.attempt(
     'session',
     "Run the agent's own program once, and mend what it complains of.",
@@ -53,6 +62,15 @@ export async function examine(
   report.addShutdown();
 }
 
+async function examineSandbox(isWanted: boolean): Promise<Finding> {
+  try {
+    await checkSandbox();
+    return { status: 'ok', detail: isWanted ? 'the checks below run in it' : 'this machine can run --sandbox' };
+  } catch (error) {
+    return { status: isWanted ? 'failed' : 'unsupported', detail: messageOf(error), code: 'sandbox_unavailable' };
+  }
+}
+
 function describeCapabilities({ capabilities: { sessions, input }, mcpTransports }: AgentInfo): string {
   const has = (feature: string, present: boolean): string => (present ? feature : `no ${feature}`);
   return [
@@ -64,7 +82,7 @@ function describeCapabilities({ capabilities: { sessions, input }, mcpTransports
 
 function describeAsking(asking: { kind: 'asks' } | { kind: 'never'; reason: string } | undefined): Finding {
   if (asking?.kind === 'asks') return { status: 'ok', detail: 'it is in its asking mode' };
-  if (asking) return { status: 'unsupported', detail: asking.reason, remedy: 'Use --permissions all, in a container.' };
+  if (asking) return { status: 'unsupported', detail: asking.reason, remedy: 'Use --sandbox, or --permissions all.' };
   return {
     status: 'skipped',
     detail: 'it is not a known agent, so nothing makes it ask',

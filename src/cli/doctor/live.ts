@@ -3,6 +3,7 @@ import {
   type AgentInfo,
   type OpenSessionOptions,
   openSession,
+  type SandboxOptions,
   type Session,
   type TurnResult,
 } from '../../session/index.js';
@@ -17,7 +18,8 @@ const TURN = { timeoutMs: 120_000 };
 export async function examineLive(base: OpenSessionOptions, info: AgentInfo, report: Report): Promise<void> {
   await using probe = info.mcpTransports.includes('http') ? await startMcpProbe() : undefined;
   const permissions = base.permissions === 'all' ? 'all' : probe?.approvesOnlyItself;
-  const options: OpenSessionOptions = { ...base, permissions, mcpServers: probe && [probe.server] };
+  const sandbox = base.sandbox && probe ? allowing(base.sandbox, new URL(probe.server.url).host) : base.sandbox;
+  const options: OpenSessionOptions = { ...base, permissions, sandbox, mcpServers: probe && [probe.server] };
   const number = String(randomInt(100_000, 1_000_000));
 
   const session = await report.attempt(
@@ -35,6 +37,11 @@ export async function examineLive(base: OpenSessionOptions, info: AgentInfo, rep
   }
   if (info.capabilities.sessions.resume) await checkResume({ ...options, resume: session.binding }, number, report);
   else report.add('resume', { status: 'unsupported', detail: 'the agent cannot resume a conversation' });
+}
+
+function allowing(sandbox: true | SandboxOptions, host: string): SandboxOptions {
+  const options = sandbox === true ? {} : sandbox;
+  return { ...options, hosts: [...(options.hosts ?? []), host] };
 }
 
 async function checkTurn(session: Session, number: string, report: Report): Promise<boolean> {

@@ -6,7 +6,7 @@ export const PROBE_TOOL = 'acp_host_ping';
 
 /** An MCP server with one harmless tool, which notes what the agent does with it. */
 export interface McpProbe extends AsyncDisposable {
-  readonly server: AcpMcpServer;
+  readonly server: AcpMcpServer & { readonly url: string };
   readonly approvesOnlyItself: PermissionPolicy;
   readonly listed: boolean;
   readonly called: boolean;

@@ -1,7 +1,7 @@
 import { findKnownAgent } from '../../agents/index.js';
 import { ownsLiveProcesses } from '../../process/supervisor.js';
 import { type AcpInstallation, type AcpInstallationStore, openAcpInstallationStore } from '../../registry/node.js';
-import type { AgentOptions } from '../../session/index.js';
+import type { AgentOptions, SandboxOptions } from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';
 import { findProgram } from '../../support/find-program.js';
 import { CommandError, EXIT } from '../failures.js';
@@ -11,12 +11,13 @@ import { safeLine } from '../view/style.js';
 import { agentsCommand, findInstalled, parseAgentName } from './names.js';
 import { inCommandTerms } from './remedies.js';
 
-type Use<Result> = (options: AgentOptions) => Promise<Result>;
+type Options = Omit<AgentOptions, 'sandbox'> & { readonly sandbox?: SandboxOptions };
+type Use<Result> = (options: Options) => Promise<Result>;
 
 /** Finds what `--agent` names. A known agent is looked for on PATH first; any other name in the store first. */
 export async function withNamedAgent<Result>(
   agent: string,
-  options: Omit<AgentOptions, 'agent'>,
+  options: Omit<Options, 'agent'>,
   use: Use<Result>,
 ): Promise<Result> {
   const known = findKnownAgent(agent);
@@ -43,7 +44,7 @@ export async function withNamedAgent<Result>(
 async function withInstallation<Result>(
   store: AcpInstallationStore,
   installation: AcpInstallation,
-  options: Omit<AgentOptions, 'agent'>,
+  options: Omit<Options, 'agent'>,
   use: Use<Result>,
 ): Promise<Result> {
   const reference = await store.acquire(installation);
@@ -51,7 +52,9 @@ async function withInstallation<Result>(
     const { executable, args, env } = await store.resolveLaunch(reference, { signal: stopSignal });
     const like = findKnownAgent(installation.id)?.name;
     const agent = { command: executable, args, like, name: like ?? installation.id };
-    return await use({ ...options, agent, env: { ...options.env, ...env } });
+    const { sandbox } = options;
+    const confined = sandbox && { sandbox: { ...sandbox, read: [...(sandbox.read ?? []), installation.directory] } };
+    return await use({ ...options, ...confined, agent, env: { ...options.env, ...env } });
   } catch (error) {
     throw inCommandTerms(error, installation);
   } finally {

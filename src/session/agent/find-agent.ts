@@ -23,7 +23,7 @@ export interface FoundAgent {
 }
 
 export async function findAgent(
-  options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'sandbox' | 'permissions'>,
+  options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'permissions'>,
 ): Promise<FoundAgent> {
   const { env, descendants } = options;
   const { agent, definition } = identify(options.agent);
