@@ -57,6 +57,11 @@ export function planNetwork(options: NetworkOptions): { routes: Route[]; env: Re
   };
   for (const { name, port } of [...hosts, ...serviceRules]) {
     if (port && isLoopback(name)) add(forwardedPort({ name, port }));
+    else if (NOT_PROXIED.split(',').includes(name))
+      warn(
+        'sandbox_host_refused',
+        `${quote(name)} is listed with no port. To reach a local server at that address, add its port.`,
+      );
   }
 
   const inner = { ...env };

@@ -93,7 +93,7 @@ export class Sandbox {
     const bwrap = await findBubblewrap(files.untrusted);
     const link = await this.#openLink(ownFolder, files);
     const flags = bubblewrapArguments(files.toMount, files.identity, files.workspace);
-    // The agent can read bubblewrap's environment and arguments, so its own travel over the socket.
+    // Any user of the machine can read a command line, so the agent's variables are sent over the socket instead.
     const tree = await spawnProcessTree({
       executable: '/bin/sh',
       args: [...IGNORING_SIGTERM, bwrap, ...flags, node.executable, ...relay.args],
@@ -114,7 +114,7 @@ export class Sandbox {
     await untilAborted(link.send({ kind: 'start', executable, args, env: files.env, pinned }), signal).catch(
       explainStale,
     );
-    // Bubblewrap turns a signal into an exit code, so the relay's account is the better one.
+    // Bubblewrap turns a signal into an exit code, so the status that the relay reports is preferred.
     const exited = tree.exited.then(async (outer) => (await link.ended) ?? outer);
     return { stdin: tree.stdin, stdout: tree.stdout, stderr: tree.stderr, exited };
   }
@@ -222,5 +222,5 @@ async function explainEarlyExit(bwrap: string, { stderr }: ProcessTree): Promise
 
 function explainStale(error: unknown): never {
   if (codeOf(error) !== 'ESTALE') throw error;
-  throw refusedPath('Settings files in the workspace were moved while the sandbox was set up. Try again.');
+  throw refusedPath('Shared folders or settings files were moved while the sandbox was set up. Try again.');
 }

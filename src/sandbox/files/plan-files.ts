@@ -58,12 +58,15 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   const user = new UserFolders(realOf(env.HOME || homedir()), env);
   const homes = [user.home, realOf(homedir())];
   const settingsNames = new Set(agent.settingsPaths);
-  const stateFolders = [
+  // The host follows a settings or sign-in file that is a link, so the agent must not control where it leads.
+  const statePaths = [
     user.sandboxes,
-    ...folders.map((folder) => user.locate(folder)),
+    ...folders.flatMap((folder) =>
+      ['', ...(folder.settings ?? []), ...(folder.signIns ?? [])].map((name) => join(user.locate(folder), name)),
+    ),
     ...[...settingsNames].map((name) => join(user.home, name)),
-  ].map(realOf);
-  const shared = resolveSharedPaths(request.cwd, request.options, { homes, stateFolders });
+  ].flatMap(realAndLinksOf);
+  const shared = resolveSharedPaths(request.cwd, request.options, { homes, statePaths });
   const { workspace } = shared;
   const home = shared.home ?? user.home;
   const closed = [...homes, '/tmp', realOf(tmpdir())];
@@ -81,13 +84,13 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   }
 
   const git = await findOuterGitFolder(workspace, closed);
-  const gitAccess = git?.isWider ? 'read' : (request.options.workspace ?? 'write');
+  // In a sub-folder, a commit would delete all the files that the agent cannot see.
+  const gitAccess = git?.workTree === workspace ? (request.options.workspace ?? 'write') : 'read';
   if (git && mounts.accessTo(git.path) !== 'write') mounts.add({ kind: gitAccess, path: git.path });
   const roots = shared.mounts
     .filter(({ kind, path }) => kind !== 'link' && path !== shared.home)
     .map(({ path }) => path);
-  const outerGit = git && { path: git.path, workTree: workspace };
-  const protection = new Protection(mounts, { roots, outerGit, settingsNames }, request.warn);
+  const protection = new Protection(mounts, { roots, outerGit: git, settingsNames }, request.warn);
 
   const identity = identityInside(env);
   const ownFiles = new Map([['passwd', passwdFile(identity, home)]]);
@@ -95,9 +98,13 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     shared.home ? undefined : readGitAuthor(user, env, untrusted),
     protection.apply(),
   ]);
-  if (author) {
+  // The first place leaves `git config --global` working. It is taken if the caller shares `~/.config`.
+  const authorPath = ['.config/git/config', '.gitconfig']
+    .map((name) => join(home, name))
+    .find((path) => mounts.above(path)?.path === home);
+  if (author && authorPath) {
     ownFiles.set('gitconfig', author);
-    mounts.add({ kind: 'read', path: join(home, '.config/git/config'), source: join(ownFolder, 'gitconfig') });
+    mounts.add({ kind: 'read', path: authorPath, source: join(ownFolder, 'gitconfig') });
   }
   if (look('/etc/passwd')?.isFile())
     mounts.add({ kind: 'read', path: '/etc/passwd', source: join(ownFolder, 'passwd') });
@@ -129,7 +136,7 @@ async function readGitAuthor(
   return git ? gitAuthorFile(git, { ...env, HOME: user.home }) : undefined;
 }
 
-/** Returns the mounts that bubblewrap has to make. It is left no link to create in a folder of the host's. */
+/** Returns the mounts that bubblewrap has to make. Links in a folder of the host's already exist, and are left out. */
 async function prepareMountPoints(mounts: Mounts): Promise<Mount[]> {
   const needed: Mount[] = [];
   for (const mount of mounts.list()) {
@@ -140,6 +147,11 @@ async function prepareMountPoints(mounts: Mounts): Promise<Mount[]> {
     if (mount.kind !== 'link' || !isOnHost) needed.push(mount);
   }
   return needed;
+}
+
+function realAndLinksOf(path: string): string[] {
+  const { real = path, links = [] } = tracePath(path) ?? {};
+  return [real, ...links.map((link) => link.path)];
 }
 
 function realOf(path: string): string {

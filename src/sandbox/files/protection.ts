@@ -23,7 +23,7 @@ export class Protection {
 
   /** Adds its mounts. A path that does not exist gets none, since that would leave a placeholder behind. */
   async apply(): Promise<void> {
-    const { settings, gitFolders, sockets } = await this.#survey(this.#scope);
+    const { settings, gitFolders, sockets } = await this.#survey();
     const writable = (entries: Map<string, Entry>): [string, Entry][] =>
       [...entries].filter(([path, { isLink }]) => !isLink && this.#mounts.accessTo(path) === 'write');
     for (const [path, { inode }] of settings) this.#known.set(path, inode);
@@ -36,6 +36,11 @@ export class Protection {
       );
     }
     for (const [path, { inode }] of toProtect) {
+      if (this.#mounts.above(path)?.path === path) {
+        throw refusedPath(
+          `${quote(path)} configures git or an agent, or such settings lead to it, so it cannot be writable. Share it for reading only.`,
+        );
+      }
       if (this.#mounts.accessTo(path) === 'write') this.#mounts.add({ kind: 'read', path, inode });
     }
     // A mount point cannot be renamed. Otherwise the folder could be moved aside, and another put in its place.
@@ -49,7 +54,7 @@ export class Protection {
   async reportNewSettings(): Promise<void> {
     const canWrite = (path: string): boolean => this.#mounts.accessTo(path) === 'write';
     if (!this.#mounts.list().some(({ path }) => canWrite(path))) return;
-    const { settings } = await this.#survey(this.#scope);
+    const { settings } = await this.#survey();
     for (const [path, { inode }] of settings) {
       const isProtectedPath = this.#mounts.above(path)?.path === path;
       if (this.#known.get(path) === inode || !(canWrite(path) || isProtectedPath)) continue;
@@ -63,15 +68,21 @@ export class Protection {
     }
   }
 
-  /** A mount follows a folder that is renamed inside, so a path's names are checked as well. */
+  /** Goes by names, so it also covers settings that have no mount: new ones, and those in a folder that was renamed. */
   isSettingsPath(path: string): boolean {
     const root = this.#scope.roots.findLast((folder) => path.startsWith(`${folder}/`)) ?? '';
     const names = path.slice(root.length).split('/');
     return names.some((name) => name === '.git' || this.#scope.settingsNames.has(name));
   }
 
-  async #survey(scope: SurveyScope): Promise<Survey> {
-    const found = await survey(scope);
+  async #survey(): Promise<Survey> {
+    const found = await survey(this.#scope, [...this.#known.keys()]);
+    for (const folder of found.unreadable) {
+      this.#warn(
+        'sandbox_search_incomplete',
+        `The folder ${quote(folder, 1000)} cannot be listed, so settings in it are neither protected nor reported. Check what it holds.`,
+      );
+    }
     if (!found.isComplete) {
       this.#warn(
         'sandbox_search_incomplete',

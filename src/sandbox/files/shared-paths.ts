@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { lstatSync, mkdirSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
@@ -13,7 +13,7 @@ export interface Boundaries {
   /** The user's HOME folders. None is shared whole. */
   readonly homes: readonly string[];
   /** Where agents and the sandbox keep the user's state. None becomes writable. */
-  readonly stateFolders: readonly string[];
+  readonly statePaths: readonly string[];
 }
 
 export interface SharedPaths {
@@ -39,7 +39,7 @@ export function resolveSharedPaths(cwd: string, options: SandboxOptions, boundar
 
   const mounts = shared.flatMap(({ kind, real, links }): Mount[] => [
     ...links.map((link): Mount => ({ kind: 'link', ...link })),
-    { kind, path: real },
+    { kind, path: real, inode: lstatSync(real, { bigint: true }).ino },
   ]);
   return { workspace: workspace.real, home: options.home && shared.at(-1)?.real, mounts };
 }
@@ -61,16 +61,16 @@ function assertShareable(
   { real, links, kind, label }: Shared,
   isWorkspace: boolean,
   agentsOwn: readonly string[],
-  { homes, stateFolders }: Boundaries,
+  { homes, statePaths }: Boundaries,
 ): void {
   if (real === '/' || homes.some((home) => isWithin(real, home)))
     throw refusedPath(`${label} would show the agent all of HOME. Choose a folder below it.`);
   if (KERNEL_FOLDERS.includes(real) || isWithin('/proc', real))
     throw refusedPath(`${label} belongs to the kernel, and the sandbox has its own. Leave it out.`);
 
-  // Some agents keep their worktrees among their state.
+  // The workspace may lie inside a state folder, since some agents keep their worktrees there.
   const overlaps = (state: string): boolean => isWithin(real, state) || (!isWorkspace && isWithin(state, real));
-  const state = kind === 'write' ? stateFolders.find(overlaps) : undefined;
+  const state = kind === 'write' ? statePaths.find(overlaps) : undefined;
   if (state)
     throw refusedPath(`${label} would let the agent change ${quote(state)}, which later runs trust. Choose another.`);
 

@@ -1,7 +1,11 @@
+import type { Dirent } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { codeOf } from '../../support/errors.js';
 import { realLocation } from '../../support/paths.js';
-import { listControlFiles, listGitFolders } from './git.js';
+import { type GitFolder, listControlFiles, listGitFolders, looksLikeGitFolder, readGitFile } from './git.js';
+import { isWithin } from './mounts.js';
+import { look } from './trace-path.js';
 
 export const MAX_FOLDERS = 20_000;
 
@@ -16,6 +20,8 @@ export interface Survey {
   readonly settings: Map<string, Entry>;
   readonly gitFolders: Map<string, Entry>;
   readonly sockets: string[];
+  /** Folders that could not be listed. An agent could hide settings in one. */
+  readonly unreadable: string[];
   /** False if there were too many folders to search. */
   isComplete: boolean;
 }
@@ -23,7 +29,7 @@ export interface Survey {
 export interface SurveyScope {
   readonly roots: readonly string[];
   /** The workspace's git folder, if it lies outside. */
-  readonly outerGit?: { readonly path: string; readonly workTree: string };
+  readonly outerGit: GitFolder | undefined;
   readonly settingsNames: ReadonlySet<string>;
 }
 
@@ -32,9 +38,16 @@ interface Folder {
   readonly isSettings: boolean;
 }
 
-/** Searches the roots, nearest folders first. It follows no link, and skips `node_modules`. */
-export async function survey({ roots, outerGit, settingsNames }: SurveyScope): Promise<Survey> {
-  const found: Survey = { settings: new Map(), gitFolders: new Map(), sockets: [], isComplete: true };
+/**
+ * Searches the roots, nearest folders first. It skips `node_modules`, and follows links only from settings.
+ * `known` are settings of an earlier survey, which are looked at even if the search no longer comes to them.
+ */
+export async function survey(
+  { roots, outerGit, settingsNames }: SurveyScope,
+  known: readonly string[],
+): Promise<Survey> {
+  const found: Survey = { settings: new Map(), gitFolders: new Map(), sockets: [], unreadable: [], isComplete: true };
+  const shown = outerGit ? [...roots, outerGit.path] : roots;
   let next: Folder[] = roots.map((path) => ({ path, isSettings: false }));
 
   async function noteSetting(path: string): Promise<void> {
@@ -44,7 +57,7 @@ export async function survey({ roots, outerGit, settingsNames }: SurveyScope): P
     // A mount cannot cover a link, so what the link leads to is protected.
     const real = await realLocation(path).catch(() => path);
     if (real !== path) await noteSetting(real);
-    else if (!entry.isLink && roots.some((root) => path.startsWith(`${root}/`))) next.push({ path, isSettings: true });
+    else if (!entry.isLink && shown.some((root) => isWithin(root, path))) next.push({ path, isSettings: true });
   }
 
   async function noteRepository(root: string, workTree: string): Promise<void> {
@@ -55,14 +68,29 @@ export async function survey({ roots, outerGit, settingsNames }: SurveyScope): P
     }
   }
 
+  async function list(folder: string): Promise<Dirent[]> {
+    try {
+      return await readdir(folder, { withFileTypes: true });
+    } catch (error) {
+      if (couldHideSettings(folder, error)) found.unreadable.push(folder);
+      return [];
+    }
+  }
+
   async function search({ path: folder, isSettings }: Folder): Promise<void> {
-    for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+    const entries = await list(folder);
+    const names = entries.map(({ name }) => name);
+    if (looksLikeGitFolder(names)) await noteRepository(folder, folder);
+    const namedByGitFile = names.includes('.git') ? await readGitFile(folder) : undefined;
+    if (namedByGitFile) await noteRepository(namedByGitFile, folder);
+
+    for (const entry of entries) {
       const { name } = entry;
       const isNamed = name === '.git' || settingsNames.has(name);
       if (entry.isFile() && !isNamed) continue;
       const path = join(folder, name);
       if (entry.isSocket()) found.sockets.push(path);
-      else if (name === '.git' && entry.isDirectory()) await noteRepository(path, dirname(path));
+      else if (name === '.git' && entry.isDirectory()) await noteRepository(path, folder);
       else if (isSettings ? entry.isSymbolicLink() : isNamed) await noteSetting(path);
       else if (entry.isDirectory() && name !== 'node_modules') next.push({ path, isSettings });
     }
@@ -76,11 +104,20 @@ export async function survey({ roots, outerGit, settingsNames }: SurveyScope): P
     await Promise.all(level.slice(0, left).map(search));
     left -= level.length;
   }
+  await Promise.all(known.map(noteSetting));
   return found;
+}
+
+function couldHideSettings(folder: string, error: unknown): boolean {
+  // A name that is not UTF-8 is listed with replacement characters, and then is not found.
+  if (codeOf(error) === 'ENOENT') return folder.includes('\uFFFD');
+  // The agent can change the mode of this user's folders, but not that of another user's.
+  const owner = look(folder)?.uid;
+  return codeOf(error) !== 'ENOTDIR' && (owner === undefined || owner === process.getuid?.());
 }
 
 async function entryAt(path: string): Promise<Entry | undefined> {
   const stats = await lstat(path, { bigint: true }).catch(() => undefined);
-  // A link cannot be covered by a mount. One that is made anew can get the old one's inode, but not its time.
+  // A link that is deleted and made again can get the same inode, so a link is told apart by its change time.
   return stats && { inode: stats.isSymbolicLink() ? stats.ctimeNs : stats.ino, isLink: stats.isSymbolicLink() };
 }

@@ -87,22 +87,23 @@ export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner:
  */
 export async function clearWayFor(mount: Mount, place: string, folder: string): Promise<void> {
   const segments = relative(folder, place).split('/');
-  const isFolder = mount.kind === 'empty' || ('source' in mount && look(mount.source ?? '')?.isDirectory());
-  const wantsFolder = Boolean(isFolder || (!('source' in mount) && look(mount.path)?.isDirectory()));
-  for (let depth = 1; depth <= segments.length; depth++) {
-    const isLast = depth === segments.length;
-    const path = join(folder, ...segments.slice(0, depth));
-    const stats = look(path);
-    if (stats && (isLast && !wantsFolder ? stats.isFile() && mount.kind !== 'link' : stats.isDirectory())) continue;
-    if (!stats && !(isLast && mount.kind === 'link')) continue;
-    await withPinnedPath(path, { createFolders: true }, async (pinned) => {
-      const target = isLast && mount.kind === 'link' ? mount.target : undefined;
-      if (target !== undefined && (await readlink(pinned).catch(ignore)) === target) return;
-      await rm(pinned, { recursive: true, force: true });
-      // A session that opens at the same moment may have made it.
-      if (target !== undefined) await symlink(target, pinned).catch(ignore);
-    });
-  }
+  const isFolder = mount.kind === 'empty' || look(('source' in mount && mount.source) || mount.path)?.isDirectory();
+  for (let depth = 1; depth < segments.length; depth++)
+    await removeUnless('folder', join(folder, ...segments.slice(0, depth)));
+  if (mount.kind !== 'link') return removeUnless(isFolder ? 'folder' : 'file', place);
+
+  await withPinnedPath(place, { createFolders: true }, async (pinned) => {
+    if ((await readlink(pinned).catch(ignore)) === mount.target) return;
+    await rm(pinned, { recursive: true, force: true });
+    // A session that opens at the same moment may have made it.
+    await symlink(mount.target, pinned).catch(ignore);
+  });
+}
+
+async function removeUnless(kind: 'folder' | 'file', path: string): Promise<void> {
+  const stats = look(path);
+  if (!stats || (kind === 'folder' ? stats.isDirectory() : stats.isFile())) return;
+  await withPinnedPath(path, { createFolders: false }, (pinned) => rm(pinned, { recursive: true, force: true }));
 }
 
 /** Mounting a file leaves an empty one behind. Once the user has removed theirs, the agent would try to read that. */

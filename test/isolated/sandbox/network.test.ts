@@ -45,6 +45,15 @@ describe('hosts', () => {
     for (const attempt of attempts) expect(await free.output(`${CURL} ${attempt}`)).toBe('served');
   });
 
+  test('a local host that is listed with no port gives a warning', async () => {
+    const { port } = await serve();
+    const { run } = await createLab().open({ sandbox: { hosts: ['localhost'] } });
+    expect(await run(`${CURL} http://localhost:${port}`)).toMatchObject({
+      output: '',
+      warnings: [{ code: 'sandbox_host_refused', message: expect.stringContaining('add its port') }],
+    });
+  });
+
   test('two sessions with different rules run side by side', async () => {
     const [one, two] = [await serve(), await serve()];
     const lab = createLab();
