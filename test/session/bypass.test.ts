@@ -1,3 +1,5 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { announce, ask, diff, openPlayer, revise, text } from './frames.js';
 import { open, select } from './helpers.js';
@@ -40,13 +42,20 @@ test.each([
   ['it is announced again after it has ended', [ask(write), completed, announce(write), completed]],
   ['it failed', [announce(write), revise({ status: 'failed' })]],
   ['it only reads', [announce({ ...write, kind: 'read' }), completed]],
-  [
-    "it is in the agent's own folder",
-    [announce({ kind: 'edit', locations: [{ path: '/home/me/.claude/plans/a.md' }] }), completed],
-  ],
 ])('nothing is reported when %s', async (_case, frames) => {
   const play = await openPlayer({ permissions: 'edits' });
   expect(bypasses(await play(...frames))).toEqual([]);
+});
+
+test.each([
+  ['.claude/plans/a.md', 0],
+  ['.claude/settings.json', 1],
+  ['other/.claude/a.md', 1],
+  ['other/.git/hooks/pre-commit', 1],
+])("of edits outside, only notes in an agent's folder under HOME go unreported: ~/%s", async (name, count) => {
+  const path = join(homedir(), name);
+  const play = await openPlayer({ permissions: 'edits' });
+  expect(bypasses(await play(announce({ kind: 'edit', locations: [{ path }] }), completed))).toHaveLength(count);
 });
 
 test("a known agent's turn is also canceled, unless everything is allowed", async () => {

@@ -36,6 +36,7 @@ test("'edits' approves ordinary edits, whatever the file's own text holds", asyn
     [edit({ file_path: 'a.txt', new_string: '/etc/hosts' })],
     [edit({ path, content: '// see ../.git/config\nC:\\x\n', cwd })],
     [edit({ path: 'app/(auth)/[id]/my page.tsx', edits: [{ oldText: '../lib', newText: '~/lib' }] })],
+    [edit({ path: '$id.tsx', content: '{"command":"rm b"}' })],
     [edit({ command: 'str_replace', path, old_str: '/a', new_str: '/b' })],
     [edit({ path: 'fix.patch', content: unified('/etc/a', '/etc/a') })],
     [edit({ patch: unified('/dev/null', 'b/new.txt') })],
@@ -154,6 +155,11 @@ test.each([
   ['a read carried a diff', [announce({ kind: 'read', content: [diff('a.txt')] }), ask({ kind: 'read', content: [] })]],
   ['a read carries a broken diff', [ask({ kind: 'read', content: [diff('a.txt', null)] })]],
   ['a search has a command', [ask({ kind: 'search', rawInput: { command: 'rm -r build' } })]],
+  ['a read has a command among its nested arguments', [ask({ kind: 'read', rawInput: { calls: [{ cmd: 'rm b' }] } })]],
+  ['a read has a command in JSON text', [ask({ kind: 'read', rawInput: '{"command":"rm b"}' })]],
+  ['a read carries a patch', [ask({ kind: 'read', rawInput: { input: envelope('*** Delete File: a.txt') } })]],
+  ['a read carries new text', [ask({ kind: 'read', rawInput: { path: 'a.txt', new_string: 'b' } })]],
+  ['a path starts with a variable', [edit({ path: '$TMPDIR/x' })]],
   ['an edit has a command', [edit({ path: 'a.txt', cmd: ['rm', 'b'] })]],
 ])('a preset approves nothing when %s', async (_case, frames) => {
   const play = await openPlayer({ permissions: 'edits' });

@@ -1,4 +1,4 @@
-import { resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import type { AgentEvent } from '../../protocol/events.js';
 import type { AgentItem, AgentToolCall } from '../../protocol/items.js';
 import type { AgentRequest } from '../../protocol/requests.js';
@@ -17,21 +17,26 @@ interface Approved {
   finished: boolean;
 }
 
+interface WatchedAgent {
+  readonly home: string;
+  /** Set for an agent that is known to ask. If it edits unasked, its asking mode has failed, so the turn is canceled. */
+  readonly cancels: boolean;
+}
+
 /** Finds edits that the agent completed without an approval. It needs no knowledge of the agent or of its version. */
 export class BypassWatch implements TurnObserver {
   readonly #workspace: Workspace;
   readonly #warn: Warn;
-  readonly #cancels: boolean;
+  readonly #agent: WatchedAgent;
   /** By the agent's ID for the call, oldest first. */
   readonly #approved = new Map<string | undefined, Approved>();
   #request: AgentRequest | undefined;
   #changedFiles: readonly string[] | undefined;
 
-  /** `cancels` is for an agent that is known to ask: that it did not means that its asking mode has failed. */
-  constructor(workspace: Workspace, warn: Warn, { cancels }: { readonly cancels: boolean }) {
+  constructor(workspace: Workspace, warn: Warn, agent: WatchedAgent) {
     this.#workspace = workspace;
     this.#warn = warn;
-    this.#cancels = cancels;
+    this.#agent = agent;
   }
 
   observe({ type, payload }: AgentEvent, turn: TurnControl): void {
@@ -80,10 +85,11 @@ export class BypassWatch implements TurnObserver {
     const { cwd, protectedNames } = this.#workspace;
     const inWorkspace = paths.length === 0 || paths.some((path) => segmentsBelow(cwd, path));
     // Agents keep plans and notes in their own folders under HOME, unasked.
-    const isOwnState = (path: string): boolean => path.split(sep).some((segment) => protectedNames.includes(segment));
-    if (!inWorkspace && paths.every(isOwnState)) return;
+    const isNote = (path: string): boolean =>
+      path.endsWith('.md') && protectedNames.includes(segmentsBelow(this.#agent.home, path)?.[0] ?? '');
+    if (!inWorkspace && paths.every(isNote)) return;
 
-    const cancels = this.#cancels && inWorkspace;
+    const cancels = this.#agent.cancels && inWorkspace;
     const target = paths[0] === undefined ? '' : ` on ${quote(paths[0])}`;
     this.#warn(
       'policy_bypassed',

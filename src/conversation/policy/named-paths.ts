@@ -8,11 +8,15 @@ const PATH_ARGUMENT = /(path|root|file|file_?name|dir|directory|folder|destinati
  */
 const TEXT_ARGUMENT =
   /^((old|new)_?(string|str|text|content|source|lines)|(file_?)?(text|contents?)|code(_edit)?|search|replace(ment)?|description|explanation|instructions?)$/i;
+const NEW_TEXT_ARGUMENT = /^(new_?(string|str|text|content|source|lines)|file_?(text|contents?)|replace(ment)?)$/i;
+const COMMAND_ARGUMENT = /^(commands?|command_?line|cmd|script|argv)$/i;
+/** A common kind of editing tool calls its choice of operation "command". */
+const EDITOR_OPERATION = /^(view|create|write|insert|str_replace|undo_edit)$/;
 /** A call that mentions more is not understood. */
 export const MAX_PATHS = 1000;
 const WORD_BREAK = /[\s,;="'`]+/;
 
-/** Everything in a call that could be a path. */
+/** Everything in a call that could be a path, and the signs of what the call does. */
 export interface Mentions {
   /** What the call gives as a path. */
   readonly stated: Set<string>;
@@ -20,6 +24,10 @@ export interface Mentions {
   readonly possible: Set<string>;
   /** The text of files. */
   readonly ownText: string[];
+  /** The first command among its arguments, at any depth. */
+  command?: string;
+  /** Whether its arguments hold a patch, or new text for a file. */
+  writes?: boolean;
 }
 
 export function readArguments(input: unknown, mentions: Mentions = noMentions()): Mentions {
@@ -71,9 +79,16 @@ function visit(value: unknown, name: string, mentions: Mentions): void {
   else if (typeof value === 'object' && value !== null) {
     for (const [key, member] of Object.entries(value)) {
       if (key !== '') (/[./]/.test(key) ? mentions.stated : mentions.possible).add(key);
+      if (COMMAND_ARGUMENT.test(key)) mentions.command ??= asCommand(member);
+      if (NEW_TEXT_ARGUMENT.test(key) && typeof member === 'string') mentions.writes = true;
       visit(member, key, mentions);
     }
   }
+}
+
+function asCommand(value: unknown): string | undefined {
+  if (typeof value === 'string') return EDITOR_OPERATION.test(value) ? undefined : value;
+  return value === null ? undefined : JSON.stringify(value);
 }
 
 function visitText(text: string, name: string, mentions: Mentions): void {
@@ -81,6 +96,7 @@ function visitText(text: string, name: string, mentions: Mentions): void {
   const isOwnText = TEXT_ARGUMENT.test(name);
   const patch = readPatchHeaders(text, isOwnText);
   if (patch) {
+    mentions.writes = true;
     for (const path of patch.paths) mentions.stated.add(path);
     for (const line of patch.otherLines) mentions.possible.add(line);
     mentions.ownText.push(text);

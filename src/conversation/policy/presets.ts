@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { AgentToolCall } from '../../protocol/items.js';
 import type { AgentApprovalRequest } from '../../protocol/requests.js';
-import { MAX_PATHS, readMentions } from './named-paths.js';
+import { MAX_PATHS, readArguments, readMentions } from './named-paths.js';
 import { commandOf } from './tool-reading.js';
 import { ordinaryFileTest, type Workspace } from './workspace.js';
 
@@ -28,7 +28,7 @@ export async function presetAllows(
 
   const states = [...earlier, toolCall];
   if (states.some(runsCommand)) return false;
-  if (isOneOf(['read', 'search'], toolCall, earlier)) return !states.some(hasDiff);
+  if (isOneOf(['read', 'search'], toolCall, earlier)) return !states.some(changesFile);
   return (
     preset === 'edits' && isOneOf(['edit'], toolCall, earlier) && editsOnlyWorkspace(states, title, policy.workspace)
   );
@@ -46,8 +46,8 @@ function runsCommand(toolCall: AgentToolCall): boolean {
   return commandOf(toolCall) !== undefined || toolCall.content.some(({ type }) => type === 'terminal');
 }
 
-function hasDiff({ content }: AgentToolCall): boolean {
-  return content.some(({ type }) => type === 'diff');
+function changesFile({ content, input }: AgentToolCall): boolean {
+  return content.some(({ type }) => type === 'diff') || readArguments(input).writes === true;
 }
 
 /** The edit must state a path, and all that could be one must be an ordinary file of the workspace. */

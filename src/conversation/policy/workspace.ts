@@ -7,6 +7,8 @@ import { realLocation, segmentsBelow, unnormalizedJoin } from '../../support/pat
 const MAX_FOLDERS = 5000;
 /** Some agents expand a tilde or a variable, take a URL, trim blanks or remove backslashes before they open a path. */
 const AMBIGUOUS = /^(~|file:|\s|\$\{|\$HOME\b)|\s$|\\/i;
+/** Only in capitals, since web frameworks name folders such as `$id`. */
+const LEADING_VARIABLE = /^\$[A-Z_][A-Z\d_]*\//;
 
 export interface Workspace {
   readonly cwd: string;
@@ -21,7 +23,7 @@ export async function ordinaryFileTest(workspace: Workspace): Promise<(path: str
   const linked = (await findProtectedTargets(cwd, names)).map((target) => folded(target + sep));
 
   async function isOrdinary(path: string): Promise<boolean> {
-    if (AMBIGUOUS.test(path)) return false;
+    if (AMBIGUOUS.test(path) || LEADING_VARIABLE.test(path)) return false;
     // Some agents tidy a path first, and others leave `..` to the system.
     const tidied = resolve(cwd, path);
     const landings = [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import type { AskingRules } from '../../agents/known-agent.js';
 import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
@@ -105,7 +106,8 @@ function policyObservers({ agent: { definition, placement }, options, warnings }
   // In the sandbox, a write that succeeds is one that the caller has permitted.
   if (options.permissions === 'all' || placement.confines) return [];
   const cancels = definition?.asking.kind === 'asks';
-  return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { cancels })];
+  const home = placement.planLaunch().env.HOME || homedir();
+  return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { home, cancels })];
 }
 
 /** With the sandbox as the limit, `'all'` means all. The caller's own `config` is applied afterwards. */
