@@ -1,5 +1,4 @@
-import * as z from 'zod';
-import type { AcpDialectSetting } from '../provider/dialect.js';
+import { legacyModelSetting } from '../provider/legacy-models.js';
 import { credentialsRefused, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
@@ -29,7 +28,7 @@ export const gemini: KnownAgent = {
     classifyError: ({ code }) => failuresByCode.get(code),
     identifyMcpTool: ({ _meta }) =>
       mcpTool(textAt(_meta, 'gemini-cli', 'mcp', 'server_name'), textAt(_meta, 'gemini-cli', 'mcp', 'tool_name')),
-    extraSettings: ({ models }) => modelSetting(models),
+    extraSettings: legacyModelSetting,
   },
 
   asking: {
@@ -39,26 +38,3 @@ export const gemini: KnownAgent = {
     args: ['--allowed-tools=none'],
   },
 };
-
-const modelsSchema = z.object({
-  currentModelId: z.string(),
-  availableModels: z.array(z.object({ modelId: z.string(), name: z.string(), description: z.string().nullish() })),
-});
-
-/** It offers its models only through a draft of ACP that was never made stable. */
-function modelSetting(models: unknown): AcpDialectSetting[] {
-  const { data } = modelsSchema.safeParse(models);
-  if (!data) return [];
-
-  const currentValue = data.currentModelId;
-  const options = data.availableModels.map(({ modelId, name, description }) => ({
-    value: modelId,
-    name,
-    ...(description && { description }),
-  }));
-  // A model from the user's settings need not be in the list.
-  if (!options.some(({ value }) => value === currentValue)) options.push({ value: currentValue, name: currentValue });
-
-  const request = { method: 'session/set_model', parameter: 'modelId' };
-  return [{ id: 'model', name: 'Model', category: 'model', currentValue, options, ...request }];
-}

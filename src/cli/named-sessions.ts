@@ -22,6 +22,8 @@ const recordSchema = z.object({
   version: z.literal(1, 'a newer acp-host wrote it'),
   name: z.string(),
   updatedAt: z.string(),
+  /** Some agents keep nothing of a conversation until its first prompt. */
+  neverPrompted: z.literal(true).optional(),
   binding: z.object({ version: z.literal(1), agent: z.string(), cwd: z.string(), conversationId: z.string() }),
 });
 
@@ -31,7 +33,8 @@ export type SessionRecord = z.infer<typeof recordSchema> & { readonly file: stri
 export interface NamedSession extends AsyncDisposable {
   readonly name: string;
   readonly binding: SessionBinding | undefined;
-  save(binding: SessionBinding): Promise<void>;
+  readonly neverPrompted: boolean;
+  save(binding: SessionBinding, state: { prompted: boolean }): Promise<void>;
 }
 
 /** Waits until no other run uses the name, for this agent and folder. */
@@ -52,11 +55,15 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
     },
   });
   try {
+    const stored = await readRecord(file);
+    const neverPrompted = !stored || stored.neverPrompted === true;
     return {
       name,
-      binding: (await readRecord(file))?.binding,
-      async save(binding) {
-        const record = { version: 1, name, updatedAt: new Date().toISOString(), binding };
+      binding: stored?.binding,
+      neverPrompted,
+      async save(binding, { prompted }) {
+        const updatedAt = new Date().toISOString();
+        const record = { version: 1, name, updatedAt, binding, ...(neverPrompted && !prompted && { neverPrompted }) };
         await writeFileAtomic(file, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 }).catch(namingFile(file));
       },
       [Symbol.asyncDispose]: release,

@@ -25,6 +25,8 @@ import { warning } from './view/style.js';
 import type { Format } from './view/turn-view.js';
 import { askToOpenUrl } from './view/url-dialog.js';
 
+const MAX_START_MS = 30 * 60_000;
+
 /** The flags that `run` and `chat` share. */
 export interface SessionFlags extends AgentFlags {
   readonly permissions?: PermissionPreset | 'ask';
@@ -33,6 +35,8 @@ export interface SessionFlags extends AgentFlags {
   readonly mcpConfig?: readonly string[];
   readonly delegate?: readonly string[];
   readonly session?: string;
+  readonly signInMethod?: string;
+  readonly timeout?: number;
   readonly leaveRunning?: boolean;
   readonly record?: string;
   readonly verbose?: boolean;
@@ -50,9 +54,17 @@ export function addSessionFlags(command: Command): Command {
     .option('--mcp-config <file>', "an editor's or agent's JSON file of MCP servers; repeatable", collect)
     .option('--delegate <name>', 'an agent that this one may hand tasks to; repeatable', collect)
     .option('-s, --session <name>', 'keep the conversation under this name, and go on with it next time')
+    .addOption(signInMethodOption())
     .option('--leave-running', 'do not end what the agent started in the background, such as a server')
     .option('--record <file>', 'record the wire traffic to a new file')
     .option('-v, --verbose', "show reasoning, all tool output and the agent's stderr");
+}
+
+export function signInMethodOption(): Option {
+  return new Option(
+    '--sign-in-method <id>',
+    'sign in this way if the agent will not open without it; doctor lists the IDs',
+  );
 }
 
 export function parseSetting(pair: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -68,12 +80,12 @@ export function permissionsOf({ permissions }: SessionFlags): PermissionPreset |
   return permissions ?? (canAsk() ? 'ask' : 'deny');
 }
 
-/** Opens the session that the flags describe, and closes it when `use` has ended. */
+/** Opens the session that the flags describe, and closes it when `use` has ended. Await `beforePrompt` each time. */
 export async function withSession(
   flags: SessionFlags,
   log: AgentLog,
   format: Format,
-  use: (session: Session) => Promise<void>,
+  use: (session: Session, beforePrompt: () => Promise<void>) => Promise<void>,
 ): Promise<void> {
   const permissions = permissionsOf(flags);
   const cwd = await canonicalFolder(flags.cwd);
@@ -82,6 +94,8 @@ export async function withSession(
     permissions: permissions === 'ask' ? ask : permissions,
     model: flags.model,
     config: flags.config,
+    signInMethod: flags.signInMethod,
+    limits: startLimits(flags),
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,
     descendants: flags.leaveRunning ? ('leave' as const) : undefined,
     onDiagnostic: log.onDiagnostic,
@@ -92,12 +106,18 @@ export async function withSession(
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
     await using _recording = await log.record(flags.record);
     await using session = await open({ ...agent, ...choices, mcpServers }, named);
-    await named?.save(session.binding);
+    await named?.save(session.binding, { prompted: false });
     if (named && !session.agent.capabilities.sessions.resume) {
       screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
     }
-    await use(session);
+    await use(session, async () => named?.save(session.binding, { prompted: true }));
   });
+}
+
+/** With `--timeout`, the start may take that long too. The command's own timer is the one that ends it. */
+function startLimits({ timeout }: SessionFlags): OpenSessionOptions['limits'] {
+  if (timeout === undefined) return undefined;
+  return { initializationTimeoutMs: Math.min(Math.ceil(timeout) + 1000, MAX_START_MS) };
 }
 
 /** Finds each delegate in the same way as `--agent`, and keeps it installed until `use` has ended. */
@@ -128,6 +148,10 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
   } catch (error) {
     const code = codeOf(error);
     if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
+    if (named.neverPrompted) {
+      screen.note(`The agent kept nothing of the session ${named.name}, which never had a prompt. It starts afresh.`);
+      return await open(options, undefined);
+    }
     throw new CommandError(
       code,
       `${messageOf(error)} To start afresh: acp-host sessions delete ${named.name}`,

@@ -1,10 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import type { AgentConfigurationCatalog } from '../protocol/configuration.js';
 import type { AgentProviderConfiguration } from '../runtime/session-contracts.js';
-import { codeOf } from '../support/errors.js';
+import { untilAborted } from '../support/deadline.js';
+import { CodedError, codeOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import { AcpHostError } from './errors.js';
-import { currentValueOf, matchSetting } from './match-setting.js';
+import { currentValueOf, matchSetting, type SettingMatch } from './match-setting.js';
 
 /** Settings in the agent's own words. A name or a value that it does not offer is an error that lists the choices. */
 export interface SettingChoices {
@@ -37,12 +39,17 @@ export interface AskingSetting {
   readonly safeValues: readonly string[];
 }
 
+/** Some agents send their full list of models a moment after an opening, or after a change of provider. */
+const LATE_CHOICES_WAIT_MS = 1000;
+const LOOK_AGAIN_MS = 25;
+
 type Selectable = Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
 
 /** Changes a session's settings by name, and keeps the agent in its asking mode. */
 export class Settings {
   readonly #port: Selectable;
   readonly #asking: readonly AskingSetting[];
+  #changedAt = performance.now();
 
   constructor(port: Selectable, asking: readonly AskingSetting[] = []) {
     this.#port = port;
@@ -96,8 +103,7 @@ export class Settings {
   }
 
   async #select(name: string, wanted: string | boolean, signal: AbortSignal | undefined): Promise<void> {
-    const { revision, fields } = await this.#catalog();
-    const { field, value, selection } = matchSetting(fields, name, wanted);
+    const { revision, field, value, selection } = await this.#match(name, wanted, signal);
     const guard = this.#asking.find(({ id }) => id === field.name);
     if (guard && !guard.safeValues.includes(String(value))) {
       throw new AcpHostError(
@@ -110,7 +116,7 @@ export class Settings {
     if (!field.mutable || field.scope !== 'session' || field.applicationTiming !== 'immediate') {
       throw new AcpHostError('setting_not_kept', `${quote(name)} cannot be changed for this one session.`);
     }
-    await this.#port.applyConfigurationSelection({
+    const receipt = await this.#port.applyConfigurationSelection({
       selection: {
         key: field.key,
         expectedCatalogRevision: revision,
@@ -119,6 +125,26 @@ export class Settings {
       },
       signal,
     });
+    this.#changedAt = performance.now();
+    if (receipt.status !== 'failed') return;
+    const message = `Changing ${quote(field.name)} failed. ${receipt.error.message}`;
+    throw new CodedError('acp_configuration_unconfirmed', message);
+  }
+
+  async #match(
+    name: string,
+    wanted: string | boolean,
+    signal: AbortSignal | undefined,
+  ): Promise<SettingMatch & { revision: number }> {
+    for (;;) {
+      const { revision, fields } = await this.#catalog();
+      try {
+        return { revision, ...matchSetting(fields, name, wanted) };
+      } catch (error) {
+        if (performance.now() >= this.#changedAt + LATE_CHOICES_WAIT_MS) throw error;
+        await untilAborted(sleep(LOOK_AGAIN_MS), signal);
+      }
+    }
   }
 
   async #catalog(): Promise<AgentConfigurationCatalog> {

@@ -30,6 +30,8 @@ export const toolCallSchema = z.object({
   toolName: z.string().optional(),
   /** The MCP server that has the tool, where the agent says so by more than a title. */
   serverName: z.string().optional(),
+  /** The session ID under which a sub-agent made this call. */
+  subagentId: z.string().optional(),
   commandSummary: z.string().optional(),
   exitCode: z.number().optional(),
   input: z.unknown().optional(),

@@ -13,6 +13,10 @@ export interface AcpDialect {
   readonly quietAfterOpeningMs?: number;
   /** Finds a failure that the agent reports in a `session_info_update`, and then ends as if it had succeeded. */
   failureInUpdate?(update: Extract<SessionUpdate, { sessionUpdate: 'session_info_update' }>): AgentError | undefined;
+  /** Finds a failure that the agent reports as the last chunk of its answer, and then ends as if it had succeeded. */
+  failureInText?(lastChunk: string): AgentError | undefined;
+  /** Reads a tool's whole arguments from a frame that has no `rawInput`. Return nothing while they are incomplete. */
+  argumentsInContent?(toolCall: ToolCallUpdate): unknown;
   /** Classifies an error response. Return nothing to keep the standard mapping; copy no text from the agent. */
   classifyError?(error: { code: number; message: string; data?: unknown }): AgentError | undefined;
   /** Identifies an MCP call from one tool call, update or approval, by fields that the model cannot write. */
@@ -49,6 +53,14 @@ export const dialectSchema = z.lazy(() =>
     clientMeta: z.record(z.string(), z.json()).optional(),
     sessionMeta: z.record(z.string(), z.json()).optional(),
     quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
-    ...optionalCallbacks('failureInUpdate', 'classifyError', 'identifyMcpTool', 'extraSettings', 'checkOpening'),
+    ...optionalCallbacks(
+      'failureInUpdate',
+      'failureInText',
+      'argumentsInContent',
+      'classifyError',
+      'identifyMcpTool',
+      'extraSettings',
+      'checkOpening',
+    ),
   }),
 );

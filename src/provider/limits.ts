@@ -34,6 +34,12 @@ export const limitsSchema = z
     hostOperationTimeoutMs: timeout(30_000),
     /** For starting the agent, and again for opening a session. */
     initializationTimeoutMs: timeout(30_000),
+    /** For opening a session, in place of `initializationTimeoutMs`. */
+    openingTimeoutMs: z
+      .int()
+      .min(10)
+      .max(30 * MINUTE_MS)
+      .optional(),
     authenticationTimeoutMs: timeout(15 * MINUTE_MS),
     /** For a whole turn. `Infinity` turns it off. */
     promptTimeoutMs: z

@@ -49,6 +49,8 @@ export interface ProviderSettings
   readonly mcpServers: McpServers;
   readonly sessionMcpBinding: AcpSessionMcpBinding | undefined;
   readonly wire: AcpWireOptions;
+  /** With `parsing: 'tolerant'`, a session too carries on past an oddity whose meaning is clear. */
+  readonly tolerant: boolean;
   /** How error messages name the agent. */
   readonly agentName: string;
   /** How long to wait for a connection's release. The launcher has deadlines of its own. */
@@ -101,6 +103,7 @@ export function resolveSettings(options: AcpProviderDriverOptions): ProviderSett
     sessionMcpBinding:
       parsed.sessionMcpBinding && (bindTo(options.sessionMcpBinding, parsed.sessionMcpBinding) as AcpSessionMcpBinding),
     wire: { unknownExtensionPolicy, parsing, extensions, onDiagnostic },
+    tolerant: parsing === 'tolerant',
     agentName: 'The agent',
     releaseTimeout: hostTimeout(parsed.limits.hostOperationTimeoutMs, 'Releasing the connection'),
   };

@@ -63,6 +63,8 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   readonly permissions?: Permissions;
   /** An earlier `session.binding`, to go on with that conversation. Its folder is then the default `cwd`. */
   readonly resume?: SessionBinding;
+  /** The ID of a sign-in method, to use once if the agent will not open without it. Some need it in each process. */
+  readonly signInMethod?: string;
   readonly mcpServers?: readonly AcpMcpServer[];
   /** Functions of yours for the agent to call, by name. */
   readonly tools?: Readonly<Record<string, HostTool>>;
@@ -122,6 +124,7 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
     .union([z.enum(PRESETS), callback()], `Expected a function or one of: ${PRESETS.join(', ')}`)
     .optional(),
   resume: bindingSchema.optional(),
+  signInMethod: z.string().min(1).optional(),
   mcpServers: checkedByProvider,
   tools: toolsSchema.optional(),
   delegates: z

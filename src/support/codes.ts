@@ -179,6 +179,7 @@ export const CODES = {
     'provider_protocol_error',
     'provider_request_failed',
     'request_unavailable',
+    'stop_reason_unknown',
   ],
   /** What a model is told when its call of a host tool is turned down. */
   toolRefusal: [
@@ -215,6 +216,7 @@ export const CODES = {
     'host_tool_unidentified',
     'host_tools_unlisted',
     'interaction_unsupported',
+    'oddity_tolerated',
     'output_skipped',
     'policy_bypassed',
     'policy_failed',

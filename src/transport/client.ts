@@ -8,7 +8,9 @@ import type { AcpParams, AcpResult } from './methods.js';
 import { type AcpClientOptions, resolveClientOptions } from './options.js';
 import { type AcpRequestOptions, OutgoingRequests } from './outgoing-requests.js';
 import { Router } from './router.js';
+import { findSchemaProblem } from './schema-check.js';
 import { keepStderrTail } from './stderr-tail.js';
+import { repairingCheck } from './tolerance/repair-body.js';
 
 /** Why a client's connection ended. */
 export type AcpClientClosure =
@@ -42,9 +44,10 @@ export function createAcpClient(options: AcpClientOptions): AcpClient {
   let ending: AcpTransportError | undefined;
 
   const writer = new FrameWriter(settings, onFailure);
-  const outgoing = new OutgoingRequests(settings, writer);
+  const check = settings.parsing === 'tolerant' ? repairingCheck(report) : findSchemaProblem;
+  const outgoing = new OutgoingRequests(settings, writer, check);
   const incoming = new IncomingRequests(settings, writer);
-  const router = new Router(settings, { outgoing, incoming, onFailure });
+  const router = new Router(settings, { outgoing, incoming, check, report, onFailure });
   const reader = new FrameReader(settings, { onLine: router.route.bind(router), onFailure });
   const stderr = keepStderrTail(settings.stderr, settings.onDiagnostic);
   const drain = (): void => reader.drain();
@@ -61,6 +64,12 @@ export function createAcpClient(options: AcpClientOptions): AcpClient {
       outgoing.failAll(error);
       incoming.abortAll(error);
     }
+  }
+
+  function report(oddity: string): void {
+    const text = `The agent ${oddity}.`;
+    settings.onDiagnostic?.({ kind: 'tolerated', text });
+    settings.onTolerated?.(text);
   }
 
   function onFailure(cause: unknown): void {

@@ -6,6 +6,8 @@ export type AcpDiagnostic =
   | { readonly kind: 'sandbox'; readonly code: string; readonly text: string }
   | { readonly kind: 'stderr'; readonly text: string }
   | { readonly kind: 'skipped'; readonly reason: AcpSkipReason; readonly text: string }
+  /** A departure from the standard whose meaning was clear. */
+  | { readonly kind: 'tolerated'; readonly text: string }
   | { readonly kind: 'remote_error'; readonly method: string; readonly code: number; readonly text: string }
   | { readonly kind: 'handler_failed'; readonly method: string; readonly text: string };
 

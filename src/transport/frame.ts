@@ -15,7 +15,7 @@ export interface Frame {
 const OPEN_BRACE = 0x7b;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: title and colour sequences are made of them
 const ESCAPE_SEQUENCES = /\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]/g;
-const MAY_BE_A_MESSAGE = /"jsonrpc"|^\{\s*"(?:id|method|params|result)"/;
+export const MAY_BE_A_MESSAGE = /"jsonrpc"|^\{\s*"(?:id|method|params|result)"/;
 
 /**
  * Turns a line into a JSON-RPC frame, or into nothing if it is blank or noise. Only what cannot be a piece of a
@@ -25,7 +25,7 @@ export function parseFrame(line: string, settings: ClientSettings, onNoise: (tex
   const frame = line.charCodeAt(0) === OPEN_BRACE ? parseMessage(line, settings) : undefined;
   if (frame) return frame;
 
-  const lenient = settings.parsing === 'lenient';
+  const lenient = settings.parsing !== 'strict';
   const text = (lenient ? line.replace(ESCAPE_SEQUENCES, '') : line).trim();
   const recovered = text !== line && text.startsWith('{') ? parseMessage(text, settings) : undefined;
   if (recovered || text === '') {
@@ -41,14 +41,19 @@ export function parseFrame(line: string, settings: ClientSettings, onNoise: (tex
   return undefined;
 }
 
-function parseMessage(text: string, { limits }: ClientSettings): Frame | undefined {
+function parseMessage(text: string, settings: ClientSettings): Frame | undefined {
+  const value = parseJson(text, settings);
+  return isRecord(value) && value.jsonrpc === '2.0' ? value : undefined;
+}
+
+/** Returns nothing for text that is not JSON. */
+export function parseJson(text: string, { limits }: ClientSettings): unknown {
   if (nestsDeeperThan(text, limits.maxJsonDepth)) {
     const message = `The agent sent a message that nests deeper than ${limits.maxJsonDepth} levels (limits.maxJsonDepth).`;
     throw new AcpTransportError('acp_message_too_deep', message);
   }
   try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) && value.jsonrpc === '2.0' ? value : undefined;
+    return JSON.parse(text);
   } catch {
     return undefined;
   }

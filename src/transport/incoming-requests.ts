@@ -81,6 +81,6 @@ export class IncomingRequests {
   }
 }
 
-function isRequestId(id: unknown): id is AcpRequestId {
+export function isRequestId(id: unknown): id is AcpRequestId {
   return typeof id === 'string' || Number.isSafeInteger(id);
 }

@@ -29,8 +29,11 @@ export type AcpTransportLimits = z.infer<typeof limitsSchema>;
 export interface AcpWireOptions {
   /** `'standard'` discards unknown notifications and answers unknown requests with -32601; `'reject'` fails. */
   readonly unknownExtensionPolicy?: 'standard' | 'reject';
-  /** `'lenient'` skips log lines, escape codes and invalid usage, title or command updates. Default `'strict'`. */
-  readonly parsing?: 'strict' | 'lenient';
+  /**
+   * `'lenient'` skips log lines, escape codes and invalid usage, title or command updates. `'tolerant'` also carries on
+   * past whatever else has a clear meaning, and reports it. Default `'strict'`.
+   */
+  readonly parsing?: 'strict' | 'lenient' | 'tolerant';
   /** Handlers for methods outside the standard, by exact name. */
   readonly extensions?: Readonly<Record<string, AcpExtension>>;
   readonly onDiagnostic?: (diagnostic: AcpDiagnostic) => void;
@@ -49,6 +52,8 @@ export interface AcpClientOptions extends AcpWireOptions {
   readonly admitFrame?: (bytes: number) => boolean;
   /** Called for each line or update that is skipped, with the update's kind, or the name of an `invalid_field`. */
   readonly onSkipped?: (reason: AcpSkipReason, updateKind?: string) => void;
+  /** Called with a sentence for each oddity that tolerant parsing repairs. */
+  readonly onTolerated?: (text: string) => void;
   /** Called once if the connection ends in any way but `dispose()`, before waiting requests reject. */
   readonly onFatalError?: (error: AcpTransportError) => void;
 }
@@ -57,7 +62,7 @@ const isStandard = (method: string): boolean => method.startsWith('$/') || stand
 
 export const wireOptionsShape = {
   unknownExtensionPolicy: z.enum(['standard', 'reject']).optional(),
-  parsing: z.enum(['strict', 'lenient']).optional(),
+  parsing: z.enum(['strict', 'lenient', 'tolerant']).default('strict'),
   extensions: z
     .record(
       z.string(),
@@ -86,6 +91,7 @@ const optionsSchema = z.lazy(() =>
     notificationHandlers: handlers,
     admitFrame: callback().optional(),
     onSkipped: callback().optional(),
+    onTolerated: callback().optional(),
     onFatalError: callback().optional(),
   }),
 );

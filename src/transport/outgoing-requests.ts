@@ -4,7 +4,7 @@ import { AcpRpcError, AcpTransportError, malformed } from './errors.js';
 import type { Frame } from './frame.js';
 import type { FrameWriter } from './frame-writer.js';
 import type { ClientSettings } from './options.js';
-import { findSchemaProblem } from './schema-check.js';
+import type { SchemaCheck } from './schema-check.js';
 import { results } from './validators.js';
 
 export type AcpResponse<Result> = { readonly result: Result } | { readonly error: AcpRpcError };
@@ -22,6 +22,7 @@ export interface AcpRequestOptions<Result = unknown> {
 
 interface Waiting {
   readonly method: string;
+  readonly sessionId: unknown;
   respond(response: AcpResponse<unknown>): void;
   fail(error: unknown): void;
 }
@@ -30,14 +31,31 @@ interface Waiting {
 export class OutgoingRequests {
   readonly #settings: ClientSettings;
   readonly #writer: FrameWriter;
+  readonly #check: SchemaCheck;
   readonly #waiting = new Map<unknown, Waiting>();
   /** Requests that we gave up on, whose response may still come. */
   readonly #abandoned = new Set<unknown>();
   #nextId = 0;
 
-  constructor(settings: ClientSettings, writer: FrameWriter) {
+  constructor(settings: ClientSettings, writer: FrameWriter, check: SchemaCheck) {
     this.#settings = settings;
     this.#writer = writer;
+    this.#check = check;
+  }
+
+  /** The session that the open requests are about, if there is exactly one. */
+  get sessionId(): unknown {
+    const ids = new Set([...this.#waiting.values()].flatMap(({ sessionId }) => sessionId ?? []));
+    return ids.size === 1 ? [...ids][0] : undefined;
+  }
+
+  /** Returns nothing unless the request is open. */
+  methodOf(id: unknown): string | undefined {
+    return this.#waiting.get(id)?.method;
+  }
+
+  hasSent(id: unknown): boolean {
+    return Number.isInteger(id) && Number(id) >= 0 && Number(id) < this.#nextId;
   }
 
   send(method: string, params: unknown, options: AcpRequestOptions): Promise<unknown> {
@@ -74,7 +92,7 @@ export class OutgoingRequests {
         fail(reason);
         this.#abandon(id);
       };
-      this.#waiting.set(id, { method, respond, fail });
+      this.#waiting.set(id, { method, sessionId: isRecord(params) ? params.sessionId : undefined, respond, fail });
       this.#writer.write(text);
       if (!this.#waiting.has(id)) return;
       if (timeoutMs !== undefined) {
@@ -90,7 +108,9 @@ export class OutgoingRequests {
     const waiting = this.#waiting.get(frame.id);
     if (waiting)
       waiting.respond(
-        'error' in frame ? this.#readError(waiting.method, frame.error) : readResult(waiting.method, frame.result),
+        'error' in frame
+          ? this.#readError(waiting.method, frame.error)
+          : readResult(waiting.method, frame.result, this.#check),
       );
     else if (!this.#abandoned.delete(frame.id)) throw malformed('it answered a request that is not open');
   }
@@ -117,12 +137,12 @@ export class OutgoingRequests {
   }
 }
 
-function readResult(method: string, received: unknown): AcpResponse<unknown> {
+function readResult(method: string, received: unknown, check: SchemaCheck): AcpResponse<unknown> {
   const schema = results.get(method);
   if (!schema) return { result: received };
   // Earlier releases of the protocol wrote an empty result as null.
   const result = received ?? {};
-  const problem = findSchemaProblem(schema, result);
+  const problem = check(schema, result);
   if (problem) throw malformed(`in its result for ${method}, ${problem}`);
   return { result };
 }

@@ -7,7 +7,8 @@ import type { IncomingRequests, RequestHandler } from './incoming-requests.js';
 import type { AcpExtension, AcpNotification } from './methods.js';
 import type { ClientSettings } from './options.js';
 import type { OutgoingRequests } from './outgoing-requests.js';
-import { findSchemaProblem, lostFieldsOf } from './schema-check.js';
+import { lostFieldsOf, type SchemaCheck } from './schema-check.js';
+import { Tolerance } from './tolerance/tolerance.js';
 import { type MessageSchema, notifications, requests, updateKinds } from './validators.js';
 
 type NotificationHandler = (notification: AcpNotification) => unknown;
@@ -15,6 +16,8 @@ type NotificationHandler = (notification: AcpNotification) => unknown;
 interface Destinations {
   readonly outgoing: OutgoingRequests;
   readonly incoming: IncomingRequests;
+  readonly check: SchemaCheck;
+  report(oddity: string): void;
   onFailure(error: unknown): void;
 }
 
@@ -32,6 +35,7 @@ export class Router {
   readonly #notificationHandlers: ReadonlyMap<string, NotificationHandler>;
   readonly #onUpdate: NotificationHandler | undefined;
   readonly #extensions: ReadonlyMap<string, AcpExtension>;
+  readonly #tolerance: Tolerance | undefined;
   #discardWindowEndsAt = 0;
   #discarded = 0;
 
@@ -47,18 +51,42 @@ export class Router {
     );
     this.#onUpdate = this.#notificationHandlers.get('session/update');
     this.#extensions = new Map(Object.entries(settings.extensions ?? {}));
+    if (settings.parsing === 'tolerant')
+      this.#tolerance = new Tolerance({ ...destinations, settings, skip: this.#skip.bind(this) });
   }
 
   route(line: string, bytes: number, wellFormed: boolean): void {
-    const frame = parseFrame(line, this.#settings, this.#onNoise);
-    if (!frame) return;
-    if (!wellFormed) throw malformed('it sent a message that is not UTF-8');
+    let frame: Frame | undefined;
+    try {
+      frame = parseFrame(line, this.#settings, this.#onNoise);
+      if (frame && !wellFormed) throw malformed('it sent a message that is not UTF-8');
+    } catch (fault) {
+      if (!this.#tolerance) throw fault;
+      const frames = this.#tolerance.readLine(line, wellFormed, fault);
+      for (const each of frames) this.#receive(each, JSON.stringify(each), Math.ceil(bytes / frames.length));
+      return;
+    }
+    if (frame) this.#receive(frame, line, bytes);
+  }
+
+  #receive(received: Frame, line: string, bytes: number): void {
     this.#settings.onDiagnostic?.({
       kind: 'frame',
       from: 'agent',
-      text: line.startsWith('{') && line.endsWith('}') ? line : JSON.stringify(frame),
+      text: line.startsWith('{') && line.endsWith('}') ? line : JSON.stringify(received),
     });
+    for (let frame: Frame | undefined = received; frame; ) {
+      try {
+        this.#dispatch(frame, line, bytes);
+        return;
+      } catch (fault) {
+        if (!this.#tolerance) throw fault;
+        frame = this.#tolerance.repairFrame(frame, line, fault);
+      }
+    }
+  }
 
+  #dispatch(frame: Frame, line: string, bytes: number): void {
     const { method, params } = frame;
     if (method === undefined) this.#destinations.outgoing.receive(frame);
     else if (typeof method !== 'string' || !isCall(frame))
@@ -71,7 +99,7 @@ export class Router {
   readonly #onNoise = (text: string): void => this.#skip('not_json_rpc', text);
 
   #routeUpdate(notification: AcpNotification, line: string): void {
-    const problem = findSchemaProblem(UPDATE_SCHEMA, notification.params);
+    const problem = this.#destinations.check(UPDATE_SCHEMA, notification.params);
     if (!problem) {
       this.#reportLostFields((notification.params as { update: object }).update, line);
       this.#notify(this.#onUpdate, notification, line);
@@ -82,7 +110,7 @@ export class Router {
     if (unknown) {
       this.#assertTolerated(`update ${quote(kind)}`);
       this.#skip('unknown_update', line, kind);
-    } else if (kind && SKIPPABLE_UPDATES.has(kind) && this.#settings.parsing === 'lenient') {
+    } else if (kind && SKIPPABLE_UPDATES.has(kind) && this.#settings.parsing !== 'strict') {
       this.#skip('invalid_update', line, kind);
     } else {
       const remedy = kind && SKIPPABLE_UPDATES.has(kind) ? `. To skip ${quote(line)}, set parsing: 'lenient'` : '';
@@ -95,7 +123,7 @@ export class Router {
     const schema = notifications.get(method);
     const extension = this.#extensions.get(method);
     if (schema) {
-      assertValid(schema, notification);
+      this.#assertValid(schema, notification);
       if (method === '$/cancel_request')
         this.#destinations.incoming.withdraw((params as { requestId: unknown }).requestId);
       else this.#notify(this.#notificationHandlers.get(method), notification, line);
@@ -113,7 +141,7 @@ export class Router {
     const schema = requests.get(method);
     const extension = this.#extensions.get(method);
     if (schema) {
-      assertValid(schema, request);
+      this.#assertValid(schema, request);
       if (method === 'session/request_permission')
         this.#reportLostFields((request.params as { toolCall: object }).toolCall, line);
       incoming.receive(id, request, this.#requestHandlers.get(method));
@@ -128,6 +156,11 @@ export class Router {
   #notify(handler: NotificationHandler | undefined, notification: AcpNotification, line: string): void {
     const result = handler ? handler(notification) : this.#skip('unknown_notification', line);
     if (result instanceof Promise) result.catch(this.#destinations.onFailure);
+  }
+
+  #assertValid(schema: MessageSchema, { method, params }: AcpNotification): void {
+    const problem = this.#destinations.check(schema, params);
+    if (problem) throw malformed(`in ${method}, ${problem}`);
   }
 
   #assertUnknownIsTolerated(method: string): void {
@@ -150,7 +183,7 @@ export class Router {
   /** The rest of the message is used, so this does not count against the rate of discarded ones. */
   #reportLostFields(owner: object, line: string): void {
     const fields = lostFieldsOf(owner)?.filter((field) => TELLING_FIELDS.has(field));
-    if (!fields?.length || this.#settings.parsing !== 'lenient') return;
+    if (!fields?.length || this.#settings.parsing === 'strict') return;
     this.#settings.onDiagnostic?.({ kind: 'skipped', reason: 'invalid_field', text: line });
     for (const field of fields) this.#settings.onSkipped?.('invalid_field', field);
   }
@@ -179,11 +212,6 @@ function isCall({ params, result, error }: Frame): boolean {
 function updateKindOf(params: unknown): string | undefined {
   if (!isRecord(params) || typeof params.sessionId !== 'string' || !isRecord(params.update)) return undefined;
   return typeof params.update.sessionUpdate === 'string' ? params.update.sessionUpdate : undefined;
-}
-
-function assertValid(schema: MessageSchema, { method, params }: AcpNotification): void {
-  const problem = findSchemaProblem(schema, params);
-  if (problem) throw malformed(`in ${method}, ${problem}`);
 }
 
 function parseExtension(extension: AcpExtension, call: AcpNotification): AcpNotification {

@@ -1,30 +1,19 @@
 import { isRecord } from '../support/options.js';
 import { quote } from '../support/text.js';
-import { definitionsJson, fieldChecks, type MessageSchema } from './validators.js';
+import { definitionOf, type SchemaNode } from './schema-nodes.js';
+import { fieldChecks, type MessageSchema } from './validators.js';
 
-interface SchemaNode {
-  readonly $ref?: string;
-  readonly const?: unknown;
-  readonly default?: unknown;
-  readonly required?: readonly string[];
-  readonly properties?: Readonly<Record<string, SchemaNode>>;
-  readonly additionalProperties?: SchemaNode | boolean;
-  readonly items?: SchemaNode;
-  readonly allOf?: readonly SchemaNode[];
-  readonly anyOf?: readonly SchemaNode[];
-  readonly oneOf?: readonly SchemaNode[];
-  readonly 'x-check'?: string;
-  readonly 'x-item-check'?: string;
-  readonly 'x-deserialize-default-on-error'?: boolean;
-  readonly 'x-deserialize-default-on-null'?: boolean;
-}
+export type SchemaCheck = typeof findSchemaProblem;
 
-let definitions: Readonly<Record<string, SchemaNode>> | undefined;
 const lostFields = new WeakMap<object, string[]>();
 
 /** The fields of one object in a message that were invalid, and lost their value or some of their items in a repair. */
 export function lostFieldsOf(owner: object): readonly string[] | undefined {
   return lostFields.get(owner);
+}
+
+export function markLost(owner: object, field: string): void {
+  lostFields.set(owner, [...(lostFields.get(owner) ?? []), field]);
 }
 
 /**
@@ -41,10 +30,7 @@ export function findSchemaProblem(schema: MessageSchema, value: unknown): string
 
 function repair(node: SchemaNode, value: unknown): void {
   if (typeof value !== 'object' || value === null) return;
-  if (node.$ref) {
-    definitions ??= JSON.parse(definitionsJson) as Record<string, SchemaNode>;
-    repair(definitions[node.$ref.slice(node.$ref.lastIndexOf('/') + 1)] ?? {}, value);
-  }
+  if (node.$ref) repair(definitionOf(node.$ref), value);
   for (const part of node.allOf ?? []) repair(part, value);
   for (const variant of node.oneOf ?? node.anyOf ?? []) {
     if (hasTagOf(variant, value)) repair(variant, value);
@@ -75,7 +61,7 @@ function repairField(owner: Record<string, unknown>, name: string, field: Schema
 
   const broken = field['x-deserialize-default-on-error'] && !fieldChecks[field['x-check'] ?? '']?.(owner[name]);
   const shortened = Array.isArray(value) && (owner[name] as unknown[]).length < value.length;
-  if ((broken && value !== null) || shortened) lostFields.set(owner, [...(lostFields.get(owner) ?? []), name]);
+  if ((broken && value !== null) || shortened) markLost(owner, name);
   if (!broken && !(field['x-deserialize-default-on-null'] && value === null)) return;
   if (field.default !== undefined) owner[name] = structuredClone(field.default);
   else if (required && field.items) owner[name] = [];

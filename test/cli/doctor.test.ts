@@ -9,6 +9,9 @@ const fixture = (...args: string[]) =>
     args: [fileURLToPath(new URL('fixtures/doctor-agent.mjs', import.meta.url)), ...args],
   });
 
+const needsSignIn = (authMethods: object[]) =>
+  agentFlags({ initialize: { authMethods }, handlers: { 'session/new': [{ fail: { code: -32000 } }] } });
+
 async function examine(...flags: string[]) {
   const { status, lines } = await machine().run(['doctor', '--format', 'json', ...flags]);
   const [report] = lines();
@@ -45,12 +48,25 @@ test('a server that is accepted and never listed is told apart', async () => {
 
 test.each([
   [['--command', 'no-such-agent'], 127, 'agents list'],
-  [agentFlags({ handlers: { 'session/new': [{ fail: { code: -32000 } }] } }), 3, 'acp-host login'],
+  [needsSignIn([{ id: 'stored', name: 'Stored' }]), 3, 'acp-host login'],
+  [needsSignIn([]), 3, 'Sign in with its own program'],
 ])('a failure comes with its exit code and a remedy (%#)', async (flags, exitCode, remedy) => {
   const { status, report } = await examine(...flags);
   expect([status, report.ok, report.checks.at(-1)]).toMatchObject([
     exitCode,
     false,
     { status: 'failed', remedy: expect.stringContaining(remedy) },
+  ]);
+});
+
+test('it lists what it had to tolerate', async () => {
+  const raw = 'Starting up\n{"jsonrpc":"2.0","id":"reload","result":{}}\n';
+  const { status, report } = await examine(...agentFlags({ handlers: { 'session/new': [{ raw }] } }));
+  expect([status, report.checks.filter(({ name }) => name === 'protocol')]).toMatchObject([
+    0,
+    [
+      { status: 'tolerated', detail: expect.stringContaining('belongs on stderr') },
+      { status: 'tolerated', detail: expect.stringContaining('a request that is not open') },
+    ],
   ]);
 });

@@ -4,7 +4,7 @@ import { open } from './helpers.js';
 const call = (fields) => ({ update: { sessionUpdate: 'tool_call', toolCallId: 't', title: 'Tool', ...fields } });
 
 test('invalid locations and content are left out with a warning', async () => {
-  const { session } = await open([call({ locations: ['a.txt', { path: '/b' }], content: 'text' })]);
+  const { session } = await open([call({ locations: [7, { path: '/b' }], content: 7 })]);
   const { warnings } = await session.prompt('Go').result;
   expect(
     warnings

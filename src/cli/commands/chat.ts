@@ -31,7 +31,7 @@ async function chat(flags: SessionFlags): Promise<void> {
   if (!canAsk()) throw usageError('chat needs a terminal. In a script, use: acp-host run --session NAME');
   const log = new AgentLog(flags);
   try {
-    await withSession(flags, log, 'text', (session) => converse(session, flags, log));
+    await withSession(flags, log, 'text', (session, beforePrompt) => converse(session, beforePrompt, flags, log));
     const reason = stopReason();
     if (reason?.code === 'interrupted') process.exitCode = reason.exitCode;
     else stopSignal.throwIfAborted();
@@ -40,7 +40,12 @@ async function chat(flags: SessionFlags): Promise<void> {
   }
 }
 
-async function converse(session: Session, flags: SessionFlags, log: AgentLog): Promise<void> {
+async function converse(
+  session: Session,
+  beforePrompt: () => Promise<void>,
+  flags: SessionFlags,
+  log: AgentLog,
+): Promise<void> {
   const { agent, binding } = session;
   screen.note(
     `${paint('bold', safeLine([agent.name, agent.version].filter(Boolean).join(' ')))} in ${safeLine(binding.cwd)}`,
@@ -59,7 +64,9 @@ async function converse(session: Session, flags: SessionFlags, log: AgentLog): P
     const line = (await editor.read())?.trim();
     if (line === undefined || line === '/exit') break;
     try {
-      if (line !== '' && !(await runOwnCommand(line, session))) await takeTurn(line, session, flags);
+      if (line === '' || (await runOwnCommand(line, session))) continue;
+      await beforePrompt();
+      await takeTurn(line, session, flags);
     } catch (error) {
       if (error instanceof AgentOutcomeUnknownError || codeOf(error) === 'session_unusable') throw error;
       log.explain(error);

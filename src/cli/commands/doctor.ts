@@ -5,12 +5,14 @@ import { Report } from '../doctor/report.js';
 import { oneOf } from '../flag-values.js';
 import { stopSignal } from '../interrupts.js';
 import { addSandboxFlags } from '../sandbox-flags.js';
+import { signInMethodOption } from '../session-flags.js';
 import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
 
 interface DoctorFlags extends AgentFlags {
   readonly live?: boolean;
   readonly model?: string;
+  readonly signInMethod?: string;
   readonly format: 'text' | 'json';
 }
 
@@ -19,6 +21,7 @@ export function addDoctorCommand(program: Command): void {
   addSandboxFlags(addAgentFlags(command))
     .option('--live', 'also prove a turn, a cancel, a resume and an MCP tool; this spends tokens')
     .option('-m, --model <name>', 'the model to check with')
+    .addOption(signInMethodOption())
     .addOption(oneOf(new Option('--format <format>', 'json prints one object'), ['text', 'json']).default('text'))
     .action(doctor);
 }
@@ -26,10 +29,11 @@ export function addDoctorCommand(program: Command): void {
 async function doctor(flags: DoctorFlags): Promise<void> {
   const report = new Report(flags, flags.format === 'text');
   assertAgentChosen(flags);
-  const { onDiagnostic } = report.log;
+  const { onDiagnostic } = report;
   await report.attempt('install', 'Install the agent again.', () =>
     withAgent(flags, (agent) => examine({ ...agent, signal: stopSignal, onDiagnostic }, flags, report)),
   );
+  report.addOddities();
   if (flags.format === 'json') screen.print(jsonLine(report));
   process.exitCode = report.exitCode;
 }

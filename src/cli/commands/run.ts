@@ -18,7 +18,6 @@ import { jsonLine } from '../view/style.js';
 import { type Format, showTurn } from '../view/turn-view.js';
 
 interface RunFlags extends SessionFlags, PromptFlags {
-  readonly timeout?: number;
   readonly format: Format;
 }
 
@@ -83,8 +82,9 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   try {
     assertAgentChosen(flags);
     const { text, images } = await readPrompt(words, flags);
-    await withSession(flags, log, flags.format, async (session) => {
+    await withSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;
+      await beforePrompt();
       error = await runTurn(session, text, images, flags, progress).then(
         () => errorOfTurn(progress),
         (thrown: unknown) => thrown,

@@ -14,7 +14,7 @@ import type { Finding, Report } from './report.js';
 /** Runs each check, from finding the agent to shutting it down. Stops early if a failure blocks the later checks. */
 export async function examine(
   { sandbox, ...agent }: ChosenAgent,
-  { live, model }: { live?: boolean; model?: string },
+  { live, model, signInMethod }: { live?: boolean; model?: string; signInMethod?: string },
   report: Report,
 ): Promise<void> {
   const startRemedy = 'See "acp-host agents list". A command needs the flag that makes it speak ACP, often --acp.';
@@ -35,6 +35,7 @@ export async function examine(
     ...agent,
     sandbox,
     model,
+    signInMethod,
     permissions: asking?.kind === 'never' ? 'all' : 'deny',
   };
   const session = await report.attempt(

@@ -1,4 +1,5 @@
 import type { AgentInfo, Session, SessionSetting } from '../../session/index.js';
+import type { AcpDiagnostic } from '../../transport/index.js';
 import { type AgentFlags, repeatAgentFlags } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { describeFailure, EXIT } from '../failures.js';
@@ -8,7 +9,7 @@ import { paint, safeLine } from '../view/style.js';
 
 export interface Finding {
   /** `unsupported` is something that the agent says it lacks, and `skipped` something that could not be tried. */
-  readonly status: 'ok' | 'failed' | 'unsupported' | 'skipped';
+  readonly status: 'ok' | 'failed' | 'unsupported' | 'skipped' | 'tolerated';
   readonly detail: string;
   readonly remedy?: string;
   readonly code?: string;
@@ -19,7 +20,17 @@ const MARKS = {
   failed: ['red', '✗'],
   unsupported: ['yellow', '-'],
   skipped: ['dim', '-'],
+  tolerated: ['yellow', '!'],
 } as const;
+
+const MAX_ODDITIES = 50;
+/** The skipped text itself may hold secrets. An unknown notification is allowed by the standard. */
+const SKIPS: Readonly<Record<string, string>> = {
+  not_json_rpc: 'wrote text to stdout that is not ACP; it belongs on stderr',
+  invalid_update: 'sent an invalid update, which was skipped',
+  invalid_field: 'sent an invalid field of a tool call or a plan, which was left out',
+  unknown_update: 'sent an update of a kind that the standard does not have',
+};
 
 /** What `doctor` has found so far. As text, each finding is printed when it is made. */
 export class Report {
@@ -27,6 +38,7 @@ export class Report {
   readonly #flags: AgentFlags;
   readonly #printing: boolean;
   readonly #checks: (Finding & { readonly name: string })[] = [];
+  readonly #oddities = new Set<string>();
   agent: AgentInfo | undefined;
   settings: readonly SessionSetting[] | undefined;
   exitCode: number = EXIT.ok;
@@ -35,6 +47,19 @@ export class Report {
     this.log = new AgentLog(flags);
     this.#flags = flags;
     this.#printing = printing;
+  }
+
+  readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
+    this.log.onDiagnostic(diagnostic);
+    if (this.#oddities.size >= MAX_ODDITIES) return;
+    if (diagnostic.kind === 'tolerated') this.#oddities.add(diagnostic.text);
+    else if (diagnostic.kind === 'skipped' && SKIPS[diagnostic.reason])
+      this.#oddities.add(`The agent ${SKIPS[diagnostic.reason]}.`);
+  };
+
+  /** Lists where the agent departs from the standard, for its author. */
+  addOddities(): void {
+    for (const detail of this.#oddities) this.add('protocol', { status: 'tolerated', detail });
   }
 
   add(name: string, finding: Finding): void {
@@ -59,18 +84,26 @@ export class Report {
       const { exitCode, code, message } = describeFailure(error);
       if (exitCode === EXIT.usage) throw error;
       this.exitCode ||= exitCode === EXIT.signInNeeded || exitCode === EXIT.agentNotFound ? exitCode : EXIT.failed;
-      const signIn = `Run: acp-host login ${repeatAgentFlags(this.#flags)}`;
       this.add(name, {
         status: 'failed',
         detail: message,
         code,
-        remedy: exitCode === EXIT.signInNeeded ? signIn : remedy,
+        remedy: exitCode === EXIT.signInNeeded ? this.#signInRemedy() : remedy,
       });
       this.log.showAgentsWords(error);
       return undefined;
     } finally {
       screen.status(undefined);
     }
+  }
+
+  #signInRemedy(): string {
+    const ids = this.agent?.signInMethods.filter(({ type }) => type === 'agent').map(({ id }) => id) ?? [];
+    if (this.agent?.signInMethods.length === 0)
+      return 'The agent lists no way to sign in through ACP. Sign in with its own program, or set its API key.';
+    const ifSignedIn =
+      ids.length > 0 ? ` (if you are signed in, add --sign-in-method with one of: ${ids.join(', ')})` : '';
+    return `Run: acp-host login ${repeatAgentFlags(this.#flags)}${ifSignedIn}`;
   }
 
   async close(session: Session): Promise<void> {

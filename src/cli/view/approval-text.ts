@@ -15,7 +15,8 @@ export async function describeAction(
   { title, toolCall, earlier = [], incomplete }: AgentApprovalRequest['subject'],
   cwd: string,
 ): Promise<string> {
-  const shown = [revealed(title), ...(toolCall ? await describe(toolCall, title, cwd) : [])];
+  const asker = toolCall?.subagentId === undefined ? [] : [paint('yellow', 'A sub-agent asks:')];
+  const shown = [...asker, revealed(title), ...(toolCall ? await describe(toolCall, title, cwd) : [])];
   const presentLength = shown.length;
   for (const state of earlier.toReversed()) {
     // Some agents stream a call's arguments as text, so an earlier text is often only the start of a later one.

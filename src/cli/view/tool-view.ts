@@ -66,8 +66,8 @@ export class ToolView {
       status !== 'completed' && (status === 'unknown' ? 'no result reported' : status),
       details.exitCode && `exit ${details.exitCode}`,
     ].filter(Boolean);
-    const mark =
-      status === 'completed' ? paint('green', '✓') : status === 'failed' ? paint('red', '✗') : paint('yellow', '-');
+    const failed = status === 'failed' || Boolean(details.exitCode);
+    const mark = failed ? paint('red', '✗') : status === 'completed' ? paint('green', '✓') : paint('yellow', '-');
     screen.note(`${mark} ${this.#title}${facts.length > 0 ? paint('dim', ` (${facts.join(', ')})`) : ''}`);
   }
 

@@ -20,6 +20,8 @@ import { describePeerLoss, describeSkip } from './loss.js';
 import { type Negotiated, readNegotiated } from './negotiation.js';
 import { type ConnectionUser, routeRequests } from './routes.js';
 
+const MAX_EARLY_WARNINGS = 32;
+
 type State =
   | { readonly kind: 'open' }
   /** The stream has ended, and the reason is being gathered. */
@@ -50,7 +52,7 @@ export class Connection {
   #state: State = { kind: 'open' };
   #user: ConnectionUser | undefined;
   #lastStderr: StderrTail | undefined;
-  #earlyWarnings = new Map<Code<'warning'>, string>();
+  readonly #earlyWarnings = new Map<string, Code<'warning'>>();
 
   constructor(
     lease: AcpConnectionLease,
@@ -87,6 +89,7 @@ export class Connection {
         const warning = describeSkip(reason, updateKind);
         if (warning) this.#warn(...warning);
       },
+      onTolerated: (text) => this.#warn('oddity_tolerated', text),
       onFatalError: (error) => this.#onTransportEnd(error),
     });
     lease.exited?.then(this.client.drain, this.client.drain);
@@ -114,7 +117,7 @@ export class Connection {
   attach(user: ConnectionUser): void {
     this.#user = user;
     if (!user.warn) return;
-    for (const [code, message] of this.#earlyWarnings) user.warn(code, message);
+    for (const [message, code] of this.#earlyWarnings) user.warn(code, message);
     this.#earlyWarnings.clear();
   }
 
@@ -165,6 +168,13 @@ export class Connection {
     if (this.usable) this.client.notify(method, params);
   }
 
+  /** Reports an oddity that a session carried on past. One that many sound agents share gets no warning. */
+  tolerate(oddity: string, { isCommon = false } = {}): void {
+    const text = `The agent ${oddity}.`;
+    neverThrowing(this.#settings.wire.onDiagnostic)?.({ kind: 'tolerated', text });
+    if (!isCommon) this.#warn('oddity_tolerated', text);
+  }
+
   async assertUsable(): Promise<void> {
     if (this.#state.kind === 'losing') await this.#state.explained;
     if (!this.usable) throw this.failure;
@@ -204,6 +214,6 @@ export class Connection {
 
   #warn(code: Code<'warning'>, message: string): void {
     if (this.#user?.warn) this.#user.warn(code, message);
-    else this.#earlyWarnings.set(code, message);
+    else if (this.#earlyWarnings.size < MAX_EARLY_WARNINGS) this.#earlyWarnings.set(message, code);
   }
 }

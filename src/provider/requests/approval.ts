@@ -12,6 +12,7 @@ export function approvalQuestion(
   bytes: number,
   translator: UpdateTranslator,
 ): Question<RequestPermissionResponse> | undefined {
+  translator.releaseHeld(params.toolCall.toolCallId);
   const announced = translator.openTool(params.toolCall.toolCallId);
   const history = announced?.history.copy();
   // What the request itself replaces is kept whatever its size, since only a few requests wait at once.

@@ -23,6 +23,7 @@ import { Terminals } from '../facilities/terminals.js';
 import { NOT_APPROVED } from '../requests/approval.js';
 import { DONE, type Pull } from '../turn/event-queue.js';
 import { PromptTurn } from '../turn/prompt-turn.js';
+import { asSubagents } from '../turn/subagent-calls.js';
 import type { TranslationContext } from '../turn/tool-call.js';
 import { Activity } from './activity.js';
 import { Commands } from './commands.js';
@@ -31,6 +32,7 @@ import type { SessionScope } from './scope.js';
 
 /** Ending the connection ends the session anyway, so a polite close is not worth a long wait. */
 const NATIVE_CLOSE_WAIT_MS = 1000;
+const MAX_WAITING_ODDITIES = 32;
 
 /** One native session on a connection of its own. It sends each thing from the agent to the part that it concerns. */
 export class AcpSession implements ConnectionUser, BoundSession {
@@ -45,6 +47,8 @@ export class AcpSession implements ConnectionUser, BoundSession {
   /** The turn whose prompt the agent has not answered yet. */
   #active: PromptTurn | undefined;
   #latest: PromptTurn | undefined;
+  /** What was tolerated between turns. The next turn reports it. */
+  readonly #oddities = new Set<string>();
 
   constructor(opened: Omit<SessionScope, 'lifetime'>) {
     const scope = { ...opened, lifetime: this.#lifetime.signal };
@@ -56,6 +60,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
     this.#translation = {
       workingDirectory: scope.identity.workingDirectory,
       dialect: scope.settings.dialect,
+      tolerant: scope.settings.tolerant,
       nextId: (kind) => `${kind}:${++lastId}`,
       terminalOutput: (terminalId) => this.terminals.lastOutput(terminalId),
     };
@@ -78,9 +83,11 @@ export class AcpSession implements ConnectionUser, BoundSession {
   }
 
   onUpdate({ sessionId, update }: acp.SessionNotification, bytes: number): void {
-    if (sessionId !== this.#scope.nativeId) {
-      this.warn('foreign_update', 'The agent sent updates for another session, which are not shown.');
-    } else if (!this.observeMetadata(update)) this.#output.receive(update, bytes);
+    if (sessionId === this.#scope.nativeId) {
+      if (!this.observeMetadata(update)) this.#output.receive(update, bytes);
+    } else if (this.#servesSubagents && 'toolCallId' in update)
+      this.#output.receive(asSubagents(update, sessionId), bytes);
+    else this.warn('foreign_update', 'The agent sent updates for another session, which are not shown.');
   }
 
   /** Takes an update that describes the session, and returns false for a turn's output. */
@@ -93,16 +100,29 @@ export class AcpSession implements ConnectionUser, BoundSession {
   }
 
   warn(code: Code<'warning'>, message: string): void {
-    this.#output.translator.warnOnce(code, message);
+    // Most oddities of an opening would otherwise go to an activity stream that nobody watches.
+    if (code !== 'oddity_tolerated' || this.#active) this.#output.translator.warnOnce(code, message);
+    else if (this.#oddities.size < MAX_WAITING_ODDITIES) this.#oddities.add(message);
   }
 
   sessionFor(nativeId: string): BoundSession | undefined {
-    return nativeId === this.#scope.nativeId && !this.#lifetime.signal.aborted ? this : undefined;
+    const isServed = nativeId === this.#scope.nativeId || this.#servesSubagents;
+    return isServed && !this.#lifetime.signal.aborted ? this : undefined;
+  }
+
+  /** The connection has one session, so another session ID in mid-turn belongs to a sub-agent of that turn. */
+  get #servesSubagents(): boolean {
+    return this.#scope.settings.tolerant && this.#active !== undefined;
   }
 
   askApproval(
     request: AcpReverseRequest<acp.RequestPermissionRequest>,
   ): Promise<acp.RequestPermissionResponse> | acp.RequestPermissionResponse {
+    const { params } = request;
+    if (params.sessionId !== this.#scope.nativeId) {
+      params.toolCall = asSubagents(params.toolCall, params.sessionId);
+      this.#scope.connection.tolerate("asked for an approval under a sub-agent's own session ID");
+    }
     if (this.#active) return this.#active.askApproval(request);
     this.#activity.translator.warn(
       'approval_declined',
@@ -159,10 +179,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
     return {
       kind: 'selectable',
       listConfiguration: async () => this.#whileUsable(() => this.configuration.list()),
-      applyConfigurationSelection: async (input) => {
-        await this.#whileUsable(() => this.configuration.apply(input));
-        return { status: 'completed' };
-      },
+      applyConfigurationSelection: async (input) => this.#whileUsable(() => this.configuration.apply(input)),
     };
   }
 
@@ -196,6 +213,10 @@ export class AcpSession implements ConnectionUser, BoundSession {
       onDispatch: () => {
         this.#activity.yieldToTurn();
         this.#active = turn;
+      },
+      onStarted: () => {
+        for (const oddity of this.#oddities) this.warn('oddity_tolerated', oddity);
+        this.#oddities.clear();
       },
       onOver: () => {
         this.#active = undefined;

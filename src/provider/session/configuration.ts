@@ -3,25 +3,29 @@ import type {
   SessionConfigOption,
   SetSessionConfigOptionResponse,
 } from '@agentclientprotocol/sdk';
+import type { AgentError } from '../../protocol/agent-error.js';
 import type {
   AgentConfigurationCatalog,
   AgentConfigurationSelection,
   AgentConfigurationValue,
   AgentSessionConfiguration,
 } from '../../protocol/configuration.js';
+import type { AgentOperationReceipt } from '../../protocol/requests.js';
 import type { AgentProviderSelectionInput } from '../../runtime/session-contracts.js';
 import type { Warn } from '../../support/codes.js';
+import { settlesWithin, untilAborted } from '../../support/deadline.js';
+import { deferred } from '../../support/deferred.js';
 import { quote } from '../../support/text.js';
-import { AcpRpcError } from '../../transport/errors.js';
+import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import { AcpProviderSessionError, classifyRpcError, hostTimeout } from '../errors.js';
+import { legacyModelSetting } from '../legacy-models.js';
+import { combineSettings, offerable, type ReportedSettings } from './offered-settings.js';
 import { revise } from './revisions.js';
 import type { SessionScope } from './scope.js';
 import {
   fromConfigOption,
   fromModes,
-  isOfferable,
   keyOf,
-  MAX_SETTINGS,
   optionIdOf,
   SET_CONFIG_OPTION,
   type Setting,
@@ -30,16 +34,18 @@ import {
 
 type Operation = Omit<AgentProviderSelectionInput, 'selection'>;
 
+/** Some agents confirm a change in an update that follows their response. */
+const CONFIRMATION_WAIT_MS = 2000;
+const CLEAR_REFUSALS: readonly number[] = [RPC_CODES.invalidParams, RPC_CODES.methodNotFound];
+
 /** A session's settings as the agent last reported them, and changes that the agent confirms. */
 export class Configuration {
   readonly #scope: SessionScope;
   readonly #warn: Warn;
-  #options: readonly Setting[] | undefined;
-  /** Modes stand in only for an agent that has no config options. */
-  #mode: Setting | undefined;
-  #extras: readonly Setting[] = [];
+  readonly #reported: ReportedSettings = { extras: [] };
   #offered = new Map<string, Setting>();
   #catalog: AgentConfigurationCatalog | undefined;
+  #onChange: (() => void) | undefined;
 
   constructor(scope: SessionScope, warn: Warn) {
     this.#scope = scope;
@@ -47,19 +53,23 @@ export class Configuration {
   }
 
   observeOpening(result: LoadSessionResponse): void {
-    if (result.configOptions) this.#options = result.configOptions.map(fromConfigOption);
-    if (result.modes) this.#mode = fromModes(result.modes);
-    this.#extras = this.#scope.settings.dialect.extraSettings?.(result) ?? [];
+    const { connection, settings } = this.#scope;
+    const legacy = settings.tolerant ? legacyModelSetting(result as Record<string, unknown>) : [];
+    if (result.configOptions) this.#reported.options = result.configOptions.map(fromConfigOption);
+    if (result.modes) this.#reported.mode = fromModes(result.modes);
+    this.#reported.extras = [...(settings.dialect.extraSettings?.(result) ?? []), ...legacy];
     this.#publish();
+    if (legacy.length > 0 && [...this.#offered.values()].some(({ method }) => method === legacy[0]?.method))
+      connection.tolerate('offers its models outside the config options', { isCommon: true });
   }
 
   observeOptions(options: readonly SessionConfigOption[]): void {
-    this.#options = options.map(fromConfigOption);
+    this.#reported.options = options.map(fromConfigOption);
     this.#publish();
   }
 
   observeMode(currentValue: string): void {
-    this.#mode &&= { ...this.#mode, currentValue };
+    this.#reported.mode &&= { ...this.#reported.mode, currentValue };
     this.#publish();
   }
 
@@ -71,9 +81,10 @@ export class Configuration {
     );
   }
 
-  async apply({ selection, ...operation }: AgentProviderSelectionInput): Promise<void> {
+  async apply({ selection, ...operation }: AgentProviderSelectionInput): Promise<AgentOperationReceipt> {
     this.#assertCurrent(selection);
-    await this.#select(selection.key, selection.value, operation);
+    const refusal = await this.#select(selection.key, selection.value, operation);
+    return refusal ? { status: 'failed', error: refusal } : { status: 'completed' };
   }
 
   /** Revisions are checked against the catalog that the session opened with, since each change advances them. */
@@ -95,13 +106,9 @@ export class Configuration {
 
   #publish(): void {
     if (this.#scope.settings.configuration === 'managed') return;
-    const standard = this.#options ?? (this.#mode && [this.#mode]);
-    if (!standard && this.#extras.length === 0) return;
-    const extras = this.#extras.filter(({ id }) => !standard?.some((setting) => setting.id === id));
-    const reported = [...(standard ?? []), ...extras];
-    const usable = reported
-      .slice(0, MAX_SETTINGS)
-      .filter((setting, _, all) => isOfferable(setting) && all.filter(({ id }) => id === setting.id).length === 1);
+    const reported = combineSettings(this.#reported, this.#scope.settings.tolerant);
+    if (!reported) return;
+    const usable = offerable(reported);
     if (usable.length < reported.length)
       this.#warn(
         'settings_skipped',
@@ -112,6 +119,7 @@ export class Configuration {
     const fields = revise(this.#catalog?.fields, usable.map(toField), ({ key }) => key);
     if (fields !== this.#catalog?.fields)
       this.#catalog = Object.freeze({ revision: (this.#catalog?.revision ?? 0) + 1, fields });
+    this.#onChange?.();
   }
 
   #assertCurrent({ key, value, expectedCatalogRevision, expectedFieldRevision }: AgentConfigurationSelection): void {
@@ -134,25 +142,39 @@ export class Configuration {
     );
   }
 
-  #assertConfirmed(key: string, value: AgentConfigurationValue): void {
+  #holds(key: string, value: AgentConfigurationValue): boolean {
     const setting = this.#offered.get(key);
     const current = setting?.currentValue;
-    const confirmed =
-      value.fieldKind === 'boolean'
-        ? current === value.value
-        : setting && typeof current === 'string' && optionIdOf(setting, current) === value.optionId;
-    if (!confirmed)
-      throw new AcpProviderSessionError(
-        'acp_configuration_unconfirmed',
-        'The agent answered, but the setting has another value.',
-      );
+    return value.fieldKind === 'boolean'
+      ? current === value.value
+      : setting !== undefined && typeof current === 'string' && optionIdOf(setting, current) === value.optionId;
   }
 
+  #assertConfirmed(key: string, value: AgentConfigurationValue): void {
+    if (this.#holds(key, value)) return;
+    throw new AcpProviderSessionError(
+      'acp_configuration_unconfirmed',
+      'The agent answered, but the setting has another value.',
+    );
+  }
+
+  async #awaitConfirmation(holds: () => boolean, signal: AbortSignal | undefined): Promise<void> {
+    const confirmed = deferred();
+    this.#onChange = () => holds() && confirmed.resolve();
+    try {
+      await untilAborted(settlesWithin(confirmed.promise, CONFIRMATION_WAIT_MS), signal);
+    } finally {
+      this.#onChange = undefined;
+    }
+    if (holds()) this.#scope.connection.tolerate('confirmed a change of setting only after its response');
+  }
+
+  /** Returns the agent's refusal if the session can go on after it. */
   async #select(
     key: string,
     value: AgentConfigurationValue,
     { signal, onProviderExecutionStarted }: Operation,
-  ): Promise<void> {
+  ): Promise<AgentError | undefined> {
     const { connection, nativeId, interactionScope, settings } = this.#scope;
     const { setting, wanted } = this.#resolve(key, value);
     const addressing = setting.method === SET_CONFIG_OPTION && {
@@ -175,8 +197,14 @@ export class Configuration {
           onResult: (result) => this.#acknowledge(setting, wanted, result),
         },
       );
+      const holds = (): boolean => this.#holds(key, value);
+      if (settings.tolerant && !holds()) await this.#awaitConfirmation(holds, signal);
       this.#assertConfirmed(key, value);
+      return undefined;
     } catch (thrown) {
+      // An agent that calls the change invalid has not made it. After any other error, the setting is in doubt.
+      if (settings.tolerant && thrown instanceof AcpRpcError && CLEAR_REFUSALS.includes(thrown.code))
+        return classifyRpcError(thrown, setting.method, settings.dialect);
       const error = thrown instanceof AcpRpcError ? this.#refusal(setting, thrown) : thrown;
       if (dispatched) connection.fail(error);
       throw error;
@@ -184,11 +212,14 @@ export class Configuration {
   }
 
   #acknowledge(setting: Setting, currentValue: string | boolean, result: unknown): void {
-    if (setting.method === SET_CONFIG_OPTION)
-      this.#options = (result as SetSessionConfigOptionResponse).configOptions.map(fromConfigOption);
-    else if (this.#extras.some(({ method }) => method === setting.method)) {
-      this.#extras = this.#extras.map((extra) => (extra.id === setting.id ? { ...extra, currentValue } : extra));
-    } else this.#mode = { ...setting, currentValue };
+    const reported = this.#reported;
+    if (setting.method === SET_CONFIG_OPTION) {
+      const { configOptions } = result as SetSessionConfigOptionResponse;
+      if (configOptions.length > 0 || !this.#scope.settings.tolerant)
+        reported.options = configOptions.map(fromConfigOption);
+    } else if (reported.extras.some(({ method }) => method === setting.method)) {
+      reported.extras = reported.extras.map((extra) => (extra.id === setting.id ? { ...extra, currentValue } : extra));
+    } else reported.mode = { ...setting, currentValue };
     this.#publish();
   }
 

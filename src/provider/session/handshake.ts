@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionNotification } from '@agentclientprotocol/sdk';
 import { untilAborted } from '../../support/deadline.js';
 import { formatBytes } from '../../support/text.js';
-import { AcpRpcError } from '../../transport/errors.js';
+import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import type { ConnectionUser } from '../connection/routes.js';
 import { AcpProviderSessionError } from '../errors.js';
 import { AcpSession } from './acp-session.js';
@@ -55,12 +55,32 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
   return { session, nativeId: opened.sessionId };
 }
 
-/** Sends `session/resume`, or else `session/load`. History is counted and discarded; settings and commands are kept. */
+/** Sends `session/resume`, or else `session/load`. */
 export async function resumeNativeSession(handshake: Handshake, nativeId: string): Promise<AcpSession> {
+  const { connection, settings } = handshake.scope;
+  const { resumeSession, loadSession } = connection.negotiated;
+  if (!resumeSession) return reopen(handshake, nativeId, 'session/load');
+  try {
+    return await reopen(handshake, nativeId, 'session/resume');
+  } catch (error) {
+    // Some agents resume only what the same process still has in memory.
+    const isRefusal = error instanceof AcpRpcError && error.code !== RPC_CODES.authenticationRequired;
+    if (!settings.tolerant || !loadSession || !isRefusal) throw error;
+    const session = await reopen(handshake, nativeId, 'session/load');
+    connection.tolerate('refused session/resume for a conversation that session/load then found');
+    return session;
+  }
+}
+
+/** History is counted and discarded; settings and commands are kept. */
+async function reopen(
+  handshake: Handshake,
+  nativeId: string,
+  method: 'session/resume' | 'session/load',
+): Promise<AcpSession> {
   const { scope, signal, adopt } = handshake;
   const { connection, settings } = scope;
   const { maxHistoryMessages, maxHistoryBytes } = settings.limits;
-  const method = connection.negotiated.resumeSession ? 'session/resume' : 'session/load';
   const session = new AcpSession({ ...scope, nativeId });
   const history = { messages: 0, bytes: 0, replayed: false };
   let mayFollow = false;

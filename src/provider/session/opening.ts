@@ -4,7 +4,7 @@ import type { AgentProviderSessionSource } from '../../runtime/session-contracts
 import { withSignal } from '../../support/deadline.js';
 import { CodedError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import { AcpRpcError } from '../../transport/errors.js';
+import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import type { Connection } from '../connection/connection.js';
 import type { ConnectionPool } from '../connection/pool.js';
 import { AcpProviderSessionError, classifyRpcError } from '../errors.js';
@@ -93,8 +93,10 @@ export class Opening {
     mcpServers: McpServers,
   ): Promise<{ session: AcpSession; binding: AgentSessionBinding }> {
     const input = this.#input;
-    const ms = scope.settings.limits.initializationTimeoutMs;
-    const message = `The agent did not open the session within ${ms} ms (limits.initializationTimeoutMs).`;
+    const { openingTimeoutMs, initializationTimeoutMs } = scope.settings.limits;
+    const ms = openingTimeoutMs ?? initializationTimeoutMs;
+    const limit = openingTimeoutMs ? 'openingTimeoutMs' : 'initializationTimeoutMs';
+    const message = `The agent did not open the session within ${ms} ms (limits.${limit}).`;
     const error = (): Error =>
       new AcpProviderSessionError('acp_session_open_timeout', message, scope.connection.client.diagnostics());
     const adopt = (session: AcpSession): void => {
@@ -128,6 +130,7 @@ export class Opening {
     const details = { error, ...connection.client.diagnostics() };
     if (error.category === 'authentication')
       return new AcpProviderSessionError('acp_authentication_required', error.message, details);
+    const cause = response.code === RPC_CODES.resourceNotFound ? 'It has no such conversation.' : error.message;
     return operation === 'create'
       ? new AcpProviderSessionError(
           'acp_session_open_failed',
@@ -136,7 +139,7 @@ export class Opening {
         )
       : new AcpProviderSessionError(
           'acp_session_resume_failed',
-          `The agent did not resume the conversation, and no new one was made. ${error.message}`,
+          `The agent did not resume the conversation, and no new one was made. ${cause}`,
           details,
         );
   }

@@ -1,6 +1,7 @@
 import type { PromptResponse } from '@agentclientprotocol/sdk';
-import type { AgentError } from '../../protocol/agent-error.js';
+import type { AgentError, OwnAgentError } from '../../protocol/agent-error.js';
 import { type AgentTurnCompletion, USAGE_COUNTERS } from '../../protocol/events.js';
+import type { Warn } from '../../support/codes.js';
 import { isRecord } from '../../support/options.js';
 import { RPC_CODES } from '../../transport/errors.js';
 import type { AcpResponse } from '../../transport/outgoing-requests.js';
@@ -17,6 +18,15 @@ interface Circumstances {
   readonly dialect: AcpDialect;
 }
 
+const KNOWN_ENDINGS: readonly string[] = ['end_turn', 'max_tokens', 'max_turn_requests', 'refusal'];
+/** Only tolerant parsing lets such a reason through. */
+const UNKNOWN_REASON: OwnAgentError = {
+  category: 'protocol',
+  code: 'stop_reason_unknown',
+  message: 'The agent ended the turn with a reason that ACP does not have. Check its work before you rely on it.',
+  recovery: { kind: 'unknown' },
+};
+
 /** The agent's response decides the outcome, even after a cancel. */
 export function completionOf(
   response: AcpResponse<PromptResponse>,
@@ -32,7 +42,24 @@ export function completionOf(
   const usage = usageOf(Reflect.get(response.result, 'usage'));
   const facts = { reason, ...requested, ...(usage && { usage }) };
   if (reason === 'cancelled') return { outcome: stopCause ?? 'canceled', ...facts };
-  return reportedFailure ? { outcome: 'failed', error: reportedFailure, ...facts } : { outcome: 'completed', ...facts };
+  const error = reportedFailure ?? (KNOWN_ENDINGS.includes(reason) ? undefined : UNKNOWN_REASON);
+  return error ? { outcome: 'failed', error, ...facts } : { outcome: 'completed', ...facts };
+}
+
+/** The warning for a turn that the agent calls complete although it said and did nothing. */
+export function describeSilence(
+  { outcome, reason }: AgentTurnCompletion,
+  stopCause: StopCause | undefined,
+  tolerant: boolean,
+): Parameters<Warn> | undefined {
+  if (outcome !== 'completed' || reason !== 'end_turn') return undefined;
+  const hint = 'That can hide a failed sign-in or an empty quota.';
+  if (!stopCause) return ['empty_turn', `The agent ended the turn without any output. ${hint}`];
+  if (stopCause !== 'expired' || !tolerant) return undefined;
+  return [
+    'empty_turn',
+    `The deadline passed with no output from the agent, which then called the turn complete. ${hint}`,
+  ];
 }
 
 /** Most agents send `usage`, but the stable schema does not have it, so nothing has checked it yet. */

@@ -9,7 +9,8 @@ export function mergeToolCall(before: AgentToolCall, update: ToolCallUpdate, dia
   const details = { ...before };
   if (update.kind) details.toolKind = update.kind;
   if (update.name && before.serverName === undefined) details.toolName = update.name;
-  if (update.rawInput != null) details.input = update.rawInput;
+  const input = update.rawInput ?? dialect.argumentsInContent?.(update);
+  if (input != null) details.input = input;
   if (update.rawOutput != null) details.output = update.rawOutput;
   if (update.locations)
     details.locations = update.locations.map(({ path, line }) => (line == null ? { path } : { path, line }));
@@ -23,5 +24,10 @@ export function mergeToolCall(before: AgentToolCall, update: ToolCallUpdate, dia
 }
 
 function commandOf(input: unknown): string | undefined {
-  return isRecord(input) && typeof input.command === 'string' ? input.command : undefined;
+  if (!isRecord(input)) return undefined;
+  const { command, commands } = input;
+  if (typeof command === 'string') return command;
+  return Array.isArray(commands) && commands.every((line) => typeof line === 'string')
+    ? commands.join('\n')
+    : undefined;
 }

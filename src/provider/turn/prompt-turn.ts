@@ -15,7 +15,7 @@ import { approvalQuestion, NOT_APPROVED } from '../requests/approval.js';
 import { formQuestion } from '../requests/canonical-form.js';
 import { type Question, RequestQueue } from '../requests/request-queue.js';
 import type { SessionScope } from '../session/scope.js';
-import { completionOf, type StopCause } from './completion.js';
+import { completionOf, describeSilence, type StopCause } from './completion.js';
 import { DONE, EventQueue, type Pull } from './event-queue.js';
 import { TurnMemoryLimit } from './memory-limit.js';
 import { toPrompt } from './prompt.js';
@@ -34,6 +34,8 @@ export interface TurnOwner {
   readonly translation: TranslationContext;
   /** From here until `onOver`, all that the agent sends belongs to this turn. */
   onDispatch(): void;
+  /** Events may now follow `turn.started`. */
+  onStarted(): void;
   onOver(): void;
 }
 
@@ -49,6 +51,7 @@ export class PromptTurn {
   readonly #interactions = new AbortController();
   #state: State = { kind: 'sending' };
   #reportedFailure: AgentError | undefined;
+  #failureInText: AgentError | undefined;
 
   constructor(input: AgentProviderTurnInput, owner: TurnOwner) {
     const { connection, identity, settings } = owner.scope;
@@ -73,6 +76,7 @@ export class PromptTurn {
       dispatched = true;
       this.#owner.onDispatch();
       this.#events.emit('turn.started', {});
+      this.#owner.onStarted();
       connection.confinement?.warnings.sendTo((code, message) => this.translator.warn(code, message));
     };
     connection.client
@@ -109,12 +113,20 @@ export class PromptTurn {
   }
 
   receive(update: acp.SessionUpdate, bytes: number): void {
-    if (update.sessionUpdate === 'session_info_update') {
-      this.#reportedFailure ??= this.#owner.scope.settings.dialect.failureInUpdate?.(update);
-    }
+    const { dialect } = this.#owner.scope.settings;
+    if (update.sessionUpdate === 'session_info_update') this.#reportedFailure ??= dialect.failureInUpdate?.(update);
+    else if (dialect.failureInText) this.#followText(update);
     this.translator.apply(update, bytes);
     if (this.#requests.size > 0 && 'toolCallId' in update) this.#requests.revise(update, bytes);
     this.charge(bytes);
+  }
+
+  /** A failure in the text counts only if the agent says and does nothing after it. */
+  #followText(update: acp.SessionUpdate): void {
+    if (update.sessionUpdate === 'tool_call') this.#failureInText = undefined;
+    if (update.sessionUpdate !== 'agent_message_chunk' || update.content.type !== 'text') return;
+    if (update.content.text.trim() === '') return;
+    this.#failureInText = this.#owner.scope.settings.dialect.failureInText?.(update.content.text);
   }
 
   charge(bytes: number): void {
@@ -208,18 +220,14 @@ export class PromptTurn {
     const stopCause = this.#state.kind === 'stopping' ? this.#state.cause : undefined;
     const completion = completionOf(response, {
       stopCause,
-      reportedFailure: this.#reportedFailure,
+      reportedFailure: this.#reportedFailure ?? this.#failureInText,
       dialect: this.#owner.scope.settings.dialect,
     });
-    const { outcome, reason } = completion;
     this.#leaveAgent();
-    this.translator.finish(outcome === 'expired' ? 'canceled' : outcome);
-    if (outcome === 'completed' && reason === 'end_turn' && !stopCause && !this.translator.hasOutput) {
-      this.translator.warn(
-        'empty_turn',
-        'The agent ended the turn without any output. That can hide a failed sign-in or an empty quota.',
-      );
-    }
+    this.translator.finish(completion.outcome === 'expired' ? 'canceled' : completion.outcome);
+    const silence =
+      !this.translator.hasOutput && describeSilence(completion, stopCause, this.#owner.translation.tolerant);
+    if (silence) this.translator.warn(...silence);
     const { confinement } = this.#owner.scope.connection;
     if (!confinement) this.#complete(completion);
     else void confinement.check().then(() => this.#complete(completion));

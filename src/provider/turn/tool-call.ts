@@ -6,11 +6,14 @@ import type { AcpTerminalOutput } from '../facilities/contracts.js';
 import type { EventSink } from './event-queue.js';
 import { type Diff, describeChanges, formatDiff } from './file-changes.js';
 import { mergeToolCall } from './merge-tool-call.js';
+import { readCommandResult } from './raw-output.js';
+import { subagentOf } from './subagent-calls.js';
 import { ToolHistory } from './tool-history.js';
 
 export interface TranslationContext {
   readonly workingDirectory: string;
   readonly dialect: AcpDialect;
+  readonly tolerant: boolean;
   /** Unique within the session. */
   nextId(kind: string): string;
   terminalOutput(terminalId: string): AcpTerminalOutput | undefined;
@@ -31,6 +34,7 @@ export class ToolCall {
   #frames: Frame[] = [];
   #fileChange: { readonly itemId: string; readonly diffs: readonly Diff[] } | undefined;
   #terminalBytes = 0;
+  #hasStreamed = false;
   readonly history: ToolHistory;
   item: AgentToolItem;
 
@@ -44,6 +48,8 @@ export class ToolCall {
       first,
       bytes,
     );
+    const subagentId = context.tolerant ? subagentOf(first) : undefined;
+    if (subagentId !== undefined) details.subagentId = subagentId;
     const status = !first.status || first.status === 'pending' ? 'pending' : 'in_progress';
     this.item = {
       itemId: context.nextId('item'),
@@ -108,8 +114,20 @@ export class ToolCall {
   #follow(update: ToolCallUpdate, changed: boolean): void {
     const output = commandOutputOf(update);
     if (output) this.#sink.delta(this.item.itemId, 'command_output', output);
-    if (update.status === 'completed' || update.status === 'failed') this.finish(update.status);
+    this.#hasStreamed ||= Boolean(output);
+    if (update.status === 'completed' || update.status === 'failed')
+      this.finish(this.#readRawOutput() ?? update.status);
     else if (changed) this.#sink.emit('item.updated', this.item);
+  }
+
+  /** Some agents have a command's output, exit code or failure only in `rawOutput`. */
+  #readRawOutput(): 'failed' | undefined {
+    const { itemId, details } = this.item;
+    if (!this.#context.tolerant || details.toolKind !== 'execute' || details.output === undefined) return undefined;
+    const { text, exitCode, failed } = readCommandResult(details.output);
+    if (text && !this.#hasStreamed && details.content.length === 0) this.#sink.delta(itemId, 'command_output', text);
+    if (exitCode !== undefined) this.item = { ...this.item, details: { exitCode, ...details } };
+    return failed ? 'failed' : undefined;
   }
 
   #merge(before: AgentToolCall, update: ToolCallUpdate, bytes: number): AgentToolCall {

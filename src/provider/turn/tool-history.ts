@@ -8,6 +8,9 @@ import { keepsArguments, keepsDescription, keepsTargets } from './tool-compariso
 const MAX_EARLIER_STATES = 8;
 const MAX_EARLIER_BYTES = 256 * 2 ** 10;
 
+/** The transport notes `encoding` for a frame in which it had to replace bytes. */
+const DESCRIBING_FIELDS = ['content', 'locations', 'encoding'];
+
 export type ToolState = Pick<AgentToolItem, 'title' | 'details'>;
 
 /** What an approval must know of a tool call beyond its latest state, since each frame can overwrite the last. */
@@ -47,7 +50,7 @@ export class ToolHistory {
   }
 
   noteLosses(update: ToolCallUpdate): void {
-    this.#incomplete ||= lostFieldsOf(update)?.some((field) => field === 'content' || field === 'locations') ?? false;
+    this.#incomplete ||= lostFieldsOf(update)?.some((field) => DESCRIBING_FIELDS.includes(field)) ?? false;
   }
 
   /** Takes note of what `update` replaces. `bytes` is the size of the state before it. */

@@ -5,6 +5,7 @@ import type { Code } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { fromContentBlock } from './content.js';
 import type { EventSink } from './event-queue.js';
+import { RepeatedTools } from './repeated-tools.js';
 import { commandOutputOf, describesTool, ToolCall, type TranslationContext } from './tool-call.js';
 
 interface Voice {
@@ -28,6 +29,7 @@ export class UpdateTranslator {
   readonly #finishedTools = new Map<string, string>();
   readonly #warnings = new Set<string>();
   #message: { readonly itemId: string; readonly voice: Voice; readonly messageId: string | undefined } | undefined;
+  #repeats: RepeatedTools | undefined;
   retainedBytes = 0;
   /** Whether the agent has said, done or planned anything. */
   hasOutput = false;
@@ -49,10 +51,10 @@ export class UpdateTranslator {
         this.#say(USER, update);
         break;
       case 'tool_call':
-        this.#mention(update, bytes);
+        if (!this.#repeats?.absorbs(update, bytes)) this.#mention(update, bytes);
         break;
       case 'tool_call_update':
-        this.#updateTool(update, bytes);
+        if (!this.#repeats?.absorbs(update, bytes)) this.#updateTool(update, bytes);
         break;
       case 'plan':
         this.#replacePlan(update.entries);
@@ -74,6 +76,12 @@ export class UpdateTranslator {
   mentionForApproval(toolCall: ToolCallUpdate, bytes: number): ToolCall {
     if (toolCall.status !== 'in_progress') toolCall.status = null;
     return this.#mention(toolCall, bytes);
+  }
+
+  /** Shows an announcement that was taken for a repeat, now that there is more news of its call. */
+  releaseHeld(toolCallId: string): void {
+    const held = this.#repeats?.release(toolCallId);
+    if (held) this.#mention(held.update, held.bytes);
   }
 
   openTool(toolCallId: string): ToolCall | undefined {
@@ -108,6 +116,7 @@ export class UpdateTranslator {
   forget(): void {
     this.#openTools.clear();
     this.#finishedTools.clear();
+    this.#repeats = undefined;
     this.retainedBytes = 0;
   }
 
@@ -147,6 +156,7 @@ export class UpdateTranslator {
 
   /** A finished item cannot change, so an update to its tool makes a new item. Late command output joins the old one. */
   #updateTool(update: ToolCallUpdate, bytes: number): void {
+    this.releaseHeld(update.toolCallId);
     const finishedItemId = this.#finishedTools.get(update.toolCallId);
     if (finishedItemId === undefined || describesTool(update)) {
       this.#mention(update, bytes);
@@ -158,6 +168,7 @@ export class UpdateTranslator {
 
   #mention(update: ToolCallUpdate, bytes: number): ToolCall {
     const { toolCallId } = update;
+    this.releaseHeld(toolCallId);
     const finishedBytes = toolCallId.length + FINISHED_TOOL_OVERHEAD_BYTES;
     let tool = this.#openTools.get(toolCallId);
     if (tool) {
@@ -174,6 +185,10 @@ export class UpdateTranslator {
       this.#openTools.delete(toolCallId);
       this.#finishedTools.set(toolCallId, tool.item.itemId);
       this.retainedBytes += finishedBytes;
+      if (tool.item.status === 'failed' && this.#context.tolerant) {
+        this.#repeats ??= new RepeatedTools();
+        this.#repeats.noteFailure(toolCallId, tool.item.title);
+      }
     } else {
       this.retainedBytes += tool.bytes;
     }

@@ -121,7 +121,7 @@ function start(opening: ConversationOpening, onToolsReached: () => void): Promis
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
   return startAgent(agent, launch, options, {
     dialect: askingDialect(agent, rules, warnings.add),
-    signInMethod: unattendedSignIn(agent, launch),
+    signInMethod: options.signInMethod ?? unattendedSignIn(agent, launch),
     host: facilitiesFor(agent, options.host),
     mcpServers: options.mcpServers,
     sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),

@@ -21,15 +21,23 @@ export function startAgent(
   const driver = placement.createDriver(launch, {
     providerKey,
     configuration: 'selectable',
-    parsing: 'lenient',
+    parsing: 'tolerant',
     forms: 'host',
     notices: true,
     dialect: definition?.dialect,
     onDiagnostic,
     ...driverOptions,
-    limits: { ...ROOMY_LIMITS, ...limits, ...driverOptions.limits },
+    limits: { ...ROOMY_LIMITS, ...patientLimits(limits), ...limits, ...driverOptions.limits },
   });
   // A form or a URL shows this ID, so that the person knows which agent asks.
   const instanceId = parseAgentInstanceId(name.replace(/[^\w.@-]/g, '_').slice(0, MAX_ID_LENGTH));
   return driver.materialize({ providerKey, instanceId, driverConfiguration: {} }, { signal });
+}
+
+/** An agent may wait for its MCP servers as it opens, or ask about many tools at once. The caller's bounds still hold. */
+function patientLimits(limits: AgentOptions['limits']): AgentOptions['limits'] {
+  return {
+    ...(limits?.initializationTimeoutMs === undefined && { openingTimeoutMs: 120_000 }),
+    ...(limits?.maxQueuedMessages === undefined && { maxPendingRequests: 100 }),
+  };
 }
