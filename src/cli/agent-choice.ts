@@ -22,7 +22,7 @@ export function addAgentFlags(command: Command): Command {
   return command
     .option(
       '-a, --agent <name>',
-      `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}, or an installed ID[@VERSION]`,
+      `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}, or any other from "agents list"`,
       lastAgent('--agent'),
     )
     .option(
@@ -30,7 +30,7 @@ export function addAgentFlags(command: Command): Command {
       'or the command of any ACP agent, split into words with no shell',
       lastAgent('--command'),
     )
-    .option('--like <name>', 'the known agent that --command starts, so that it is made to ask', lastAgent('--like'))
+    .option('--like <name>', 'the known agent whose asking mode fits this one', lastAgent('--like'))
     .option('--cwd <folder>', 'the folder to work in (default: the current one)')
     .option('--clean-env', "pass only a short list of variables, and the agent's own");
 }
@@ -48,9 +48,9 @@ export async function withAgent<Result>(
     ...(sandbox && { sandbox }),
   };
   if (typeof agent !== 'string') return use({ ...options, agent });
-  // The store brings in the archive libraries, which a plain command does not need.
+  // A plain command needs none of the store's code.
   const { withNamedAgent } = await import('./store/installed-agent.js');
-  return withNamedAgent(agent, options, use);
+  return withNamedAgent({ text: agent, like: flags.like }, options, use);
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {
@@ -67,7 +67,6 @@ export function repeatAgentFlags({ agent }: AgentFlags): string {
 function chooseAgent({ agent, command, like }: AgentFlags): AgentChoice {
   if (agent !== undefined && command !== undefined) throw usageError('Give --agent or --command, not both.');
   if (command !== undefined) return { ...splitCommand(command), like };
-  if (like !== undefined) throw usageError('--like goes with --command.');
   if (agent !== undefined) return agent;
   throw usageError(
     'Choose an agent with --agent NAME or --command "PROGRAM ARGS". "acp-host agents list" shows the names.',

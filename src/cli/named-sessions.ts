@@ -4,7 +4,6 @@ import { readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import * as z from 'zod';
-import { findKnownAgent } from '../agents/index.js';
 import { acquireFileLock } from '../process/file-lock.js';
 import type { SessionBinding } from '../session/index.js';
 import writeFileAtomic from '../support/commonjs/write-file-atomic.js';
@@ -13,6 +12,7 @@ import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-choice.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
+import { agentNames } from './store/names.js';
 import { screen } from './view/screen.js';
 
 /** Many scripts need combining marks and joiners to spell a word. */
@@ -43,9 +43,7 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
   if (!SESSION_NAME.test(name)) {
     throw usageError('A session name is up to 128 letters, digits and "_", with ".", "/" or "-" inside.');
   }
-  // Version 0.1.0 stored a name as it was typed.
-  const asTyped = await fileOf(typed, flags);
-  const file = existsSync(asTyped) ? asTyped : await fileOf(name, flags);
+  const file = await findFile(typed, flags);
   let told = false;
   const release = await acquireFileLock(lockOf(file), {
     signal: stopSignal,
@@ -105,9 +103,19 @@ export function canonicalFolder(cwd = '.'): Promise<string> {
   return realpath(cwd).catch(() => resolve(cwd));
 }
 
-async function fileOf(name: string, { agent, command, cwd }: AgentFlags): Promise<string> {
-  // A command's arguments can be secret, so they are stored only as part of a hash.
-  const identity = [name, findKnownAgent(agent ?? '')?.name ?? agent ?? command, await canonicalFolder(cwd)];
+/** Version 0.1.0 stored the names of a session, and of most agents, as they were typed. Such a record comes first. */
+async function findFile(typed: string, { agent, command = '', cwd }: AgentFlags): Promise<string> {
+  const folder = await canonicalFolder(cwd);
+  const synonyms = agent === undefined ? [] : agentNames.synonymsOf(agent);
+  const asTyped = agent === undefined ? command : agentNames.displayNameOf(agent);
+  const stored = [asTyped, ...synonyms]
+    .flatMap((who) => [typed, typed.normalize()].map((name) => fileOf([name, who, folder])))
+    .find((file) => existsSync(file));
+  return stored ?? fileOf([typed.normalize(), synonyms[0] ?? command, folder]);
+}
+
+/** A command's arguments can be secret, so they are stored only as part of a hash. */
+function fileOf(identity: readonly [name: string, agent: string, folder: string]): string {
   return join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
 }
 

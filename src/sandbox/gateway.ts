@@ -7,9 +7,10 @@ import { rootCertificates } from 'node:tls';
 import { ignore } from '../support/cleanup.js';
 import type { Warn } from '../support/codes.js';
 import { codeOf } from '../support/errors.js';
+import { isLoopback } from '../support/loopback.js';
 import { tunnelingAgent } from '../support/proxy-agent.js';
 import { proxyFor } from '../support/user-proxy.js';
-import { destinationOf, isLoopback } from './hosts.js';
+import { destinationOf } from './hosts.js';
 
 /** A key goes only where services expect one. In another header it could be sent back, or stored. */
 const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key'];

@@ -1,5 +1,6 @@
 // The rules on which hosts may be reached. Nothing here opens a connection or resolves a name.
 import { BlockList, isIP } from 'node:net';
+import { isLoopback } from '../support/loopback.js';
 import { quote } from '../support/text.js';
 
 /** The sandbox has no privilege, so it cannot listen below this port. */
@@ -71,10 +72,6 @@ export function isListed(rules: readonly HostRule[], { name, port }: Destination
 export function mayLeadTo(rules: readonly HostRule[], address: string, port: number): boolean {
   const name = normalizeName(address);
   return name !== undefined && (isPublicAddress(name) || isListed(rules, { name, port }));
-}
-
-export function isLoopback(name: string): boolean {
-  return name === 'localhost' || name === '::1' || (isIP(name) === 4 && name.startsWith('127.'));
 }
 
 function isPublicAddress(address: string): boolean {

@@ -1,6 +1,7 @@
 import { connect, type Socket } from 'node:net';
 import type { Warn } from '../support/codes.js';
 import { invalidOptions } from '../support/errors.js';
+import { isLoopback } from '../support/loopback.js';
 import { quote } from '../support/text.js';
 import { proxyFor } from '../support/user-proxy.js';
 import {
@@ -9,7 +10,6 @@ import {
   FIRST_UNPRIVILEGED_PORT,
   formatDestination,
   type HostRule,
-  isLoopback,
   parseHost,
 } from './hosts.js';
 import { joinSockets } from './join-sockets.js';

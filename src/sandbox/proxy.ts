@@ -3,16 +3,9 @@ import { lookup } from 'node:dns/promises';
 import { Agent } from 'node:http';
 import { isIP, type LookupFunction, type Socket } from 'node:net';
 import { RequestError, Server } from '../support/commonjs/proxies.js';
+import { isLoopback } from '../support/loopback.js';
 import { proxyFor } from '../support/user-proxy.js';
-import {
-  type Destination,
-  formatDestination,
-  type HostRule,
-  isListed,
-  isLoopback,
-  mayLeadTo,
-  normalizeName,
-} from './hosts.js';
+import { type Destination, formatDestination, type HostRule, isListed, mayLeadTo, normalizeName } from './hosts.js';
 
 export interface ProxyRules {
   readonly hosts: readonly HostRule[];

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isSameAgent } from '../agents/agent-names.js';
 import { AcpHostError } from '../conversation/errors.js';
 import { quote } from '../support/text.js';
 
@@ -19,7 +20,7 @@ export const bindingSchema = z.object({
 
 /** Another agent cannot know the conversation, and in another folder its history would describe other files. */
 export function assertResumable(binding: SessionBinding, { name, cwd }: { name: string; cwd: string }): void {
-  if (binding.agent === name && binding.cwd === cwd) return;
+  if (isSameAgent(binding.agent, name) && binding.cwd === cwd) return;
   throw new AcpHostError(
     'resume_mismatch',
     `That conversation belongs to ${quote(binding.agent)} in ${quote(binding.cwd)}, not to ${quote(name)} in ` +

@@ -16,7 +16,7 @@ import { bindingSchema, type SessionBinding } from './binding.js';
 import { timeoutSchema } from './prompt.js';
 import { type HostTool, toolsSchema } from './tools/host-tools.js';
 
-/** A known agent's name, or any program that speaks ACP on its standard streams. */
+/** The name of a known, unverified or installed agent, or any program that speaks ACP on its standard streams. */
 export type AgentChoice = string | AgentProgram<string>;
 
 interface AgentProgram<Like> extends AgentIdentity<Like> {
@@ -39,7 +39,7 @@ interface AgentIdentity<Like> {
 
 /** What it takes to start an agent. */
 export interface AgentOptions {
-  /** A known agent's name, a definition from `defineAgent`, a program, or a connection of your own. */
+  /** An agent's name, a definition from `defineAgent`, a program, or a connection of your own. */
   readonly agent: string | AgentDefinition | AgentProgram<string | AgentDefinition> | AgentConnection;
   /** The folder to work in. Default: the current one. */
   readonly cwd?: string;

@@ -1,53 +1,11 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { appendFileSync, cpSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { scriptedAgentCommand } from 'acp-host/testing';
+import { join } from 'node:path';
 import { join as commandLine } from 'shlex';
-import { expect, onTestFinished, test } from 'vitest';
-import { binary, catalog, entry, localArchive, serve, sha256 } from '../registry/catalogs.js';
+import { expect, test } from 'vitest';
+import { binary, catalog, entry, serve, sha256 } from '../registry/catalogs.js';
 import { select } from '../session/helpers.js';
-import { temporaryFolder } from '../testing/temporary-folder.js';
-
-const MAIN = resolve('dist/cli/main.js');
-/** Starts the command in its arguments, but only with the variable that its entry sets. */
-const LAUNCHER = '#!/bin/sh\n[ "$FROM_CATALOG" = yes ] && exec "$@"\n';
-
-function scripted(script, fields = {}) {
-  const { command, args } = scriptedAgentCommand(script);
-  return entry(localArchive('agent', LAUNCHER, { args: [command, ...args], env: { FROM_CATALOG: 'yes' } }), fields);
-}
-
-/** A user with a HOME and a catalog of their own, and nothing on PATH. */
-function newUser(...agents) {
-  const [home, bin] = [temporaryFolder(), temporaryFolder()];
-  const registry = join(home, 'registry.json');
-  writeFileSync(registry, catalog(...agents));
-
-  function launch(program, args) {
-    const child = spawn(program, args, { cwd: home, env: { HOME: home, PATH: bin } });
-    onTestFinished(() => void child.kill('SIGKILL'));
-    const output = { stdout: '', stderr: '' };
-    for (const name of ['stdout', 'stderr'])
-      child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
-    const lines = () =>
-      output.stdout
-        .split('\n')
-        .filter(Boolean)
-        .map((line) => JSON.parse(line));
-    const ended = once(child, 'close').then(([exitCode]) => ({ exitCode, ...output, lines }));
-    async function printed(text) {
-      while (!output.stdout.includes(text)) await once(child.stdout, 'data');
-    }
-    return { child, ended, printed };
-  }
-  const start = (...args) => launch(process.execPath, [MAIN, ...args]);
-  const run = (...args) => start(...args).ended;
-  const install = (...args) => run('agents', 'install', '--registry', registry, ...args);
-  return { home, bin, registry, launch, start, run, install };
-}
-
-const failure = (exitCode, words) => ({ exitCode, stderr: expect.stringContaining(words) });
+import { KEYS, MAIN, machine } from './command.js';
+import { failure, LAUNCHER, newUser, scripted } from './store-user.js';
 
 test('search lists matches and faults, and no catalog text acts on the terminal', async () => {
   const hostile = '\u001b]0;owned\u0007 \u009b2J \u202e';
@@ -175,4 +133,78 @@ test('a terminal gets a progress bar, and Ctrl-C ends the installation', async (
   await terminal.printed(`${'█'.repeat(12)}${'░'.repeat(12)} 50% of 2 KiB`);
   terminal.child.stdin.write('\u0003');
   expect(await terminal.ended).toMatchObject({ exitCode: 130 });
+});
+
+test('a terminal is asked about a download with no checksum, and that version is then held to it', async () => {
+  const { home, run, inTerminal } = machine();
+  const [registry, archive] = [join(home, 'registry.json'), join(home, 'agent')];
+  writeFileSync(registry, catalog(entry(binary({ archive: 'agent' }))));
+  writeFileSync(archive, LAUNCHER);
+  const install = ['agents', 'install', 'demo', '--registry', registry];
+
+  for (const [keys, status] of [
+    [KEYS.enter, 1],
+    [KEYS.ctrlC, 130],
+    [KEYS.up + KEYS.enter, 0],
+  ] as const) {
+    const terminal = inTerminal(...install);
+    await terminal.after(archive);
+    await terminal.after('Trust this download?', keys);
+    expect(await terminal.status).toBe(status);
+    expect(terminal.text().includes(sha256(LAUNCHER))).toBe(status === 0);
+  }
+
+  expect(await run(['agents', 'remove', 'demo'])).toMatchObject({ status: 0 });
+  writeFileSync(archive, `${LAUNCHER}# changed\n`);
+  expect(await run([...install, '--allow-missing-checksum'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/when you trusted it.*delete .*demo@1\.0\.0\.json.*registry_checksum_mismatch/),
+  });
+  writeFileSync(archive, LAUNCHER);
+  expect(await run(install)).toMatchObject({ status: 0 });
+});
+
+test("update moves each agent to the catalog's version, up or down, and goes on after a failure", async () => {
+  const at = (id, version) => scripted([{ say: version }], { id, version });
+  const user = newUser(at('broken', '1.0.0'), at('demo', '1.0.0'), at('demo', '2.0.0'), at('factory-droid', '2.0.0'));
+  await Promise.all(['broken', 'demo@1.0.0', 'demo', 'droid'].map((name) => user.install(name)));
+  const broken = entry(binary({ archive: 'missing', sha256: sha256('') }), { id: 'broken', version: '2.0.0' });
+  user.publish(broken, at('demo', '3.0.0'), at('factory-droid', '1.5.0'));
+  const update = (...args) => user.run('agents', 'update', '--registry', user.registry, ...args);
+
+  const updated = await update('--format', 'json');
+  expect(updated).toMatchObject(failure(1, 'registry_download_failed'));
+  expect(updated.lines()).toEqual([
+    { id: 'demo', from: '2.0.0', to: '3.0.0' },
+    { id: 'factory-droid', from: '2.0.0', to: '1.5.0' },
+  ]);
+  const [listed, ...rest] = await Promise.all([
+    user.run('agents', 'list', '--format', 'json'),
+    update('droid'),
+    update('goose'),
+    update('demo@1.0.0'),
+  ]);
+  const stored = listed.lines().flatMap(({ name, directory }) => (directory ? name : []));
+  expect(stored).toEqual(['broken@1.0.0', 'demo@3.0.0', 'demo@1.0.0', 'factory-droid@1.5.0']);
+  expect(rest).toMatchObject([
+    { exitCode: 0, stdout: 'factory-droid@1.5.0 is up to date.\n' },
+    failure(127, 'not installed'),
+    failure(2, 'without a version'),
+  ]);
+});
+
+test('update keeps a version that is in use, and a cached catalog takes no agent back', async () => {
+  const user = newUser(scripted([{ say: 'Working' }, { hang: 'until-cancel' }]));
+  const server = await serve({ '/': catalog(entry({ npx: { package: 'demo' } })) });
+  const fromServer = ['--registry', server.url, '--allow-insecure-http'];
+  await Promise.all([user.install('demo'), user.run('agents', 'search', ...fromServer)]);
+  await user.start('run', '--agent', 'demo', 'Hi').printed('Working');
+  user.publish(scripted([], { version: '2.0.0' }));
+  expect(await user.run('agents', 'update', 'demo', '--registry', user.registry)).toMatchObject({
+    ...failure(0, 'acp-host agents remove demo@1.0.0'),
+    stdout: 'Moved demo from 1.0.0 to 2.0.0.\n',
+  });
+
+  await server.close();
+  expect(await user.run('agents', 'update', ...fromServer)).toMatchObject({ stdout: 'demo@2.0.0 is up to date.\n' });
 });

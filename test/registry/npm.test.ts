@@ -1,16 +1,17 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { machine } from '../cli/command.js';
 import { eventually, living } from '../process/processes.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { tarGz } from './archives.js';
-import { coded, dataFolders, entry, openStore, planOf, runInstalled, serve } from './catalogs.js';
+import { catalog, coded, dataFolders, entry, openStore, planOf, runInstalled, serve } from './catalogs.js';
 
 const plan = planOf(entry({ npx: { package: '@test/demo@1.0.0', args: ['--acp'] } }));
 
 /** A package registry on loopback with two versions of one package, and an environment that knows no other. */
-async function publish(postinstall) {
+async function publish(postinstall, fields = {}) {
   const routes = {};
   const { url } = await serve(routes);
   const versions = {};
@@ -20,6 +21,7 @@ async function publish(postinstall) {
       version,
       bin: { other: 'other.js', demo: './cli.js' },
       scripts: { postinstall },
+      ...fields,
     };
     const tarball = tarGz([
       { path: 'package/package.json', content: JSON.stringify(manifest) },
@@ -42,7 +44,7 @@ async function publish(postinstall) {
 }
 
 test('a package is installed at its exact version, without its scripts, and runs with no PATH', async () => {
-  const { env, mark } = await publish('echo ran > "$HOME/mark"');
+  const { env, mark } = await publish('echo ran > "$HOME/mark"', { engines: { node: '^18 || >=20.1' } });
   const store = await openStore();
   await store.install(plan, { env });
   expect(await runInstalled(store)).toBe('1.0.0 --acp');
@@ -63,6 +65,32 @@ test('a script runs if allowed, and is ended with a canceled installation', asyn
   await expect(installing).rejects.toBe('stop');
   expect(living(pid)).toEqual([]);
   expect(dataFolders(store)).toEqual([]);
+});
+
+test('a package whose engines excludes this Node is refused', async () => {
+  const { env } = await publish('true', { engines: { node: '>=99' } });
+  const store = await openStore();
+  await expect(store.install(plan, { env })).rejects.toMatchObject(
+    coded('registry_node_unsupported', `needs Node ">=99", and acp-host runs on ${process.versions.node}`),
+  );
+  expect(dataFolders(store)).toEqual([]);
+});
+
+test('a package that was installed with its scripts is not updated without them', async () => {
+  const { env } = await publish('true', { engines: { node: 'any version' } });
+  const registry = join(env.HOME, 'registry.json');
+  const agents = async (action, version, ...flags) => {
+    writeFileSync(registry, catalog(entry({ npx: { package: '@test/demo' } }, { version })));
+    return machine(env).run(['agents', action, 'demo', '--registry', registry, ...flags]);
+  };
+  expect(await agents('install', '1.0.0', '--allow-scripts')).toMatchObject({ status: 0 });
+  expect(await agents('update', '1.0.1')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('--allow-scripts'),
+  });
+  expect(await agents('update', '1.0.1', '--allow-scripts')).toMatchObject({
+    stdout: 'Moved demo from 1.0.0 to 1.0.1.\n',
+  });
 });
 
 test('a failure of npm comes with its output', async () => {

@@ -1,9 +1,10 @@
-// The samples of the registry's and the delegation store's formats are opened beside their other tests.
+// The samples of the registry's other formats and of the delegation store are opened beside their other tests.
 import { join } from 'node:path';
 import { replayAgentCommand } from 'acp-host/testing';
 import { expect, test } from 'vitest';
 import { read, root } from '../docs/pages.js';
-import { open } from '../session/helpers.js';
+import { coded, entry, localArchive, openStore, planOf } from '../registry/catalogs.js';
+import { open, writeFiles } from '../session/helpers.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 
 test('a recording of version 1 replays, in another folder', async () => {
@@ -18,4 +19,15 @@ test('a binding of version 1 resumes its conversation', async () => {
   const script = { initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } } };
   const { sent } = await open(script, { like: 'codex', permissions: 'all', resume, cwd });
   expect(sent.at(-1)).toMatchObject({ method: 'session/resume', params: { sessionId: '0199c5a1' } });
+});
+
+test('a trusted digest of version 1 admits its download, and no other', async () => {
+  const store = await openStore();
+  const planFor = (content) => planOf(entry(localArchive('agent', content, { sha256: undefined })));
+  const { target } = planFor('');
+  writeFiles(store.root, {
+    [`trusted/${target}/demo@1.0.0.json`]: read('test/registry/samples/trusted-digest-1.json'),
+  });
+  await expect(store.install(planFor('other'))).rejects.toMatchObject(coded('registry_checksum_mismatch'));
+  expect(await store.install(planFor('trusted'))).toMatchObject({ id: 'demo' });
 });

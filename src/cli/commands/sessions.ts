@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { findKnownAgent } from '../../agents/index.js';
 import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { CommandError, EXIT, usageError } from '../failures.js';
 import { listFormatOption } from '../list-format.js';
 import { canonicalFolder, deleteNamedSession, listNamedSessions } from '../named-sessions.js';
+import { agentNames } from '../store/names.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine, safeLine, warning } from '../view/style.js';
 
@@ -45,16 +45,17 @@ async function list({ format }: { format: string }): Promise<void> {
 
 async function remove(name: string, flags: { agent?: string; cwd?: string }): Promise<void> {
   const cwd = await canonicalFolder(flags.cwd);
-  const agent = findKnownAgent(flags.agent ?? '')?.name ?? flags.agent;
   const matches = (await listNamedSessions(showBroken)).filter(
     ({ binding, ...record }) =>
-      record.name.normalize() === name.normalize() && binding.cwd === cwd && (agent ?? binding.agent) === binding.agent,
+      record.name.normalize() === name.normalize() &&
+      binding.cwd === cwd &&
+      agentNames.isSameAgent(flags.agent ?? binding.agent, binding.agent),
   );
   if (matches.length === 0) {
     const message = `There is no session ${quote(name)} in ${cwd}. "acp-host sessions list" shows each one's agent and folder.`;
     throw new CommandError('session_not_found', message, EXIT.failed);
   }
-  const agents = new Set(matches.map(({ binding }) => binding.agent));
+  const agents = new Set(matches.map(({ binding }) => agentNames.synonymsOf(binding.agent)[0]));
   if (agents.size > 1)
     throw usageError(
       `Several agents have a session ${quote(name)} here: ${[...agents].join(', ')}. Choose one with --agent.`,

@@ -1,38 +1,54 @@
 import { findKnownAgent } from '../../agents/index.js';
 import { ownsLiveProcesses } from '../../process/supervisor.js';
-import { type AcpInstallation, type AcpInstallationStore, openAcpInstallationStore } from '../../registry/node.js';
+import { type AcpInstallation, openAcpInstallationStore } from '../../registry/node.js';
+// biome-ignore lint/style/noRestrictedImports: a name must start the same program in the command as in `openSession`.
+import { findInstallation } from '../../session/agent/find-installation.js';
 import type { AgentOptions, SandboxOptions } from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';
 import { findProgram } from '../../support/find-program.js';
-import { CommandError, EXIT } from '../failures.js';
+import { CommandError, EXIT, usageError } from '../failures.js';
 import { stopSignal } from '../interrupts.js';
 import { screen } from '../view/screen.js';
 import { safeLine } from '../view/style.js';
-import { agentsCommand, findInstalled, parseAgentName } from './names.js';
+import { agentNames, agentsCommand, parseAgentName } from './names.js';
 import { inCommandTerms } from './remedies.js';
 
 type Options = Omit<AgentOptions, 'sandbox'> & { readonly sandbox?: SandboxOptions };
 type Use<Result> = (options: Options) => Promise<Result>;
 
-/** Finds what `--agent` names. A known agent is looked for on PATH first; any other name in the store first. */
+/** What `--agent` and `--like` say. */
+export interface NamedChoice {
+  readonly text: string;
+  readonly like: string | undefined;
+}
+
+/** Finds what `--agent` names, and holds it until `use` has ended if it is in the store. */
 export async function withNamedAgent<Result>(
-  agent: string,
+  choice: NamedChoice,
   options: Omit<Options, 'agent'>,
   use: Use<Result>,
 ): Promise<Result> {
-  const known = findKnownAgent(agent);
-  const onPath = known !== undefined && (await findProgram(known.command)) !== undefined;
-  if (onPath && known.name === agent) return use({ ...options, agent });
+  const { text, like } = choice;
+  const installation = await findInstallation(text);
+  if (installation) return withInstallation(installation, choice, options, use);
+  if (like !== undefined && findKnownAgent(text)) {
+    throw usageError(`${text} is a known agent. --like goes with --command, or an installed or unverified agent.`);
+  }
 
-  const store = await openAcpInstallationStore();
-  const name = parseAgentName(agent);
-  const [installation] = await findInstalled(store, name);
-  if (installation) return withInstallation(store, installation, options, use);
-  if (onPath) return use({ ...options, agent });
+  const named = agentNames.findNamedAgent(text);
+  if (!named || !(await findProgram(named.command))) return withMissingAgent({ ...options, agent: text }, text, use);
+  if (like === undefined) return use({ ...options, agent: text });
+  const { command, args, defaultEnv } = named;
+  return use({ ...options, agent: { command, args, like, name: text }, env: { ...defaultEnv, ...options.env } });
+}
 
-  // Pass on a hint and let `openSession` fail, so that `doctor` can report the missing agent as a finding.
-  const hint = `To install it from the registry: ${agentsCommand('install', name)}`;
-  const result = await use({ ...options, agent }).catch((error: unknown) => {
+/** Lets `openSession` fail and adds a hint, so that `doctor` can report the missing agent as a finding. */
+async function withMissingAgent<Result>(options: Options, text: string, use: Use<Result>): Promise<Result> {
+  const named = agentNames.findNamedAgent(text);
+  // The error for an unverified agent already names this command, if the registry has it.
+  if (named?.asking.kind === 'unverified') return use(options);
+  const hint = `To install it from the registry: ${agentsCommand('install', parseAgentName(text))}`;
+  const result = await use(options).catch((error: unknown) => {
     const code = codeOf(error);
     if (code !== 'agent_not_found' && code !== 'agent_unknown') throw error;
     throw new CommandError(code, `${messageOf(error).replace(/\.?$/, '.')} ${hint}`, EXIT.agentNotFound);
@@ -42,16 +58,18 @@ export async function withNamedAgent<Result>(
 }
 
 async function withInstallation<Result>(
-  store: AcpInstallationStore,
   installation: AcpInstallation,
+  choice: NamedChoice,
   options: Omit<Options, 'agent'>,
   use: Use<Result>,
 ): Promise<Result> {
+  const store = await openAcpInstallationStore();
   const reference = await store.acquire(installation);
   try {
     const { executable, args, env } = await store.resolveLaunch(reference, { signal: stopSignal });
-    const like = findKnownAgent(installation.id)?.name;
-    const agent = { command: executable, args, like, name: like ?? installation.id };
+    const like = choice.like ?? agentNames.agentOfEntry(installation.id)?.name;
+    const name = agentNames.displayNameOf(agentNames.splitVersion(choice.text).name);
+    const agent = { command: executable, args, like, name };
     const { sandbox } = options;
     const confined = sandbox && { sandbox: { ...sandbox, read: [...(sandbox.read ?? []), installation.directory] } };
     return await use({ ...options, ...confined, agent, env: { ...options.env, ...env } });

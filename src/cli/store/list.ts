@@ -1,32 +1,51 @@
-import { findKnownAgent, knownAgents } from '../../agents/index.js';
+import { type AgentDefinition, knownAgents } from '../../agents/index.js';
 import { type AcpInstallation, openAcpInstallationStore } from '../../registry/node.js';
 import { findProgram } from '../../support/find-program.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine } from '../view/style.js';
-import { agentsCommand, formatAgentName } from './names.js';
+import { agentNames, agentsCommand, formatAgentName } from './names.js';
+
+interface Row {
+  readonly json: object;
+  readonly cells: string[];
+}
 
 /** Lists the agents. The name in each row can be passed to `--agent`. */
 export async function list({ format }: { format: string }): Promise<void> {
   const installations = await (await openAcpInstallationStore()).list();
-  const known = await Promise.all(
-    knownAgents.map(async ({ name, title, command, install, registryId }) => {
-      const executable = (await findProgram(command)) ?? null;
-      const stored = executable === null ? installations.find(({ id }) => id === registryId) : undefined;
-      const absent = `no; ${agentsCommand('install', { id: name })}, or ${install}`;
-      return {
-        json: { name, title, installed: executable !== null || stored !== undefined, executable, install },
-        cells: [name, title, executable ?? (stored ? `as ${formatAgentName(stored)}` : absent)],
-      };
-    }),
-  );
-  const rows = [...known, ...installations.map(toRow)];
+  const agents = [...knownAgents, ...agentNames.unverifiedAgents()];
+  const named = await Promise.all(agents.map((agent) => describeAgent(agent, installations)));
+  const rows = [...named, ...installations.map(describeInstallation)];
   if (format === 'json') screen.print(rows.map(({ json }) => jsonLine(json)).join(''));
-  else screen.print(formatTable([['NAME', 'AGENT', 'INSTALLED'], ...rows.map(({ cells }) => cells)]));
+  else screen.print(formatTable([['NAME', 'AGENT', 'STATUS', 'INSTALLED'], ...rows.map(({ cells }) => cells)]));
 }
 
-function toRow(installation: AcpInstallation): { json: object; cells: string[] } {
+async function describeAgent(agent: AgentDefinition, installations: readonly AcpInstallation[]): Promise<Row> {
+  const { name, title, command, install } = agent;
+  const executable = (await findProgram(command)) ?? null;
+  const id = agentNames.entryIdOf(name, installations);
+  const stored = installations.find((installation) => installation.id === id);
+  const status = statusOf(agent);
+  const ways = status === 'known' ? `${agentsCommand('install', { id: name })}, or ${install}` : install;
+  const places = [executable, stored && `as ${formatAgentName(stored)}`].filter(Boolean);
+  return {
+    json: { name, title, status, installed: places.length > 0, executable, install },
+    cells: [name, title, status, places.join(', and ') || `no; ${ways || `put ${command} on PATH`}`],
+  };
+}
+
+function describeInstallation(installation: AcpInstallation): Row {
   const { id, version, directory } = installation;
   const name = formatAgentName(installation);
-  const title = findKnownAgent(id)?.title ?? id;
-  return { json: { name, title, installed: true, id, version, directory }, cells: [name, title, directory] };
+  const agent = agentNames.agentOfEntry(id);
+  const status = statusOf(agent);
+  const title = agent && status === 'known' ? agent.title : id;
+  return {
+    json: { name, title, status, installed: true, id, version, directory },
+    cells: [name, title, status, directory],
+  };
+}
+
+function statusOf(agent: AgentDefinition | undefined): 'known' | 'unverified' {
+  return knownAgents.some((known) => known === agent) ? 'known' : 'unverified';
 }

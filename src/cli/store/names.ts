@@ -1,11 +1,14 @@
 import { join } from 'shlex';
-import { findKnownAgent } from '../../agents/index.js';
+// biome-ignore lint/style/noRestrictedImports: a name must mean the same in the command as in `openSession`.
+import * as agentNames from '../../agents/agent-names.js';
 import type { AcpInstallation, AcpInstallationName, AcpInstallationStore } from '../../registry/node.js';
 
-/** Reads `ID[@VERSION]`. A known agent's name stands for its ID in the registry. */
-export function parseAgentName(text: string): AcpInstallationName {
-  const [id = '', version] = text.split(/(?<=.)@(.*)/s);
-  return { id: findKnownAgent(id)?.registryId ?? id, version };
+export { agentNames };
+
+/** Reads `ID[@VERSION]`. An agent's short name stands for its ID in the registry, unless `entries` has it as an ID. */
+export function parseAgentName(text: string, entries: readonly { readonly id: string }[] = []): AcpInstallationName {
+  const { name, version } = agentNames.splitVersion(text);
+  return { id: agentNames.entryIdOf(name, entries), version };
 }
 
 export function formatAgentName({ id, version }: AcpInstallationName): string {
@@ -17,10 +20,9 @@ export function agentsCommand(action: string, name: AcpInstallationName): string
   return join(['acp-host', 'agents', action, formatAgentName(name)]);
 }
 
-/** The installations that match a name, highest version first. */
-export async function findInstalled(
-  store: AcpInstallationStore,
-  { id, version }: AcpInstallationName,
-): Promise<AcpInstallation[]> {
-  return (await store.list()).filter((found) => found.id === id && (version ?? found.version) === found.version);
+/** The installations that match `ID[@VERSION]`, highest version first. */
+export async function findInstalled(store: AcpInstallationStore, text: string): Promise<AcpInstallation[]> {
+  const installations = await store.list();
+  const { id, version } = parseAgentName(text, installations);
+  return installations.filter((found) => found.id === id && (version ?? found.version) === found.version);
 }

@@ -9,7 +9,7 @@ import { CommandError, describeFailure, EXIT, usageError } from '../failures.js'
 import { stopSignal } from '../interrupts.js';
 import { screen } from '../view/screen.js';
 import { jsonLine, safeLine, warning } from '../view/style.js';
-import { agentsCommand, findInstalled, formatAgentName, parseAgentName } from './names.js';
+import { agentsCommand, findInstalled, formatAgentName } from './names.js';
 import { inCommandTerms } from './remedies.js';
 
 interface Flags {
@@ -80,11 +80,11 @@ export async function release(agent: string, referenceId: string | undefined, { 
   }
 }
 
-async function requireInstalled(
+export async function requireInstalled(
   store: AcpInstallationStore,
   agent: string,
 ): Promise<[AcpInstallation, ...AcpInstallation[]]> {
-  const [first, ...others] = await findInstalled(store, parseAgentName(agent));
+  const [first, ...others] = await findInstalled(store, agent);
   if (first) return [first, ...others];
   const message = `${quote(agent)} is not installed from a registry. "acp-host agents list" shows what is.`;
   throw new CommandError('registry_not_installed', message, EXIT.agentNotFound);

@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { containedPath } from '../../installations/contained-path.js';
+import { type AcpDistribution, distributionSchema } from '../../installations/distribution.js';
+import { identity } from '../../installations/plan.js';
 import { describeIssues, isRecord } from '../../support/options.js';
-import { containedPath } from '../contained-path.js';
-import { distributionSchema } from './distribution.js';
 
 /** One agent at one version. Its text is the publisher's: escape it before you show it. */
 export interface AcpRegistryEntry {
@@ -16,39 +17,6 @@ export interface AcpRegistryEntry {
   readonly icon?: string;
   readonly distributions: readonly AcpDistribution[];
 }
-
-/** One way to install an agent. `args` and `env` are what it must be started with. */
-export type AcpDistribution = BinaryDistribution | PackageDistribution;
-
-interface Invocation {
-  readonly args: readonly string[];
-  readonly env: Readonly<Record<string, string>>;
-}
-
-export interface BinaryDistribution extends Invocation {
-  readonly kind: 'binary';
-  readonly target: string;
-  /** An absolute URL. */
-  readonly archive: string;
-  readonly format: 'tar' | 'tar.gz' | 'tar.bz2' | 'zip' | 'raw';
-  /** The archive's checksum, in hexadecimal. */
-  readonly sha256?: string;
-  /** A path inside the archive, with forward slashes. */
-  readonly executable: string;
-}
-
-export interface PackageDistribution extends Invocation {
-  readonly kind: 'npx' | 'uvx';
-  /** The name, without a version. */
-  readonly package: string;
-  readonly version: string;
-}
-
-/** An entry's ID and version. Both become part of a folder's name, so their characters are restricted. */
-export const identity = {
-  id: z.string().regex(/^[a-z][a-z0-9-]{0,99}$/, 'Expected lowercase letters, digits and hyphens'),
-  version: z.string().regex(/^\d[\w.+-]{0,99}$/, 'Expected a version such as 1.2.3'),
-};
 
 const MAX_PLATFORMS = 64;
 const displayText = z.string().optional().catch(undefined);

@@ -1,26 +1,15 @@
 import * as z from 'zod';
+import type { AcpDistribution } from '../../installations/distribution.js';
+import { AcpRegistryError } from '../../installations/errors.js';
+import { type AcpInstallPlan, digestOf, planSchema } from '../../installations/plan.js';
 import { deepFreeze } from '../../support/freeze.js';
 import { describeIssues, parseOptions } from '../../support/options.js';
 import { escapeControls, quote } from '../../support/text.js';
 import { compareVersions } from '../../support/versions.js';
-import { sha256 } from '../digest.js';
-import { AcpRegistryError } from '../errors.js';
-import { distributionSchema } from './distribution.js';
-import { type AcpDistribution, type AcpRegistryEntry, identity } from './entry.js';
+import type { AcpRegistryEntry } from './entry.js';
 import { runsOn, searchAcpRegistry } from './search.js';
 import type { AcpRegistrySnapshot } from './snapshot.js';
 import { currentAcpTarget } from './target.js';
-
-/** One exact installation. It is plain JSON, so it can be reviewed, stored and installed later. */
-export interface AcpInstallPlan {
-  readonly formatVersion: 1;
-  readonly id: string;
-  readonly version: string;
-  readonly target: string;
-  readonly distribution: AcpDistribution;
-  /** `sha256:` and a hash of the fields above. Nothing else in the catalog affects it. */
-  readonly digest: string;
-}
 
 /** Which entry to plan for, and how. */
 export interface AcpInstallPlanOptions {
@@ -66,28 +55,12 @@ export function createAcpInstallPlan(snapshot: AcpRegistrySnapshot, options: Acp
   return deepFreeze({ ...fields, digest: digestOf(fields) });
 }
 
-export const planSchema = z
-  .object({
-    formatVersion: z.literal(1),
-    ...identity,
-    target: z.string(),
-    distribution: distributionSchema,
-    digest: z.string(),
-  })
-  .refine((plan) => plan.digest === digestOf(plan), 'It does not match its digest');
-
 /** Checks a plan that may have been stored or sent since it was made. */
 export function parsePlan(value: unknown): AcpInstallPlan {
   const result = planSchema.safeParse(value);
   if (result.success) return result.data;
   const issues = escapeControls(describeIssues(result.error.issues));
   throw new AcpRegistryError('registry_plan_invalid', `The plan is not valid: ${issues}. Make it again.`);
-}
-
-function digestOf({ formatVersion, id, version, target, distribution }: Omit<AcpInstallPlan, 'digest'>): string {
-  // A database may hand back a stored plan with its keys in another order.
-  const env = Object.entries(distribution.env).sort(([left], [right]) => (left < right ? -1 : 1));
-  return `sha256:${sha256(JSON.stringify([formatVersion, id, version, target, { ...distribution, env }]))}`;
 }
 
 function findEntry(snapshot: AcpRegistrySnapshot, id: string, version: string | undefined): AcpRegistryEntry {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
+import type { AcpDistribution } from '../../installations/distribution.js';
 import { parseOptions } from '../../support/options.js';
-import type { AcpDistribution, AcpRegistryEntry } from './entry.js';
+import type { AcpRegistryEntry } from './entry.js';
 import type { AcpRegistrySnapshot } from './snapshot.js';
 
 /** What an entry must match. */

@@ -1,9 +1,9 @@
 import * as z from 'zod';
+import { sha256 } from '../../installations/digest.js';
+import { AcpRegistryError, limitExceeded } from '../../installations/errors.js';
 import { deepFreeze } from '../../support/freeze.js';
 import { isRecord, parseOptions } from '../../support/options.js';
 import { escapeControls, formatBytes, quote } from '../../support/text.js';
-import { sha256 } from '../digest.js';
-import { AcpRegistryError, limitExceeded } from '../errors.js';
 import { type AcpRegistryEntry, readEntry } from './entry.js';
 
 /** A catalog as it was at one time. */

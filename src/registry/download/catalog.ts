@@ -2,15 +2,15 @@ import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import * as z from 'zod';
+import { defaultFolders } from '../../installations/default-folders.js';
+import { sha256 } from '../../installations/digest.js';
+import { AcpRegistryError } from '../../installations/errors.js';
+import { readRecord, writeRecord } from '../../installations/records.js';
 import { ignore } from '../../support/cleanup.js';
 import { withDeadline } from '../../support/deadline.js';
 import { invalidOptions } from '../../support/errors.js';
 import { integerLimit, parseOptions } from '../../support/options.js';
 import { type AcpRegistrySnapshot, MAX_CATALOG_BYTES, parseAcpRegistrySnapshot } from '../catalog/snapshot.js';
-import { defaultFolders } from '../default-folders.js';
-import { sha256 } from '../digest.js';
-import { AcpRegistryError } from '../errors.js';
-import { readRecord, writeRecord } from '../records.js';
 import { checkUrl, download, downloadFailed } from './download.js';
 
 /** Where to get a catalog, and within what bounds. */

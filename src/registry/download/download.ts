@@ -1,8 +1,11 @@
 import { open } from 'node:fs/promises';
+import { AcpRegistryError, limitExceeded } from '../../installations/errors.js';
 import { onAbort } from '../../support/deadline.js';
-import { messageOf } from '../../support/errors.js';
+import { codeOf, messageOf } from '../../support/errors.js';
+import { isLoopback } from '../../support/loopback.js';
 import { escapeControls, formatBytes, quote } from '../../support/text.js';
-import { AcpRegistryError, limitExceeded } from '../errors.js';
+import { proxyFor } from '../../support/user-proxy.js';
+import { type Answer, getThroughProxy } from './proxied-get.js';
 
 export interface DownloadOptions {
   readonly allowInsecureHttp: boolean;
@@ -10,13 +13,12 @@ export interface DownloadOptions {
   readonly maxBytes: number;
   /** The option that sets `maxBytes`, if there is one. */
   readonly maxBytesOption?: string;
+  /** Where the proxy is set. Default `process.env`. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
   readonly signal: AbortSignal;
 }
 
-interface Body {
-  readonly chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-  readonly totalBytes: number | undefined;
-}
+type Body = Pick<Answer, 'chunks' | 'totalBytes'>;
 
 export interface Piece {
   readonly chunk: Uint8Array;
@@ -45,7 +47,7 @@ export async function* download(url: URL, options: DownloadOptions): AsyncGenera
     }
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof AcpRegistryError) throw error;
+    if (error instanceof AcpRegistryError || codeOf(error) === 'invalid_options') throw error;
     // `fetch` says only "fetch failed" or "terminated", and puts the reason in the cause.
     throw downloadFailed(url, messageOf(error instanceof Error && error.cause ? error.cause : error), error);
   } finally {
@@ -64,17 +66,35 @@ async function request(start: URL, options: DownloadOptions, signal: AbortSignal
   let url = start;
   for (let redirects = 0; redirects <= options.maxRedirects; redirects++) {
     checkUrl(url, options.allowInsecureHttp);
-    // A checksum is of the file as published, so the server must not encode it.
-    const response = await fetch(url, { redirect: 'manual', headers: { 'accept-encoding': 'identity' }, signal });
-    const { status, headers, body } = response;
-    if (status === 200) return { chunks: body ?? [], totalBytes: Number(headers.get('content-length')) || undefined };
-
-    await body?.cancel();
-    const location = headers.get('location');
-    if (!REDIRECTS.includes(status) || location === null) throw downloadFailed(url, `HTTP status ${status}`);
+    // Another machine's proxy cannot reach a server on this one.
+    const isLocal = isLoopback(url.hostname.replace(/^\[|\]$/g, ''));
+    const proxy = isLocal ? undefined : proxyFor(url, options.env ?? process.env);
+    const answer = await get(url, proxy, signal);
+    const { status, location } = answer;
+    if (status === 200) return answer;
+    if (!REDIRECTS.includes(status) || !location) throw downloadFailed(url, `HTTP status ${status}${through(proxy)}`);
     url = new URL(location, url);
   }
   throw downloadFailed(start, `more than ${options.maxRedirects} redirects (maxRedirects)`);
+}
+
+async function get(url: URL, proxy: string | undefined, signal: AbortSignal): Promise<Answer> {
+  // A checksum is of the file as published, so the server must not encode it.
+  const settings = { headers: { 'accept-encoding': 'identity' }, signal };
+  if (proxy) {
+    return getThroughProxy(url, proxy, settings).catch((cause: unknown) => {
+      throw downloadFailed(url, messageOf(cause) + through(proxy), cause);
+    });
+  }
+  const { status, headers, body } = await fetch(url, { ...settings, redirect: 'manual' });
+  if (status !== 200) await body?.cancel();
+  const totalBytes = Number(headers.get('content-length')) || undefined;
+  return { status, location: headers.get('location') ?? undefined, totalBytes, chunks: body ?? [] };
+}
+
+/** Names the proxy's host alone, since its URL can hold a password. */
+function through(proxy: string | undefined): string {
+  return proxy ? `, through the proxy ${new URL(proxy).host}` : '';
 }
 
 export function checkUrl(url: URL, allowInsecureHttp: boolean): void {

@@ -1,8 +1,8 @@
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
+import { containedPath } from '../../installations/contained-path.js';
+import { AcpRegistryError } from '../../installations/errors.js';
 import { quote } from '../../support/text.js';
-import { containedPath } from '../contained-path.js';
-import { AcpRegistryError } from '../errors.js';
 import type { Job } from './options.js';
 import { SizeCounter } from './size-counter.js';
 

@@ -1,14 +1,15 @@
 import { createHash } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { BinaryDistribution } from '../../installations/distribution.js';
+import { AcpRegistryError } from '../../installations/errors.js';
+import type { Installed } from '../../installations/receipt.js';
 import { withSignal } from '../../support/deadline.js';
 import { codeOf, messageOf, namingFile } from '../../support/errors.js';
-import { escapeControls } from '../../support/text.js';
-import type { BinaryDistribution } from '../catalog/entry.js';
+import { escapeControls, quote } from '../../support/text.js';
 import { describeUrl, download, downloadFailed } from '../download/download.js';
-import { AcpRegistryError } from '../errors.js';
 import { ArchiveGuard } from './archive-guard.js';
-import type { Installed, Job } from './options.js';
+import type { Job } from './options.js';
 import { unpackTar } from './unpack-tar.js';
 import { unpackZip } from './unpack-zip.js';
 
@@ -19,7 +20,7 @@ const DISK_ERRORS: readonly unknown[] = ['ENOSPC', 'EDQUOT', 'EROFS', 'EIO', 'EA
 export async function installBinary(distribution: BinaryDistribution, job: Job): Promise<Installed> {
   const { sha256: expected, executable } = distribution;
   const url = new URL(distribution.archive);
-  if (expected === undefined && !job.allowMissingChecksum) {
+  if (expected === undefined && !job.trusted && !job.allowMissingChecksum) {
     throw new AcpRegistryError(
       'registry_checksum_missing',
       `The catalog has no checksum for ${describeUrl(url)}. To trust what is there now, set allowMissingChecksum.`,
@@ -33,6 +34,13 @@ export async function installBinary(distribution: BinaryDistribution, job: Job):
       'registry_checksum_mismatch',
       `${describeUrl(url)} has the SHA-256 ${sha256}, but the catalog says ${expected}. ` +
         'Nothing was installed. Try again; if it happens again, tell the publisher.',
+    );
+  }
+  if (job.trusted && sha256 !== job.trusted.sha256) {
+    throw new AcpRegistryError(
+      'registry_checksum_mismatch',
+      `${describeUrl(url)} has the SHA-256 ${sha256}, but this version had ${job.trusted.sha256} when you trusted it. ` +
+        `Nothing was installed. If the publisher confirms the change, delete ${quote(job.trusted.file, 1024)}.`,
     );
   }
 
@@ -59,7 +67,7 @@ async function save(url: URL, path: string, job: Job): Promise<{ sha256: string;
 
   async function* chunks(signal: AbortSignal): AsyncGenerator<Uint8Array> {
     const bounds = { maxBytes: maxDownloadBytes, maxBytesOption: 'limits.maxDownloadBytes', maxRedirects, signal };
-    for await (const piece of download(url, { ...bounds, allowInsecureHttp: job.allowInsecureHttp })) {
+    for await (const piece of download(url, { ...bounds, allowInsecureHttp: job.allowInsecureHttp, env: job.env })) {
       timer.refresh();
       hash.update(piece.chunk);
       bytes = piece.receivedBytes;

@@ -2,12 +2,20 @@ import { createReadStream } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { text } from 'node:stream/consumers';
+import satisfies from 'semver/functions/satisfies.js';
+import validRange from 'semver/ranges/valid.js';
 import * as z from 'zod';
-import type { PackageDistribution } from '../catalog/entry.js';
-import type { Installed, Job } from './options.js';
+import type { PackageDistribution } from '../../installations/distribution.js';
+import { AcpRegistryError } from '../../installations/errors.js';
+import type { Installed } from '../../installations/receipt.js';
+import { quote } from '../../support/text.js';
+import type { Job } from './options.js';
 import { chooseProgram, runPackageTool } from './package-tool.js';
 
-const manifestSchema = z.object({ bin: z.union([z.string(), z.record(z.string(), z.string())]).catch({}) });
+const manifestSchema = z.object({
+  bin: z.union([z.string(), z.record(z.string(), z.string())]).catch({}),
+  engines: z.object({ node: z.string().max(256) }).catch({ node: '*' }),
+});
 
 export async function installNpmPackage(distribution: PackageDistribution, job: Job): Promise<Installed> {
   const { package: name, version } = distribution;
@@ -34,7 +42,8 @@ export async function installNpmPackage(distribution: PackageDistribution, job: 
 
   const folder = posix.join('node_modules', name);
   const manifest = new TextDecoder().decode(await readFile(join(job.payload, folder, 'package.json')));
-  const { bin } = manifestSchema.parse(JSON.parse(manifest));
+  const { bin, engines } = manifestSchema.parse(JSON.parse(manifest));
+  requireThisNode(distribution, engines.node);
   const shortName = posix.basename(name);
   const programs = Object.entries(typeof bin === 'string' ? { [shortName]: bin } : bin).map(
     // As npm does, take each path as starting at the package.
@@ -42,6 +51,16 @@ export async function installNpmPackage(distribution: PackageDistribution, job: 
   );
   const executable = chooseProgram(name, new Map(programs), shortName);
   return { executable, interpreter: (await isNodeScript(join(job.payload, executable))) ? 'node' : undefined };
+}
+
+/** npm only warns of this, and it judges the Node that runs npm, which may not be the one that starts the agent. */
+function requireThisNode({ package: name, version }: PackageDistribution, range: string): void {
+  if (validRange(range) === null || satisfies(process.version, range, { includePrerelease: true })) return;
+  throw new AcpRegistryError(
+    'registry_node_unsupported',
+    `${name}@${version} needs Node ${quote(range)}, and acp-host runs on ${process.versions.node}. Nothing was installed. ` +
+      'Switch to a Node in that range, and install it again.',
+  );
 }
 
 /** A Node script is started with the host's own Node, so that a launch does not depend on PATH. */

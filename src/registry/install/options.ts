@@ -1,14 +1,15 @@
 import * as z from 'zod';
+import { LONGEST_INSTALL_MS } from '../../installations/layout.js';
 import { callback, integerLimit } from '../../support/options.js';
 
 /** What one installation may do. */
 export interface AcpInstallOptions {
-  /** Accepts an archive for which the catalog gives no checksum. The receipt then has the one that was seen. */
+  /** Accepts an archive for which the catalog gives no checksum. That version is then held to the one that was seen. */
   readonly allowMissingChecksum?: boolean;
   /** Lets npm run install scripts, and uv build packages from source. Both run the publisher's code. */
   readonly allowScripts?: boolean;
   readonly allowInsecureHttp?: boolean;
-  /** The environment of npm and uv, which are looked up on its PATH. Default `process.env`. */
+  /** The environment of npm and uv, which are looked up on its PATH. Downloads use its proxy. Default `process.env`. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   readonly onProgress?: (progress: AcpInstallProgress) => void;
   readonly signal?: AbortSignal;
@@ -38,8 +39,6 @@ export interface AcpInstallationLimits {
   readonly installTimeoutMs?: number;
 }
 
-export const LONGEST_INSTALL_MS = 24 * 3_600_000;
-
 export const limitsSchema = z.strictObject({
   maxDownloadBytes: integerLimit(1, 2 ** 40, 2 ** 30),
   maxInstalledBytes: integerLimit(1, 2 ** 40, 4 * 2 ** 30),
@@ -68,14 +67,6 @@ export interface Job extends z.output<typeof installOptionsSchema> {
   readonly payload: string;
   /** For files that are not kept. */
   readonly scratch: string;
-}
-
-/** What an installer tells the receipt. */
-export interface Installed {
-  /** Relative to the payload. */
-  readonly executable: string;
-  readonly interpreter?: 'node';
-  readonly archiveSha256?: string;
-  /** Set when the installed files contain their own absolute path, and so cannot be moved. */
-  readonly boundTo?: string;
+  /** The checksum that this version's archive had when it was first accepted, and the file that says so. */
+  readonly trusted?: { readonly sha256: string; readonly file: string };
 }

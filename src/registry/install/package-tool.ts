@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
+import { AcpRegistryError } from '../../installations/errors.js';
 import { spawnProcessTree } from '../../process/process-tree.js';
 import { untilAborted } from '../../support/deadline.js';
 import type { ExitStatus } from '../../support/errors.js';
 import { findProgram } from '../../support/find-program.js';
 import { lastBytes, quote } from '../../support/text.js';
-import { AcpRegistryError } from '../errors.js';
 import type { Job } from './options.js';
 
 const OUTPUT_TAIL_BYTES = 8192;

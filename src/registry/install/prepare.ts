@@ -1,11 +1,12 @@
 import { chmod, mkdir, realpath, rm, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
+import type { AcpDistribution } from '../../installations/distribution.js';
+import { AcpRegistryError } from '../../installations/errors.js';
+import type { Installed } from '../../installations/receipt.js';
 import { quote } from '../../support/text.js';
-import type { AcpDistribution } from '../catalog/entry.js';
-import { AcpRegistryError } from '../errors.js';
 import { installBinary } from './binary.js';
 import { installNpmPackage } from './npm.js';
-import type { Installed, Job } from './options.js';
+import type { Job } from './options.js';
 import { installPythonPackage } from './uv.js';
 
 /** Fills the job's payload folder with an agent that can be started. */
@@ -15,7 +16,7 @@ export async function preparePayload(distribution: AcpDistribution, job: Job): P
   const installed = await runInstaller(distribution, job);
   await rm(job.scratch, { recursive: true });
   await makeExecutable(job.payload, installed.executable);
-  return installed;
+  return job.allowScripts && distribution.kind !== 'binary' ? { ...installed, scriptsAllowed: true } : installed;
 }
 
 function runInstaller(distribution: AcpDistribution, job: Job): Promise<Installed> {

@@ -1,5 +1,5 @@
+import { limitExceeded } from '../../installations/errors.js';
 import { formatBytes } from '../../support/text.js';
-import { limitExceeded } from '../errors.js';
 import type { Limits } from './options.js';
 
 /** Counts an installation's files and bytes, and throws when either passes its limit. */

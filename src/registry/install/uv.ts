@@ -1,8 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { PackageDistribution } from '../catalog/entry.js';
-import { namesIn } from '../records.js';
-import type { Installed, Job } from './options.js';
+import type { PackageDistribution } from '../../installations/distribution.js';
+import type { Installed } from '../../installations/receipt.js';
+import { namesIn } from '../../installations/records.js';
+import type { Job } from './options.js';
 import { chooseProgram, runPackageTool } from './package-tool.js';
 
 export async function installPythonPackage(distribution: PackageDistribution, job: Job): Promise<Installed> {

@@ -1,15 +1,19 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
+import { agentOfEntry, displayNameOf, findNamedAgent, isOriginalName, splitVersion } from '../../agents/agent-names.js';
 import { defineAgent } from '../../agents/define-agent.js';
 import type { AgentDefinition } from '../../agents/known-agent.js';
-import { findKnownAgent, knownAgents } from '../../agents/known-agents.js';
+import { knownAgents } from '../../agents/known-agents.js';
 import { AcpHostError } from '../../conversation/errors.js';
+import type { InstalledProgram } from '../../installations/user-installations.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import type { AgentOptions, OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
 import type { Placement } from '../placements/placement.js';
+import { environmentFor } from '../placements/variables.js';
+import { findInstallation } from './find-installation.js';
 import { launchSandboxFor } from './sandbox.js';
 
 /** An agent that has been found, and not yet started. */
@@ -20,13 +24,21 @@ export interface FoundAgent {
   readonly placement: Placement;
   /** The caller's own command starts it, and may not hand on what it is given. */
   readonly isWrapped?: boolean;
+  /** For an installed agent: call it before each start. */
+  readonly hold?: InstalledProgram['hold'];
+}
+
+interface Identified {
+  readonly agent: Exclude<AgentOptions['agent'], string | AgentDefinition>;
+  readonly definition: AgentDefinition | undefined;
+  readonly installed?: InstalledProgram;
 }
 
 export async function findAgent(
   options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'permissions'>,
 ): Promise<FoundAgent> {
-  const { env, descendants } = options;
-  const { agent, definition } = identify(options.agent);
+  const { descendants } = options;
+  const { agent, definition, installed } = await identify(options);
   const cwd = await resolveFolder(options.cwd ?? '.');
   if ('connect' in agent) {
     assertNoProcessOptions(options);
@@ -35,19 +47,33 @@ export async function findAgent(
   }
   const { command, args = [] } = agent;
   const name = agent.name ?? definition?.name ?? basename(command);
-  const sandbox = launchSandboxFor(name, definition, options);
+  const env = { ...options.env, ...installed?.env };
+  const sandbox = launchSandboxFor(name, definition, options, installed?.directory);
   const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
-  const isWrapped = definition && basename(command) !== basename(definition.command);
-  return { name, definition, placement, isWrapped };
+  const isWrapped = !installed && definition && basename(command) !== basename(definition.command);
+  return { name, definition, placement, isWrapped, hold: installed?.hold };
 }
 
-type Described = Exclude<AgentOptions['agent'], string | AgentDefinition>;
-
-function identify(agent: AgentOptions['agent']): { agent: Described; definition: AgentDefinition | undefined } {
-  if (typeof agent !== 'string' && !('asking' in agent))
+async function identify({ agent, env }: AgentOptions): Promise<Identified> {
+  if (typeof agent === 'string') return identifyByName(agent, environmentFor(env).PATH);
+  if (!('asking' in agent))
     return { agent, definition: agent.like === undefined ? undefined : definitionOf(agent.like) };
   const definition = definitionOf(agent);
   return { agent: { command: definition.command, args: definition.args }, definition };
+}
+
+async function identifyByName(text: string, searchPath: string | undefined): Promise<Identified> {
+  const name = displayNameOf(splitVersion(text).name);
+  // In version 0.1.0 a registry ID such as `codex-acp` also meant the program on PATH, so that still comes first.
+  const installation = await findInstallation(text, { searchPath, pathFirst: isOriginalName(name) });
+  if (!installation) {
+    const definition = definitionOf(text);
+    return { agent: { command: definition.command, args: definition.args, name }, definition };
+  }
+  const { readInstalledProgram } = await import('../../installations/user-installations.js');
+  const installed = await readInstalledProgram(installation);
+  const agent = { command: installed.executable, args: installed.args, name };
+  return { agent, definition: agentOfEntry(installation.id), installed };
 }
 
 function assertNoProcessOptions({ env, descendants, sandbox }: Partial<OpenSessionOptions>): void {
@@ -64,11 +90,13 @@ function assertNoProcessOptions({ env, descendants, sandbox }: Partial<OpenSessi
 function definitionOf(agent: string | AgentDefinition): AgentDefinition {
   // The caller may have copied a definition and changed it, so it is checked again.
   if (typeof agent !== 'string') return defineAgent(agent);
-  const known = findKnownAgent(agent);
-  if (known) return known;
+  const named = findNamedAgent(agent);
+  if (named) return named;
   const names = knownAgents.map(({ name }) => name).join(', ');
-  const message = `No agent is known as ${quote(agent)}. Choose one of ${names}, or give its command.`;
-  throw new AcpHostError('agent_unknown', message);
+  throw new AcpHostError(
+    'agent_unknown',
+    `No agent is known as ${quote(agent)}. Choose one of ${names}, or another from "acp-host agents list", or give its command.`,
+  );
 }
 
 async function resolveFolder(cwd: string): Promise<string> {

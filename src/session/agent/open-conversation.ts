@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { unverifiedAgents } from '../../agents/agent-names.js';
 import type { AskingRules } from '../../agents/known-agent.js';
 import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
@@ -47,6 +48,7 @@ export interface OpenConversation {
 /** Opens the conversation of a session or of a delegate. If it fails, nothing is left running. */
 export async function openConversation(opening: ConversationOpening): Promise<OpenConversation> {
   const { agent, rules, options, warnings } = opening;
+  warnIfUnverified(opening);
   let toolsReached = false;
   const instance = await start(opening, () => {
     toolsReached = true;
@@ -100,6 +102,14 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
   } catch (error) {
     throw await cleanUpAfter(instance.capabilities.providerKey, error, close);
   }
+}
+
+function warnIfUnverified({ agent: { name, definition }, warnings }: ConversationOpening): void {
+  if (!unverifiedAgents().some((agent) => agent === definition)) return;
+  warnings.add(
+    'agent_unverified',
+    `${quote(name)} is unverified: acp-host is not tested with it. To check it, run: acp-host doctor --agent ${definition?.name}`,
+  );
 }
 
 function policyObservers({ agent: { definition, placement }, options, warnings }: ConversationOpening): TurnObserver[] {

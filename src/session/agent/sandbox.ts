@@ -1,3 +1,4 @@
+import { isSameAgent } from '../../agents/agent-names.js';
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import type { AcpLaunch } from '../../provider/launching-driver.js';
 import type { OpenSessionOptions } from '../options.js';
@@ -8,14 +9,18 @@ export function launchSandboxFor(
   name: string,
   definition: AgentDefinition | undefined,
   { sandbox, permissions = 'deny' }: Pick<OpenSessionOptions, 'sandbox' | 'permissions'>,
+  installedIn?: string,
 ): AcpLaunch['sandbox'] {
   if (!sandbox) return undefined;
   const options = sandbox === true ? {} : sandbox;
   const byPolicy = permissions === 'deny' || permissions === 'read-only' ? 'read' : 'write';
   const settingsPaths = workspaceOf('', [definition]).protectedNames.filter((path) => path !== '.git');
+  // An agent's private HOME holds its conversations, so it is the same under each of the agent's names.
+  const homeName = definition && isSameAgent(name, definition.name) ? definition.name : name;
   return {
     ...options,
+    ...(installedIn && { read: [...(options.read ?? []), installedIn] }),
     workspace: options.workspace ?? byPolicy,
-    agent: { name, settingsPaths, sandbox: definition?.sandbox },
+    agent: { name: homeName, settingsPaths, sandbox: definition?.sandbox },
   };
 }

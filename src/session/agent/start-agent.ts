@@ -1,5 +1,6 @@
 import { parseAgentInstanceId, parseAgentProviderKey, safeParseAgentProviderKey } from '../../protocol/ids.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
+import { AgentProviderSessionCleanupError } from '../../runtime/errors.js';
 import type { AgentOptions } from '../options.js';
 import type { DriverOptions, Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
@@ -9,8 +10,27 @@ const MAX_ID_LENGTH = 64;
 /** The provider's defaults are too small for a screenshot or a long diff. */
 const ROOMY_LIMITS = { maxImageBytes: 10 * MIB, maxTotalImageBytes: 20 * MIB, maxTurnBytes: 32 * MIB };
 
+/** Starts the agent. An installed one is held until its processes have ended. */
+export async function startAgent(
+  agent: FoundAgent,
+  launch: Launch,
+  options: AgentOptions,
+  driverOptions: Partial<DriverOptions>,
+): Promise<AgentProviderInstance> {
+  if (!agent.hold) return connect(agent, launch, options, driverOptions);
+  const release = await agent.hold(options.signal);
+  try {
+    const instance = await connect(agent, launch, options, driverOptions);
+    return { ...instance, dispose: () => instance.dispose().then(release) };
+  } catch (error) {
+    // A process that could not be ended may still use the files.
+    if (!(error instanceof AgentProviderSessionCleanupError)) await release();
+    throw error;
+  }
+}
+
 /** Connects to the agent in its placement, with the provider options that this layer turns on. */
-export function startAgent(
+function connect(
   { name, definition, placement }: FoundAgent,
   launch: Launch,
   { signal, onDiagnostic, limits }: AgentOptions,

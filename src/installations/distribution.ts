@@ -1,5 +1,32 @@
 import * as z from 'zod';
-import { containedPath } from '../contained-path.js';
+import { containedPath } from './contained-path.js';
+
+/** One way to install an agent. `args` and `env` are what it must be started with. */
+export type AcpDistribution = BinaryDistribution | PackageDistribution;
+
+interface Invocation {
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+}
+
+export interface BinaryDistribution extends Invocation {
+  readonly kind: 'binary';
+  readonly target: string;
+  /** An absolute URL. */
+  readonly archive: string;
+  readonly format: 'tar' | 'tar.gz' | 'tar.bz2' | 'zip' | 'raw';
+  /** The archive's checksum, in hexadecimal. */
+  readonly sha256?: string;
+  /** A path inside the archive, with forward slashes. */
+  readonly executable: string;
+}
+
+export interface PackageDistribution extends Invocation {
+  readonly kind: 'npx' | 'uvx';
+  /** The name, without a version. */
+  readonly package: string;
+  readonly version: string;
+}
 
 const argument = z
   .string()

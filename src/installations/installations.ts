@@ -1,23 +1,17 @@
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import * as z from 'zod';
-import { codeOf, messageOf } from '../../support/errors.js';
-import { parseOptions } from '../../support/options.js';
-import { escapeControls, quote } from '../../support/text.js';
-import type { AcpInstallPlan } from '../catalog/plan.js';
-import { defaultFolders } from '../default-folders.js';
-import { AcpRegistryError } from '../errors.js';
-import { type AcpInstallationLimits, type AcpInstallOptions, limitsSchema } from '../install/options.js';
+import { codeOf, messageOf } from '../support/errors.js';
+import { parseOptions } from '../support/options.js';
+import { escapeControls, quote } from '../support/text.js';
+import { AcpRegistryError } from './errors.js';
 import type { AcpFileChange } from './files.js';
-import { install } from './install.js';
 import { type AcpInstallation, type AcpInstallationName, Layout } from './layout.js';
-import { type AcpInstallationReceipt, findChanges, readReceipt, requireIntact } from './receipt.js';
+import { type AcpInstallationReceipt, findChanges, readReceipt, requireIntact, type StoredReceipt } from './receipt.js';
 import { type AcpHeldReference, type AcpInstallationReference, References } from './references.js';
 
-/** A folder of installed agents. Any number of processes may use it at once. */
-export interface AcpInstallationStore {
+/** All that can be done with the agents in a store, short of installing one. */
+export interface Installations {
   readonly root: string;
-  /** Installs a plan, wholly or not at all. If it is installed already, returns that receipt. */
-  install(plan: AcpInstallPlan, options?: AcpInstallOptions): Promise<AcpInstallationReceipt>;
   /** By ID, and within an ID from the highest version down. */
   list(): Promise<AcpInstallation[]>;
   read(name: AcpInstallationName): Promise<AcpInstallationReceipt>;
@@ -38,13 +32,6 @@ export interface AcpInstallationStore {
   remove(name: AcpInstallationName): Promise<AcpInstallation>;
 }
 
-/** Where a store is, and what it accepts. */
-export interface AcpInstallationStoreOptions {
-  /** Default: `agents` in the user's data folder for acp-host. The first installation creates it. */
-  readonly root?: string;
-  readonly limits?: AcpInstallationLimits;
-}
-
 /** How to start an installed agent. */
 export interface AcpLaunchRecipe {
   /** An absolute path. */
@@ -54,37 +41,15 @@ export interface AcpLaunchRecipe {
   readonly env: Readonly<Record<string, string>>;
 }
 
-const optionsSchema = z.strictObject({
-  root: z
-    .string()
-    .min(1)
-    .default(() => defaultFolders().store),
-  limits: limitsSchema.prefault({}),
-});
 const nameSchema = z.object({ id: z.string(), version: z.string().optional() });
 
-/** Opens a store. It holds nothing open, so there is nothing to close. */
-export async function openAcpInstallationStore(
-  options: AcpInstallationStoreOptions = {},
-): Promise<AcpInstallationStore> {
-  const settings = parseOptions(optionsSchema, options, 'store options');
-  const root = resolve(settings.root);
+/** `root` is an absolute path. */
+export function installationsIn(root: string): Installations {
   const layout = new Layout(root);
   const references = new References(layout);
 
-  async function inStore<T>(work: () => Promise<T>): Promise<T> {
-    try {
-      return await work();
-    } catch (cause) {
-      if (!(cause instanceof Error && 'syscall' in cause)) throw cause;
-      const reason = escapeControls(messageOf(cause));
-      const message = `The store ${quote(root, 1024)} cannot be used: ${reason}. Check its permissions and free space.`;
-      throw new AcpRegistryError('registry_store_failed', message, { cause });
-    }
-  }
-
   function withInstallation<T>(name: AcpInstallationName, work: (found: AcpInstallation) => Promise<T>): Promise<T> {
-    return inStore(async () => {
+    return inStore(root, async () => {
       const found = await layout.find(parseOptions(nameSchema, name, 'installation name'));
       if (!found) throw notInstalled(name);
       return work(found).catch(async (error: unknown) => {
@@ -96,10 +61,7 @@ export async function openAcpInstallationStore(
   }
 
   async function resolveLaunch(installation: AcpInstallation, signal?: AbortSignal): Promise<AcpLaunchRecipe> {
-    const { plan, executable, interpreter } = await requireIntact(installation, signal);
-    const { args, env } = plan.distribution;
-    const path = join(installation.directory, executable);
-    return interpreter ? { executable: process.execPath, args: [path, ...args], env } : { executable: path, args, env };
+    return recipeOf(installation, await requireIntact(installation, signal));
   }
 
   async function remove(installation: AcpInstallation): Promise<AcpInstallation> {
@@ -111,16 +73,37 @@ export async function openAcpInstallationStore(
 
   return {
     root,
-    install: (plan, installOptions = {}) => inStore(() => install(layout, settings.limits, plan, installOptions)),
-    list: () => inStore(() => layout.list()),
+    list: () => inStore(root, () => layout.list()),
     read: (name) => withInstallation(name, readReceipt),
     verify: (name, { signal } = {}) => withInstallation(name, (found) => findChanges(found, signal)),
     acquire: (name) => withInstallation(name, (found) => references.add(found)),
-    resolveLaunch: (reference, { signal } = {}) => inStore(() => resolveLaunch(references.require(reference), signal)),
-    release: (reference) => inStore(() => references.delete(reference)),
+    resolveLaunch: (reference, { signal } = {}) =>
+      inStore(root, () => resolveLaunch(references.require(reference), signal)),
+    release: (reference) => inStore(root, () => references.delete(reference)),
     listReferences: (name) => withInstallation(name, (found) => references.list(found)),
     remove: (name) => withInstallation(name, remove),
   };
+}
+
+export function recipeOf(
+  { directory }: AcpInstallation,
+  { plan, executable, interpreter }: StoredReceipt,
+): AcpLaunchRecipe {
+  const { args, env } = plan.distribution;
+  const path = join(directory, executable);
+  return interpreter ? { executable: process.execPath, args: [path, ...args], env } : { executable: path, args, env };
+}
+
+/** Runs `work`, and reports a failure of the file system as one of the store. */
+export async function inStore<T>(root: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (cause) {
+    if (!(cause instanceof Error && 'syscall' in cause)) throw cause;
+    const reason = escapeControls(messageOf(cause));
+    const message = `The store ${quote(root, 1024)} cannot be used: ${reason}. Check its permissions and free space.`;
+    throw new AcpRegistryError('registry_store_failed', message, { cause });
+  }
 }
 
 function notInstalled({ id, version }: AcpInstallationName): AcpRegistryError {

@@ -3,8 +3,7 @@ import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync, ty
 import { join, posix } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
-import { codeOf } from '../../support/errors.js';
-import type { SizeCounter } from '../install/size-counter.js';
+import { codeOf } from '../support/errors.js';
 
 /** How an installed file differs from its record. */
 export interface AcpFileChange {
@@ -17,7 +16,7 @@ export const filesSchema = z.object({
   formatVersion: z.literal(1),
   files: z.array(z.object({ path: z.string(), content: z.string(), stamp: z.string() })),
 });
-type FileRecord = z.output<typeof filesSchema>['files'][number];
+export type FileRecord = z.output<typeof filesSchema>['files'][number];
 
 const SLICE_MS = 10;
 
@@ -36,7 +35,7 @@ export class InstalledFiles {
     this.#signal = signal;
   }
 
-  async record(counter: SizeCounter): Promise<FileRecord[]> {
+  async record(counter: { addEntry(bytes: number): void }): Promise<FileRecord[]> {
     const files: FileRecord[] = [];
     for await (const path of this.#walk('.')) {
       const stats = lstatSync(join(this.#root, path));

@@ -1,18 +1,22 @@
 import { join } from 'node:path';
+import { AcpRegistryError, limitExceeded } from '../../installations/errors.js';
+import { InstalledFiles } from '../../installations/files.js';
+import { type AcpInstallation, Layout } from '../../installations/layout.js';
+import type { AcpInstallPlan } from '../../installations/plan.js';
+import { type AcpInstallationReceipt, readReceipt, requireIntact, writeReceipt } from '../../installations/receipt.js';
 import { ignore } from '../../support/cleanup.js';
 import { withSignal } from '../../support/deadline.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
-import { type AcpInstallPlan, parsePlan } from '../catalog/plan.js';
+import { parsePlan } from '../catalog/plan.js';
 import { currentAcpTarget } from '../catalog/target.js';
-import { AcpRegistryError, limitExceeded } from '../errors.js';
-import { type AcpInstallOptions, installOptionsSchema, type Limits } from '../install/options.js';
-import type { AcpInstallation, Layout } from './layout.js';
-import { type AcpInstallationReceipt, readReceipt, requireIntact, writeReceipt } from './receipt.js';
+import { type AcpInstallOptions, installOptionsSchema, type Limits } from './options.js';
+import { SizeCounter } from './size-counter.js';
+import { keepTrustedDigest, readTrustedDigest } from './trusted-digest.js';
 
 /** Builds an installation in an unpublished folder, then publishes it. If two race, both return the first to finish. */
 export async function install(
-  layout: Layout,
+  root: string,
   limits: Limits,
   uncheckedPlan: AcpInstallPlan,
   options: AcpInstallOptions,
@@ -21,12 +25,14 @@ export async function install(
   const plan = parsePlan(uncheckedPlan);
   requireThisTarget(plan);
   settings.signal?.throwIfAborted();
+  const layout = new Layout(root);
   await layout.sweep();
   const existing = await layout.find(plan);
   if (existing) return adopt(existing, plan, settings.signal);
 
+  const trusted = await readTrustedDigest(root, plan);
   // A launch needs no archive code, so only an installation loads it.
-  const { preparePayload } = await import('../install/prepare.js');
+  const { preparePayload } = await import('./prepare.js');
   const draft = await layout.begin(plan.id, plan.version);
   let published = false;
   try {
@@ -34,12 +40,16 @@ export async function install(
     const error = (): Error => limitExceeded('The installation took too long', `${ms} ms`, 'limits.installTimeoutMs');
     await withSignal({ signals: [settings.signal], timeout: { ms, error } }, async (signal) => {
       const scratch = join(layout.dataFolder(draft), 'scratch');
-      const job = { ...settings, limits, signal, scratch, payload: draft.directory };
-      await writeReceipt(draft, plan, await preparePayload(plan.distribution, job), job);
+      const job = { ...settings, limits, signal, scratch, trusted, payload: draft.directory };
+      const installed = await preparePayload(plan.distribution, job);
+      job.onProgress?.({ phase: 'record' });
+      const files = await new InstalledFiles(draft.directory, signal).record(new SizeCounter(limits));
+      await writeReceipt(draft, plan, installed, files);
       signal.throwIfAborted();
     });
     const receipt = await readReceipt(draft);
     published = await layout.publish(draft);
+    if (published && !trusted) await keepTrustedDigest(root, receipt);
     if (published) return receipt;
   } finally {
     // What cannot be deleted now is swept later.

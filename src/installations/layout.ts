@@ -1,12 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ignore } from '../../support/cleanup.js';
-import { codeOf } from '../../support/errors.js';
-import { compareVersions } from '../../support/versions.js';
-import { LONGEST_INSTALL_MS } from '../install/options.js';
-import { namesIn } from '../records.js';
+import { ignore } from '../support/cleanup.js';
+import { codeOf } from '../support/errors.js';
+import { compareVersions } from '../support/versions.js';
 import { stateOf, thisProcess } from './owner.js';
+import { namesIn } from './records.js';
 
 /** Names an installed agent. Without a version, it means the highest one installed. */
 export interface AcpInstallationName {
@@ -23,6 +22,8 @@ export interface AcpInstallation {
   /** Where the agent's files are. */
   readonly directory: string;
 }
+
+export const LONGEST_INSTALL_MS = 24 * 3_600_000;
 
 /** The installing process (PID, start, machine), and a random part. */
 export const INSTALLATION_ID = /^([1-9]\d*)-([0-9a-f]{8})-([0-9a-f]{8})-[0-9a-f]{8}$/;
