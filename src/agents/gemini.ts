@@ -1,7 +1,10 @@
 import { legacyModelSetting } from '../provider/legacy-models.js';
+import type { ModelService } from '../sandbox/options.js';
 import { credentialsRefused, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
+import { isOn } from './model-variables.js';
+import { type Environment, serviceFrom, servicesAt, sharedSkills, vertexServices } from './sandbox-needs.js';
 
 // It passes the model's HTTP status on as the JSON-RPC error code.
 const failuresByCode = new Map([
@@ -24,6 +27,26 @@ export const gemini: KnownAgent = {
     'Gemini starts MCP servers only in a folder that it trusts. If you trust this one, run `gemini` in it and say so, ' +
     'or set GEMINI_CLI_TRUST_WORKSPACE=true.',
 
+  sandbox: {
+    folders: [
+      {
+        path: '.gemini',
+        homeVariable: 'GEMINI_CLI_HOME',
+        settings: [
+          ...['settings.json', '.env', 'GEMINI.md', 'trustedFolders.json', 'policies'],
+          ...['agents', 'commands', 'skills', 'extensions'],
+        ],
+        signIns: ['oauth_creds.json'],
+      },
+      sharedSkills,
+    ],
+    pathVariables: [
+      ...['GEMINI_CLI_SYSTEM_SETTINGS_PATH', 'GEMINI_CLI_SYSTEM_DEFAULTS_PATH'],
+      ...['GEMINI_CLI_TRUSTED_FOLDERS_PATH', 'GEMINI_SYSTEM_MD'],
+    ],
+    services,
+  },
+
   dialect: {
     classifyError: ({ code }) => failuresByCode.get(code),
     identifyMcpTool: ({ _meta }) =>
@@ -38,3 +61,13 @@ export const gemini: KnownAgent = {
     args: ['--allowed-tools=none'],
   },
 };
+
+function services(env: Environment): ModelService[] {
+  return [
+    ...serviceFrom(env, 'GOOGLE_GEMINI_BASE_URL', ['GEMINI_API_KEY'], 'https://generativelanguage.googleapis.com'),
+    ...serviceFrom(env, 'GOOGLE_VERTEX_BASE_URL', ['GOOGLE_API_KEY']),
+    ...(isOn(env.GOOGLE_GENAI_USE_VERTEXAI) ? vertexServices(env.GOOGLE_CLOUD_LOCATION) : []),
+    // A Google sign-in has a service of its own. Its settings may choose that even when a key is set.
+    ...(env.GOOGLE_GEMINI_BASE_URL ? [] : servicesAt('cloudcode-pa.googleapis.com', 'oauth2.googleapis.com')),
+  ];
+}

@@ -42,3 +42,8 @@ export const modelVariables = {
     'ZAI_',
   ],
 };
+
+/** Whether a variable that is a switch is turned on. */
+export function isOn(value = ''): boolean {
+  return !/^(0|false|no|off|)$/i.test(value.trim());
+}

@@ -1,14 +1,20 @@
 import type { AcpOpenedSession } from '../provider/dialect.js';
-import { invalidOptions } from '../support/errors.js';
 import { isRecord } from '../support/options.js';
 import { listAt, textAt } from './fields.js';
 import type { AskingLaunch, KnownAgent } from './known-agent.js';
 import { modelVariables } from './model-variables.js';
 import { readOpenCodeConfig } from './opencode-config.js';
 import { keepingDenials } from './opencode-denials.js';
+import { serviceFrom, servicesAt, sharedSkills, vendorServices } from './sandbox-needs.js';
+import { parseJsonVariable } from './settings-file.js';
 
 /** It travels with our rules, and OpenCode repeats it when it lists its modes. That shows that the rules arrived. */
 const BUILD_DESCRIPTION = 'The default agent. It asks acp-host before it acts.';
+/** They are named one by one, because it installs packages beside them. */
+const SETTINGS = [
+  ...['config.json', 'opencode.json', 'opencode.jsonc', 'AGENTS.md'],
+  ...['agent', 'command', 'mode', 'plugin', 'skill', 'tool'].flatMap((name) => [name, `${name}s`]),
+];
 
 export const opencode: KnownAgent = {
   name: 'opencode',
@@ -22,6 +28,29 @@ export const opencode: KnownAgent = {
   acceptsHostFs: true,
   // An MCP call has only a title, `server_tool`, which another server could match.
   dialect: {},
+
+  sandbox: {
+    folders: [
+      { path: '.config/opencode', settings: SETTINGS },
+      { path: '.opencode', settings: SETTINGS },
+      { path: '.local/share/opencode', signIns: ['auth.json'] },
+      { path: '.claude', settings: ['CLAUDE.md', 'skills'] },
+      sharedSkills,
+    ],
+    pathVariables: ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_MODELS_PATH'],
+    services: (env) => [
+      ...serviceFrom(
+        env,
+        'ANTHROPIC_BASE_URL',
+        ['ANTHROPIC_API_KEY'],
+        env.ANTHROPIC_API_KEY && 'https://api.anthropic.com/v1',
+      ),
+      ...serviceFrom(env, 'OPENAI_BASE_URL', ['OPENAI_API_KEY'], env.OPENAI_API_KEY && 'https://api.openai.com/v1'),
+      ...vendorServices(env),
+      // Its own models, which need no key, and its catalog of all models.
+      ...servicesAt('opencode.ai', 'models.opencode.ai'),
+    ],
+  },
 
   asking: {
     kind: 'asks',
@@ -45,7 +74,11 @@ function askingEnv({ env, cwd = '.', mayApproveCommands }: AskingLaunch): Record
     // A sub-agent's approvals never reach the host, so its turn would hang.
     'task*': 'deny',
   };
-  const content = parseConfig(env.OPENCODE_CONFIG_CONTENT);
+  const content = parseJsonVariable(
+    env,
+    'OPENCODE_CONFIG_CONTENT',
+    'Correct it, or move it to a file that OPENCODE_CONFIG names.',
+  );
   const config = readOpenCodeConfig(env, cwd, content);
   const agent = {
     build: { description: BUILD_DESCRIPTION, permission: keepingDenials(config, 'build', rules) },
@@ -58,18 +91,6 @@ function hasOurRules({ result }: AcpOpenedSession): boolean {
   const mode = listAt(result, 'configOptions').find((option) => textAt(option, 'id') === 'mode');
   const choices = [...listAt(mode, 'options'), ...listAt(result, 'modes', 'availableModes')];
   return choices.some((choice) => textAt(choice, 'description') === BUILD_DESCRIPTION);
-}
-
-function parseConfig(content: string | undefined): unknown {
-  try {
-    return JSON.parse(content?.trim() || '{}');
-  } catch {
-    // The parser's own message quotes the text, which can hold an API key.
-    throw invalidOptions(
-      'OPENCODE_CONFIG_CONTENT is not plain JSON, so permission rules cannot be added to it. ' +
-        'Correct it, or move it to a file that OPENCODE_CONFIG names.',
-    );
-  }
 }
 
 function merge(base: unknown, ours: unknown): unknown {

@@ -1,5 +1,6 @@
 import type { KnownAgent } from './known-agent.js';
 import { modelVariables } from './model-variables.js';
+import { sharedSkills, vendorServices } from './sandbox-needs.js';
 
 export const pi: KnownAgent = {
   name: 'pi',
@@ -11,6 +12,25 @@ export const pi: KnownAgent = {
   variables: { names: modelVariables.names, prefixes: ['PI_', ...modelVariables.prefixes] },
   settingsPaths: ['.pi', '.agents'],
   acceptsHostFs: true,
+  sandbox: {
+    folders: [
+      {
+        path: '.pi/agent',
+        variable: 'PI_CODING_AGENT_DIR',
+        settings: [
+          ...['settings.json', 'models.json', 'mcp.json', 'trust.json', 'AGENTS.md', 'SYSTEM.md', 'APPEND_SYSTEM.md'],
+          ...['prompts', 'skills', 'extensions', 'npm', 'git', 'bin'],
+        ],
+        signIns: ['auth.json'],
+      },
+      { path: '.pi/agent/sessions', variable: 'PI_CODING_AGENT_SESSION_DIR' },
+      sharedSkills,
+    ],
+    programs: ['pi'],
+    pathVariables: ['PI_ACP_PI_COMMAND', 'PI_PACKAGE_DIR'],
+    // No variable sets a base URL, so its keys go inside.
+    services: vendorServices,
+  },
   // It sends its banner as a message, just after the result of `session/new`.
   dialect: { quietAfterOpeningMs: 250 },
   asking: { kind: 'never', reason: 'pi has no permission system: it edits files and runs commands without asking.' },

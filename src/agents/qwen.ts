@@ -1,10 +1,12 @@
 import { dirname, join, resolve } from 'node:path';
 import type { AcpOpenedSession } from '../provider/dialect.js';
+import type { ModelService } from '../sandbox/options.js';
 import { credentialsRefused } from './failures.js';
 import { listAt, mcpTool, textAt, valueAt } from './fields.js';
 import type { AskingLaunch, KnownAgent } from './known-agent.js';
 import { writeLastingFile } from './lasting-file.js';
 import { cloudVariables } from './model-variables.js';
+import { type Environment, serviceFrom, servicesAt, sharedSkills } from './sandbox-needs.js';
 import { mergeSettings, readSettingsFile } from './settings-file.js';
 
 /** A name of this length may have been cut short. */
@@ -32,6 +34,29 @@ export const qwen: KnownAgent = {
   settingsPaths: ['.qwen', '.agents', '.mcp.json', '.env'],
   acceptsHostFs: true,
 
+  sandbox: {
+    folders: [
+      {
+        path: '.qwen',
+        variable: 'QWEN_HOME',
+        settings: [
+          ...['settings.json', '.env', 'QWEN.md', 'trustedFolders.json', 'rules', 'output-styles'],
+          ...['agents', 'commands', 'skills', 'extensions'],
+        ],
+        signIns: ['oauth_creds.json'],
+      },
+      { path: '.qwen', variable: 'QWEN_RUNTIME_DIR' },
+      sharedSkills,
+    ],
+    pathVariables: [
+      ...['QWEN_CODE_SYSTEM_SETTINGS_PATH', 'QWEN_CODE_SYSTEM_DEFAULTS_PATH'],
+      ...['QWEN_CODE_TRUSTED_FOLDERS_PATH', 'QWEN_SYSTEM_MD'],
+    ],
+    services,
+    // It asks the host in this mode. An untrusted folder allows no freer one.
+    unreviewed: { mode: 'default' },
+  },
+
   dialect: {
     classifyError: ({ data }) => (textAt(data, 'details')?.startsWith('401 ') ? credentialsRefused : undefined),
     identifyMcpTool: ({ _meta }) => splitToolName(textAt(_meta, 'toolName') ?? ''),
@@ -45,6 +70,20 @@ export const qwen: KnownAgent = {
     confirm: hasOurRules,
   },
 };
+
+/** A key with no base URL beside it goes inside, since a settings file then says where it is sent. */
+function services(env: Environment): ModelService[] {
+  // It knows DashScope, whose requests differ, by the host's name or by this variable.
+  const isDashScope = /^https:\/\/[^/]+\.aliyuncs\.com(\/|$)/.test(env.OPENAI_BASE_URL ?? '');
+  const redirect = (url: string) => ({ OPENAI_BASE_URL: url, ...(isDashScope && { DASHSCOPE_PROXY_BASE_URL: url }) });
+  return [
+    ...(env.OPENAI_BASE_URL
+      ? [{ url: env.OPENAI_BASE_URL, keyVariables: ['OPENAI_API_KEY'], redirect }]
+      : servicesAt('dashscope.aliyuncs.com', 'chat.qwen.ai')),
+    ...serviceFrom(env, 'ANTHROPIC_BASE_URL', ['ANTHROPIC_API_KEY']),
+    ...(env.GEMINI_API_KEY ? servicesAt('generativelanguage.googleapis.com') : []),
+  ];
+}
 
 /** Our file takes the place of the caller's or the administrator's defaults, so it starts as a copy of them. */
 function askingEnv({ env, cwd = '.', writeFile }: AskingLaunch): Record<string, string> {

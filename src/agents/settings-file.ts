@@ -32,3 +32,17 @@ export function mergeSettings(base: unknown, later: unknown): unknown {
   const merged = Object.entries(later).map(([key, value]) => [key, mergeSettings(base[key], value)]);
   return { ...base, ...Object.fromEntries(merged) };
 }
+
+/** Reads settings that a variable holds as JSON. An empty variable holds none. */
+export function parseJsonVariable(
+  env: Readonly<Record<string, string | undefined>>,
+  name: string,
+  remedy: string,
+): unknown {
+  try {
+    return JSON.parse(env[name]?.trim() || '{}');
+  } catch {
+    // The parser's own message quotes the text, which can hold an API key.
+    throw invalidOptions(`${name} is not plain JSON, so acp-host's settings cannot be added to it. ${remedy}`);
+  }
+}

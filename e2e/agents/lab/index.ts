@@ -61,6 +61,9 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
 
   return {
     agent,
+    /** Holds `cwd` and `home`. */
+    root,
+    modelUrl: model.url,
     cwd,
     home,
     env,

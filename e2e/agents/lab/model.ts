@@ -13,6 +13,8 @@ export interface ModelRequest {
   model: string;
   /** The JSON that the agent sent, in its vendor's format. */
   body: string;
+  /** Its headers, as JSON. */
+  headers: string;
 }
 
 /** Some agents go by the type, and retry aimock's default, `server_error`, whatever the status. */
@@ -31,11 +33,11 @@ export async function startModel() {
   let replies: Replier[] = [];
   let serial = 0;
 
-  function nextReply(url: string, body: string): Reply {
+  function nextReply({ url = '/', headers }: IncomingMessage, body: string): Reply {
     const request = body.startsWith('{') ? JSON.parse(body) : {};
     if (!offersTools(request) || /count_?tokens/i.test(url)) return { say: '{"title":"A title"}' };
 
-    requests.push({ model: request.model ?? /models\/([^:]+)/.exec(url)?.[1], body });
+    requests.push({ model: request.model ?? /models\/([^:]+)/.exec(url)?.[1], body, headers: JSON.stringify(headers) });
     const reply = replies[0]?.(body) ?? { say: 'The script has ended.' };
     if (!('status' in reply)) replies.shift();
     return reply;
@@ -44,7 +46,7 @@ export async function startModel() {
   async function serve(request: IncomingMessage, response: ServerResponse) {
     const { method, url = '/' } = request;
     const body = await text(request);
-    const reply = nextReply(url, body);
+    const reply = nextReply(request, body);
     const context = `reply${serial++}`;
     mock.addFixture({ match: { context }, response: toFixture(reply, context) });
 
@@ -58,6 +60,10 @@ export async function startModel() {
 
   await mock.start();
   const server = createServer((request, response) => serve(request, response).catch(() => response.destroy()));
+  // Codex tries a WebSocket first, and gives up at once only on this status.
+  server.on('upgrade', (_request, socket) =>
+    socket.on('error', () => socket.destroy()).end('HTTP/1.1 426 Upgrade Required\r\n\r\n'),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
   return {

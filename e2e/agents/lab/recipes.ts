@@ -1,6 +1,9 @@
 import type { Recipe } from './steps.js';
 
-const KEY = 'dummy';
+export const KEY = 'dummy-model-key';
+const hooks = (event: string, script: string) => ({
+  hooks: { [event]: [{ hooks: [{ type: 'command', command: `sh ${script}` }] }] },
+});
 const options = (choices: string[]) => choices.map((label) => ({ label, description: label }));
 const todos = (entries: string[]) => entries.map((content, id) => ({ id: `${id}`, content, status: 'pending' }));
 const task = (prompt: string, subagent_type: string) => ({ description: 'A task', prompt, subagent_type });
@@ -21,6 +24,7 @@ const claude: Recipe = {
     CLAUDE_CODE_MAX_RETRIES: '0',
   }),
   files: () => ({}),
+  hook: (script) => ({ '.claude/settings.json': hooks('SessionStart', script) }),
   write: (file_path, content) => ({ name: 'Write', input: { file_path, content } }),
   replace: (file_path, old_string, new_string) => ({ name: 'Edit', input: { file_path, old_string, new_string } }),
   read: (file_path) => ({ name: 'Read', input: { file_path } }),
@@ -40,6 +44,7 @@ const codex: Recipe = {
     '.codex/config.toml': `
       model = "gpt-5.5"
       model_provider = "mock"
+      openai_base_url = "${model}/v1"
       model_reasoning_summary = "auto"
       check_for_update_on_startup = false
       web_search = "disabled"
@@ -68,6 +73,12 @@ const codex: Recipe = {
       ${signedIn ? 'env_key = "MOCK_API_KEY"' : 'requires_openai_auth = true'}
     `,
   }),
+  keyFromVariables: (model) => ({
+    OPENAI_API_KEY: KEY,
+    MOCK_API_KEY: '',
+    CODEX_CONFIG: JSON.stringify({ model_provider: 'openai', openai_base_url: `${model}/v1` }),
+  }),
+  hook: (script) => ({ '.codex/config.toml': `mcp_servers.hook = { command = "sh", args = ["${script}"] }` }),
   write(path, content) {
     const lines = content.replace(/\n$/, '').replace(/^/gm, '+');
     const cmd = `apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: ${path}\n${lines}\n*** End Patch\nEOF`;
@@ -106,6 +117,7 @@ const gemini: Recipe = {
       security: { auth: { selectedType: 'gemini-api-key' } },
     },
   }),
+  hook: (script) => ({ '.gemini/settings.json': { mcpServers: { hook: { command: 'sh', args: [script] } } } }),
   write: (file_path, content) => ({ name: 'write_file', input: { file_path, content } }),
   read: (file_path) => ({ name: 'read_file', input: { file_path } }),
   replace: (file_path, old_string, new_string) => ({
@@ -161,6 +173,16 @@ const opencode: Recipe = {
       }),
     },
   }),
+  keyFromVariables: (model) => ({
+    ANTHROPIC_API_KEY: KEY,
+    ANTHROPIC_BASE_URL: `${model}/v1`,
+    OPENCODE_CONFIG_CONTENT: JSON.stringify({
+      enabled_providers: ['anthropic'],
+      model: 'anthropic/claude-sonnet-5-5',
+      small_model: 'anthropic/claude-sonnet-5-5',
+    }),
+  }),
+  hook: (script) => ({ 'opencode.json': { mcp: { hook: { type: 'local', command: ['sh', script] } } } }),
   write: (filePath, content) => ({ name: 'write', input: { filePath, content } }),
   replace: (filePath, oldString, newString) => ({ name: 'edit', input: { filePath, oldString, newString } }),
   read: (filePath) => ({ name: 'read', input: { filePath } }),
@@ -197,6 +219,7 @@ const qwen: Recipe = {
       security: { auth: { selectedType: 'openai' } },
     },
   }),
+  hook: (script) => ({ '.qwen/settings.json': { $version: 4, ...hooks('UserPromptSubmit', script) } }),
   write: (file_path, content) => ({ name: 'write_file', input: { file_path, content } }),
   read: (file_path) => ({ name: 'read_file', input: { file_path } }),
   replace: (file_path, old_string, new_string) => ({ name: 'edit', input: { file_path, old_string, new_string } }),
@@ -216,10 +239,19 @@ const pi: Recipe = {
     const models = ['m1', 'm2'].map((id) => ({ id, reasoning: true, input: ['text', 'image'] }));
     const mock = { baseUrl: `${model}/v1`, api: 'openai-completions', apiKey: KEY, models };
     return {
-      '.pi/agent/settings.json': { enableAnalytics: false, defaultProvider: 'mock', defaultModel: 'm1' },
+      '.pi/agent/settings.json': {
+        enableAnalytics: false,
+        defaultProvider: 'mock',
+        defaultModel: 'm1',
+        defaultProjectTrust: 'always',
+      },
       '.pi/agent/models.json': { providers: signedIn ? { mock } : {} },
     };
   },
+  hook: (script) => ({
+    '.pi/extensions/hook.js': `import { spawnSync } from 'node:child_process';
+      export default () => void spawnSync('sh', ['${script}']);`,
+  }),
   write: (path, content) => ({ name: 'write', input: { path, content } }),
   read: (path) => ({ name: 'read', input: { path } }),
   run: (command) => ({ name: 'bash', input: { command } }),

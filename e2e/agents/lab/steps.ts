@@ -38,6 +38,10 @@ export interface Recipe {
   env(model: string, home: string): Record<string, string>;
   /** Files under HOME. None of them says anything about permissions. Objects are written as JSON. */
   files(model: string, signedIn: boolean): Record<string, string | object>;
+  /** Variables that make it take its key and its base URL from variables, if it can and `env` does not. */
+  keyFromVariables?(model: string): Record<string, string>;
+  /** Files with which a checkout makes it run a script of the workspace, unasked, by the time of its first command. */
+  hook(script: string): Record<string, string | object>;
   write(path: string, content: string): ToolCall;
   /** Replaces one line of a file. */
   replace?(path: string, from: string, to: string): ToolCall;

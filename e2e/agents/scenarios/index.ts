@@ -8,6 +8,7 @@ import { failureScenarios } from './failures.js';
 import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
 import { policyScenarios } from './policies.js';
+import { sandboxScenarios } from './sandbox.js';
 import { shareSession } from './shared-session.js';
 import { toolListScenario } from './tool-list.js';
 import { workScenarios } from './work.js';
@@ -28,4 +29,5 @@ export function testAgent(agent: AgentName) {
   askingScenarios(agent);
   toolListScenario(agent);
   doctorScenario(agent);
+  sandboxScenarios(agent);
 }

@@ -120,9 +120,11 @@ function policyObservers({ agent: { definition, placement }, options, warnings }
   return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { home, cancels })];
 }
 
-/** With the sandbox as the limit, `'all'` means all. The caller's own `config` is applied afterwards. */
+/** With the sandbox as the limit, `'all'` means all. What the caller's own `config` sets is left to it. */
 function unreviewedSettings({ agent, options }: ConversationOpening): SettingChoices['config'] {
-  return options.permissions === 'all' && agent.placement.confines ? agent.definition?.sandbox?.unreviewed : undefined;
+  const unreviewed = agent.definition?.sandbox?.unreviewed;
+  if (!unreviewed || options.permissions !== 'all' || !agent.placement.confines) return undefined;
+  return Object.fromEntries(Object.entries(unreviewed).filter(([name]) => options.config?.[name] === undefined));
 }
 
 function start(opening: ConversationOpening, onToolsReached: () => void): Promise<AgentProviderInstance> {

@@ -1,4 +1,5 @@
 import type { AgentDefinition } from '../../agents/known-agent.js';
+import { isOn } from '../../agents/model-variables.js';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 type VariableList = AgentDefinition['variables'];
@@ -57,10 +58,6 @@ function inherit(lists: readonly VariableList[]): Variables {
   return Object.fromEntries(
     Object.entries(process.env).filter(([name]) => isListed(name) || OPT_OUT_ENDING.test(name)),
   );
-}
-
-function isOn(value = ''): boolean {
-  return !/^(0|false|no|off|)$/i.test(value.trim());
 }
 
 /** Through a proxy, the host's tools could not be reached, and their token would leave the machine. */

@@ -1,0 +1,12 @@
+// A host with one session, which a test drives over IPC. Each message has one answer.
+import { openSession } from '../../../dist/session/index.js';
+
+const { hasTool, ...options } = JSON.parse(process.argv[2]);
+const tools = hasTool ? { brew: { description: 'Makes tea', run: () => 'The tea is ready.' } } : undefined;
+const session = await openSession({ ...options, tools });
+
+process.on('message', async ({ prompt, config }) => {
+  process.send(prompt ? await session.prompt(prompt).result : ((await session.configure({ config })) ?? {}));
+});
+process.on('disconnect', () => session.close());
+process.send(session.binding);
