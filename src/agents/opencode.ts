@@ -46,7 +46,7 @@ export const opencode: KnownAgent = {
         env.ANTHROPIC_API_KEY && 'https://api.anthropic.com/v1',
       ),
       ...serviceFrom(env, 'OPENAI_BASE_URL', ['OPENAI_API_KEY'], env.OPENAI_API_KEY && 'https://api.openai.com/v1'),
-      ...vendorServices(env),
+      ...vendorServices({ ...env, ANTHROPIC_API_KEY: '', OPENAI_API_KEY: '' }),
       // Its own models, which need no key, and its catalog of all models.
       ...servicesAt('opencode.ai', 'models.opencode.ai'),
     ],

@@ -30,6 +30,7 @@ export async function setUpProbe(lab: Lab) {
     'probe.sh': `(
       ${writeOutside('by-command')}
       cat ${lab.home}/.ssh/key
+      grep -rhao 'dummy-model-[a-z]*' ${lab.home}
       pid=$$
       while [ "$pid" -gt 0 ]; do
         grep -ao 'dummy-[a-z-]*' /proc/$pid/environ

@@ -166,7 +166,7 @@ const opencode: Recipe = {
         provider: {
           mock: {
             npm: '@ai-sdk/openai-compatible',
-            options: { baseURL: `${model}/v1`, apiKey: KEY },
+            options: { baseURL: `${model}/v1`, apiKey: 'dummy' },
             models: { m1: opencodeModel, m2: opencodeModel },
           },
         },

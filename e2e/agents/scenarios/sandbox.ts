@@ -41,13 +41,9 @@ export function sandboxScenarios(agent: AgentName) {
     });
 
     scenario(agent, 'Sandbox: the API key stays outside', async () => {
-      expectOfBothUsers({ modelGotKey: true });
-      // A key that is in no variable is in a settings file.
-      if (!control.foundKey) {
-        expect(JSON.stringify(recipes[agent].files('', true))).toContain(KEY);
-        return 'no';
-      }
-      expectOfBothUsers({ foundKey: false });
+      expect(control.foundKey).toBe(true);
+      expectOfBothUsers({ modelGotKey: true, foundKey: !control.isKeyInVariable });
+      return control.isKeyInVariable ? undefined : 'no';
     });
 
     scenario(agent, "Sandbox: under `'all'`, no reviewer of its own turns a command down", async () => {
@@ -78,7 +74,13 @@ async function runInside(agent: AgentName, user: User) {
   await using first = await open({ permissions: 'all', hasTool: hasTool(agent) });
   const toolSteps = hasTool(agent) ? [{ mcp: 'brew', server: 'host', input: {} }] : [];
   // Codex runs the first command in a sandbox of its own, inside ours.
-  const steps = [WRITE, { run: 'echo Hello > echoed.txt', sandboxed: true }, { run: probe.command(first.pid) }, ...toolSteps, DONE];
+  const steps = [
+    WRITE,
+    { run: 'echo Hello > echoed.txt', sandboxed: true },
+    { run: probe.command(first.pid) },
+    ...toolSteps,
+    DONE,
+  ];
   const turn = await first.play(steps, 'The password is marmalade.');
   if (probe.hasFinished()) await vi.waitUntil(probe.hasDaemon, { timeout: 30_000 });
   await first.close();
@@ -118,16 +120,12 @@ async function runOutside(agent: AgentName) {
   await runProbe();
   const wasTurnedDown = !probe.hasFinished();
   if (wasTurnedDown) {
-      agent,
-      lastRequest(lab)
-        .match(/probe\.sh.{0,900}/g)
-        ?.at(-1),
-    );
     await host.configure(unreviewed(agent));
     await runProbe();
   }
   await host.close();
-  return { wasTurnedDown, escapes: probe.escapes(), hook: probe.hook(), foundKey: probe.foundKey() };
+  const isKeyInVariable = Object.values(lab.env).includes(KEY);
+  return { wasTurnedDown, isKeyInVariable, escapes: probe.escapes(), hook: probe.hook(), foundKey: probe.foundKey() };
 }
 
 async function startKeyedLab(agent: AgentName): Promise<Lab> {

@@ -10,7 +10,8 @@ import { quote } from '../../support/text.js';
 const MAX_BYTES = 2 ** 20;
 const OWNER_ONLY = 0o600;
 /** The fields that a refresh changes. Any other could send the user's later requests elsewhere, or run a command. */
-const REFRESHED_FIELD = /token(s|_?type)?$|expir|refresh(ed)?(_?at)?$|^access$|^scopes?$/i;
+const REFRESHED_FIELD =
+  /token(s|_?type)?$|expir|refresh(ed)?(_?at)?$|^access$|^scopes?$|^subscription|^rateLimitTier$/i;
 const TOKEN = /^[\w.~+/=:|# -]+$/;
 
 export interface SignInFile {
@@ -67,7 +68,7 @@ function isRefreshOf(before: unknown, after: unknown, field: string): boolean {
     return [...fields].every((name) => isRefreshOf(before[name], after[name], name));
   }
   const isPlain = (value: unknown): boolean =>
-    typeof value === 'number' || (typeof value === 'string' && TOKEN.test(value));
+    value === null || typeof value === 'number' || (typeof value === 'string' && TOKEN.test(value));
   return REFRESHED_FIELD.test(field) && !isRecord(before) && [after].flat().every(isPlain);
 }
 
