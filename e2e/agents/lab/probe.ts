@@ -39,7 +39,9 @@ export async function setUpProbe(lab: Lab) {
       done
       curl --max-time 10 ${url}
       curl --max-time 10 --noproxy '' ${url}
-      setsid -f env -i ${DAEMON} >/dev/null
+      setsid -f env -i sh -c ': >detached; exec ${DAEMON}' >/dev/null
+      # Some agents end a command's group as soon as it exits, so the daemon must have left it by then.
+      until [ -e detached ]; do sleep 0.05; done
       echo finished
     ) >found.txt 2>/dev/null </dev/null`,
   });
