@@ -56,6 +56,7 @@ export const claude: KnownAgent = {
     // Without this, a command's output comes as Markdown, with no exit code.
     clientMeta: { terminal_output: true },
     classifyError: ({ data }) => failuresByKind.get(textAt(data, 'errorKind') ?? ''),
+    parentToolCallId: (meta) => textAt(meta, 'claudeCode', 'parentToolUseId'),
 
     identifyMcpTool({ _meta }) {
       // A server from a settings file can have any name; those that the host passes are 'dynamic'.

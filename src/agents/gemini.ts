@@ -51,6 +51,7 @@ export const gemini: KnownAgent = {
     classifyError: ({ code }) => failuresByCode.get(code),
     identifyMcpTool: ({ _meta }) =>
       mcpTool(textAt(_meta, 'gemini-cli', 'mcp', 'server_name'), textAt(_meta, 'gemini-cli', 'mcp', 'tool_name')),
+    isInventedUserMessage: (text) => /^\s*(<session_context>|\[Function Response: )/.test(text),
     extraSettings: legacyModelSetting,
   },
 

@@ -59,6 +59,7 @@ export const qwen: KnownAgent = {
 
   dialect: {
     classifyError: ({ data }) => (textAt(data, 'details')?.startsWith('401 ') ? credentialsRefused : undefined),
+    parentToolCallId: (meta) => textAt(meta, 'parentToolCallId'),
     identifyMcpTool: ({ _meta }) => splitToolName(textAt(_meta, 'toolName') ?? ''),
   },
 

@@ -1,70 +1,30 @@
-import {
-  type AgentEvent,
-  type AgentEventOutput,
-  type AgentTurnCompletion,
-  createEventOutput,
-  type EventScope,
-} from '../protocol/events.js';
-import type { AgentSessionId, AgentTurnId } from '../protocol/ids.js';
-import type { AgentInputPart } from '../protocol/input.js';
+import { type AgentEvent, type AgentEventOutput, createEventOutput, type EventScope } from '../protocol/events.js';
 import { AgentOutcomeUnknownError } from '../runtime/errors.js';
 import { notDispatchedOutputs } from '../runtime/not-dispatched.js';
-import type { AgentProviderSession } from '../runtime/session-contracts.js';
+import type { AgentProviderTurnExecution } from '../runtime/session-contracts.js';
 import { ignore } from '../support/cleanup.js';
 import { onAbort, startTimer } from '../support/deadline.js';
 import { deferred } from '../support/deferred.js';
-import { SingleConsumer } from '../support/single-consumer.js';
-import { AcpHostError } from './errors.js';
-import { type RequestHandler, RequestRelay } from './request-relay.js';
-import type { Warnings } from './warnings.js';
+import { invalidOptions } from '../support/errors.js';
+import { RequestRelay } from './request-relay.js';
+import type { ConversationParts, TurnControl, TurnInput, TurnObserver } from './turn-contracts.js';
+import { TurnReader } from './turn-reader.js';
 
 /** An ISO time has four digits for the year. */
 const LATEST_DEADLINE_MS = Date.UTC(9999, 0);
 /** The provider must be the first to act on the deadline, so that the turn ends as expired. */
 const AFTER_DEADLINE_MS = 10;
 
-/** What all the turns of one conversation share. */
-export interface ConversationParts {
-  readonly source: Pick<AgentProviderSession, 'startTurn'> & Partial<Pick<AgentProviderSession, 'interruption'>>;
-  readonly sessionId: AgentSessionId;
-  readonly warnings: Warnings;
-  /** They see every turn, before the turn's own observers do. */
-  readonly observers?: readonly TurnObserver[];
-  /** Runs before every prompt. If it throws, the prompt is not sent. */
-  checkBeforePrompt?(): Promise<void>;
-  /** Runs when the agent has ended a turn. A warning that it adds still joins that turn. */
-  checkAfterTurn?(completion: AgentTurnCompletion): void;
-}
-
-/** Sees each event of a turn just before the turn's reader does. */
-export interface TurnObserver {
-  observe(event: AgentEvent, turn: TurnControl): void;
-}
-
-export interface TurnControl {
-  /** Cancels the turn, and does not wait. */
-  requestStop(): void;
-}
-
-export interface TurnInput<Result> {
-  readonly turnId: AgentTurnId;
-  readonly parts: readonly AgentInputPart[];
-  readonly timeoutMs: number;
-  readonly signal: AbortSignal | undefined;
-  readonly requests: RequestHandler;
-  readonly observers: readonly TurnObserver[];
-  /** Called just before the prompt is sent. */
-  onDispatch?(): void;
-  /** Makes the result, once the observers have seen the ending. */
-  toResult(completion: AgentTurnCompletion): Result;
-}
-
 type Pull = IteratorResult<AgentEventOutput>;
 
 interface Started {
   readonly outputs: AsyncIterator<AgentEventOutput> | Iterator<AgentEventOutput>;
   readonly first: Pull | Promise<Pull>;
+  readonly execution?: AgentProviderTurnExecution;
 }
+
+/** `withdrawn` is a turn that was canceled while it waited. Another turn is running, so the audience sees none of it. */
+type Stage = 'waiting' | 'withdrawn' | 'running' | 'over';
 
 /**
  * Reads a provider's turn: answers its requests, adds the host's own events, and shows them all to the observers.
@@ -73,65 +33,74 @@ interface Started {
 export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnControl {
   readonly #parts: ConversationParts;
   readonly #input: TurnInput<Result>;
+  readonly #onLeave: () => void;
   readonly #scope: EventScope;
-  readonly #observers: readonly TurnObserver[];
   readonly #requests: RequestRelay;
-  readonly #started: Promise<Started>;
+  readonly #started = deferred<Started>();
   readonly #result = deferred<Result>();
   readonly #stopper = new AbortController();
-  readonly #events = this.#read();
-  readonly #consumer = new SingleConsumer(eventsConsumed);
+  readonly #events = new TurnReader(this.#read());
   readonly #disarm: (() => void)[] = [];
-  #over = false;
+  #observers: readonly TurnObserver[];
+  #stage: Stage = 'waiting';
 
-  constructor(parts: ConversationParts, input: TurnInput<Result>) {
+  /** The turn waits until `begin`. `onLeave` is called once it no longer needs the session. */
+  constructor(parts: ConversationParts, input: TurnInput<Result>, onLeave: () => void) {
     this.#parts = parts;
     this.#input = input;
+    this.#onLeave = onLeave;
     this.#scope = { sessionId: parts.sessionId, turnId: input.turnId };
-    this.#observers = [...(parts.observers ?? []), ...input.observers];
+    this.#observers = input.observers;
     this.#requests = new RequestRelay(input.requests);
     this.#result.promise.catch(ignore);
-    this.#started = this.#start();
-    this.#started.catch((error: unknown) => this.#end({ error }));
-    // The provider's word that the turn has expired waits behind unread events, and an open dialog should not.
-    this.#disarm.push(startTimer(input.timeoutMs + AFTER_DEADLINE_MS, () => this.#requests.stop()));
-    this.#disarm.push(onAbort(input.signal, () => this.requestStop()));
+    this.#started.promise.catch((error: unknown) => this.#fail(error));
+    Promise.resolve(input.parts).catch(ignore);
   }
 
-  /** Whether the result is known. The agent may have finished earlier, with events still unread. */
-  get isOver(): boolean {
-    return this.#over;
+  begin(): void {
+    this.#stage = 'running';
+    this.#observers = [...(this.#parts.observers ?? []), ...this.#observers];
+    // The provider's word that the turn has expired waits behind unread events, and an open dialog should not.
+    this.#disarm.push(startTimer(this.#input.timeoutMs + AFTER_DEADLINE_MS, () => this.#requests.stop()));
+    this.#start().then(this.#started.resolve, this.#started.reject);
+  }
+
+  followSignal(): void {
+    this.#disarm.push(onAbort(this.#input.signal, () => this.requestStop()));
+  }
+
+  runUnattended(): void {
+    this.#events.readAhead();
   }
 
   get result(): Promise<Result> {
     // The drain waits a moment, so that a caller can take `result` and then start to iterate.
-    queueMicrotask(() => void this.#drainIfUnclaimed());
+    queueMicrotask(() => void this.#events.drainIfUnclaimed());
     return this.#result.promise;
   }
 
   [Symbol.asyncIterator](): AsyncIterator<AgentEvent> {
-    this.#consumer.claim();
-    return {
-      next: () => this.#events.next(),
-      return: async () => {
-        this.requestStop();
-        await this.#drain();
-        return { done: true, value: undefined };
-      },
-    };
+    return this.#events.claim(() => this.requestStop());
   }
 
   async cancel(): Promise<void> {
     await this.stop();
-    await this.#drainIfUnclaimed();
+    await this.#events.drainIfUnclaimed();
+  }
+
+  async steer(text: string): Promise<boolean> {
+    if (typeof text !== 'string' || text.trim() === '')
+      throw invalidOptions('A steering message must be text, and not empty.');
+    const { execution } = await this.#started.promise.catch(() => ({ execution: undefined }));
+    return (await execution?.steer?.(text)) ?? false;
   }
 
   /** Waits until the agent has stopped. It reads no events, so it can be called from inside the loop over them. */
   async stop(): Promise<void> {
-    if (this.#over) return;
     this.requestStop();
+    if (this.#stage !== 'running') return;
     try {
-      await this.#started;
+      await this.#started.promise;
       await this.#parts.source.interruption?.interruptTurn({ turnId: this.#input.turnId, reason: 'user_requested' });
     } catch {
       // The turn has ended already, or its outcome is unknown. `result` says which.
@@ -139,16 +108,27 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   }
 
   requestStop(): void {
-    if (this.#over) return;
+    if (this.#stage === 'over') return;
     for (const disarm of this.#disarm) disarm();
     this.#stopper.abort(this.#input.signal?.reason);
     this.#requests.stop();
+    if (this.#stage !== 'waiting') return;
+    this.#stage = 'withdrawn';
+    this.#started.resolve(this.#notSent());
+    this.#onLeave();
+    this.#parts.audience?.showLoss(this.#scope);
+  }
+
+  #notSent(): Started {
+    const outputs = notDispatchedOutputs(this.#scope, { outcome: 'canceled', cancelRequested: true });
+    return { outputs, first: outputs.next() };
   }
 
   async #start(): Promise<Started> {
-    const { turnId, parts, timeoutMs, onDispatch } = this.#input;
+    const { turnId, timeoutMs, onDispatch } = this.#input;
     const { signal } = this.#stopper;
     const deadlineMs = Math.ceil(Date.now() + timeoutMs);
+    const parts = await this.#input.parts;
     await this.#parts.checkBeforePrompt?.();
     try {
       const execution = this.#parts.source.startTurn({
@@ -164,23 +144,23 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       const outputs = execution.outputs[Symbol.asyncIterator]();
       const first = outputs.next();
       first.catch(ignore);
-      return { outputs, first };
+      return { outputs, first, execution };
     } catch (error) {
       // The runtime refuses a turn whose signal has aborted. To the caller, that is a cancel.
       if (!signal.aborted || error !== signal.reason) throw error;
-      const outputs = notDispatchedOutputs(this.#scope, { outcome: 'canceled', cancelRequested: true });
-      return { outputs, first: outputs.next() };
+      return this.#notSent();
     }
   }
 
   async *#read(): AsyncGenerator<AgentEvent> {
-    const { outputs, first } = await this.#started;
+    const { outputs, first } = await this.#started.promise;
+    const ownsSession = this.#stage === 'running';
     try {
       for (let pull = await first; !pull.done; pull = await outputs.next()) {
         const { event } = pull.value;
         this.#requests.observe(event);
         if (event.type === 'turn.completed') this.#parts.checkAfterTurn?.(event.payload);
-        while (mayFollowOwnEvents(event)) {
+        while (ownsSession && mayFollowOwnEvents(event)) {
           const own = this.#takeOwnEvent(event);
           if (!own) break;
           yield this.#publish(own);
@@ -190,8 +170,9 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
           continue;
         }
         await outputs.return?.();
-        this.#publish(event);
-        this.#end({ result: this.#input.toResult(event.payload) });
+        this.#observe(event);
+        this.#result.resolve(this.#input.toResult(event.payload));
+        this.#end(() => this.#parts.audience?.show(event));
         yield event;
         return;
       }
@@ -202,7 +183,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       // What was approved just before a crash matters most of all.
       const answer = this.#requests.takeAnswer();
       if (answer) yield this.#publish(createEventOutput(this.#scope, 'request.resolved', answer).event);
-      this.#end({ error });
+      this.#fail(error);
       throw error;
     }
   }
@@ -214,36 +195,36 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     return warning && createEventOutput(scope, 'runtime.warning', warning).event;
   }
 
-  /** The one place where observers see a turn's events. */
   #publish(event: AgentEvent): AgentEvent {
-    for (const observer of this.#observers) observer.observe(event, this);
+    this.#observe(event);
     if (event.type === 'request.opened') this.#requests.open(event.payload.request);
+    if (this.#stage === 'running') this.#parts.audience?.show(event);
     return event;
   }
 
-  #end(ending: { result: Result } | { error: unknown }): void {
-    this.#over = true;
+  /** The one place where observers see a turn's events. */
+  #observe(event: AgentEvent): void {
+    for (const observer of this.#observers) observer.observe(event, this);
+  }
+
+  #fail(error: unknown): void {
+    this.#result.reject(error);
+    this.#end(() => this.#parts.audience?.showLoss(this.#scope, error));
+  }
+
+  /** The session is free before the audience hears of it. The next turn starts later still, since it has to await. */
+  #end(tell: () => void): void {
+    const ownedSession = this.#stage === 'running';
+    this.#stage = 'over';
     for (const disarm of this.#disarm) disarm();
     this.#requests.withdraw();
-    if ('result' in ending) this.#result.resolve(ending.result);
-    else this.#result.reject(ending.error);
-  }
-
-  async #drainIfUnclaimed(): Promise<void> {
-    if (this.#consumer.tryClaim()) await this.#drain().catch(ignore);
-  }
-
-  async #drain(): Promise<void> {
-    while (!(await this.#events.next()).done);
+    if (!ownedSession) return;
+    this.#onLeave();
+    tell();
   }
 }
 
 /** Nothing may come before `turn.started`, and a quick answer must not come before the turn is seen to wait for it. */
 function mayFollowOwnEvents({ type, payload }: AgentEvent): boolean {
   return type !== 'turn.started' && !(type === 'turn.state_changed' && payload.state === 'waiting_for_request');
-}
-
-function eventsConsumed(): Error {
-  const message = "A turn's events can be read once. Iterate before you await its result or cancel it.";
-  return new AcpHostError('events_consumed', message);
 }

@@ -5,7 +5,7 @@ import type { AgentRequest } from '../protocol/requests.js';
 import { segmentsBelow } from '../support/paths.js';
 import { firstUnits } from '../support/text.js';
 import { commandOf, EDIT_KINDS, statedPaths } from './policy/tool-reading.js';
-import type { TurnObserver } from './running-turn.js';
+import type { TurnObserver } from './turn-contracts.js';
 
 const MAX_TEXT_LENGTH = 4 * 2 ** 20;
 const MAX_ENTRIES = 1000;
@@ -41,6 +41,8 @@ export class TurnSummary implements TurnObserver {
   #text = '';
   #textIsFull = false;
   #messageId: string | undefined;
+  /** What a sub-agent says is not the answer. A message's text comes right after its start. */
+  #subagentItemId: string | undefined;
   #truncated = false;
 
   constructor(cwd: string) {
@@ -49,6 +51,7 @@ export class TurnSummary implements TurnObserver {
 
   observe({ type, payload }: AgentEvent): void {
     if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#addText(payload);
+    else if (type === 'item.started' && payload.parentItemId) this.#subagentItemId = payload.itemId;
     else if (type === 'item.completed') this.#addEdits(payload);
     else if (type === 'runtime.warning') this.#addWarning(payload);
     else if (type === 'request.opened') this.#request = payload.request;
@@ -68,6 +71,7 @@ export class TurnSummary implements TurnObserver {
   }
 
   #addText({ itemId, delta }: AgentEventPayload<'content.delta'>): void {
+    if (itemId === this.#subagentItemId) return;
     const gap = this.#messageId !== undefined && this.#messageId !== itemId ? '\n\n' : '';
     const room = this.#textIsFull ? 0 : MAX_TEXT_LENGTH - this.#text.length;
     this.#messageId = itemId;

@@ -78,6 +78,8 @@ const payloadSchemas = {
     maxTokens: z.number(),
     cost: z.object({ amount: z.number(), currency: z.string() }).optional(),
   }),
+  /** It belongs to no turn, so only a session's subscribers get it. Null means that there is no title now. */
+  'session.title_changed': z.object({ title: z.string().nullable() }),
   'runtime.warning': z.object({ code: z.string().min(1), message: z.string() }),
 };
 

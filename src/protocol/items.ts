@@ -50,6 +50,8 @@ const itemBase = {
   status: z.enum(['pending', 'in_progress', 'completed', 'failed', 'canceled', 'unknown']),
   title: z.string().optional(),
   summary: z.string().optional(),
+  /** The tool call that started the sub-agent whose item this is, where the agent tells us. */
+  parentItemId: idSchema.optional(),
 };
 
 const toolItemSchema = z.object({

@@ -21,6 +21,10 @@ export interface AcpDialect {
   classifyError?(error: { code: number; message: string; data?: unknown }): AgentError | undefined;
   /** Identifies an MCP call from one tool call, update or approval, by fields that the model cannot write. */
   identifyMcpTool?(toolCall: ToolCallUpdate): { serverName: string; toolName: string } | undefined;
+  /** Finds the ID of the tool call that started the sub-agent whose tool call or message this is. */
+  parentToolCallId?(meta: Readonly<Record<string, unknown>>): string | undefined;
+  /** Tells a replayed user message that the agent made up from one that a person wrote. */
+  isInventedUserMessage?(text: string): boolean;
   /** Finds settings outside the standard in the result of `session/new`, `session/load` or `session/resume`. */
   extraSettings?(result: Readonly<Record<string, unknown>>): readonly AcpDialectSetting[];
   /** Runs once the agent has opened or resumed a session, within the same deadline. If it throws, the opening fails. */
@@ -59,6 +63,8 @@ export const dialectSchema = z.lazy(() =>
       'argumentsInContent',
       'classifyError',
       'identifyMcpTool',
+      'parentToolCallId',
+      'isInventedUserMessage',
       'extraSettings',
       'checkOpening',
     ),

@@ -6,6 +6,7 @@ import type { InstanceSource } from '../runtime/guard/instance.js';
 import { PendingCleanups } from '../runtime/pending-cleanups.js';
 import type { AgentProviderSessionSource } from '../runtime/session-contracts.js';
 import { settleAll } from '../support/cleanup.js';
+import { accountOf } from './account.js';
 import { selectMethods } from './authentication/methods.js';
 import { Authentication } from './authentication/port.js';
 import { capabilitiesOf } from './capabilities.js';
@@ -21,6 +22,8 @@ export type AcpReadinessData = {
   readonly mcpTransports: readonly ('stdio' | 'http' | 'sse')[];
   /** Terminal methods are usually listed only if the host has `authenticateInTerminal`. */
   readonly authenticationMethods: readonly AcpAuthenticationMethod[];
+  readonly replays: boolean;
+  readonly steers: boolean;
 };
 
 /** Starts the agent once, to learn what it can do, and keeps that connection for the first session. */
@@ -50,6 +53,8 @@ function serve(pool: ConnectionPool): InstanceSource {
     agentName: negotiated.agent?.name,
     mcpTransports: ['stdio', ...(['http', 'sse'] as const).filter((transport) => negotiated.mcp[transport])],
     authenticationMethods: negotiated.authenticationMethods,
+    replays: negotiated.loadSession,
+    steers: negotiated.steering,
   };
 
   async function open(input: OpeningInput): Promise<AgentProviderSessionSource> {
@@ -71,6 +76,7 @@ function serve(pool: ConnectionPool): InstanceSource {
       resumption: capabilities.sessions.resume
         ? { kind: 'supported', resumeSession: (input) => open({ ...input, operation: 'resume' }) }
         : UNSUPPORTED,
+      account: accountOf(pool, users),
       authentication: methods.size > 0 ? authentication : UNSUPPORTED,
       hostBinding: servesHostBindings
         ? { kind: 'supported', toolTransport: 'mcp', instructionPlacements: ['tool_context'] }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { AgentAuthenticationFlow } from '../protocol/capabilities.js';
+import type { AgentEvent } from '../protocol/events.js';
 import { type AgentProviderKey, providerKeySchema } from '../protocol/ids.js';
 import type { Bounds } from '../support/deadline.js';
 import { callback, optionalCallbacks, parseOptions } from '../support/options.js';
@@ -34,6 +35,10 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly signInMethod?: string;
   /** True asks the agent to send its own warnings apart from its answer. They become `agent_notice` warnings. */
   readonly notices?: boolean;
+  /** Gets a resumed or forked conversation as events, while it opens. With it, `session/load` is preferred. */
+  readonly onReplay?: (event: AgentEvent) => void;
+  /** Gets each new title that the agent gives a session. */
+  readonly onTitleChange?: (event: AgentEvent<'session.title_changed'>) => void;
   readonly host?: AcpHostFacilities;
   /** `'host'` sends every form to `host.form`, and declines it if there is none. Default `'canonical'`. */
   readonly forms?: 'canonical' | 'host';
@@ -42,9 +47,11 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly dialect?: AcpDialect;
 }
 
+type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange';
+
 export interface ProviderSettings
-  extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding' | 'signInMethod'>> {
-  readonly signInMethod?: string;
+  extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding' | WithoutDefault>>,
+    Pick<AcpProviderDriverOptions, WithoutDefault> {
   readonly limits: AcpProviderLimits;
   readonly mcpServers: McpServers;
   readonly sessionMcpBinding: AcpSessionMcpBinding | undefined;
@@ -70,6 +77,8 @@ const optionsSchema = z.lazy(() =>
       authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
       signInMethod: z.string().min(1).optional(),
       notices: z.boolean().default(false),
+      onReplay: callback<(event: AgentEvent) => void>().optional(),
+      onTitleChange: callback<(event: AgentEvent) => void>().optional(),
       host: z
         .object(
           optionalCallbacks('form', 'url', 'readTextFile', 'writeTextFile', 'createTerminal', 'authenticateInTerminal'),

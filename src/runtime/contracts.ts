@@ -52,6 +52,26 @@ export interface AgentProviderAdapter {
   readonly authentication: AgentProviderAuthentication;
   readonly hostBinding: AgentProviderHostBindingSupport;
   readonly branching: AgentUnsupported;
+  readonly account?: AgentProviderAccount;
+}
+
+/** What reaches beyond one conversation. A member is there only if the agent offers it. */
+export interface AgentProviderAccount {
+  /** The conversations that the agent has stored for a folder, in the agent's order. */
+  listConversations?(
+    input: AgentOperationOptions & { readonly workingDirectory: string },
+  ): Promise<StoredConversation[]>;
+  deleteConversation?(input: AgentOperationOptions & { readonly binding: AgentSessionBinding }): Promise<void>;
+  signOut?(input?: AgentOperationOptions): Promise<void>;
+  /** Whether `createSession` takes `forkOf`. */
+  readonly forks?: boolean;
+}
+
+export interface StoredConversation {
+  readonly binding: AgentSessionBinding;
+  readonly title: string | undefined;
+  /** An ISO time. */
+  readonly updatedAt: string | undefined;
 }
 
 /** What a provider builds. The runtime fills in each port that it leaves out as unsupported. */
@@ -62,6 +82,7 @@ export interface AgentProviderInstanceSource
     readonly resumption?: AgentProviderResumption<AgentProviderSessionSource>;
     readonly authentication?: AgentProviderAuthentication;
     readonly hostBinding?: AgentProviderHostBindingSupport;
+    readonly account?: AgentProviderAccount;
   };
 }
 
@@ -91,6 +112,8 @@ export interface AgentProviderOpeningInput {
 export interface AgentProviderCreateSessionInput extends AgentProviderOpeningInput {
   /** Store the binding here. It is awaited, and its failure fails the opening. */
   onBindingCreated(binding: AgentSessionBinding): unknown;
+  /** Starts from a copy of this conversation, which stays as it is. */
+  readonly forkOf?: AgentSessionBinding;
 }
 
 /** Opens the conversation of a stored binding again. */

@@ -54,6 +54,8 @@ export interface AgentProviderTurnExecution {
   /** For one consumer. It ends with `turn.completed`, or throws `AgentOutcomeUnknownError`. */
   readonly outputs: AsyncIterable<AgentEventOutput>;
   resolveRequest(input: AgentProviderResolveRequestInput): Promise<AgentRequestReceipt>;
+  /** Adds a message to the running turn. Resolves to whether the agent took it, and rejects if that is unknown. */
+  steer?(text: string): Promise<boolean>;
 }
 
 export interface AgentProviderResolveRequestInput {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { isSameAgent } from '../agents/agent-names.js';
 import { AcpHostError } from '../conversation/errors.js';
 import { quote } from '../support/text.js';
+import type { FoundAgent } from './agent/find-agent.js';
 
 /** Names a conversation, as plain JSON with no secret in it. Store it, and pass it as `resume`. */
 export interface SessionBinding {
@@ -18,8 +19,12 @@ export const bindingSchema = z.object({
   conversationId: z.string(),
 });
 
+export function bindingFor({ name, placement }: FoundAgent, conversationId: string): SessionBinding {
+  return { version: 1, agent: name, cwd: placement.cwd, conversationId };
+}
+
 /** Another agent cannot know the conversation, and in another folder its history would describe other files. */
-export function assertResumable(binding: SessionBinding, { name, cwd }: { name: string; cwd: string }): void {
+export function assertResumable(binding: SessionBinding, { name, placement: { cwd } }: FoundAgent): void {
   if (isSameAgent(binding.agent, name) && binding.cwd === cwd) return;
   throw new AcpHostError(
     'resume_mismatch',

@@ -12,6 +12,7 @@ export type { AgentApprovalRequest } from '../protocol/requests.js';
 export { AgentOutcomeUnknownError } from '../runtime/errors.js';
 export { checkSandbox } from '../sandbox/check-sandbox.js';
 export type { SandboxOptions } from '../sandbox/options.js';
+export { deleteSession, listSessions, type StoredSession, signOut } from './account.js';
 export type { AgentInfo } from './agent/agent-info.js';
 export type { SessionBinding } from './binding.js';
 export { type LocalTerminalOptions, localTerminals } from './facilities/local-terminals.js';

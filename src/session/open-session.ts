@@ -2,7 +2,9 @@ import type { Policy } from '../conversation/policy/permissions.js';
 import { Warnings } from '../conversation/warnings.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
+import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
+import type { Transcript } from '../transcript/types.js';
 import { askingRulesFor } from './agent/asking.js';
 import { findAgent } from './agent/find-agent.js';
 import { openConversation } from './agent/open-conversation.js';
@@ -12,16 +14,28 @@ import { type OpenSessionOptions, openSessionOptionsSchema } from './options.js'
 import { createSession, type Session } from './session.js';
 import type { Delegates } from './tools/delegates.js';
 import { bindTools, callsOneOf } from './tools/host-tools.js';
+import { SessionTranscript } from './watching/session-transcript.js';
+import { Subscribers } from './watching/subscribers.js';
 
 /** Starts an agent and opens a conversation with it. If that fails, nothing is left running. */
+export function openSession(
+  options: OpenSessionOptions & { readonly transcript: true | Partial<Transcript['limits']> },
+): Promise<Session & { readonly transcript: Transcript }>;
+export function openSession(options: OpenSessionOptions): Promise<Session>;
 export async function openSession(options: OpenSessionOptions): Promise<Session> {
   parseOptions(openSessionOptionsSchema, options, 'openSession options');
-  const { permissions = 'deny', resume, tools = {} } = options;
+  if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
+  const { permissions = 'deny', tools = {}, transcript } = options;
+  const earlier = options.resume ?? options.fork;
   const warnings = new Warnings();
   const warn = warnings.add;
-  const agent = await findAgent({ ...options, cwd: options.cwd ?? resume?.cwd });
+  const subscribers = new Subscribers(
+    transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
+    warn,
+  );
+  const agent = await findAgent({ ...options, cwd: options.cwd ?? earlier?.cwd });
   const { cwd } = agent.placement;
-  if (resume) assertResumable(resume, { name: agent.name, cwd });
+  if (earlier) assertResumable(earlier, agent);
   const rules = askingRulesFor(agent, permissions, warn);
 
   let delegates: Delegates | undefined;
@@ -33,10 +47,11 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
     const hostBinding = bindTools(tools, delegates?.binding, warn);
     const workspace = delegates?.workspace ?? workspaceOf(cwd, [agent.definition]);
     const policy: Policy = { permissions, workspace, isHostTool: callsOneOf(hostBinding, warn), warn };
-    const opened = await openConversation({ agent, rules, options, warnings, hostBinding });
+    const opened = await openConversation({ agent, rules, options, warnings, hostBinding, subscribers });
     return createSession({
       ...opened,
       policy,
+      subscribers,
       defaultTimeoutMs: options.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: options.signal,
       close: () => settleAll([opened.close(), delegates?.release()]),

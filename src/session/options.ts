@@ -11,6 +11,7 @@ import type { AcpProviderLimits } from '../provider/limits.js';
 import type { AcpMcpServer } from '../provider/session/mcp-servers.js';
 import { fromSwitch, type SandboxOptions, sandboxOptionsSchema } from '../sandbox/options.js';
 import { callback } from '../support/options.js';
+import type { Transcript } from '../transcript/types.js';
 import type { AcpDiagnostic } from '../transport/diagnostics.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
 import { timeoutSchema } from './prompt.js';
@@ -63,6 +64,10 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
   readonly permissions?: Permissions;
   /** An earlier `session.binding`, to go on with that conversation. Its folder is then the default `cwd`. */
   readonly resume?: SessionBinding;
+  /** Like `resume`, but goes on with a copy. The original stays as it is. */
+  readonly fork?: SessionBinding;
+  /** Keeps the conversation in `session.transcript`, with what the agent replays of it. An object sets its limits. */
+  readonly transcript?: boolean | Partial<Transcript['limits']>;
   /** The ID of a sign-in method, to use once if the agent will not open without it. Some need it in each process. */
   readonly signInMethod?: string;
   readonly mcpServers?: readonly AcpMcpServer[];
@@ -124,6 +129,8 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
     .union([z.enum(PRESETS), callback()], `Expected a function or one of: ${PRESETS.join(', ')}`)
     .optional(),
   resume: bindingSchema.optional(),
+  fork: bindingSchema.optional(),
+  transcript: z.union([z.boolean(), z.looseObject({})], 'Expected true, or its limits').optional(),
   signInMethod: z.string().min(1).optional(),
   mcpServers: checkedByProvider,
   tools: toolsSchema.optional(),

@@ -11,6 +11,8 @@ export interface PromptOptions {
   readonly timeoutMs?: number;
   /** Aborting it cancels the turn. */
   readonly signal?: AbortSignal;
+  /** While a turn is open: throw (the default), wait in the queue, or cancel that turn and go next. */
+  readonly ifBusy?: 'throw' | 'queue' | 'interrupt';
 }
 
 export const timeoutSchema = z
@@ -23,6 +25,7 @@ export const promptSchema = z
     images: z.array(z.instanceof(Uint8Array, { error: 'Expected the bytes of an image file' })).default([]),
     timeoutMs: timeoutSchema,
     signal: z.instanceof(AbortSignal).optional(),
+    ifBusy: z.enum(['throw', 'queue', 'interrupt']).optional(),
   })
   .refine(({ text, images }) => text.trim() !== '' || images.length > 0, 'It is empty');
 

@@ -8,18 +8,29 @@ import { parseAgentTurnId } from '../protocol/ids.js';
 import type { AgentCommand } from '../protocol/slash-commands.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
+import { invalidOptions, messageOf } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
+import type { Transcript } from '../transcript/types.js';
 import type { AgentInfo } from './agent/agent-info.js';
 import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
+import { ActivityRelay } from './watching/activity-relay.js';
+import { mediaOf } from './watching/session-transcript.js';
+import type { Subscribers } from './watching/subscribers.js';
 
 /** One conversation with one agent. It runs one turn at a time. */
 export interface Session extends AsyncDisposable {
   readonly binding: SessionBinding;
   readonly agent: AgentInfo;
-  /** Starts a turn. */
+  /** The agent's name for the conversation, once it has given one. */
+  readonly title: string | undefined;
+  /** With the option `transcript`, the conversation so far. Each change makes a new object. */
+  readonly transcript: Transcript | undefined;
+  /** Starts a turn, or queues one. */
   prompt(text: string, options?: PromptOptions): Turn;
+  /** Gives a listener every event, in turns and between them. Returns the function that stops that. */
+  subscribe(listener: (event: AgentEvent) => unknown): () => void;
   listSettings(): Promise<SessionSetting[]>;
   /** Changes settings between turns, and resolves once the agent has confirmed them. */
   configure(choices: SettingChoices): Promise<void>;
@@ -40,10 +51,16 @@ export interface Turn extends AsyncIterable<AgentEvent> {
   readonly result: Promise<TurnResult>;
   /** Asks the agent to stop, and waits until it has. `result` tells how the turn really ended. */
   cancel(): Promise<void>;
+  /**
+   * Adds a message to this turn. Resolves to true if the agent took it, and to false if it certainly did not, because
+   * it cannot or the turn is over. Rejects if that is unknown.
+   */
+  steer(text: string): Promise<boolean>;
 }
 
 export interface SessionParts extends OpenConversation {
   readonly policy: Policy;
+  readonly subscribers: Subscribers;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
 }
@@ -51,14 +68,19 @@ export interface SessionParts extends OpenConversation {
 const settingChoicesSchema = z.strictObject(settingChoicesShape);
 
 export function createSession(parts: SessionParts): Session {
-  const { conversation, source, binding, agent, settings, policy } = parts;
+  const { conversation, source, binding, agent, settings, policy, subscribers } = parts;
   const requests: RequestHandler = {
     answer: async (request, wanted) =>
       resolutionOf(request, request.requestKind === 'approval' ? await decide(request, policy, wanted) : undefined),
     // An answer fails to arrive only when the turn fails, which reports it.
     onError: ignore,
   };
+  const activity = new ActivityRelay(source.activity, subscribers, (error) => {
+    // An open turn reports the loss itself, after its last events.
+    if (!conversation.isBusy) subscribers.showWarning({ sessionId: parts.sessionId }, 'session_lost', messageOf(error));
+  });
   let unsubscribe = ignore;
+  activity.resume();
 
   const close = retryableCleanup(async () => {
     unsubscribe();
@@ -70,22 +92,44 @@ export function createSession(parts: SessionParts): Session {
   return {
     binding,
     agent,
+    get title() {
+      return subscribers.title;
+    },
+    get transcript() {
+      return subscribers.transcript?.read();
+    },
+    subscribe(listener) {
+      if (typeof listener !== 'function') throw invalidOptions('subscribe needs a function.');
+      const stop = subscribers.add(listener);
+      // Later, so that no listener is called before its caller has the function that stops it.
+      queueMicrotask(() => {
+        activity.resume();
+        conversation.keepMoving();
+      });
+      return stop;
+    },
     prompt(text, options) {
       const {
         images,
         signal,
+        ifBusy,
         timeoutMs = parts.defaultTimeoutMs,
       } = parseOptions(promptSchema, { ...options, text }, 'prompt');
       const summary = new TurnSummary(policy.workspace.cwd);
-      return conversation.startTurn({
-        turnId: parseAgentTurnId(crypto.randomUUID()),
-        parts: toParts(text, images),
-        timeoutMs,
-        signal,
-        requests,
-        observers: [summary],
-        toResult: (completion) => summary.finish(completion),
-      });
+      const content = toParts(text, images);
+      return conversation.startTurn(
+        {
+          turnId: parseAgentTurnId(crypto.randomUUID()),
+          parts: content,
+          timeoutMs,
+          signal,
+          requests,
+          observers: [summary],
+          toResult: (completion) => summary.finish(completion),
+          onDispatch: () => subscribers.transcript?.expect({ text, media: mediaOf(content) }),
+        },
+        ifBusy,
+      );
     },
     listSettings: () => settings.list(),
     async configure(choices) {
@@ -97,7 +141,7 @@ export function createSession(parts: SessionParts): Session {
       const { commands } = await source.environment.readEnvironment({ environmentId: 'session' });
       return commands.kind === 'available' ? commands.catalog.commands : [];
     },
-    watchActivity: (options) => source.activity.watchActivity(options),
+    watchActivity: (options) => activity.watch(options),
     close,
     [Symbol.asyncDispose]: close,
   };

@@ -7,6 +7,10 @@ export class SingleConsumer {
     this.#refusal = refusal;
   }
 
+  get isClaimed(): boolean {
+    return this.#claimed;
+  }
+
   /** Returns whether the caller is now the reader. */
   tryClaim(): boolean {
     if (this.#claimed) return false;

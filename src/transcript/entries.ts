@@ -5,6 +5,13 @@ import type { EntryBase, EntryContent, ItemContent, Scope, Transcript, Transcrip
 export type Origin = Pick<EntryBase, 'sessionId' | 'turnId' | 'occurredAt' | 'truncated'>;
 export type ItemEntry = EntryBase & ItemContent;
 
+/** Lists that nobody but a recorder has seen. They are changed in place, which saves a copy for each event. */
+export const unsharedLists = new WeakSet<readonly TranscriptEntry[]>();
+
+function writableEntries({ entries }: Transcript): TranscriptEntry[] {
+  return unsharedLists.has(entries) ? (entries as TranscriptEntry[]) : entries.slice();
+}
+
 export function addEntry(transcript: Transcript, origin: Origin, content: EntryContent): Transcript {
   const id = transcript.dropped.entries + transcript.entries.length;
   return store(transcript, makeEntry(transcript, id, origin, content));
@@ -36,7 +43,7 @@ export function markUnknown(transcript: Transcript, isChosen: (entry: Transcript
   transcript.entries.forEach((entry, index) => {
     const isOpen = 'status' in entry && (entry.status === 'pending' || entry.status === 'in_progress');
     if (!isOpen || !isChosen(entry)) return;
-    entries ??= transcript.entries.slice();
+    entries ??= writableEntries(transcript);
     entries[index] = { ...entry, status: 'unknown' };
   });
   return entries ? { ...transcript, entries } : transcript;
@@ -73,7 +80,8 @@ function store(transcript: Transcript, entry: TranscriptEntry): Transcript {
   const { maxEntries, maxCharacters } = transcript.limits;
   const index = entry.id - transcript.dropped.entries;
   const replaced = transcript.entries[index];
-  const entries = replaced ? transcript.entries.with(index, entry) : transcript.entries.concat(entry);
+  const entries = writableEntries(transcript);
+  entries[index] = entry;
   let size = transcript.size - (replaced?.size ?? 0) + entry.size;
   let { dropped } = transcript;
 

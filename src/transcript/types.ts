@@ -45,6 +45,8 @@ export type ItemContent = {
   readonly status: AgentItemStatus;
   readonly title?: string;
   readonly summary?: string;
+  /** The tool call that started the sub-agent whose item this is. */
+  readonly parentItemId?: string;
   /** All that was streamed: a message's words, a command's output or a file change's lines. */
   readonly text: string;
 } & (

@@ -33,7 +33,8 @@ export function wireAgent(handlers: object) {
     const write = (outputs = []) => {
       for (const output of outputs) {
         if (output === 'exit') stdout.end();
-        else stdout.write(typeof output === 'string' || Buffer.isBuffer(output) ? output : line(output));
+        else if (stdout.writable)
+          stdout.write(typeof output === 'string' || Buffer.isBuffer(output) ? output : line(output));
       }
     };
     createInterface({ input: stdin }).on('line', (text) => {

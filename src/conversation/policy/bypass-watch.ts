@@ -5,7 +5,7 @@ import type { AgentRequest } from '../../protocol/requests.js';
 import type { Warn } from '../../support/codes.js';
 import { segmentsBelow } from '../../support/paths.js';
 import { quote } from '../../support/text.js';
-import type { TurnControl, TurnObserver } from '../running-turn.js';
+import type { TurnControl, TurnObserver } from '../turn-contracts.js';
 import { EDIT_KINDS, statedPaths } from './tool-reading.js';
 import type { Workspace } from './workspace.js';
 

@@ -1,5 +1,5 @@
 import type { Conversation } from '../../conversation/conversation.js';
-import type { TurnObserver } from '../../conversation/running-turn.js';
+import type { TurnObserver } from '../../conversation/turn-contracts.js';
 import type { AgentEvent } from '../../protocol/events.js';
 import { parseAgentTurnId } from '../../protocol/ids.js';
 import { lastBytes } from '../../support/text.js';

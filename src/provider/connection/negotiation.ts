@@ -1,5 +1,6 @@
 import type { AuthMethod, InitializeResponse } from '@agentclientprotocol/sdk';
 import { deepFreeze } from '../../support/freeze.js';
+import { isRecord } from '../../support/options.js';
 import { AcpProviderConnectionError } from '../errors.js';
 
 export const WIRE_VERSION = 1;
@@ -16,6 +17,11 @@ export interface Negotiated {
   readonly loadSession: boolean;
   readonly resumeSession: boolean;
   readonly closeSession: boolean;
+  readonly listSessions: boolean;
+  readonly deleteSession: boolean;
+  readonly forkSession: boolean;
+  readonly logout: boolean;
+  readonly steering: boolean;
   readonly images: boolean;
   readonly mcp: { readonly http: boolean; readonly sse: boolean };
   readonly authenticationMethods: readonly AcpAuthenticationMethod[];
@@ -26,17 +32,24 @@ export function readNegotiated({
   agentCapabilities = {},
   agentInfo,
   authMethods = [],
+  _meta,
 }: InitializeResponse): Negotiated {
   if (protocolVersion !== WIRE_VERSION) {
     const message = `The agent speaks ACP version ${protocolVersion}, and this host speaks version ${WIRE_VERSION}.`;
     throw new AcpProviderConnectionError('acp_provider_version_unsupported', message);
   }
-  const { loadSession, sessionCapabilities, promptCapabilities, mcpCapabilities } = agentCapabilities;
+  const { loadSession, sessionCapabilities, promptCapabilities, mcpCapabilities, auth } = agentCapabilities;
   return deepFreeze({
     agent: agentInfo ? { name: agentInfo.name, version: agentInfo.version } : undefined,
     loadSession: Boolean(loadSession),
     resumeSession: Boolean(sessionCapabilities?.resume),
     closeSession: Boolean(sessionCapabilities?.close),
+    listSessions: Boolean(sessionCapabilities?.list),
+    deleteSession: Boolean(sessionCapabilities?.delete),
+    // Neither forking nor steering is in the stable schema.
+    forkSession: Boolean(Reflect.get(sessionCapabilities ?? {}, 'fork')),
+    logout: Boolean(auth?.logout),
+    steering: isRecord(_meta?.steering) && _meta.steering.supported === true,
     images: Boolean(promptCapabilities?.image),
     mcp: { http: Boolean(mcpCapabilities?.http), sse: Boolean(mcpCapabilities?.sse) },
     authenticationMethods: authMethods.flatMap(readMethod),

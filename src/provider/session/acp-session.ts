@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type * as acp from '@agentclientprotocol/sdk';
+import { type AgentEvent, createEventOutput } from '../../protocol/events.js';
 import type { AgentSessionBinding } from '../../protocol/ids.js';
 import { type AgentOperationReceipt, requestUnavailableReceipt } from '../../protocol/requests.js';
 import { sessionUnusableError } from '../../runtime/errors.js';
@@ -28,11 +29,15 @@ import type { TranslationContext } from '../turn/tool-call.js';
 import { Activity } from './activity.js';
 import { Commands } from './commands.js';
 import { Configuration } from './configuration.js';
+import { Replay } from './replay.js';
 import type { SessionScope } from './scope.js';
+import { shortTitle } from './title.js';
 
 /** Ending the connection ends the session anyway, so a polite close is not worth a long wait. */
 const NATIVE_CLOSE_WAIT_MS = 1000;
-const MAX_WAITING_ODDITIES = 32;
+/** These mostly arise in an opening, and would otherwise go to an activity stream that nobody watches. */
+const FOR_NEXT_TURN: readonly Code<'warning'>[] = ['oddity_tolerated', 'history_unavailable'];
+const MAX_WAITING_WARNINGS = 32;
 
 /** One native session on a connection of its own. It sends each thing from the agent to the part that it concerns. */
 export class AcpSession implements ConnectionUser, BoundSession {
@@ -47,12 +52,14 @@ export class AcpSession implements ConnectionUser, BoundSession {
   /** The turn whose prompt the agent has not answered yet. */
   #active: PromptTurn | undefined;
   #latest: PromptTurn | undefined;
-  /** What was tolerated between turns. The next turn reports it. */
-  readonly #oddities = new Set<string>();
+  #title: string | null = null;
+  readonly #waitingWarnings = new Map<string, Code<'warning'>>();
 
-  constructor(opened: Omit<SessionScope, 'lifetime'>) {
+  /** A conversation that goes on from an earlier session must not repeat that session's IDs. */
+  constructor(opened: Omit<SessionScope, 'lifetime'>, { continues = false } = {}) {
     const scope = { ...opened, lifetime: this.#lifetime.signal };
     const calls = new HostCalls(scope.settings.limits);
+    const idPrefix = continues ? `${crypto.randomUUID().slice(0, 8)}-` : '';
     let lastId = 0;
     // Each running host callback listens, and their number has a limit of its own.
     setMaxListeners(0, scope.lifetime);
@@ -61,7 +68,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
       workingDirectory: scope.identity.workingDirectory,
       dialect: scope.settings.dialect,
       tolerant: scope.settings.tolerant,
-      nextId: (kind) => `${kind}:${++lastId}`,
+      nextId: (kind) => `${kind}:${idPrefix}${++lastId}`,
       terminalOutput: (terminalId) => this.terminals.lastOutput(terminalId),
     };
     this.#activity = new Activity(scope, this.#translation);
@@ -92,6 +99,8 @@ export class AcpSession implements ConnectionUser, BoundSession {
 
   /** Takes an update that describes the session, and returns false for a turn's output. */
   observeMetadata(update: acp.SessionUpdate): boolean {
+    // The turn sees this update too, since some agents report a failure in it.
+    if (update.sessionUpdate === 'session_info_update' && update.title !== undefined) this.#retitle(update.title);
     if (update.sessionUpdate === 'available_commands_update') this.#commands.observe(update.availableCommands);
     else if (update.sessionUpdate === 'config_option_update') this.configuration.observeOptions(update.configOptions);
     else if (update.sessionUpdate === 'current_mode_update') this.configuration.observeMode(update.currentModeId);
@@ -99,10 +108,24 @@ export class AcpSession implements ConnectionUser, BoundSession {
     return true;
   }
 
+  #retitle(given: string | null): void {
+    const { identity, settings } = this.#scope;
+    const title = shortTitle(given) ?? null;
+    if (title === this.#title) return;
+    this.#title = title;
+    const { event } = createEventOutput({ sessionId: identity.sessionId }, 'session.title_changed', { title });
+    settings.onTitleChange?.(event as AgentEvent<'session.title_changed'>);
+  }
+
+  /** Returns nothing if the host wants no history. */
+  startReplay(): Replay | undefined {
+    const { onReplay } = this.#scope.settings;
+    return onReplay && new Replay(this.#scope, this.#translation, onReplay);
+  }
+
   warn(code: Code<'warning'>, message: string): void {
-    // Most oddities of an opening would otherwise go to an activity stream that nobody watches.
-    if (code !== 'oddity_tolerated' || this.#active) this.#output.translator.warnOnce(code, message);
-    else if (this.#oddities.size < MAX_WAITING_ODDITIES) this.#oddities.add(message);
+    if (this.#active || !FOR_NEXT_TURN.includes(code)) this.#output.translator.warnOnce(code, message);
+    else if (this.#waitingWarnings.size < MAX_WAITING_WARNINGS) this.#waitingWarnings.set(message, code);
   }
 
   sessionFor(nativeId: string): BoundSession | undefined {
@@ -203,6 +226,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
       turnId: input.turnId,
       outputs: { [Symbol.asyncIterator]: () => ({ next, return: async () => turn?.leave() ?? DONE }) },
       resolveRequest: async (answer) => turn?.resolveRequest(answer) ?? requestUnavailableReceipt(),
+      ...(this.#scope.connection.negotiated.steering && { steer: async (text) => turn?.steer(text) ?? false }),
     };
   }
 
@@ -215,8 +239,8 @@ export class AcpSession implements ConnectionUser, BoundSession {
         this.#active = turn;
       },
       onStarted: () => {
-        for (const oddity of this.#oddities) this.warn('oddity_tolerated', oddity);
-        this.#oddities.clear();
+        for (const [message, code] of this.#waitingWarnings) this.warn(code, message);
+        this.#waitingWarnings.clear();
       },
       onOver: () => {
         this.#active = undefined;

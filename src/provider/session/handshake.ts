@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionNotification } from '@agentclientprotocol/sdk';
+import { ignore } from '../../support/cleanup.js';
 import { untilAborted } from '../../support/deadline.js';
+import { isRecord } from '../../support/options.js';
 import { formatBytes } from '../../support/text.js';
 import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import type { ConnectionUser } from '../connection/routes.js';
@@ -12,6 +14,8 @@ import type { SessionScope } from './scope.js';
 /** Some agents answer `session/load` first and replay afterwards. */
 const LATE_HISTORY_QUIET_MS = 250;
 const NOT_HISTORY = new Set(['usage_update', 'session_info_update', 'notice']);
+
+type ReopeningMethod = 'session/resume' | 'session/load';
 
 export interface Handshake {
   readonly scope: Omit<SessionScope, 'nativeId' | 'lifetime'>;
@@ -55,33 +59,49 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
   return { session, nativeId: opened.sessionId };
 }
 
-/** Sends `session/resume`, or else `session/load`. */
+/** Sends `session/resume` or `session/load`. Only the second replays the history, so it comes first if that is wanted. */
 export async function resumeNativeSession(handshake: Handshake, nativeId: string): Promise<AcpSession> {
   const { connection, settings } = handshake.scope;
   const { resumeSession, loadSession } = connection.negotiated;
-  if (!resumeSession) return reopen(handshake, nativeId, 'session/load');
+  const methods: ReopeningMethod[] = [];
+  if (resumeSession) methods.push('session/resume');
+  if (loadSession) methods.push('session/load');
+  const [first = 'session/load', second] = settings.onReplay ? methods.reverse() : methods;
   try {
-    return await reopen(handshake, nativeId, 'session/resume');
+    return await reopen(handshake, nativeId, first);
   } catch (error) {
     // Some agents resume only what the same process still has in memory.
     const isRefusal = error instanceof AcpRpcError && error.code !== RPC_CODES.authenticationRequired;
-    if (!settings.tolerant || !loadSession || !isRefusal) throw error;
-    const session = await reopen(handshake, nativeId, 'session/load');
-    connection.tolerate('refused session/resume for a conversation that session/load then found');
+    if (!settings.tolerant || !second || !isRefusal) throw error;
+    const session = await reopen(handshake, nativeId, second);
+    connection.tolerate(`refused ${first} for a conversation that ${second} then found`);
     return session;
   }
 }
 
-/** History is counted and discarded; settings and commands are kept. */
-async function reopen(
+/** Has the agent copy a conversation, and then opens the copy as any stored one. That gives its history too. */
+export async function forkNativeSession(
   handshake: Handshake,
-  nativeId: string,
-  method: 'session/resume' | 'session/load',
-): Promise<AcpSession> {
+  originalId: string,
+): Promise<{ session: AcpSession; nativeId: string }> {
+  const { scope, signal } = handshake;
+  const { connection } = scope;
+  connection.attach(beforeOpen(ignore));
+  const params = { sessionId: originalId, ...openingParams(handshake) };
+  const result = await connection.control('session/fork', params, { scope: scope.interactionScope, signal });
+  const nativeId = isRecord(result) ? result.sessionId : undefined;
+  if (typeof nativeId !== 'string' || nativeId === originalId)
+    throw new AcpProviderSessionError('acp_session_open_failed', 'The agent gave the fork no ID of its own.');
+  return { session: await resumeNativeSession(handshake, nativeId), nativeId };
+}
+
+/** History is counted, and discarded unless the host wants it. Settings and commands are kept. */
+async function reopen(handshake: Handshake, nativeId: string, method: ReopeningMethod): Promise<AcpSession> {
   const { scope, signal, adopt } = handshake;
   const { connection, settings } = scope;
   const { maxHistoryMessages, maxHistoryBytes } = settings.limits;
-  const session = new AcpSession({ ...scope, nativeId });
+  const session = new AcpSession({ ...scope, nativeId }, { continues: true });
+  const replay = session.startReplay();
   const history = { messages: 0, bytes: 0, replayed: false };
   let mayFollow = false;
 
@@ -89,6 +109,7 @@ async function reopen(
     beforeOpen(({ sessionId, update }, bytes) => {
       if (sessionId === nativeId && !session.observeMetadata(update)) {
         history.replayed ||= !NOT_HISTORY.has(update.sessionUpdate);
+        replay?.receive(update, bytes);
       }
       history.bytes += bytes;
       if (++history.messages <= maxHistoryMessages && history.bytes <= maxHistoryBytes) return;
@@ -114,6 +135,9 @@ async function reopen(
     await waitForQuiet(handshake, LATE_HISTORY_QUIET_MS);
     connection.attach(session);
   }
+  replay?.finish();
+  if (replay && !history.replayed)
+    session.warn('history_unavailable', 'The agent replayed nothing, so the transcript starts here.');
   await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
   await checkOpening(handshake, opened);
   return session;

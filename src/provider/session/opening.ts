@@ -10,7 +10,7 @@ import type { ConnectionPool } from '../connection/pool.js';
 import { AcpProviderSessionError, classifyRpcError } from '../errors.js';
 import { Leases } from '../facilities/leases.js';
 import type { AcpSession } from './acp-session.js';
-import { createNativeSession, type Handshake, resumeNativeSession } from './handshake.js';
+import { createNativeSession, forkNativeSession, type Handshake, resumeNativeSession } from './handshake.js';
 import { assertNegotiated, type McpServers, mergeServers } from './mcp-servers.js';
 import { signInAfterRefusal } from './sign-in-after-refusal.js';
 
@@ -111,7 +111,9 @@ export class Opening {
             binding: input.binding,
           };
         }
-        const { session, nativeId } = await createNativeSession(handshake);
+        const { session, nativeId } = await (input.forkOf
+          ? forkNativeSession(handshake, input.forkOf.conversationId)
+          : createNativeSession(handshake));
         const binding = safeParseAgentSessionBinding({ conversationId: nativeId });
         if (binding.success) return { session, binding: binding.data };
         throw new AcpProviderSessionError(
@@ -130,13 +132,13 @@ export class Opening {
     const details = { error, ...connection.client.diagnostics() };
     if (error.category === 'authentication')
       return new AcpProviderSessionError('acp_authentication_required', error.message, details);
-    const cause = response.code === RPC_CODES.resourceNotFound ? 'It has no such conversation.' : error.message;
+    const namesConversation = this.#input.operation === 'resume' || this.#input.forkOf;
+    const cause =
+      namesConversation && response.code === RPC_CODES.resourceNotFound
+        ? 'It has no such conversation.'
+        : error.message;
     return operation === 'create'
-      ? new AcpProviderSessionError(
-          'acp_session_open_failed',
-          `The agent did not open a session. ${error.message}`,
-          details,
-        )
+      ? new AcpProviderSessionError('acp_session_open_failed', `The agent did not open a session. ${cause}`, details)
       : new AcpProviderSessionError(
           'acp_session_resume_failed',
           `The agent did not resume the conversation, and no new one was made. ${cause}`,

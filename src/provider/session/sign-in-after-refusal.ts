@@ -1,7 +1,7 @@
 import { quote } from '../../support/text.js';
 import { AcpRpcError } from '../../transport/errors.js';
 import { AcpProviderSessionError } from '../errors.js';
-import type { Handshake } from './handshake.js';
+import type { SessionScope } from './scope.js';
 
 /**
  * Signs in with `signInMethod` if that is what the opening lacked, and throws otherwise. It waits for the refusal
@@ -9,7 +9,7 @@ import type { Handshake } from './handshake.js';
  */
 export async function signInAfterRefusal(
   refusal: unknown,
-  { connection, settings, interactionScope }: Handshake['scope'],
+  { connection, settings, interactionScope }: Pick<SessionScope, 'connection' | 'settings'> & Partial<SessionScope>,
   signal: AbortSignal | undefined,
 ): Promise<void> {
   const { signInMethod: methodId, limits } = settings;

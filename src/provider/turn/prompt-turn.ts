@@ -19,6 +19,7 @@ import { completionOf, describeSilence, type StopCause } from './completion.js';
 import { DONE, EventQueue, type Pull } from './event-queue.js';
 import { TurnMemoryLimit } from './memory-limit.js';
 import { toPrompt } from './prompt.js';
+import { Steering } from './steering.js';
 import type { TranslationContext } from './tool-call.js';
 import { UpdateTranslator } from './translator.js';
 
@@ -52,6 +53,7 @@ export class PromptTurn {
   #state: State = { kind: 'sending' };
   #reportedFailure: AgentError | undefined;
   #failureInText: AgentError | undefined;
+  #steering: Steering | undefined;
 
   constructor(input: AgentProviderTurnInput, owner: TurnOwner) {
     const { connection, identity, settings } = owner.scope;
@@ -106,6 +108,15 @@ export class PromptTurn {
 
   resolveRequest(answer: AgentProviderResolveRequestInput): AgentRequestReceipt {
     return this.#requests.resolve(answer);
+  }
+
+  async steer(text: string): Promise<boolean> {
+    if (this.#state.kind !== 'running') return false;
+    this.#steering ??= new Steering(this.#owner.scope, (taken) => {
+      this.translator.addUserMessage(taken);
+      this.charge(taken.length);
+    });
+    return this.#steering.send(text);
   }
 
   admits(bytes: number): boolean {
@@ -229,8 +240,8 @@ export class PromptTurn {
       !this.translator.hasOutput && describeSilence(completion, stopCause, this.#owner.translation.tolerant);
     if (silence) this.translator.warn(...silence);
     const { confinement } = this.#owner.scope.connection;
-    if (!confinement) this.#complete(completion);
-    else void confinement.check().then(() => this.#complete(completion));
+    if (!confinement && !this.#steering) this.#complete(completion);
+    else void Promise.all([confinement?.check(), this.#steering?.settle()]).then(() => this.#complete(completion));
   }
 
   #complete(completion: AgentTurnCompletion): void {

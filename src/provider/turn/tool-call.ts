@@ -38,7 +38,13 @@ export class ToolCall {
   readonly history: ToolHistory;
   item: AgentToolItem;
 
-  constructor(first: ToolCallUpdate, bytes: number, sink: EventSink, context: TranslationContext) {
+  constructor(
+    first: ToolCallUpdate,
+    bytes: number,
+    sink: EventSink,
+    context: TranslationContext,
+    parentItemId?: string,
+  ) {
     this.#sink = sink;
     this.#context = context;
     this.history = new ToolHistory(context.dialect);
@@ -58,6 +64,7 @@ export class ToolCall {
       title: first.title ?? undefined,
       details,
     };
+    if (parentItemId) this.item.parentItemId = parentItemId;
     sink.emit('item.started', this.item);
     if (first.content) this.#reportFileChanges();
     this.#follow(first, false);
@@ -76,13 +83,7 @@ export class ToolCall {
       this.history.note(before, update, this.bytes - this.history.bytes);
     const details = this.#merge(before.details, update, bytes);
     const status = update.status === 'in_progress' ? update.status : before.status;
-    this.item = {
-      itemId: before.itemId,
-      itemKind: before.itemKind,
-      status,
-      title: update.title ?? before.title,
-      details,
-    };
+    this.item = { ...before, status, title: update.title ?? before.title, details };
     if (update.content) this.#reportFileChanges();
     this.#follow(
       update,
@@ -100,8 +101,7 @@ export class ToolCall {
   /** The status `unknown` is not final, so it is sent as `item.updated`. */
   finish(status: AgentItemStatus): void {
     const type = isFinalStatus(status) ? 'item.completed' : 'item.updated';
-    const { itemId, itemKind, title, details } = this.item;
-    this.item = { itemId, itemKind, status, title, details };
+    this.item = { ...this.item, status };
     if (this.#fileChange) {
       // A later diff replaces an earlier one and a delta cannot be taken back, so the text waits until now.
       for (const diff of this.#fileChange.diffs)
@@ -172,12 +172,13 @@ export class ToolCall {
     type: 'item.started' | 'item.updated' | 'item.completed',
     { itemId, diffs }: { itemId: string; diffs: readonly Diff[] },
   ): void {
-    const { status, title } = this.item;
+    const { status, title, parentItemId } = this.item;
     this.#sink.emit(type, {
       itemId,
       itemKind: 'file_change',
       status,
       title,
+      ...(parentItemId && { parentItemId }),
       details: describeChanges(diffs, this.#context.workingDirectory),
     });
   }

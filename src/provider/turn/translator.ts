@@ -13,6 +13,14 @@ interface Voice {
   readonly streamKind: AgentStreamKind;
 }
 
+interface OpenMessage {
+  readonly item: MessageItem;
+  readonly voice: Voice;
+  readonly messageId: string | undefined;
+}
+
+type MessageItem = { itemId: string; itemKind: Voice['itemKind']; parentItemId?: string };
+
 const ASSISTANT: Voice = { itemKind: 'assistant_message', streamKind: 'assistant_text' };
 const REASONING: Voice = { itemKind: 'reasoning', streamKind: 'reasoning_text' };
 const USER: Voice = { itemKind: 'user_message', streamKind: 'unknown' };
@@ -28,7 +36,7 @@ export class UpdateTranslator {
   /** From the agent's ID to the item's. */
   readonly #finishedTools = new Map<string, string>();
   readonly #warnings = new Set<string>();
-  #message: { readonly itemId: string; readonly voice: Voice; readonly messageId: string | undefined } | undefined;
+  #message: OpenMessage | undefined;
   #repeats: RepeatedTools | undefined;
   retainedBytes = 0;
   /** Whether the agent has said, done or planned anything. */
@@ -88,6 +96,13 @@ export class UpdateTranslator {
     return this.#openTools.get(toolCallId);
   }
 
+  /** Shows a message of the host's own, which the agent does not echo. */
+  addUserMessage(text: string): void {
+    this.#endMessage('completed');
+    this.#say(USER, { content: { type: 'text', text } });
+    this.#endMessage('completed');
+  }
+
   refreshTerminal(terminalId: string): void {
     for (const tool of this.#openTools.values()) {
       this.retainedBytes -= tool.bytes;
@@ -122,11 +137,11 @@ export class UpdateTranslator {
 
   #say(voice: Voice, chunk: ContentChunk): void {
     const { content } = chunk;
+    const parentItemId = this.#parentOf(chunk);
     if (content.type !== 'text') {
       this.#endMessage('completed');
-      const item = { itemId: this.#startItem(voice), itemKind: voice.itemKind };
       this.#sink.emit('item.completed', {
-        ...item,
+        ...this.#startItem(voice, parentItemId),
         status: 'completed',
         details: { content: [fromContentBlock(content)] },
       });
@@ -134,24 +149,32 @@ export class UpdateTranslator {
     }
     if (content.text === '') return;
     const messageId = chunk.messageId ?? undefined;
-    if (this.#message?.voice !== voice || this.#message.messageId !== messageId) {
+    let message = this.#message;
+    if (message?.voice !== voice || message.messageId !== messageId || message.item.parentItemId !== parentItemId) {
       this.#endMessage('completed');
-      this.#message = { itemId: this.#startItem(voice), voice, messageId };
+      message = { item: this.#startItem(voice, parentItemId), voice, messageId };
+      this.#message = message;
     }
-    this.#sink.delta(this.#message.itemId, voice.streamKind, content.text);
+    this.#sink.delta(message.item.itemId, voice.streamKind, content.text);
   }
 
-  #startItem(voice: Voice): string {
-    const itemId = this.#context.nextId('item');
-    if (voice !== USER) this.hasOutput = true;
-    this.#sink.emit('item.started', { itemId, itemKind: voice.itemKind, status: 'in_progress' });
-    return itemId;
+  #startItem({ itemKind }: Voice, parentItemId: string | undefined): MessageItem {
+    const item = { itemId: this.#context.nextId('item'), itemKind, ...(parentItemId && { parentItemId }) };
+    if (itemKind !== 'user_message') this.hasOutput = true;
+    this.#sink.emit('item.started', { ...item, status: 'in_progress' });
+    return item;
   }
 
   #endMessage(status: AgentItemStatus): void {
     if (!this.#message) return;
-    this.#sink.emit('item.completed', { itemId: this.#message.itemId, itemKind: this.#message.voice.itemKind, status });
+    this.#sink.emit('item.completed', { ...this.#message.item, status });
     this.#message = undefined;
+  }
+
+  #parentOf({ _meta }: Pick<ContentChunk, '_meta'>): string | undefined {
+    const toolCallId = _meta && this.#context.dialect.parentToolCallId?.(_meta);
+    if (!toolCallId) return undefined;
+    return this.#openTools.get(toolCallId)?.item.itemId ?? this.#finishedTools.get(toolCallId);
   }
 
   /** A finished item cannot change, so an update to its tool makes a new item. Late command output joins the old one. */
@@ -178,7 +201,7 @@ export class UpdateTranslator {
       this.#endMessage('completed');
       this.hasOutput = true;
       if (this.#finishedTools.delete(toolCallId)) this.retainedBytes -= finishedBytes;
-      tool = new ToolCall(update, bytes, this.#sink, this.#context);
+      tool = new ToolCall(update, bytes, this.#sink, this.#context, this.#parentOf(update));
       this.#openTools.set(toolCallId, tool);
     }
     if (isFinalStatus(tool.item.status)) {

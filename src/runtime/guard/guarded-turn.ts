@@ -21,6 +21,7 @@ import { EventOrder } from './event-order.js';
 import { checkReceipt, checkResolution } from './resolution.js';
 import { violation } from './rules.js';
 import type { SessionStatus } from './session-status.js';
+import { checkTurnInput } from './turn-input.js';
 
 type Pull = IteratorResult<AgentEventOutput, undefined>;
 
@@ -72,6 +73,7 @@ export class GuardedTurn {
       turnId: input.turnId,
       outputs: { [Symbol.asyncIterator]: () => this.#claim() },
       resolveRequest: (answer) => this.#resolveRequest(answer),
+      ...(this.#source.steer && { steer: (text) => this.#steer(text) }),
     };
   }
 
@@ -178,6 +180,14 @@ export class GuardedTurn {
     if (this.#state.kind === 'reserved') this.#finish();
     this.#state = { kind: 'ended' };
     return DONE;
+  }
+
+  async #steer(text: string): Promise<boolean> {
+    checkTurnInput(
+      { turnId: this.turnId, interactionMode: 'default', parts: [{ type: 'text', text }] },
+      this.#status.rules,
+    );
+    return this.#state.kind === 'running' && this.#status.usable && (await this.#source.steer?.(text)) === true;
   }
 
   async #resolveRequest(input: AgentProviderResolveRequestInput): Promise<AgentRequestReceipt> {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type AgentCapabilities, parseAgentCapabilities, UNSUPPORTED } from '../../protocol/capabilities.js';
-import type { AgentInstanceId, AgentProviderKey } from '../../protocol/ids.js';
+import { type AgentInstanceId, type AgentProviderKey, parseAgentSessionBinding } from '../../protocol/ids.js';
 import { parser } from '../../protocol/parse.js';
 import { retryableCleanup } from '../../support/cleanup.js';
 import { messageOf } from '../../support/errors.js';
@@ -10,7 +10,7 @@ import { AgentProviderContractError, cleanUpAfter } from '../errors.js';
 import { PendingCleanups } from '../pending-cleanups.js';
 import { guardAuthentication } from './authentication.js';
 import { Openings } from './openings.js';
-import type { Rules } from './rules.js';
+import { type Rules, violation } from './rules.js';
 
 export interface InstanceSource extends AgentProviderInstanceSource {
   /** This package's provider lists its own cleanups here, so that one check covers its and the runtime's. */
@@ -102,7 +102,12 @@ function wrap(source: InstanceSource, rules: Rules): AgentProviderInstance {
     accountQuota: UNSUPPORTED,
     environment: UNSUPPORTED,
     adapter: {
-      createSession: (input) => openings.create(input, (checked) => adapter.createSession(checked)),
+      async createSession(input) {
+        const forkOf = input?.forkOf && parseAgentSessionBinding(input.forkOf);
+        if (forkOf && !adapter.account?.forks)
+          throw violation(rules, 'input_capability_mismatch', 'This provider cannot fork a conversation.');
+        return openings.create(input, (checked) => adapter.createSession({ ...checked, ...(forkOf && { forkOf }) }));
+      },
       resumption:
         resumption.kind === 'supported'
           ? {
@@ -113,6 +118,7 @@ function wrap(source: InstanceSource, rules: Rules): AgentProviderInstance {
       authentication: guardAuthentication(authentication, rules, openings),
       hostBinding,
       branching: UNSUPPORTED,
+      ...(adapter.account && { account: adapter.account }),
     },
     async checkReadiness(options) {
       options?.signal?.throwIfAborted();

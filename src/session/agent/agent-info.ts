@@ -1,7 +1,9 @@
+import { AcpHostError } from '../../conversation/errors.js';
 import type { AgentCapabilities } from '../../protocol/capabilities.js';
 import type { AcpAuthenticationMethod } from '../../provider/connection/negotiation.js';
 import type { AcpReadinessData } from '../../provider/instance.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
+import { quote } from '../../support/text.js';
 import type { FoundAgent } from './find-agent.js';
 
 /** What is known of a started agent. Most of it is the agent's own word. */
@@ -13,6 +15,16 @@ export interface AgentInfo {
   readonly reportedName: string | undefined;
   readonly version: string | undefined;
   readonly capabilities: AgentCapabilities;
+  /** What the agent offers beyond turns. */
+  readonly features: {
+    readonly list: boolean;
+    readonly delete: boolean;
+    readonly fork: boolean;
+    /** A resumed session's `transcript` has the earlier conversation. */
+    readonly replay: boolean;
+    readonly steer: boolean;
+    readonly signOut: boolean;
+  };
   readonly mcpTransports: readonly ('stdio' | 'http' | 'sse')[];
   /** Agents list these whether or not they are signed in. Most list terminal methods only for `inspectAgent`. */
   readonly signInMethods: readonly AcpAuthenticationMethod[];
@@ -23,15 +35,29 @@ export async function readAgentInfo(
   instance: AgentProviderInstance,
 ): Promise<AgentInfo> {
   const { version, diagnostics } = await instance.checkReadiness();
-  const { agentName, mcpTransports, authenticationMethods } = diagnostics.data as AcpReadinessData;
+  const { agentName, mcpTransports, authenticationMethods, replays, steers } = diagnostics.data as AcpReadinessData;
   const { capabilities } = instance;
+  const { account = {} } = instance.adapter;
   return {
     name,
     executable: placement.executable,
     reportedName: agentName,
     version,
     capabilities,
+    features: {
+      list: account.listConversations !== undefined,
+      delete: account.deleteConversation !== undefined,
+      fork: account.forks ?? false,
+      replay: replays,
+      steer: steers,
+      signOut: account.signOut !== undefined,
+    },
     mcpTransports,
     signInMethods: authenticationMethods,
   };
+}
+
+/** `action` completes "It cannot …". */
+export function featureUnsupported(agentName: string, action: string, remedy: string): Error {
+  return new AcpHostError('feature_unsupported', `${quote(agentName)} cannot ${action}. ${remedy}`);
 }

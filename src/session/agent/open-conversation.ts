@@ -4,8 +4,8 @@ import type { AskingRules } from '../../agents/known-agent.js';
 import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
-import type { TurnObserver } from '../../conversation/running-turn.js';
 import { type SettingChoices, Settings } from '../../conversation/settings.js';
+import type { TurnObserver } from '../../conversation/turn-contracts.js';
 import type { Warnings } from '../../conversation/warnings.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
 import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
@@ -16,15 +16,15 @@ import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
 import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
-import type { SessionBinding } from '../binding.js';
+import { bindingFor, type SessionBinding } from '../binding.js';
 import type { OpenSessionOptions } from '../options.js';
-import type { Launch } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
-import { type AgentInfo, readAgentInfo } from './agent-info.js';
+import type { Subscribers } from '../watching/subscribers.js';
+import { type AgentInfo, featureUnsupported, readAgentInfo } from './agent-info.js';
 import { askingDialect, assertVersionAsks, planLaunch } from './asking.js';
 import type { FoundAgent } from './find-agent.js';
-import { startAgent } from './start-agent.js';
+import { startAgent, unattendedSignIn } from './start-agent.js';
 import { workspaceOf } from './workspace.js';
 
 export interface ConversationOpening {
@@ -33,12 +33,14 @@ export interface ConversationOpening {
   readonly options: OpenSessionOptions;
   readonly warnings: Warnings;
   readonly hostBinding?: AgentHostBinding;
+  readonly subscribers?: Subscribers;
 }
 
 /** A running agent with one open conversation, whose settings are confirmed. */
 export interface OpenConversation {
   readonly conversation: Conversation;
   readonly source: AgentProviderSession;
+  readonly sessionId: AgentSessionId;
   readonly binding: SessionBinding;
   readonly agent: AgentInfo;
   readonly settings: Settings;
@@ -83,18 +85,19 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
       );
     }
 
-    const { conversationId } = source.binding;
     return {
       conversation: new Conversation({
         source,
         sessionId,
         warnings,
         observers: policyObservers(opening),
+        audience: opening.subscribers,
         checkBeforePrompt,
         checkAfterTurn,
       }),
       source,
-      binding: { version: 1, agent: agent.name, cwd: agent.placement.cwd, conversationId },
+      sessionId,
+      binding: bindingFor(agent, source.binding.conversationId),
       agent: info,
       settings,
       close,
@@ -128,7 +131,8 @@ function unreviewedSettings({ agent, options }: ConversationOpening): SettingCho
 }
 
 function start(opening: ConversationOpening, onToolsReached: () => void): Promise<AgentProviderInstance> {
-  const { agent, rules, options, warnings, hostBinding } = opening;
+  const { agent, rules, options, warnings, hostBinding, subscribers } = opening;
+  const transcript = subscribers?.transcript;
   const launch = planLaunch(agent, rules, options.permissions ?? 'deny');
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
   return startAgent(agent, launch, options, {
@@ -136,21 +140,18 @@ function start(opening: ConversationOpening, onToolsReached: () => void): Promis
     signInMethod: options.signInMethod ?? unattendedSignIn(agent, launch),
     host: facilitiesFor(agent, options.host),
     mcpServers: options.mcpServers,
+    onReplay: transcript && ((event) => transcript.add(event)),
+    onTitleChange: subscribers?.show,
     sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
     // Each turn has a deadline of its own, which may be longer than the default.
     limits: { promptTimeoutMs: Number.POSITIVE_INFINITY },
   });
 }
 
-function unattendedSignIn({ definition }: FoundAgent, { env }: Launch): string | undefined {
-  const { methodId, variables } = definition?.unattendedSignIn ?? {};
-  return !variables || variables.some((name) => env[name]?.trim()) ? methodId : undefined;
-}
-
 function createOrResume(
   { adapter, capabilities }: AgentProviderInstance,
   sessionId: AgentSessionId,
-  { agent: { name, placement }, options: { resume, signal }, hostBinding }: ConversationOpening,
+  { agent: { name, placement }, options: { resume, fork, signal }, hostBinding }: ConversationOpening,
 ): Promise<AgentProviderSession> {
   if (hostBinding && adapter.hostBinding.kind === 'unsupported') {
     throw new AgentProviderContractError(
@@ -167,7 +168,9 @@ function createOrResume(
     hostBinding,
     signal,
   };
-  if (!resume) return adapter.createSession({ ...opening, onBindingCreated: ignore });
+  if (fork && !adapter.account?.forks) throw featureUnsupported(name, 'fork a conversation', 'Resume it instead.');
+  const forkOf = fork && { conversationId: fork.conversationId };
+  if (!resume) return adapter.createSession({ ...opening, forkOf, onBindingCreated: ignore });
   if (adapter.resumption.kind === 'unsupported') {
     throw new AcpHostError('resume_unsupported', `${quote(name)} cannot resume a conversation. Start a new one.`);
   }

@@ -61,3 +61,9 @@ function patientLimits(limits: AgentOptions['limits']): AgentOptions['limits'] {
     ...(limits?.maxQueuedMessages === undefined && { maxPendingRequests: 100 }),
   };
 }
+
+/** The agent's sign-in method that needs no person, if it can work with these variables. */
+export function unattendedSignIn({ definition }: FoundAgent, { env }: Launch): string | undefined {
+  const { methodId, variables } = definition?.unattendedSignIn ?? {};
+  return !variables || variables.some((name) => env[name]?.trim()) ? methodId : undefined;
+}

@@ -1,0 +1,54 @@
+import type { AgentEvent, AgentTurnCompletion, EventScope } from '../protocol/events.js';
+import type { AgentSessionId, AgentTurnId } from '../protocol/ids.js';
+import type { AgentInputPart } from '../protocol/input.js';
+import type { AgentProviderSession } from '../runtime/session-contracts.js';
+import type { RequestHandler } from './request-relay.js';
+import type { Warnings } from './warnings.js';
+
+/** What all the turns of one conversation share. */
+export interface ConversationParts {
+  readonly source: Pick<AgentProviderSession, 'startTurn'> & Partial<Pick<AgentProviderSession, 'interruption'>>;
+  readonly sessionId: AgentSessionId;
+  readonly warnings: Warnings;
+  /** They see every turn, before the turn's own observers do. */
+  readonly observers?: readonly TurnObserver[];
+  readonly audience?: Audience;
+  /** Runs before every prompt. If it throws, the prompt is not sent. */
+  checkBeforePrompt?(): Promise<void>;
+  /** Runs when the agent has ended a turn. A warning that it adds still joins that turn. */
+  checkAfterTurn?(completion: AgentTurnCompletion): void;
+}
+
+/** Those who follow a whole conversation. Unlike an observer, they may start the next turn when they see an ending. */
+export interface Audience {
+  /** Whether a turn has to run to its end even if nobody reads it. */
+  readonly isListening: boolean;
+  show(event: AgentEvent): void;
+  /** The turn has no events for them, or no more. Without an error, it was canceled while it waited. */
+  showLoss(scope: EventScope, error?: unknown): void;
+}
+
+/** Sees each event of a turn just before the turn's reader does. */
+export interface TurnObserver {
+  observe(event: AgentEvent, turn: TurnControl): void;
+}
+
+export interface TurnControl {
+  /** Cancels the turn, and does not wait. */
+  requestStop(): void;
+}
+
+export interface TurnInput<Result> {
+  readonly turnId: AgentTurnId;
+  /** If the promise rejects, so does the turn, and nothing is sent. */
+  readonly parts: readonly AgentInputPart[] | Promise<readonly AgentInputPart[]>;
+  /** It counts from when the turn leaves the queue. */
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal | undefined;
+  readonly requests: RequestHandler;
+  readonly observers: readonly TurnObserver[];
+  /** Called just before the prompt is sent. */
+  onDispatch?(): void;
+  /** Makes the result, once the observers have seen the ending. */
+  toResult(completion: AgentTurnCompletion): Result;
+}
