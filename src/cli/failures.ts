@@ -30,6 +30,7 @@ const USAGE_CODES = [
   'input_capability_mismatch',
   'acp_mcp_transport_unsupported',
   'host_binding_unsupported',
+  'feature_unsupported',
 ];
 const NOT_FOUND_CODES = ['agent_unknown', 'agent_not_found', 'acp_provider_executable_not_found'];
 

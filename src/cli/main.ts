@@ -11,6 +11,7 @@ const COMMANDS = new Map<string | undefined, () => Promise<(program: Command) =>
   ['login', async () => (await import('./commands/login.js')).addLoginCommand],
   ['doctor', async () => (await import('./commands/doctor.js')).addDoctorCommand],
   ['sessions', async () => (await import('./commands/sessions.js')).addSessionsCommand],
+  ['history', async () => (await import('./commands/history.js')).addHistoryCommand],
   ['agents', async () => (await import('./commands/agents.js')).addAgentsCommand],
 ]);
 

@@ -16,19 +16,20 @@ import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
 import { canonicalFolder, claimNamedSession, type NamedSession } from './named-sessions.js';
 import { addSandboxFlags } from './sandbox-flags.js';
+import { addResumeFlags, assertResumeFlags, chooseConversation, type ResumeFlags } from './stored-conversations.js';
 import { askApproval } from './view/approval-dialog.js';
 import { showDelegates } from './view/delegates-view.js';
 import { canAsk } from './view/dialog.js';
 import { askForm } from './view/form-dialog.js';
 import { screen } from './view/screen.js';
-import { warning } from './view/style.js';
+import { safeLine, warning } from './view/style.js';
 import type { Format } from './view/turn-view.js';
 import { askToOpenUrl } from './view/url-dialog.js';
 
 const MAX_START_MS = 30 * 60_000;
 
 /** The flags that `run` and `chat` share. */
-export interface SessionFlags extends AgentFlags {
+export interface SessionFlags extends AgentFlags, ResumeFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   readonly config?: Readonly<Record<string, string>>;
@@ -47,7 +48,7 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  return addSandboxFlags(addAgentFlags(command))
+  return addResumeFlags(addSandboxFlags(addAgentFlags(command)))
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
@@ -87,6 +88,7 @@ export async function withSession(
   format: Format,
   use: (session: Session, beforePrompt: () => Promise<void>) => Promise<void>,
 ): Promise<void> {
+  assertResumeFlags(flags);
   const permissions = permissionsOf(flags);
   const cwd = await canonicalFolder(flags.cwd);
   const ask: PermissionPolicy = (request, context) => askApproval(request, context, cwd);
@@ -104,8 +106,16 @@ export async function withSession(
   await withAgentAndDelegates(flags, [...new Set(flags.delegate)], async (agent) => {
     const mcpServers = flags.mcpConfig && (await readMcpServers(flags.mcpConfig, agent));
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
+    const { delegates: _delegates, ...start } = agent;
+    const { signInMethod, limits, onDiagnostic } = choices;
+    // A recording holds one connection, so it begins after the listing that `--continue` needs.
+    const earlier = await chooseConversation(flags, { ...start, signInMethod, limits, onDiagnostic });
     await using _recording = await log.record(flags.record);
-    await using session = await open({ ...agent, ...choices, mcpServers }, named);
+    await using session = await open({ ...agent, ...choices, ...earlier, mcpServers }, named);
+    if ((flags.continue || flags.fork) && format === 'text')
+      screen.note(
+        `Going on with the ${flags.fork ? 'copy' : 'conversation'} ${safeLine(session.binding.conversationId)}.`,
+      );
     await named?.save(session.binding, { prompted: false });
     if (named && !session.agent.capabilities.sessions.resume) {
       screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
@@ -139,12 +149,11 @@ function withAgentAndDelegates(
 }
 
 async function open(options: OpenSessionOptions, named: NamedSession | undefined): Promise<Session> {
-  screen.status(named?.binding ? 'Resuming the conversation' : 'Starting the agent');
+  const resume = named?.binding ?? options.resume;
+  screen.status(resume ? 'Resuming the conversation' : 'Starting the agent');
   try {
     // This signal covers only the opening. A stop during a turn must cancel it and wait for the agent to confirm.
-    return await withSignal({ signals: [stopSignal] }, (signal) =>
-      openSession({ ...options, resume: named?.binding, signal }),
-    );
+    return await withSignal({ signals: [stopSignal] }, (signal) => openSession({ ...options, resume, signal }));
   } catch (error) {
     const code = codeOf(error);
     if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;

@@ -11,6 +11,7 @@ import { collect, oneOf } from '../flag-values.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
 import { exitOnceStopped, interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
 import { addSessionFlags, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
+import { assertResumeFlags } from '../stored-conversations.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
@@ -81,6 +82,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   let error: unknown;
   try {
     assertAgentChosen(flags);
+    assertResumeFlags(flags);
     const { text, images } = await readPrompt(words, flags);
     await withSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;

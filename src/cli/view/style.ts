@@ -56,8 +56,8 @@ export function revealed(text: string): string {
 }
 
 /** Marks each line as the agent's, so that none can pass for one of ours. */
-export function withGutter(text: string): string {
-  const gutter = paint('dim', GUTTER);
+export function withGutter(text: string, stream?: NodeJS.WriteStream): string {
+  const gutter = paint('dim', GUTTER, stream);
   return gutter + text.replaceAll('\n', `\n${gutter}`);
 }
 

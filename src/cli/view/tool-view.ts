@@ -66,8 +66,7 @@ export class ToolView {
       status !== 'completed' && (status === 'unknown' ? 'no result reported' : status),
       details.exitCode && `exit ${details.exitCode}`,
     ].filter(Boolean);
-    const failed = status === 'failed' || Boolean(details.exitCode);
-    const mark = failed ? paint('red', '✗') : status === 'completed' ? paint('green', '✓') : paint('yellow', '-');
+    const mark = toolMark(status, details.exitCode);
     screen.note(`${mark} ${this.#title}${facts.length > 0 ? paint('dim', ` (${facts.join(', ')})`) : ''}`);
   }
 
@@ -102,6 +101,11 @@ export class ToolView {
     this.#announce();
     if (shown.length > 0) screen.note(withGutter(shown.join('\n')));
   }
+}
+
+export function toolMark(status: AgentToolItem['status'], exitCode?: number, stream?: NodeJS.WriteStream): string {
+  if (status === 'failed' || exitCode) return paint('red', '✗', stream);
+  return status === 'completed' ? paint('green', '✓', stream) : paint('yellow', '-', stream);
 }
 
 /** Counts all the lines, but makes strings of only the first `wanted`. */

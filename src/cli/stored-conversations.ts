@@ -1,0 +1,79 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { safeParseAgentSessionBinding } from '../protocol/index.js';
+// biome-ignore lint/style/noRestrictedImports: a binding that is made from an ID must name the agent as the library does.
+import { findAgent } from '../session/agent/find-agent.js';
+import { listSessions, type OpenSessionOptions, type SessionBinding, type StoredSession } from '../session/index.js';
+import { codeOf } from '../support/errors.js';
+import { quote } from '../support/text.js';
+import { CommandError, EXIT, usageError } from './failures.js';
+import { stopSignal } from './interrupts.js';
+import { screen } from './view/screen.js';
+
+/** How to start the agent whose conversations these are. */
+export type HistorySource = Parameters<typeof listSessions>[0];
+
+export interface ResumeFlags {
+  readonly resume?: string;
+  readonly continue?: boolean;
+  readonly fork?: boolean;
+}
+
+export function addResumeFlags(command: Command): Command {
+  return command
+    .addOption(
+      new Option('--resume <id>', 'go on with one of the agent\'s conversations; "history list" shows the IDs')
+        .argParser(parseConversationId)
+        .conflicts(['continue', 'session']),
+    )
+    .addOption(
+      new Option('--continue', "go on with the agent's latest conversation in this folder").conflicts('session'),
+    )
+    .addOption(new Option('--fork', 'with --resume or --continue: go on with a copy').conflicts('session'));
+}
+
+export function parseConversationId(id: string): string {
+  if (safeParseAgentSessionBinding({ conversationId: id }).success) return id;
+  throw new InvalidArgumentError('Expected an ID as "acp-host history list" shows it.');
+}
+
+export function assertResumeFlags(flags: ResumeFlags): void {
+  if (flags.fork && flags.resume === undefined && !flags.continue)
+    throw usageError('--fork needs the conversation to copy. Add --resume ID or --continue.');
+}
+
+/** The option of `openSession` that the flags stand for. */
+export async function chooseConversation(
+  flags: ResumeFlags,
+  source: HistorySource,
+): Promise<Pick<OpenSessionOptions, 'resume' | 'fork'>> {
+  if (flags.resume === undefined && !flags.continue) return {};
+  const binding = await (flags.resume === undefined ? latestBinding(source) : bindingOf(flags.resume, source));
+  return flags.fork ? { fork: binding } : { resume: binding };
+}
+
+/** It starts no agent, so it also works for one that cannot list its conversations. */
+export async function bindingOf(conversationId: string, source: HistorySource): Promise<SessionBinding> {
+  const { name, placement } = await findAgent(source);
+  return { version: 1, agent: name, cwd: placement.cwd, conversationId };
+}
+
+export async function listConversations(source: HistorySource): Promise<StoredSession[]> {
+  screen.status('Listing the conversations');
+  try {
+    return await listSessions({ ...source, signal: stopSignal });
+  } catch (error) {
+    if (codeOf(error) !== 'feature_unsupported') throw error;
+    const { name } = await findAgent(source);
+    const message = `${quote(name)} cannot list its conversations. To come back to one, start it with --session NAME.`;
+    throw new CommandError('feature_unsupported', message);
+  } finally {
+    screen.status(undefined);
+  }
+}
+
+async function latestBinding(source: HistorySource): Promise<SessionBinding> {
+  const [latest] = await listConversations(source);
+  if (latest) return latest.binding;
+  const message = 'The agent has no conversation in this folder. Leave out --continue to start one.';
+  throw new CommandError('session_not_found', message, EXIT.failed);
+}
