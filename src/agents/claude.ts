@@ -32,6 +32,7 @@ export const claude: KnownAgent = {
   variables: { names: ['MAX_THINKING_TOKENS', ...cloudVariables], prefixes: ['ANTHROPIC_', 'CLAUDE_'] },
   settingsPaths: ['.claude', '.claude.json', '.mcp.json'],
   acceptsHostFs: true,
+  keepsFirstInstructions: true,
 
   sandbox: {
     // `.claude.json` is left out, since it has the history of other projects.

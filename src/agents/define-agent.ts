@@ -3,7 +3,7 @@ import { type AcpDialect, dialectSchema } from '../provider/dialect.js';
 import { sandboxNeedsSchema } from '../sandbox/options.js';
 import { callback, parseOptions } from '../support/options.js';
 import { compareVersions } from '../support/versions.js';
-import type { AgentDefinition, AskingRules } from './known-agent.js';
+import type { AgentDefinition, AskingRules, ContextRoute } from './known-agent.js';
 
 /** Only `name` and `command` are required. */
 export interface AgentDescription extends Partial<Omit<AgentDefinition, 'variables' | 'asking'>> {
@@ -34,6 +34,8 @@ const descriptionSchema = z.lazy(() => {
   const segment = z
     .string()
     .regex(/^(?!\.\.?$)[^/\\]+$/, 'Expected the name of one file or folder, such as ".myagent"');
+  const needs = z.array(z.enum(['arguments', 'variables', 'generated files']));
+  const route = <Value>() => z.strictObject({ needs, apply: callback<ContextRoute<Value>['apply']>() }).optional();
   return z.strictObject({
     name: z.string().regex(/^[\w.@-]{1,64}$/, 'Expected 1 to 64 letters, digits, ".", "@", "_" or "-"'),
     title: z.string().min(1).optional(),
@@ -51,6 +53,10 @@ const descriptionSchema = z.lazy(() => {
       .strictObject({ methodId: z.string().min(1), variables: z.array(z.string().min(1)).min(1).optional() })
       .optional(),
     sandbox: sandboxNeedsSchema.optional(),
+    instructions: route<string>(),
+    keepsFirstInstructions: z.boolean().optional(),
+    dropsImagesBesideFiles: z.boolean().optional(),
+    additionalDirectories: route<readonly string[]>(),
     dialect: dialectSchema.default({}),
     asking: z
       .discriminatedUnion('kind', [

@@ -2,6 +2,7 @@ import { legacyModelSetting } from '../provider/legacy-models.js';
 import type { ModelService } from '../sandbox/options.js';
 import { credentialsRefused, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
+import { includeDirectories } from './include-directories.js';
 import type { KnownAgent } from './known-agent.js';
 import { isOn } from './model-variables.js';
 import { type Environment, serviceFrom, servicesAt, sharedSkills, vertexServices } from './sandbox-needs.js';
@@ -23,6 +24,9 @@ export const gemini: KnownAgent = {
   settingsPaths: ['.gemini', '.agents', '.env'],
   // It cannot create a file once the host has answered that the file is missing.
   acceptsHostFs: false,
+  // It has no route for instructions: GEMINI_SYSTEM_MD would replace its system prompt.
+  additionalDirectories: includeDirectories,
+  dropsImagesBesideFiles: true,
   mcpRemedy:
     'Gemini starts MCP servers only in a folder that it trusts. If you trust this one, run `gemini` in it and say so, ' +
     'or set GEMINI_CLI_TRUST_WORKSPACE=true.',

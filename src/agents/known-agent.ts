@@ -32,6 +32,14 @@ export interface AgentDefinition {
   readonly unattendedSignIn?: { readonly methodId: string; readonly variables?: readonly string[] };
   /** Its state, services and helper programs. Without this it gets an empty HOME, and no host but those listed. */
   readonly sandbox?: SandboxNeeds;
+  /** How to add to its system prompt, if it does not advertise ACP's field for that. It must not replace that prompt. */
+  readonly instructions?: ContextRoute<string>;
+  /** True if a resumed conversation keeps the system prompt that it began with, whatever instructions it is given. */
+  readonly keepsFirstInstructions?: boolean;
+  /** True if it drops a prompt's images when the prompt also has a file. Files then go as plain text. */
+  readonly dropsImagesBesideFiles?: boolean;
+  /** How to give it more folders, by their absolute paths, if it does not advertise ACP's field for that. */
+  readonly additionalDirectories?: ContextRoute<readonly string[]>;
   readonly dialect: AcpDialect;
   readonly asking: AskingMode | UnverifiedAskingMode;
 }
@@ -66,6 +74,26 @@ export interface AskingRules {
   readonly failingVersions?: readonly { readonly from: string; readonly through: string }[];
   /** To use as the dialect's `sessionMeta`. */
   readonly sessionMeta?: Readonly<Record<string, unknown>>;
+}
+
+/** Gets a value to the agent through its launch. */
+export interface ContextRoute<Value> {
+  /** All that `apply` uses. Where these cannot reach the agent, the route is not taken. */
+  readonly needs: readonly ('arguments' | 'variables' | 'generated files')[];
+  /** `args` takes the place of the launch's arguments, and `env` is set over its variables. */
+  apply(
+    value: Value,
+    launch: RouteLaunch,
+  ): { readonly args?: readonly string[]; readonly env?: Readonly<Record<string, string>> };
+}
+
+/** The launch so far, with the user's own arguments and variables, and the asking rules. */
+export interface RouteLaunch {
+  readonly args: readonly string[];
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly cwd: string;
+  /** Makes a private file that lasts as long as the session, and returns its path. */
+  writeFile(name: string, content: string): string;
 }
 
 /** What the host knows before it starts the agent. */

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { isRecord } from '../support/options.js';
 import type { AskingLaunch } from './known-agent.js';
-import { mergeSettings, readSettingsFile } from './settings-file.js';
+import { mergeSettings, parseJsonVariable, readSettingsFile } from './settings-file.js';
 
 const MANAGED_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/opencode' : '/etc/opencode';
 
@@ -42,4 +43,20 @@ function parseOrSkip(text = '{}'): unknown {
   } catch {
     return undefined;
   }
+}
+
+export function parseConfigContent(env: AskingLaunch['env']): unknown {
+  return parseJsonVariable(
+    env,
+    'OPENCODE_CONFIG_CONTENT',
+    'Correct it, or move it to a file that OPENCODE_CONFIG names.',
+  );
+}
+
+/** Our keys go last, because the last matching rule wins. */
+export function mergeLast(base: unknown, ours: unknown): unknown {
+  if (!isRecord(base) || !isRecord(ours)) return ours;
+  const kept = Object.entries(base).filter(([key]) => !Object.hasOwn(ours, key));
+  const added = Object.entries(ours).map(([key, value]) => [key, mergeLast(base[key], value)]);
+  return Object.fromEntries([...kept, ...added]);
 }

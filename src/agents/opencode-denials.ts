@@ -27,8 +27,7 @@ const COVERED = {
 export function keepingDenials(config: unknown, mode: string, ours: Readonly<Record<string, string>>): object {
   // OpenCode merges the older `mode` section in last. Keys that are here already keep their place, before ours.
   const older = permissionsIn(valueAt(config, 'mode', mode));
-  const own = mergeSettings(permissionsIn(valueAt(config, 'agent', mode)), older);
-  const rules = [permissionsIn(config), own].flatMap(listRules);
+  const rules = rulesIn(config, mode);
 
   const mcpRules = rules
     .filter(({ tool, pattern }) => pattern === '*' && !Object.hasOwn(COVERED, tool))
@@ -41,6 +40,28 @@ export function keepingDenials(config: unknown, mode: string, ours: Readonly<Rec
   });
   const mcp = mcpRules.some(([, action]) => action === 'deny') ? inOrder(mcpRules) : {};
   return { ...older, ...ours, ...mcp, ...Object.fromEntries(builtInRules) };
+}
+
+/** A last rule that lets OpenCode enter these folders. What the user's rules deny there stays denied. */
+export function allowingFolders(config: unknown, mode: string, folders: readonly string[]): object {
+  const rules = rulesIn(config, mode).filter(({ tool }) => matches(tool, 'external_directory'));
+  const covers = (folder: string) => (rule: Rule) => matches(rule.pattern, `${folder}/*`);
+  const allowed = folders.filter((folder) => rules.findLast(covers(folder))?.action !== 'deny');
+  const narrower = rules.filter((rule) => rule.action === 'deny' && !allowed.some((folder) => covers(folder)(rule)));
+  return {
+    'external_directory*': inOrder([
+      ...allowed.map((folder) => [`${folder}/*`, 'allow'] as const),
+      ...narrower.map(({ pattern }) => [pattern, 'deny'] as const),
+    ]),
+  };
+}
+
+function rulesIn(config: unknown, mode: string): Rule[] {
+  const own = mergeSettings(
+    permissionsIn(valueAt(config, 'agent', mode)),
+    permissionsIn(valueAt(config, 'mode', mode)),
+  );
+  return [permissionsIn(config), own].flatMap(listRules);
 }
 
 /** A section's `permission`, on top of the older `tools`, which turns tools on and off. */

@@ -1,12 +1,11 @@
 import type { AcpOpenedSession } from '../provider/dialect.js';
-import { isRecord } from '../support/options.js';
 import { listAt, textAt } from './fields.js';
 import type { AskingLaunch, KnownAgent } from './known-agent.js';
 import { modelVariables } from './model-variables.js';
-import { readOpenCodeConfig } from './opencode-config.js';
+import { mergeLast, parseConfigContent, readOpenCodeConfig } from './opencode-config.js';
+import { openCodeDirectories, openCodeInstructions } from './opencode-context.js';
 import { keepingDenials } from './opencode-denials.js';
 import { serviceFrom, servicesAt, sharedSkills, vendorServices } from './sandbox-needs.js';
-import { parseJsonVariable } from './settings-file.js';
 
 /** It travels with our rules, and OpenCode repeats it when it lists its modes. That shows that the rules arrived. */
 const BUILD_DESCRIPTION = 'The default agent. It asks acp-host before it acts.';
@@ -26,6 +25,8 @@ export const opencode: KnownAgent = {
   variables: modelVariables,
   settingsPaths: ['.opencode', 'opencode.json', 'opencode.jsonc', '.agents', '.claude'],
   acceptsHostFs: true,
+  instructions: openCodeInstructions,
+  additionalDirectories: openCodeDirectories,
   // An MCP call has only a title, `server_tool`, which another server could match.
   dialect: {},
 
@@ -74,28 +75,17 @@ function askingEnv({ env, cwd = '.', mayApproveCommands }: AskingLaunch): Record
     // A sub-agent's approvals never reach the host, so its turn would hang.
     'task*': 'deny',
   };
-  const content = parseJsonVariable(
-    env,
-    'OPENCODE_CONFIG_CONTENT',
-    'Correct it, or move it to a file that OPENCODE_CONFIG names.',
-  );
+  const content = parseConfigContent(env);
   const config = readOpenCodeConfig(env, cwd, content);
   const agent = {
     build: { description: BUILD_DESCRIPTION, permission: keepingDenials(config, 'build', rules) },
     plan: { permission: keepingDenials(config, 'plan', { ...rules, 'edit*': 'deny' }) },
   };
-  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(merge(content, { agent })) };
+  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(mergeLast(content, { agent })) };
 }
 
 function hasOurRules({ result }: AcpOpenedSession): boolean {
   const mode = listAt(result, 'configOptions').find((option) => textAt(option, 'id') === 'mode');
   const choices = [...listAt(mode, 'options'), ...listAt(result, 'modes', 'availableModes')];
   return choices.some((choice) => textAt(choice, 'description') === BUILD_DESCRIPTION);
-}
-
-function merge(base: unknown, ours: unknown): unknown {
-  if (!isRecord(base) || !isRecord(ours)) return ours;
-  const kept = Object.entries(base).filter(([key]) => !Object.hasOwn(ours, key));
-  const added = Object.entries(ours).map(([key, value]) => [key, merge(base[key], value)]);
-  return Object.fromEntries([...kept, ...added]);
 }

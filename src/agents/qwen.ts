@@ -3,7 +3,8 @@ import type { AcpOpenedSession } from '../provider/dialect.js';
 import type { ModelService } from '../sandbox/options.js';
 import { credentialsRefused } from './failures.js';
 import { listAt, mcpTool, textAt, valueAt } from './fields.js';
-import type { AskingLaunch, KnownAgent } from './known-agent.js';
+import { includeDirectories } from './include-directories.js';
+import type { AskingLaunch, KnownAgent, RouteLaunch } from './known-agent.js';
 import { writeLastingFile } from './lasting-file.js';
 import { cloudVariables } from './model-variables.js';
 import { type Environment, serviceFrom, servicesAt, sharedSkills } from './sandbox-needs.js';
@@ -33,6 +34,8 @@ export const qwen: KnownAgent = {
   defaultEnv: { QWEN_CODE_LEGACY_MCP_BLOCKING: '1' },
   settingsPaths: ['.qwen', '.agents', '.mcp.json', '.env'],
   acceptsHostFs: true,
+  instructions: { needs: ['arguments'], apply: appendSystemPrompt },
+  additionalDirectories: includeDirectories,
 
   sandbox: {
     folders: [
@@ -97,6 +100,19 @@ function askingEnv({ env, cwd = '.', writeFile }: AskingLaunch): Record<string, 
   const ask = [...listAt(defaults, 'permissions', 'ask'), ...TOOLS_THAT_ACT];
   const content = JSON.stringify(mergeSettings(defaults ?? { $version: 4 }, { permissions: { ask } }));
   return { QWEN_CODE_SYSTEM_DEFAULTS_PATH: (writeFile ?? writeLastingFile)('qwen-asking.json', content) };
+}
+
+/** The flag takes one value, so the user's own is joined with ours. The last line break keeps outer quotes in place. */
+function appendSystemPrompt(text: string, { args }: RouteLaunch): { args: string[] } {
+  const flag = '--append-system-prompt';
+  const others: string[] = [];
+  const texts: string[] = [];
+  for (const [index, arg] of args.entries()) {
+    if (args[index - 1] === flag) texts.push(arg);
+    else if (arg.startsWith(`${flag}=`)) texts.push(arg.slice(flag.length + 1));
+    else if (arg !== flag) others.push(arg);
+  }
+  return { args: [...others, `${flag}=${[...texts, text].join('\n\n')}\n`] };
 }
 
 async function hasOurRules({ cwd, request }: AcpOpenedSession): Promise<boolean | undefined> {

@@ -21,6 +21,7 @@ export const EXIT = {
 const USAGE_CODES = [
   'invalid_options',
   'folder_not_found',
+  'attachment_unusable',
   'sandbox_path_refused',
   'agent_cannot_ask',
   'asking_mode_conflict',

@@ -24,7 +24,7 @@ const recordSchema = z.object({
   updatedAt: z.string(),
   /** Some agents keep nothing of a conversation until its first prompt. */
   neverPrompted: z.literal(true).optional(),
-  binding: z.object({ version: z.literal(1), agent: z.string(), cwd: z.string(), conversationId: z.string() }),
+  binding: z.looseObject({ version: z.literal(1), agent: z.string(), cwd: z.string(), conversationId: z.string() }),
 });
 
 export type SessionRecord = z.infer<typeof recordSchema> & { readonly file: string };

@@ -10,6 +10,7 @@ import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { type AgentFlags, addAgentFlags, type ChosenAgent, withAgent } from './agent-choice.js';
 import type { AgentLog } from './agent-log.js';
+import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { readMcpServers } from './input/mcp-config.js';
@@ -29,7 +30,7 @@ import { askToOpenUrl } from './view/url-dialog.js';
 const MAX_START_MS = 30 * 60_000;
 
 /** The flags that `run` and `chat` share. */
-export interface SessionFlags extends AgentFlags, ResumeFlags {
+export interface SessionFlags extends AgentFlags, ContextFlags, ResumeFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   readonly config?: Readonly<Record<string, string>>;
@@ -48,7 +49,7 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  return addResumeFlags(addSandboxFlags(addAgentFlags(command)))
+  return addContextFlags(addResumeFlags(addSandboxFlags(addAgentFlags(command))))
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
@@ -93,6 +94,7 @@ export async function withSession(
   const cwd = await canonicalFolder(flags.cwd);
   const ask: PermissionPolicy = (request, context) => askApproval(request, context, cwd);
   const choices = {
+    ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
     model: flags.model,
     config: flags.config,

@@ -50,6 +50,8 @@ const capabilitiesSchema = z.object({
     /** The most that a prompt's text and encoded images may take together; 1 MiB if absent. */
     maxTurnBytes: count.optional(),
     images: unsupported.or(imagesSchema),
+    /** Whether a text part may have a `file`. A provider that embeds files takes links too. */
+    files: z.enum(['embedded', 'linked']).optional(),
     contentReferences: unsupported,
   }),
   output: z.object({

@@ -14,7 +14,12 @@ const imageSourceSchema = z.discriminatedUnion('type', [
 ]);
 
 export const inputPartSchema = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('text'), text: z.string().min(1) }),
+  z.strictObject({
+    type: z.literal('text'),
+    text: z.string().min(1),
+    /** Makes the part a file, of which `text` is the name. It is embedded if it has `content`, and otherwise linked. */
+    file: z.strictObject({ uri: z.string().min(1), content: z.string().optional() }).optional(),
+  }),
   z.strictObject({ type: z.literal('image'), source: imageSourceSchema }),
   z.looseObject({ type: z.literal('content_reference') }),
 ]);

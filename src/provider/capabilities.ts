@@ -35,6 +35,7 @@ export function capabilitiesOf(
     input: {
       text: true,
       maxTurnBytes: limits.maxTurnBytes,
+      ...(settings.attachments && { files: negotiated.embeddedContext ? 'embedded' : 'linked' }),
       contentReferences: UNSUPPORTED,
       images: negotiated.images
         ? {

@@ -10,7 +10,7 @@ import { accountOf } from './account.js';
 import { selectMethods } from './authentication/methods.js';
 import { Authentication } from './authentication/port.js';
 import { capabilitiesOf } from './capabilities.js';
-import type { AcpAuthenticationMethod } from './connection/negotiation.js';
+import type { AcpAuthenticationMethod, Negotiated } from './connection/negotiation.js';
 import { ConnectionPool } from './connection/pool.js';
 import { InstanceUsers } from './instance-users.js';
 import type { ProviderSettings } from './options.js';
@@ -19,6 +19,8 @@ import { Opening, type OpeningInput } from './session/opening.js';
 /** The `diagnostics.data` of this provider's readiness: what the agent said of itself, and so untrusted. */
 export type AcpReadinessData = {
   readonly agentName: string | undefined;
+  /** Whether each of these driver options is sent. */
+  readonly takes: Negotiated['takes'];
   readonly mcpTransports: readonly ('stdio' | 'http' | 'sse')[];
   /** Terminal methods are usually listed only if the host has `authenticateInTerminal`. */
   readonly authenticationMethods: readonly AcpAuthenticationMethod[];
@@ -51,6 +53,7 @@ function serve(pool: ConnectionPool): InstanceSource {
   const servesHostBindings = settings.sessionMcpBinding && negotiated.mcp[settings.sessionMcpBinding.transport];
   const data: AcpReadinessData = {
     agentName: negotiated.agent?.name,
+    takes: negotiated.takes,
     mcpTransports: ['stdio', ...(['http', 'sse'] as const).filter((transport) => negotiated.mcp[transport])],
     authenticationMethods: negotiated.authenticationMethods,
     replays: negotiated.loadSession,

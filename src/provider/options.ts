@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { AgentAuthenticationFlow } from '../protocol/capabilities.js';
 import type { AgentEvent } from '../protocol/events.js';
@@ -42,6 +43,12 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly host?: AcpHostFacilities;
   /** `'host'` sends every form to `host.form`, and declines it if there is none. Default `'canonical'`. */
   readonly forms?: 'canonical' | 'host';
+  /** True lets a prompt have files. */
+  readonly attachments?: boolean;
+  /** Added to the system prompt of an agent that advertises that. The readiness data's `takes` says whether it does. */
+  readonly instructions?: string;
+  /** Absolute paths. They are sent on the same condition, and named in each request for a file. */
+  readonly additionalDirectories?: readonly string[];
   readonly mcpServers?: readonly AcpMcpServer[];
   readonly sessionMcpBinding?: AcpSessionMcpBinding;
   readonly dialect?: AcpDialect;
@@ -87,6 +94,9 @@ const optionsSchema = z.lazy(() =>
         .catchall(z.custom((value) => typeof value !== 'function', 'No facility has this name'))
         .default({}),
       forms: z.enum(['canonical', 'host']).default('canonical'),
+      attachments: z.boolean().default(false),
+      instructions: z.string().default(''),
+      additionalDirectories: z.array(z.string().refine(isAbsolute, 'Expected an absolute path')).default([]),
       mcpServers: mcpServersSchema.default([]),
       sessionMcpBinding: z.object({ transport: z.enum(['http', 'sse']), create: callback() }).optional(),
       dialect: dialectSchema.default({}),

@@ -10,6 +10,8 @@ export interface SessionBinding {
   readonly agent: string;
   readonly cwd: string;
   readonly conversationId: string;
+  /** Tells which instructions the conversation has, for an agent that cannot change them. */
+  readonly instructionsDigest?: string;
 }
 
 export const bindingSchema = z.object({
@@ -17,6 +19,7 @@ export const bindingSchema = z.object({
   agent: z.string(),
   cwd: z.string(),
   conversationId: z.string(),
+  instructionsDigest: z.string().optional(),
 });
 
 export function bindingFor({ name, placement }: FoundAgent, conversationId: string): SessionBinding {

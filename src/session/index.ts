@@ -15,6 +15,7 @@ export type { SandboxOptions } from '../sandbox/options.js';
 export { deleteSession, listSessions, type StoredSession, signOut } from './account.js';
 export type { AgentInfo } from './agent/agent-info.js';
 export type { SessionBinding } from './binding.js';
+export type { Attachment } from './context/attachments.js';
 export { type LocalTerminalOptions, localTerminals } from './facilities/local-terminals.js';
 export { workspaceFiles } from './facilities/workspace-files.js';
 export { openSession } from './open-session.js';

@@ -25,7 +25,7 @@ export function openSession(options: OpenSessionOptions): Promise<Session>;
 export async function openSession(options: OpenSessionOptions): Promise<Session> {
   parseOptions(openSessionOptionsSchema, options, 'openSession options');
   if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
-  const { permissions = 'deny', tools = {}, transcript } = options;
+  const { permissions = 'deny', allowCommands = [], tools = {}, transcript } = options;
   const earlier = options.resume ?? options.fork;
   const warnings = new Warnings();
   const warn = warnings.add;
@@ -34,7 +34,6 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
     warn,
   );
   const agent = await findAgent({ ...options, cwd: options.cwd ?? earlier?.cwd });
-  const { cwd } = agent.placement;
   if (earlier) assertResumable(earlier, agent);
   const rules = askingRulesFor(agent, permissions, warn);
 
@@ -45,12 +44,19 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
       delegates = await startDelegates(agent, options, warn);
     }
     const hostBinding = bindTools(tools, delegates?.binding, warn);
-    const workspace = delegates?.workspace ?? workspaceOf(cwd, [agent.definition]);
-    const policy: Policy = { permissions, workspace, isHostTool: callsOneOf(hostBinding, warn), warn };
+    const workspace = delegates?.workspace ?? workspaceOf(agent);
+    const policy: Policy = {
+      permissions,
+      allowCommands: [...allowCommands],
+      workspace,
+      isHostTool: callsOneOf(hostBinding, warn),
+      warn,
+    };
     const opened = await openConversation({ agent, rules, options, warnings, hostBinding, subscribers });
     return createSession({
       ...opened,
       policy,
+      recipient: { found: agent, agent: opened.agent, workspace },
       subscribers,
       defaultTimeoutMs: options.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: options.signal,

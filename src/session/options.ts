@@ -14,6 +14,7 @@ import { callback } from '../support/options.js';
 import type { Transcript } from '../transcript/types.js';
 import type { AcpDiagnostic } from '../transport/diagnostics.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
+import { type ContextOptions, contextOptionsShape } from './context/options.js';
 import { timeoutSchema } from './prompt.js';
 import { type HostTool, toolsSchema } from './tools/host-tools.js';
 
@@ -59,7 +60,7 @@ export interface AgentOptions {
 }
 
 /** Everything that `openSession` takes. Only `agent` is required. */
-export interface OpenSessionOptions extends AgentOptions, SettingChoices {
+export interface OpenSessionOptions extends AgentOptions, SettingChoices, ContextOptions {
   /** Decides what the agent asks about. Default `'deny'`. */
   readonly permissions?: Permissions;
   /** An earlier `session.binding`, to go on with that conversation. Its folder is then the default `cwd`. */
@@ -86,7 +87,7 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices {
 }
 
 /** A delegate in full. Without an `env` of its own, it gets its parent's. */
-export interface DelegateOptions extends Pick<AgentOptions, 'agent' | 'env'>, SettingChoices {
+export interface DelegateOptions extends Pick<OpenSessionOptions, 'agent' | 'env' | 'instructions'>, SettingChoices {
   /** What the parent calls it. Default: the agent's name. */
   readonly name?: string;
   /** Tells the parent when to choose it. */
@@ -119,12 +120,16 @@ export const agentOptionsSchema = z.strictObject({
   onDiagnostic: checkedByProvider,
 });
 
-const delegateSchema = agentOptionsSchema
-  .pick({ agent: true, env: true })
-  .extend({ ...settingChoicesShape, name: z.string().optional(), description: z.string().optional() });
+const delegateSchema = agentOptionsSchema.pick({ agent: true, env: true }).extend({
+  ...settingChoicesShape,
+  instructions: contextOptionsShape.instructions,
+  name: z.string().optional(),
+  description: z.string().optional(),
+});
 
 export const openSessionOptionsSchema = agentOptionsSchema.extend({
   ...settingChoicesShape,
+  ...contextOptionsShape,
   permissions: z
     .union([z.enum(PRESETS), callback()], `Expected a function or one of: ${PRESETS.join(', ')}`)
     .optional(),

@@ -2,11 +2,14 @@ import * as z from 'zod';
 import type { AgentInputPart } from '../protocol/input.js';
 import { invalidOptions } from '../support/errors.js';
 import { readImageHeader } from '../support/image-header.js';
+import { type Attachment, attachmentsSchema } from './context/attachments.js';
 
 /** What a prompt may have beside its text. */
 export interface PromptOptions {
   /** The bytes of PNG, JPEG or WebP files. */
   readonly images?: readonly Uint8Array[];
+  /** Files to send. One that cannot be used rejects `result`, and nothing is sent. */
+  readonly attachments?: readonly Attachment[];
   /** For the whole turn, waits for approval included; the outcome is then `expired`. Default 30 minutes. */
   readonly timeoutMs?: number;
   /** Aborting it cancels the turn. */
@@ -23,11 +26,15 @@ export const promptSchema = z
   .strictObject({
     text: z.string(),
     images: z.array(z.instanceof(Uint8Array, { error: 'Expected the bytes of an image file' })).default([]),
+    attachments: attachmentsSchema.default([]),
     timeoutMs: timeoutSchema,
     signal: z.instanceof(AbortSignal).optional(),
     ifBusy: z.enum(['throw', 'queue', 'interrupt']).optional(),
   })
-  .refine(({ text, images }) => text.trim() !== '' || images.length > 0, 'It is empty');
+  .refine(
+    ({ text, images, attachments }) => text.trim() !== '' || images.length + attachments.length > 0,
+    'It is empty',
+  );
 
 export function toParts(text: string, images: readonly Uint8Array[]): AgentInputPart[] {
   return [...(text === '' ? [] : [{ type: 'text', text } as const]), ...images.map(toImagePart)];

@@ -5,6 +5,7 @@ import { type SessionSetting, type SettingChoices, settingChoicesShape } from '.
 import { type TurnResult, TurnSummary } from '../conversation/turn-result.js';
 import type { AgentEvent } from '../protocol/events.js';
 import { parseAgentTurnId } from '../protocol/ids.js';
+import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentCommand } from '../protocol/slash-commands.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
@@ -14,6 +15,7 @@ import type { Transcript } from '../transcript/types.js';
 import type { AgentInfo } from './agent/agent-info.js';
 import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
+import { type Recipient, toAttachmentParts } from './context/attachments.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
 import { ActivityRelay } from './watching/activity-relay.js';
 import { mediaOf } from './watching/session-transcript.js';
@@ -60,6 +62,7 @@ export interface Turn extends AsyncIterable<AgentEvent> {
 
 export interface SessionParts extends OpenConversation {
   readonly policy: Policy;
+  readonly recipient: Recipient;
   readonly subscribers: Subscribers;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
@@ -111,16 +114,21 @@ export function createSession(parts: SessionParts): Session {
     prompt(text, options) {
       const {
         images,
+        attachments,
         signal,
         ifBusy,
         timeoutMs = parts.defaultTimeoutMs,
       } = parseOptions(promptSchema, { ...options, text }, 'prompt');
       const summary = new TurnSummary(policy.workspace.cwd);
       const content = toParts(text, images);
+      async function withAttachments(): Promise<AgentInputPart[]> {
+        content.push(...(await toAttachmentParts(attachments, parts.recipient, images.length > 0)));
+        return content;
+      }
       return conversation.startTurn(
         {
           turnId: parseAgentTurnId(crypto.randomUUID()),
-          parts: content,
+          parts: attachments.length > 0 ? withAttachments() : content,
           timeoutMs,
           signal,
           requests,

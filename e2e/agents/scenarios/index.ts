@@ -4,6 +4,7 @@ import { askingScenarios } from './asking.js';
 import { backgroundScenarios } from './background.js';
 import { cancelScenarios } from './cancel.js';
 import { doctorScenario } from './command.js';
+import { contextScenarios } from './context.js';
 import { failureScenarios } from './failures.js';
 import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
@@ -24,6 +25,7 @@ export function testAgent(agent: AgentName) {
     modelScenario(agent, shared);
   });
   lifetimeScenarios(agent);
+  contextScenarios(agent);
   backgroundScenarios(agent);
   policyScenarios(agent);
   askingScenarios(agent);

@@ -54,6 +54,7 @@ async function converse(
   const editor = new LineEditor(async (line) =>
     (await listCommands(session)).flatMap(([name = '']) => (line.startsWith('/') && name.startsWith(line) ? name : [])),
   );
+  let attachments = flags.attach;
   let lost: unknown;
   showActivity(session, editor, flags).catch((error: unknown) => {
     lost = error;
@@ -66,7 +67,9 @@ async function converse(
     try {
       if (line === '' || (await runOwnCommand(line, session))) continue;
       await beforePrompt();
-      await takeTurn(line, session, flags);
+      const attach = attachments;
+      attachments = undefined;
+      await takeTurn(line, session, { ...flags, attach });
     } catch (error) {
       if (error instanceof AgentOutcomeUnknownError || codeOf(error) === 'session_unusable') throw error;
       log.explain(error);
@@ -77,7 +80,11 @@ async function converse(
 
 async function takeTurn(text: string, session: Session, flags: SessionFlags): Promise<void> {
   const permissions = permissionsOf(flags);
-  const turn = session.prompt(text, { signal: stopSignal, timeoutMs: Number.POSITIVE_INFINITY });
+  const turn = session.prompt(text, {
+    attachments: flags.attach,
+    signal: stopSignal,
+    timeoutMs: Number.POSITIVE_INFINITY,
+  });
   interruptHooks.onCtrlC = () => {
     interruptHooks.onCtrlC = undefined;
     screen.note(paint('dim', 'Canceling. Ctrl-C again exits.'));

@@ -117,7 +117,12 @@ async function runTurn(
   const interrupted = new AbortController();
   const unsubscribe = onAbort(stopSignal, () => stopReason() !== timedOut && interrupted.abort());
   try {
-    const turn = session.prompt(text, { images, timeoutMs: remainingMs(flags), signal: interrupted.signal });
+    const turn = session.prompt(text, {
+      images,
+      attachments: flags.attach,
+      timeoutMs: remainingMs(flags),
+      signal: interrupted.signal,
+    });
     progress.summary = new TurnSummary(session.binding.cwd);
     progress.result = await showTurn(turn, flags.format, {
       verbose: flags.verbose,

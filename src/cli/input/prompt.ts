@@ -13,6 +13,7 @@ const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp'];
 export interface PromptFlags {
   readonly file?: readonly string[];
   readonly image?: readonly string[];
+  readonly instructionsFile?: readonly string[];
   readonly mcpConfig?: readonly string[];
 }
 
@@ -25,7 +26,7 @@ export async function readPrompt(
   const files = flags.file ?? [];
   const fromStdin = typed === '-' || (words.length === 0 && files.length === 0 && !process.stdin.isTTY);
   const paths = [...new Set(fromStdin && !files.includes('-') ? ['-', ...files] : files)];
-  const inputs = [...paths, ...(flags.mcpConfig ?? []), ...(flags.image ?? [])];
+  const inputs = [...paths, ...(flags.mcpConfig ?? []), ...(flags.image ?? []), ...(flags.instructionsFile ?? [])];
   const stdinReaders = inputs.filter((file) => file === '-' || file === '/dev/stdin').length;
   if (stdinReaders === 0) warnOfUnreadInput();
   if (stdinReaders > 1) throw usageError('Standard input can be read only once. Give the other input as a file.');

@@ -7,7 +7,7 @@ import { segmentsBelow } from '../../support/paths.js';
 import { quote } from '../../support/text.js';
 import type { TurnControl, TurnObserver } from '../turn-contracts.js';
 import { EDIT_KINDS, statedPaths } from './tool-reading.js';
-import type { Workspace } from './workspace.js';
+import { rootsOf, type Workspace } from './workspace.js';
 
 const MAX_REMEMBERED = 1000;
 
@@ -82,8 +82,9 @@ export class BypassWatch implements TurnObserver {
   }
 
   #report({ title }: AgentItem, paths: readonly string[], turn: TurnControl): void {
-    const { cwd, protectedNames } = this.#workspace;
-    const inWorkspace = paths.length === 0 || paths.some((path) => segmentsBelow(cwd, path));
+    const { protectedNames } = this.#workspace;
+    const roots = rootsOf(this.#workspace);
+    const inWorkspace = paths.length === 0 || paths.some((path) => roots.some((root) => segmentsBelow(root, path)));
     // Agents keep plans and notes in their own folders under HOME, unasked.
     const isNote = (path: string): boolean =>
       path.endsWith('.md') && protectedNames.includes(segmentsBelow(this.#agent.home, path)?.[0] ?? '');

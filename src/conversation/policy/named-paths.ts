@@ -1,5 +1,7 @@
+import { relative } from 'node:path';
 import type { AgentToolCall } from '../../protocol/items.js';
 import { readPatchHeaders } from './patch-headers.js';
+import { rootsOf, type Workspace } from './workspace.js';
 
 const PATH_ARGUMENT = /(path|root|file|file_?name|dir|directory|folder|destination)s?$/i;
 /**
@@ -36,7 +38,7 @@ export function readArguments(input: unknown, mentions: Mentions = noMentions())
 }
 
 /** Reads all the states of one call, and its title. */
-export function readMentions(states: readonly AgentToolCall[], title: string, cwd: string): Mentions {
+export function readMentions(states: readonly AgentToolCall[], title: string, workspace: Workspace): Mentions {
   const mentions = noMentions();
   const { stated, possible, ownText } = mentions;
   const prose = [title];
@@ -52,9 +54,10 @@ export function readMentions(states: readonly AgentToolCall[], title: string, cw
     }
   }
 
-  // One value can hold several paths. The workspace's own path is kept whole, since it may have a blank in it.
-  const wordsOf = (text: string): string[] => text.replaceAll(`${cwd}/`, './').split(WORD_BREAK).map(trimPunctuation);
-  const values = [...stated, ...possible].filter((value) => value !== cwd);
+  // One value can hold several paths.
+  const wordsOf = wordSplitter(workspace);
+  const roots = rootsOf(workspace);
+  const values = [...stated, ...possible].filter((value) => !roots.includes(value));
   for (const value of values) {
     // Text of several lines is no path, though its words may be.
     if (value.includes('\n')) possible.delete(value);
@@ -67,6 +70,22 @@ export function readMentions(states: readonly AgentToolCall[], title: string, cw
   );
   for (const word of pathLike) if (pathLike.size > MAX_PATHS || !quotesFile(word)) possible.add(word);
   return mentions;
+}
+
+/** The paths of the workspace's own folders are kept whole, since they may have blanks in them. */
+function wordSplitter({ cwd, additionalDirectories = [] }: Workspace): (text: string) => string[] {
+  const folders = additionalDirectories
+    .flatMap((folder) => [folder, relative(cwd, folder)])
+    .filter((folder) => WORD_BREAK.test(folder));
+  // No path has a NUL in it, so NULs can mark where a folder stood.
+  const hide = (text: string, folder: string, index: number): string => text.replaceAll(`${folder}/`, `\0${index}\0/`);
+  const restore = (word: string, folder: string, index: number): string =>
+    word.replaceAll(`\0${index}\0`, () => folder);
+  return (text) =>
+    folders
+      .reduce(hide, text.replaceAll(`${cwd}/`, './'))
+      .split(WORD_BREAK)
+      .map((word) => folders.reduce(restore, trimPunctuation(word)));
 }
 
 function noMentions(): Mentions {

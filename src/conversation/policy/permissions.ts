@@ -1,5 +1,4 @@
 import type { AgentApprovalOption, AgentApprovalRequest } from '../../protocol/requests.js';
-import type { Warn } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { denialOption } from '../request-relay.js';
 import { type PermissionPreset, type PresetScope, presetAllows } from './presets.js';
@@ -27,7 +26,6 @@ export type Permissions = PermissionPreset | PermissionPolicy;
 
 export interface Policy extends PresetScope {
   readonly permissions: Permissions;
-  readonly warn: Warn;
   readonly delegate?: string;
 }
 

@@ -2,15 +2,16 @@ import { resolve } from 'node:path';
 import type { AgentToolCall } from '../../protocol/items.js';
 import type { AgentApprovalRequest } from '../../protocol/requests.js';
 import { MAX_PATHS, readArguments, readMentions } from './named-paths.js';
+import { type CommandScope, runsAllowedCommand } from './standing-approvals.js';
 import { commandOf } from './tool-reading.js';
-import { ordinaryFileTest, type Workspace } from './workspace.js';
+import { ordinaryFileTest, rootsOf, type Workspace } from './workspace.js';
 
 export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;
 
-/** Each approves what the one before it does, and more. All approve calls to the host's own tools. */
+/** Each approves what the one before it does, and more. All approve the host's own tools, and `allowCommands`. */
 export type PermissionPreset = (typeof PRESETS)[number];
 
-export interface PresetScope {
+export interface PresetScope extends CommandScope {
   readonly workspace: Workspace;
   isHostTool(toolCall: AgentToolCall, title: string): boolean;
 }
@@ -18,12 +19,13 @@ export interface PresetScope {
 /** A preset approves only a call that it fully understands: all that the agent ever said of it must fit its kind. */
 export async function presetAllows(
   preset: PermissionPreset,
-  { toolCall, title, earlier = [], incomplete }: AgentApprovalRequest['subject'],
+  subject: AgentApprovalRequest['subject'],
   policy: PresetScope,
 ): Promise<boolean> {
+  const { toolCall, title, earlier = [], incomplete } = subject;
   if (preset === 'all') return true;
   if (!toolCall || incomplete) return false;
-  if (policy.isHostTool(toolCall, title)) return true;
+  if (policy.isHostTool(toolCall, title) || runsAllowedCommand(subject, policy)) return true;
   if (preset === 'deny') return false;
 
   const states = [...earlier, toolCall];
@@ -57,11 +59,12 @@ async function editsOnlyWorkspace(
   workspace: Workspace,
 ): Promise<boolean> {
   const { cwd } = workspace;
-  const { stated, possible } = readMentions(states, title, cwd);
+  const roots = rootsOf(workspace);
+  const { stated, possible } = readMentions(states, title, workspace);
   // An argument may name the workspace itself, as the folder to work in.
   const paths = new Set([
     ...stated,
-    ...[...possible].filter((path) => resolve(cwd, path) !== cwd || path.includes('..')),
+    ...[...possible].filter((path) => !roots.includes(resolve(cwd, path)) || path.includes('..')),
   ]);
   if (stated.size === 0 || paths.size > MAX_PATHS) return false;
   const isOrdinary = await ordinaryFileTest(workspace);

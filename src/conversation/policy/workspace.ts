@@ -12,15 +12,21 @@ const LEADING_VARIABLE = /^\$[A-Z_][A-Z\d_]*\//;
 
 export interface Workspace {
   readonly cwd: string;
+  /** More folders that belong to it, by their real paths. */
+  readonly additionalDirectories?: readonly string[];
   /** Files and folders in which an edit can run a program, or give an agent more rights. */
   readonly protectedNames: readonly string[];
+}
+
+export function rootsOf({ cwd, additionalDirectories = [] }: Workspace): string[] {
+  return [cwd, ...additionalDirectories];
 }
 
 /** Looks at the workspace as it is now, and returns the test of whether a path is an ordinary file of it. */
 export async function ordinaryFileTest(workspace: Workspace): Promise<(path: string) => Promise<boolean>> {
   const { cwd } = workspace;
   const names = new Set(workspace.protectedNames.map(folded));
-  const linked = (await findProtectedTargets(cwd, names)).map((target) => folded(target + sep));
+  const linked = (await findProtectedTargets(rootsOf(workspace), names)).map((target) => folded(target + sep));
 
   async function isOrdinary(path: string): Promise<boolean> {
     if (AMBIGUOUS.test(path) || LEADING_VARIABLE.test(path)) return false;
@@ -28,16 +34,31 @@ export async function ordinaryFileTest(workspace: Workspace): Promise<(path: str
     const tidied = resolve(cwd, path);
     const landings = [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
     if (landings.some((landing) => linked.some((target) => folded(landing + sep).startsWith(target)))) return false;
-    const routes = [...landings.map((landing) => segmentsBelow(cwd, landing)), segmentsBelow(cwd, tidied) ?? []];
+    const routes = [
+      ...landings.map((landing) => namesOnWayTo(landing, workspace)),
+      namesOnWayTo(tidied, workspace) ?? [],
+    ];
     return routes.every((segments) => segments?.every((segment) => !names.has(folded(segment))));
   }
   return (path) => isOrdinary(path).catch(() => false);
 }
 
+/** The names that lead from the workspace's folders to a path, or nothing if the path is outside them all. */
+function namesOnWayTo(path: string, { cwd, additionalDirectories = [] }: Workspace): string[] | undefined {
+  const inCwd = segmentsBelow(cwd, path);
+  if (inCwd) return inCwd;
+  // An additional folder's own name counts, so that adding `../other/.git` opens nothing.
+  const names = additionalDirectories.flatMap((folder) => {
+    const segments = segmentsBelow(folder, path);
+    return segments ? [basename(folder), ...segments] : [];
+  });
+  return names.length > 0 ? names : undefined;
+}
+
 /** Settings can be links to places with ordinary names, such as `.claude/settings.json` to `config/claude.json`. */
-async function findProtectedTargets(cwd: string, names: ReadonlySet<string>): Promise<string[]> {
+async function findProtectedTargets(roots: readonly string[], names: ReadonlySet<string>): Promise<string[]> {
   const targets = new Set<string>();
-  let level = [{ folder: cwd, isProtected: false }];
+  let level = roots.map((folder) => ({ folder, isProtected: false }));
   for (let left = MAX_FOLDERS; level.length > 0 && left > 0; ) {
     const current = level.sort((one, other) => Number(other.isProtected) - Number(one.isProtected)).slice(0, left);
     left -= current.length;

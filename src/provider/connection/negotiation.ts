@@ -23,6 +23,9 @@ export interface Negotiated {
   readonly logout: boolean;
   readonly steering: boolean;
   readonly images: boolean;
+  readonly embeddedContext: boolean;
+  /** The optional fields of an opening that it reads. */
+  readonly takes: { readonly instructions: boolean; readonly additionalDirectories: boolean };
   readonly mcp: { readonly http: boolean; readonly sse: boolean };
   readonly authenticationMethods: readonly AcpAuthenticationMethod[];
 }
@@ -51,6 +54,11 @@ export function readNegotiated({
     logout: Boolean(auth?.logout),
     steering: isRecord(_meta?.steering) && _meta.steering.supported === true,
     images: Boolean(promptCapabilities?.image),
+    embeddedContext: Boolean(promptCapabilities?.embeddedContext),
+    takes: {
+      instructions: Boolean(sessionCapabilities?.systemPrompt),
+      additionalDirectories: Boolean(sessionCapabilities?.additionalDirectories),
+    },
     mcp: { http: Boolean(mcpCapabilities?.http), sse: Boolean(mcpCapabilities?.sse) },
     authenticationMethods: authMethods.flatMap(readMethod),
   });

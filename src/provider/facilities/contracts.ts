@@ -76,6 +76,8 @@ interface FileRequest extends AcpSessionContext {
   readonly path: string;
   /** Set in a sandbox, whose rules allow `path`. Its links have been resolved, so follow none: the agent may add one. */
   readonly sandboxed?: true;
+  /** The workspace's other folders, if it has any. */
+  readonly additionalDirectories?: readonly string[];
 }
 
 /** The agent asks the host for a file's text. `path` is absolute, and may lead anywhere. */

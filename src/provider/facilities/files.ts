@@ -18,14 +18,14 @@ export class Files {
     params,
     signal: withdrawn,
   }: AcpReverseRequest<acp.ReadTextFileRequest>): Promise<acp.ReadTextFileResponse> {
-    const { identity, lifetime, settings } = this.#scope;
+    const { lifetime, settings } = this.#scope;
     const { path, line, limit } = params;
     const maxBytes = settings.limits.maxFileBytes;
     assertAbsolute(path);
     const place = this.#scope.connection.confinement ? await this.#confine(path, 'read') : { path };
     const content = await this.#calls.run([withdrawn, lifetime], (signal) =>
       settings.host.readTextFile?.({
-        ...identity,
+        ...this.#context,
         ...place,
         signal,
         maxBytes,
@@ -45,16 +45,22 @@ export class Files {
     params,
     signal: withdrawn,
   }: AcpReverseRequest<acp.WriteTextFileRequest>): Promise<acp.WriteTextFileResponse> {
-    const { identity, lifetime, settings } = this.#scope;
+    const { lifetime, settings } = this.#scope;
     const { path, content } = params;
     const maxBytes = settings.limits.maxFileBytes;
     assertAbsolute(path);
     if (Buffer.byteLength(content) > maxBytes) throw invalidParams(`The content is larger than ${maxBytes} bytes`);
     const place = this.#scope.connection.confinement ? await this.#confine(path, 'write') : { path };
     await this.#calls.run([withdrawn, lifetime], (signal) =>
-      settings.host.writeTextFile?.({ ...identity, ...place, signal, content }),
+      settings.host.writeTextFile?.({ ...this.#context, ...place, signal, content }),
     );
     return {};
+  }
+
+  get #context(): SessionScope['identity'] & { additionalDirectories?: readonly string[] } {
+    const { identity, settings } = this.#scope;
+    const { additionalDirectories } = settings;
+    return additionalDirectories.length > 0 ? { ...identity, additionalDirectories } : identity;
   }
 
   /** The host's callbacks run outside the sandbox, so its rules are applied here. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SessionNotification } from '@agentclientprotocol/sdk';
+import type { NewSessionRequest, SessionNotification } from '@agentclientprotocol/sdk';
 import { ignore } from '../../support/cleanup.js';
 import { untilAborted } from '../../support/deadline.js';
 import { isRecord } from '../../support/options.js';
@@ -158,12 +158,16 @@ async function checkOpening({ scope, signal }: Handshake, result: object): Promi
   });
 }
 
-function openingParams({ scope, mcpServers }: Handshake): {
-  cwd: string;
-  mcpServers: McpServers;
-  _meta?: Record<string, unknown>;
-} {
-  return { cwd: scope.identity.workingDirectory, mcpServers, _meta: scope.settings.dialect.sessionMeta };
+function openingParams({ scope, mcpServers }: Handshake): NewSessionRequest {
+  const { dialect, instructions: text, additionalDirectories: folders } = scope.settings;
+  const { takes } = scope.connection.negotiated;
+  return {
+    cwd: scope.identity.workingDirectory,
+    mcpServers,
+    ...(takes.instructions && text !== '' && { systemPrompt: { mode: 'append', content: [{ type: 'text', text }] } }),
+    ...(takes.additionalDirectories && folders.length > 0 && { additionalDirectories: [...folders] }),
+    _meta: dialect.sessionMeta,
+  };
 }
 
 /** Until a session is open, the agent gets no approval, file or terminal. */

@@ -1,11 +1,18 @@
 import type { ContentBlock } from '@agentclientprotocol/sdk';
 import type { AgentInputPart } from '../../protocol/input.js';
 
-/** The runtime has held the parts to the capabilities, which allow only text and inline images. */
+/** The runtime has held the parts to the capabilities, which allow only text, files and inline images. */
 export function toPrompt(parts: readonly AgentInputPart[]): ContentBlock[] {
   return parts.flatMap((part): ContentBlock[] => {
-    if (part.type === 'text') return [{ type: 'text', text: part.text }];
+    if (part.type === 'text') return [toTextBlock(part)];
     if (part.type !== 'image' || part.source.type !== 'base64') return [];
     return [{ type: 'image', mimeType: part.source.mediaType, data: part.source.data }];
   });
+}
+
+function toTextBlock({ text, file }: Extract<AgentInputPart, { type: 'text' }>): ContentBlock {
+  if (!file) return { type: 'text', text };
+  const { uri, content } = file;
+  if (content === undefined) return { type: 'resource_link', uri, name: text };
+  return { type: 'resource', resource: { uri, mimeType: 'text/plain', text: content } };
 }

@@ -35,13 +35,17 @@ export function checkTurnInput(input: AgentProviderTurnInput, rules: Rules): Age
 }
 
 function findPartsProblem(parts: readonly AgentInputPart[], rules: Rules): string | undefined {
-  const { images: capability, maxTurnBytes = DEFAULT_MAX_TURN_BYTES } = rules.capabilities.input;
+  const { images: capability, files, maxTurnBytes = DEFAULT_MAX_TURN_BYTES } = rules.capabilities.input;
   const images: AgentImageSource[] = [];
   let turnBytes = 0;
   for (const part of parts) {
     if (part.type === 'content_reference') return 'Content references are not supported. Send the content as text.';
-    if (part.type === 'text') turnBytes += Buffer.byteLength(part.text);
-    else {
+    if (part.type === 'text') {
+      const content = part.file?.content;
+      if (part.file && !files) return 'Files are not supported. Send the content as text.';
+      if (content !== undefined && files !== 'embedded') return 'This agent takes a file only as a link.';
+      turnBytes += Buffer.byteLength(part.text) + Buffer.byteLength(content ?? '');
+    } else {
       images.push(part.source);
       if (part.source.type === 'base64') turnBytes += part.source.data.length;
     }

@@ -4,6 +4,7 @@ import type { AcpAuthenticationMethod } from '../../provider/connection/negotiat
 import type { AcpReadinessData } from '../../provider/instance.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { quote } from '../../support/text.js';
+import { findRouteObstacle } from '../context/launch-routes.js';
 import type { FoundAgent } from './find-agent.js';
 
 /** What is known of a started agent. Most of it is the agent's own word. */
@@ -24,18 +25,22 @@ export interface AgentInfo {
     readonly replay: boolean;
     readonly steer: boolean;
     readonly signOut: boolean;
+    /** Where the option `instructions` puts its text. */
+    readonly instructions: 'system_prompt' | 'first_prompt';
+    /** Whether it gets a text file's content, or only its path. */
+    readonly attachments: 'embedded' | 'linked';
+    readonly additionalDirectories: boolean;
   };
   readonly mcpTransports: readonly ('stdio' | 'http' | 'sse')[];
   /** Agents list these whether or not they are signed in. Most list terminal methods only for `inspectAgent`. */
   readonly signInMethods: readonly AcpAuthenticationMethod[];
 }
 
-export async function readAgentInfo(
-  { name, placement }: FoundAgent,
-  instance: AgentProviderInstance,
-): Promise<AgentInfo> {
+export async function readAgentInfo(agent: FoundAgent, instance: AgentProviderInstance): Promise<AgentInfo> {
+  const { name, placement } = agent;
   const { version, diagnostics } = await instance.checkReadiness();
-  const { agentName, mcpTransports, authenticationMethods, replays, steers } = diagnostics.data as AcpReadinessData;
+  const { agentName, mcpTransports, authenticationMethods, replays, steers, takes } =
+    diagnostics.data as AcpReadinessData;
   const { capabilities } = instance;
   const { account = {} } = instance.adapter;
   return {
@@ -51,6 +56,9 @@ export async function readAgentInfo(
       replay: replays,
       steer: steers,
       signOut: account.signOut !== undefined,
+      instructions: takes.instructions || !findRouteObstacle(agent, 'instructions') ? 'system_prompt' : 'first_prompt',
+      attachments: capabilities.input.files ?? 'linked',
+      additionalDirectories: takes.additionalDirectories || !findRouteObstacle(agent, 'additionalDirectories'),
     },
     mcpTransports,
     signInMethods: authenticationMethods,

@@ -1,15 +1,14 @@
-import { join } from 'node:path';
 import * as z from 'zod';
 import type { AskingRules } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
 import type { AcpDialect } from '../../provider/dialect.js';
 import type { Warn } from '../../support/codes.js';
-import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { compareVersions } from '../../support/versions.js';
-import { type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
+import type { OpenSessionOptions } from '../options.js';
+import { addFile, type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
 
 const SANDBOX_REMEDY = ', or with a preset in the sandbox';
@@ -38,17 +37,15 @@ export function askingRulesFor(agent: FoundAgent, permissions: Permissions, warn
 }
 
 /** The agent's launch, with the arguments, variables and files of its asking rules. */
-export function planLaunch(agent: FoundAgent, rules: AskingRules, permissions: Permissions): Launch {
+export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenSessionOptions): Launch {
   const launch = agent.placement.planLaunch();
   const variables = rules.env?.({
     env: launch.env,
     cwd: agent.placement.cwd,
-    mayApproveCommands: typeof permissions === 'function',
+    mayApproveCommands: typeof options.permissions === 'function' || Boolean(options.allowCommands?.length),
     writeFile(name, content) {
       assertCarried(agent, 'generated files');
-      if (!/^\w[\w.-]*$/.test(name)) throw invalidOptions(`writeFile takes a plain file name, not ${quote(name)}.`);
-      launch.files.set(name, content);
-      return join(launch.fileFolder, name);
+      return addFile(launch, name, content);
     },
   });
   // The rules may be the caller's own code. A promise, say, would add no variable, and the agent would not ask.

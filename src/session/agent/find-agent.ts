@@ -22,6 +22,8 @@ export interface FoundAgent {
   readonly name: string;
   readonly definition: AgentDefinition | undefined;
   readonly placement: Placement;
+  /** By their real paths. */
+  readonly additionalDirectories: readonly string[];
   /** The caller's own command starts it, and may not hand on what it is given. */
   readonly isWrapped?: boolean;
   /** For an installed agent: call it before each start. */
@@ -35,23 +37,32 @@ interface Identified {
 }
 
 export async function findAgent(
-  options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'permissions'>,
+  options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'permissions' | 'additionalDirectories'>,
 ): Promise<FoundAgent> {
   const { descendants } = options;
   const { agent, definition, installed } = await identify(options);
   const cwd = await resolveFolder(options.cwd ?? '.');
+  const folders = (options.additionalDirectories ?? []).map((folder) => resolve(cwd, folder));
+  const realFolders = await Promise.all(folders.map(resolveFolder));
+  const additionalDirectories = [...new Set(realFolders)].filter((folder) => folder !== cwd);
   if ('connect' in agent) {
     assertNoProcessOptions(options);
     const name = agent.name ?? definition?.name ?? 'agent';
-    return { name, definition, placement: ownConnectionPlacement(agent.connect, cwd) };
+    return { name, definition, additionalDirectories, placement: ownConnectionPlacement(agent.connect, cwd) };
   }
   const { command, args = [] } = agent;
   const name = agent.name ?? definition?.name ?? basename(command);
   const env = { ...options.env, ...installed?.env };
-  const sandbox = launchSandboxFor(name, definition, options, installed?.directory);
+  // The sandbox gets the folders with their links unresolved, since it refuses a link that an agent may have made.
+  const sandbox = launchSandboxFor(
+    name,
+    definition,
+    { ...options, additionalDirectories: folders },
+    installed?.directory,
+  );
   const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
   const isWrapped = !installed && definition && basename(command) !== basename(definition.command);
-  return { name, definition, placement, isWrapped, hold: installed?.hold };
+  return { name, definition, placement, additionalDirectories, isWrapped, hold: installed?.hold };
 }
 
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {

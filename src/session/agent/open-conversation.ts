@@ -17,7 +17,10 @@ import type { AgentProviderConfiguration, AgentProviderSession } from '../../run
 import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
+import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
+import { startWithContext } from '../context/launch-routes.js';
 import type { OpenSessionOptions } from '../options.js';
+import type { DriverOptions } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
 import type { Subscribers } from '../watching/subscribers.js';
@@ -59,6 +62,8 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
   try {
     const info = await readAgentInfo(agent, instance);
     assertVersionAsks({ agent, rules, permissions: options.permissions ?? 'deny' }, info.version, warnings.add);
+    assertDirectoriesArrive(agent, info);
+    const { inPrompt, forBinding } = planInstructions(agent, info, options, warnings.add);
     const sessionId = parseAgentSessionId(crypto.randomUUID());
     const source = await createOrResume(instance, sessionId, opening);
     // This layer always asks the driver for selectable settings.
@@ -87,17 +92,17 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
 
     return {
       conversation: new Conversation({
-        source,
+        source: inPrompt?.wrap(source) ?? source,
         sessionId,
         warnings,
-        observers: policyObservers(opening),
+        observers: [...policyObservers(opening), ...(inPrompt ? [inPrompt] : [])],
         audience: opening.subscribers,
         checkBeforePrompt,
         checkAfterTurn,
       }),
       source,
       sessionId,
-      binding: bindingFor(agent, source.binding.conversationId),
+      binding: { ...bindingFor(agent, source.binding.conversationId), ...forBinding },
       agent: info,
       settings,
       close,
@@ -115,12 +120,13 @@ function warnIfUnverified({ agent: { name, definition }, warnings }: Conversatio
   );
 }
 
-function policyObservers({ agent: { definition, placement }, options, warnings }: ConversationOpening): TurnObserver[] {
+function policyObservers({ agent, options, warnings }: ConversationOpening): TurnObserver[] {
+  const { definition, placement } = agent;
   // In the sandbox, a write that succeeds is one that the caller has permitted.
   if (options.permissions === 'all' || placement.confines) return [];
   const cancels = definition?.asking.kind === 'asks';
   const home = placement.planLaunch().env.HOME || homedir();
-  return [new BypassWatch(workspaceOf(placement.cwd, [definition]), warnings.add, { home, cancels })];
+  return [new BypassWatch(workspaceOf(agent), warnings.add, { home, cancels })];
 }
 
 /** With the sandbox as the limit, `'all'` means all. What the caller's own `config` sets is left to it. */
@@ -133,9 +139,9 @@ function unreviewedSettings({ agent, options }: ConversationOpening): SettingCho
 function start(opening: ConversationOpening, onToolsReached: () => void): Promise<AgentProviderInstance> {
   const { agent, rules, options, warnings, hostBinding, subscribers } = opening;
   const transcript = subscribers?.transcript;
-  const launch = planLaunch(agent, rules, options.permissions ?? 'deny');
+  const launch = planLaunch(agent, rules, options);
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
-  return startAgent(agent, launch, options, {
+  const driverOptions: Partial<DriverOptions> = {
     dialect: askingDialect(agent, rules, warnings.add),
     signInMethod: options.signInMethod ?? unattendedSignIn(agent, launch),
     host: facilitiesFor(agent, options.host),
@@ -145,7 +151,10 @@ function start(opening: ConversationOpening, onToolsReached: () => void): Promis
     sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
     // Each turn has a deadline of its own, which may be longer than the default.
     limits: { promptTimeoutMs: Number.POSITIVE_INFINITY },
-  });
+  };
+  return startWithContext(agent, options.instructions, launch, (routed, context) =>
+    startAgent(agent, routed, options, { ...driverOptions, ...context }),
+  );
 }
 
 function createOrResume(

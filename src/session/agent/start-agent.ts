@@ -44,6 +44,7 @@ function connect(
     parsing: 'tolerant',
     forms: 'host',
     notices: true,
+    attachments: true,
     dialect: definition?.dialect,
     onDiagnostic,
     ...driverOptions,

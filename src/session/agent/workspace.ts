@@ -1,9 +1,22 @@
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import { knownAgents } from '../../agents/known-agents.js';
 import type { Workspace } from '../../conversation/policy/workspace.js';
+import type { Placement } from '../placements/placement.js';
+
+interface Worker {
+  readonly definition: AgentDefinition | undefined;
+  readonly placement: Placement;
+  readonly additionalDirectories: readonly string[];
+}
+
+export function workspaceOf(agent: Worker, delegates: readonly Worker[] = []): Workspace {
+  const { placement, additionalDirectories } = agent;
+  const protectedNames = protectedNamesFor([agent, ...delegates].map(({ definition }) => definition));
+  return { cwd: placement.cwd, additionalDirectories, protectedNames };
+}
 
 /** An edit to any agent's settings can widen what a later run may do, so all that are known are protected. */
-export function workspaceOf(cwd: string, own: readonly (AgentDefinition | undefined)[]): Workspace {
+export function protectedNamesFor(own: readonly (AgentDefinition | undefined)[]): string[] {
   const names = [...knownAgents, ...own].flatMap((definition) => definition?.settingsPaths ?? []);
-  return { cwd, protectedNames: [...new Set(['.git', ...names])] };
+  return [...new Set(['.git', ...names])];
 }

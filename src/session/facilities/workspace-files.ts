@@ -14,7 +14,7 @@ import { openPinned, writePinned } from '../../support/pinned-folder.js';
 const NEWLINE = 0x0a;
 
 /**
- * Lets the agent read and write text files through the host, inside the session's folder only. Spread it into `host`.
+ * Lets the agent read and write text files through the host, inside the session's folders only. Spread it into `host`.
  * These calls are not approvals, so the permission policy does not see them.
  */
 export function workspaceFiles({
@@ -46,9 +46,10 @@ async function writeTextFile(request: AcpWriteTextFileRequest): Promise<void> {
 }
 
 async function confine(request: AcpReadTextFileRequest | AcpWriteTextFileRequest): Promise<string> {
-  const { path, workingDirectory, sandboxed } = request;
+  const { path, workingDirectory, additionalDirectories = [], sandboxed } = request;
   const location = sandboxed ? path : await realLocation(path);
-  if (segmentsBelow(await realpath(workingDirectory), location)) return location;
+  for (const root of [workingDirectory, ...additionalDirectories])
+    if (segmentsBelow(await realpath(root), location)) return location;
   throw invalidParams('The path is outside the workspace');
 }
 

@@ -1,5 +1,8 @@
+import { join } from 'node:path';
 import type { AcpProviderDriverOptions } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
+import { invalidOptions } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
 
 /** What a feature may need to get to the agent. */
 export type Cargo = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'a terminal';
@@ -31,6 +34,13 @@ export interface Launch {
   readonly fileFolder: string;
   /** By name. They exist for as long as the agent runs. */
   readonly files: Map<string, string>;
+}
+
+/** Returns the path at which the agent will find the file. */
+export function addFile({ files, fileFolder }: Launch, name: string, content: string): string {
+  if (!/^\w[\w.-]*$/.test(name)) throw invalidOptions(`writeFile takes a plain file name, not ${quote(name)}.`);
+  files.set(name, content);
+  return join(fileFolder, name);
 }
 
 /** Says what stands in a feature's way, or nothing if the placement has all that it needs. */

@@ -18,6 +18,7 @@ import { type FoundAgent, findAgent } from '../agent/find-agent.js';
 import { openConversation } from '../agent/open-conversation.js';
 import { workspaceOf } from '../agent/workspace.js';
 import type { SessionBinding } from '../binding.js';
+import { contextOf, withRoutes } from '../context/launch-routes.js';
 import type { DelegateOptions, OpenSessionOptions } from '../options.js';
 import { forgettingReadTasks } from './forget-read-tasks.js';
 
@@ -46,9 +47,13 @@ export async function startDelegates(parent: FoundAgent, options: OpenSessionOpt
       await findDelegate(typeof choice === 'string' ? { agent: choice } : choice, { ...options, cwd }, warn),
     );
   }
-  const workspace = workspaceOf(cwd, [parent.definition, ...delegates.map(({ agent }) => agent.definition)]);
+  const workspace = workspaceOf(
+    parent,
+    delegates.map(({ agent }) => agent),
+  );
   // A child is held to its parent's policy. It has none of the host's tools.
-  const policy: Policy = { permissions: options.permissions ?? 'deny', workspace, isHostTool: () => false, warn };
+  const { permissions = 'deny', allowCommands = [] } = options;
+  const policy: Policy = { permissions, allowCommands: [...allowCommands], workspace, isHostTool: () => false, warn };
 
   const coordinator = await createDelegationCoordinator({
     targets: delegates.map(({ target }) => target),
@@ -71,9 +76,10 @@ export async function startDelegates(parent: FoundAgent, options: OpenSessionOpt
 
 async function findDelegate(
   { name, description, ...own }: DelegateOptions,
-  { cwd, env, host, limits, permissions = 'deny', descendants, sandbox, onDiagnostic }: OpenSessionOptions,
+  parent: OpenSessionOptions,
   warn: Warn,
 ): Promise<Delegate> {
+  const { cwd, env, host, limits, permissions = 'deny', descendants, sandbox, onDiagnostic } = parent;
   const hasOwnConnection = typeof own.agent === 'object' && 'connect' in own.agent;
   const cleanup: Partial<OpenSessionOptions> = {
     descendants: hasOwnConnection ? undefined : descendants,
@@ -88,13 +94,15 @@ async function findDelegate(
     limits,
     permissions,
     sandbox,
+    allowCommands: parent.allowCommands,
+    additionalDirectories: parent.additionalDirectories,
     ...own,
     env: own.env ?? (hasOwnConnection ? undefined : env),
   };
   const agent = await findAgent(options);
   const rules = askingRulesFor(agent, permissions, warn);
   // Rules that cannot be joined with the caller's variables must fail the opening, not the first task.
-  planLaunch(agent, rules, permissions);
+  withRoutes(agent, planLaunch(agent, rules, options), contextOf(agent, own.instructions));
   const target = { id: name ?? agent.name, description: description ?? agent.definition?.title };
   return { target, agent, rules, options };
 }

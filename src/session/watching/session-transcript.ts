@@ -38,9 +38,9 @@ export class SessionTranscript extends TranscriptRecorder {
 }
 
 export function mediaOf(parts: readonly AgentInputPart[]): AgentContent[] {
-  return parts.flatMap((part) =>
-    part.type === 'image' && part.source.type === 'base64'
-      ? { type: 'image', mediaType: part.source.mediaType, data: part.source.data }
-      : [],
-  );
+  return parts.flatMap((part): AgentContent[] => {
+    if (part.type === 'text' && part.file) return [{ type: 'resource', uri: part.file.uri, name: part.text }];
+    if (part.type !== 'image' || part.source.type !== 'base64') return [];
+    return [{ type: 'image', mediaType: part.source.mediaType, data: part.source.data }];
+  });
 }

@@ -1,0 +1,122 @@
+import { isUtf8 } from 'node:buffer';
+import { resolve } from 'node:path';
+import { escape as escapeForUri } from 'node:querystring';
+import { pathToFileURL } from 'node:url';
+import * as z from 'zod';
+import { AcpHostError } from '../../conversation/errors.js';
+import { rootsOf, type Workspace } from '../../conversation/policy/workspace.js';
+import type { AgentInputPart } from '../../protocol/input.js';
+import { messageOf } from '../../support/errors.js';
+import { readImageHeader } from '../../support/image-header.js';
+import { segmentsBelow } from '../../support/paths.js';
+import { formatBytes, quote } from '../../support/text.js';
+import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
+import type { FoundAgent } from '../agent/find-agent.js';
+import { readAttachmentFile } from './attachment-file.js';
+
+const MAX_ATTACHMENTS = 64;
+const MAX_BYTES = 10 * 2 ** 20;
+const MAX_TOTAL_BYTES = 20 * 2 ** 20;
+const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp'];
+
+/** A file's path from `cwd`, or text or an image that you have in memory. */
+export type Attachment = string | { readonly name: string; readonly data: Uint8Array };
+
+export const attachmentsSchema = z
+  .array(
+    z.union(
+      [z.string().min(1), z.strictObject({ name: z.string().min(1).max(1000), data: z.instanceof(Uint8Array) })],
+      'Expected a path, or { name, data }',
+    ),
+  )
+  .max(MAX_ATTACHMENTS);
+
+export interface Recipient {
+  readonly agent: AgentInfo;
+  readonly workspace: Workspace;
+  readonly found: FoundAgent;
+}
+
+interface Loaded {
+  readonly name: string;
+  readonly data: Uint8Array;
+  /** Absent for data in memory. */
+  readonly path?: string;
+}
+
+/** Reads and checks all the attachments, and makes each the best part that this agent takes. */
+export async function toAttachmentParts(
+  attachments: readonly Attachment[],
+  recipient: Recipient,
+  hasOtherImages: boolean,
+): Promise<AgentInputPart[]> {
+  const all: Loaded[] = [];
+  let totalBytes = 0;
+  for (const attachment of attachments) {
+    const loaded: Loaded = typeof attachment === 'string' ? await load(attachment, recipient) : attachment;
+    totalBytes += loaded.data.length;
+    if (loaded.data.length > MAX_BYTES) throw unusable(loaded.name, `it is larger than ${formatBytes(MAX_BYTES)}`);
+    if (totalBytes > MAX_TOTAL_BYTES)
+      throw unusable(loaded.name, `the attachments together are larger than ${formatBytes(MAX_TOTAL_BYTES)}`);
+    all.push(loaded);
+  }
+  const images = all.map((loaded) => asImage(loaded, recipient.agent));
+  const avoidsFiles = recipient.found.definition?.dropsImagesBesideFiles && (hasOtherImages || images.some(Boolean));
+  return all.map((loaded, index) => images[index] ?? (avoidsFiles ? asPlainText : asFile)(loaded, recipient));
+}
+
+async function load(name: string, { workspace, found }: Recipient): Promise<Loaded> {
+  const path = resolve(workspace.cwd, name);
+  try {
+    return {
+      name,
+      path,
+      data: await readAttachmentFile(path, MAX_BYTES, found.placement.confines ? rootsOf(workspace) : undefined),
+    };
+  } catch (error) {
+    throw unusable(path, messageOf(error));
+  }
+}
+
+function asImage({ name, data }: Loaded, agent: AgentInfo): AgentInputPart | undefined {
+  const header = readImageHeader(data);
+  if (!header || !IMAGE_TYPES.includes(header.mediaType)) return undefined;
+  if (agent.capabilities.input.images.kind === 'unsupported')
+    throw featureUnsupported(agent.name, 'take images', `Leave out the attachment ${quote(name)}.`);
+  const base64 = Buffer.from(data).toString('base64');
+  return { type: 'image', source: { type: 'base64', data: base64, byteSize: data.length, ...header } };
+}
+
+/** Only text is embedded. Agents that advertise embedding still drop other data without a word. */
+function asFile(loaded: Loaded, recipient: Recipient): AgentInputPart {
+  const { name, data, path } = loaded;
+  const uri = path ? pathToFileURL(path).href : `attachment:///${escapeForUri(name)}`;
+  if (recipient.agent.features.attachments === 'embedded' && isText(data))
+    return { type: 'text', text: name, file: { uri, content: new TextDecoder().decode(data) } };
+  return canOpen(path, recipient) ? { type: 'text', text: name, file: { uri } } : asPlainText(loaded, recipient);
+}
+
+function asPlainText({ name, data, path }: Loaded, recipient: Recipient): AgentInputPart {
+  if (isText(data)) {
+    const content = new TextDecoder().decode(data);
+    return { type: 'text', text: `\n<attachment name=${JSON.stringify(name)}>\n${content}\n</attachment>\n` };
+  }
+  if (canOpen(path, recipient)) return { type: 'text', text: `\n<attachment path=${JSON.stringify(path)} />\n` };
+  throw unusable(
+    name,
+    'it is neither UTF-8 text nor a PNG, JPEG or WebP image. Put it in the workspace, and give its path',
+  );
+}
+
+function isText(data: Uint8Array): boolean {
+  return isUtf8(data) && !data.includes(0);
+}
+
+function canOpen(path: string | undefined, { workspace, found }: Recipient): boolean {
+  if (path === undefined) return false;
+  return !found.placement.confines || rootsOf(workspace).some((root) => segmentsBelow(root, path));
+}
+
+function unusable(name: string, cause: string): Error {
+  return new AcpHostError('attachment_unusable', `${quote(name)} cannot be attached: ${cause}.`);
+}
