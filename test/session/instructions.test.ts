@@ -61,10 +61,10 @@ test('an agent that keeps its first system prompt gets other instructions in the
   expect(await carriedAfter(undefined)).toEqual([true]);
 });
 
-test('a slash command stays whole, and a failed turn does not use them up', async () => {
-  const { session, sent } = await open({ turns: [[], [{ fail: {} }], []] }, { instructions });
-  for (const text of ['/compact now', 'Fails', 'Works', 'Later']) await session.prompt(text).result;
-  expect(carried(sent)).toEqual([false, true, true, false]);
+test('a slash command stays whole, and a failed or canceled turn does not use them up', async () => {
+  const { session, sent } = await open({ turns: [[], [{ fail: {} }], [{ stop: 'cancelled' }], []] }, { instructions });
+  for (const text of ['/compact now', 'Fails', 'Stops', 'Works', 'Later']) await session.prompt(text).result;
+  expect(carried(sent)).toEqual([false, true, true, true, false]);
 });
 
 test("Qwen's flag is joined with the user's own", async () => {

@@ -33,10 +33,10 @@ export class InstructionsInPrompt {
     };
   }
 
-  /** An agent may leave a failed turn out of its history, so the next prompt carries the instructions again. */
+  /** Gemini leaves a canceled turn out of its history, so only a completed turn delivers the instructions. */
   observe({ type, payload }: AgentEvent): void {
     if (type !== 'turn.completed' || this.#state !== 'in a turn') return;
-    this.#state = payload.outcome === 'failed' ? 'waiting' : 'delivered';
+    this.#state = payload.outcome === 'completed' ? 'delivered' : 'waiting';
   }
 
   /** A slash command works only at the very start of a prompt. */
