@@ -33,6 +33,7 @@ export const claude: KnownAgent = {
   settingsPaths: ['.claude', '.claude.json', '.mcp.json'],
   acceptsHostFs: true,
   keepsFirstInstructions: true,
+  usageScope: 'turn',
 
   sandbox: {
     // `.claude.json` is left out, since it has the history of other projects.

@@ -25,6 +25,7 @@ export const codex: KnownAgent = {
   settingsPaths: ['.codex', '.agents'],
   acceptsHostFs: true,
   keepsFirstInstructions: true,
+  usageScope: 'turn',
   // It reads a key from the environment only when it is told to sign in.
   unattendedSignIn: { methodId: 'api-key', variables: KEY_VARIABLES },
 

@@ -27,6 +27,7 @@ export const gemini: KnownAgent = {
   // It has no route for instructions: GEMINI_SYSTEM_MD would replace its system prompt.
   additionalDirectories: includeDirectories,
   dropsImagesBesideFiles: true,
+  usageScope: 'turn',
   mcpRemedy:
     'Gemini starts MCP servers only in a folder that it trusts. If you trust this one, run `gemini` in it and say so, ' +
     'or set GEMINI_CLI_TRUST_WORKSPACE=true.',

@@ -27,6 +27,7 @@ export const opencode: KnownAgent = {
   acceptsHostFs: true,
   instructions: openCodeInstructions,
   additionalDirectories: openCodeDirectories,
+  usageScope: 'last_model_call',
   // An MCP call has only a title, `server_tool`, which another server could match.
   dialect: {},
 

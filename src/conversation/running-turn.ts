@@ -1,4 +1,5 @@
 import { type AgentEvent, type AgentEventOutput, createEventOutput, type EventScope } from '../protocol/events.js';
+import type { AgentInputPart } from '../protocol/input.js';
 import { AgentOutcomeUnknownError } from '../runtime/errors.js';
 import { notDispatchedOutputs } from '../runtime/not-dispatched.js';
 import type { AgentProviderTurnExecution } from '../runtime/session-contracts.js';
@@ -6,6 +7,7 @@ import { ignore } from '../support/cleanup.js';
 import { onAbort, startTimer } from '../support/deadline.js';
 import { deferred } from '../support/deferred.js';
 import { invalidOptions } from '../support/errors.js';
+import { withFollowUps } from './follow-ups.js';
 import { RequestRelay } from './request-relay.js';
 import type { ConversationParts, TurnControl, TurnInput, TurnObserver } from './turn-contracts.js';
 import { TurnReader } from './turn-reader.js';
@@ -125,13 +127,12 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   }
 
   async #start(): Promise<Started> {
-    const { turnId, timeoutMs, onDispatch } = this.#input;
+    const { turnId, timeoutMs, onDispatch, prepare, followUp } = this.#input;
     const { signal } = this.#stopper;
     const deadlineMs = Math.ceil(Date.now() + timeoutMs);
-    const parts = await this.#input.parts;
-    await this.#parts.checkBeforePrompt?.();
-    try {
-      const execution = this.#parts.source.startTurn({
+    const send = async (parts: readonly AgentInputPart[]): Promise<AgentProviderTurnExecution> => {
+      await this.#parts.checkBeforePrompt?.();
+      return this.#parts.source.startTurn({
         turnId,
         interactionMode: 'default',
         parts,
@@ -139,6 +140,12 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
         signal,
         onProviderExecutionStarted: onDispatch,
       });
+    };
+    try {
+      const parts = await this.#input.parts;
+      await prepare?.(signal);
+      const sent = await send(parts);
+      const execution = followUp ? withFollowUps(sent, followUp, send) : sent;
       this.#requests.attach(execution);
       // The first pull sends the prompt, which must not wait for a reader.
       const outputs = execution.outputs[Symbol.asyncIterator]();
@@ -159,7 +166,10 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       for (let pull = await first; !pull.done; pull = await outputs.next()) {
         const { event } = pull.value;
         this.#requests.observe(event);
-        if (event.type === 'turn.completed') this.#parts.checkAfterTurn?.(event.payload);
+        if (event.type === 'turn.completed' && ownsSession) {
+          if (this.#input.conclude) await this.#input.conclude();
+          this.#parts.checkAfterTurn?.(event.payload);
+        }
         while (ownsSession && mayFollowOwnEvents(event)) {
           const own = this.#takeOwnEvent(event);
           if (!own) break;
@@ -183,7 +193,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       // What was approved just before a crash matters most of all.
       const answer = this.#requests.takeAnswer();
       if (answer) yield this.#publish(createEventOutput(this.#scope, 'request.resolved', answer).event);
-      this.#fail(error);
+      await this.#fail(error);
       throw error;
     }
   }
@@ -207,7 +217,9 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     for (const observer of this.#observers) observer.observe(event, this);
   }
 
-  #fail(error: unknown): void {
+  async #fail(error: unknown): Promise<void> {
+    if (this.#input.conclude) await this.#input.conclude(error);
+    for (const observer of this.#observers) observer.observeLoss?.(error);
     this.#result.reject(error);
     this.#end(() => this.#parts.audience?.showLoss(this.#scope, error));
   }

@@ -50,6 +50,8 @@ export class Settings {
   readonly #port: Selectable;
   readonly #asking: readonly AskingSetting[];
   #changedAt = performance.now();
+  /** The model as of the last look at the settings. */
+  model: string | undefined;
 
   constructor(port: Selectable, asking: readonly AskingSetting[] = []) {
     this.#port = port;
@@ -149,7 +151,10 @@ export class Settings {
 
   async #catalog(): Promise<AgentConfigurationCatalog> {
     try {
-      return await this.#port.listConfiguration();
+      const catalog = await this.#port.listConfiguration();
+      const model = catalog.fields.find(({ name, category }) => name === 'model' || category === 'model');
+      this.model = model && (currentValueOf(model)?.toString() ?? undefined);
+      return catalog;
     } catch (error) {
       if (codeOf(error) === 'acp_configuration_catalog_unknown') return { revision: 1, fields: [] };
       throw error;

@@ -2,6 +2,7 @@ import type { AgentEvent, AgentTurnCompletion, EventScope } from '../protocol/ev
 import type { AgentSessionId, AgentTurnId } from '../protocol/ids.js';
 import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentProviderSession } from '../runtime/session-contracts.js';
+import type { FollowUp } from './follow-ups.js';
 import type { RequestHandler } from './request-relay.js';
 import type { Warnings } from './warnings.js';
 
@@ -31,6 +32,8 @@ export interface Audience {
 /** Sees each event of a turn just before the turn's reader does. */
 export interface TurnObserver {
   observe(event: AgentEvent, turn: TurnControl): void;
+  /** The turn has no ending: its prompt was not sent, or its outcome is unknown. */
+  observeLoss?(error: unknown): void;
 }
 
 export interface TurnControl {
@@ -47,6 +50,12 @@ export interface TurnInput<Result> {
   readonly signal: AbortSignal | undefined;
   readonly requests: RequestHandler;
   readonly observers: readonly TurnObserver[];
+  /** Runs once the turn has left the queue. If it throws, the prompt is not sent. */
+  prepare?(signal: AbortSignal): Promise<void>;
+  /** Runs when the agent has answered, and may ask it again within the same turn. */
+  readonly followUp?: FollowUp;
+  /** Runs when the agent's work is over, before the result is made or the error thrown. It must not throw. */
+  conclude?(error?: unknown): Promise<void>;
   /** Called just before the prompt is sent. */
   onDispatch?(): void;
   /** Makes the result, once the observers have seen the ending. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../protocol/events.js';
-import type { AgentItem, AgentToolCall } from '../protocol/items.js';
+import type { AgentItem, AgentToolCall, ChangedFile } from '../protocol/items.js';
 import type { AgentRequest } from '../protocol/requests.js';
 import { segmentsBelow } from '../support/paths.js';
 import { firstUnits } from '../support/text.js';
@@ -29,7 +29,25 @@ export interface TurnResult extends AgentTurnCompletion {
   readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
   /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
   readonly truncated: boolean;
+  /** With `output`, why the last answer did not fit. They may quote the agent. */
+  readonly outputIssues?: readonly string[];
+  /** With `trackChanges`, what differs on disk, and the same as a patch for `git apply`. */
+  readonly changes?: readonly ChangedFile[];
+  readonly patch?: string;
+  /** The budget that the session has passed. */
+  readonly budgetExceeded?: 'toolCalls' | 'tokens' | 'costUsd';
+  /** What this turn cost, if the agent's running total tells. */
+  readonly cost?: { readonly amount: number; readonly currency: string };
+  /** What `usage` covers. Absent if we do not know. */
+  readonly usageScope?: 'turn' | 'last_model_call';
 }
+
+/** The result of a prompt with `output`. Only a completed turn has a value, and it always does. */
+export type CheckedResult<Output> = TurnResult &
+  (
+    | { readonly outcome: 'completed'; readonly output: Output }
+    | { readonly outcome: Exclude<TurnResult['outcome'], 'completed'>; readonly output?: undefined }
+  );
 
 /** Sums up a turn as its events pass, in bounded memory. */
 export class TurnSummary implements TurnObserver {

@@ -87,6 +87,14 @@ export type AgentToolCall = z.infer<typeof toolCallSchema>;
 export type AgentContent = z.infer<typeof contentSchema>;
 export type AgentFileChange = z.infer<typeof fileChangeSchema>;
 
+/** A file that differs on disk. Its path is relative to the working directory, with `/` between its segments. */
+export interface ChangedFile {
+  readonly path: string;
+  readonly changeKind: 'created' | 'modified' | 'deleted' | 'renamed';
+  /** Where a renamed file was. */
+  readonly previousPath?: string;
+}
+
 export function isFinalStatus(status: AgentItemStatus): boolean {
   return status === 'completed' || status === 'failed' || status === 'canceled';
 }

@@ -40,6 +40,8 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly onReplay?: (event: AgentEvent) => void;
   /** Gets each new title that the agent gives a session. */
   readonly onTitleChange?: (event: AgentEvent<'session.title_changed'>) => void;
+  /** Gets each running total of the cost as it arrives: in a turn, between turns, or while a session opens. */
+  readonly onCost?: (total: { readonly amount: number; readonly currency: string }) => void;
   readonly host?: AcpHostFacilities;
   /** `'host'` sends every form to `host.form`, and declines it if there is none. Default `'canonical'`. */
   readonly forms?: 'canonical' | 'host';
@@ -54,7 +56,7 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly dialect?: AcpDialect;
 }
 
-type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange';
+type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange' | 'onCost';
 
 export interface ProviderSettings
   extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding' | WithoutDefault>>,
@@ -85,6 +87,7 @@ const optionsSchema = z.lazy(() =>
       signInMethod: z.string().min(1).optional(),
       notices: z.boolean().default(false),
       onReplay: callback<(event: AgentEvent) => void>().optional(),
+      onCost: callback<NonNullable<AcpProviderDriverOptions['onCost']>>().optional(),
       onTitleChange: callback<(event: AgentEvent) => void>().optional(),
       host: z
         .object(

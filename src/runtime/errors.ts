@@ -1,4 +1,5 @@
 import type { AgentInstanceId, AgentProviderKey } from '../protocol/ids.js';
+import type { ChangedFile } from '../protocol/items.js';
 import { retryableCleanup } from '../support/cleanup.js';
 import type { Code } from '../support/codes.js';
 import { AgentProcessError, CodedError, messageOf } from '../support/errors.js';
@@ -32,6 +33,9 @@ export function sessionUnusableError(providerKey: AgentProviderKey, cause: unkno
  */
 export class AgentOutcomeUnknownError extends AgentProcessError {
   readonly outcome = 'unknown';
+  /** For a prompt with `trackChanges`, what had changed on disk by then. */
+  declare changes?: readonly ChangedFile[];
+  declare patch?: string;
 
   constructor(cause: unknown) {
     const { exitStatus, stderr } = cause instanceof AgentProcessError ? cause : ({} as Partial<AgentProcessError>);

@@ -6,8 +6,9 @@ export type {
 } from '../conversation/policy/permissions.js';
 export type { PermissionPreset } from '../conversation/policy/presets.js';
 export type { SessionSetting, SettingChoices } from '../conversation/settings.js';
-export type { TurnResult } from '../conversation/turn-result.js';
+export type { CheckedResult, TurnResult } from '../conversation/turn-result.js';
 export type { AgentEvent } from '../protocol/events.js';
+export type { ChangedFile } from '../protocol/items.js';
 export type { AgentApprovalRequest } from '../protocol/requests.js';
 export { AgentOutcomeUnknownError } from '../runtime/errors.js';
 export { checkSandbox } from '../sandbox/check-sandbox.js';

@@ -11,6 +11,8 @@ import { openConversation } from './agent/open-conversation.js';
 import { workspaceOf } from './agent/workspace.js';
 import { assertResumable } from './binding.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from './options.js';
+import { openAccounts } from './results/accounts.js';
+import { TurnExtras } from './results/turn-extras.js';
 import { createSession, type Session } from './session.js';
 import type { Delegates } from './tools/delegates.js';
 import { bindTools, callsOneOf } from './tools/host-tools.js';
@@ -36,12 +38,13 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
   const agent = await findAgent({ ...options, cwd: options.cwd ?? earlier?.cwd });
   if (earlier) assertResumable(earlier, agent);
   const rules = askingRulesFor(agent, permissions, warn);
+  const accounts = await openAccounts(options, warn);
 
   let delegates: Delegates | undefined;
   try {
     if (options.delegates?.length) {
       const { startDelegates } = await import('./tools/delegates.js');
-      delegates = await startDelegates(agent, options, warn);
+      delegates = await startDelegates(agent, options, accounts, warn);
     }
     const hostBinding = bindTools(tools, delegates?.binding, warn);
     const workspace = delegates?.workspace ?? workspaceOf(agent);
@@ -52,12 +55,14 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
       isHostTool: callsOneOf(hostBinding, warn),
       warn,
     };
-    const opened = await openConversation({ agent, rules, options, warnings, hostBinding, subscribers });
+    const opened = await openConversation({ agent, rules, options, warnings, hostBinding, subscribers, accounts });
     return createSession({
       ...opened,
       policy,
       recipient: { found: agent, agent: opened.agent, workspace },
       subscribers,
+      tracing: accounts.tracing,
+      extras: new TurnExtras(agent.placement, opened.meter, warn),
       defaultTimeoutMs: options.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: options.signal,
       close: () => settleAll([opened.close(), delegates?.release()]),

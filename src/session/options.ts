@@ -1,8 +1,10 @@
+import type { Tracer } from '@opentelemetry/api';
 import * as z from 'zod';
 import type { AgentDefinition } from '../agents/known-agent.js';
 import type { Permissions } from '../conversation/policy/permissions.js';
 import { PRESETS } from '../conversation/policy/presets.js';
 import { type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
+import { type BudgetLimits, budgetSchema } from '../conversation/spending/budget.js';
 import type { DelegationTask } from '../orchestration/contracts.js';
 import type { DelegatedEvent } from '../orchestration/options.js';
 import type { AcpConnectionFactory } from '../provider/connection/lease.js';
@@ -80,6 +82,12 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices, Contex
   readonly onDelegateEvent?: (progress: DelegatedEvent) => void;
   /** Gets a delegated task when it is accepted, and whenever its status changes. */
   readonly onDelegateStatus?: (task: DelegationTask) => void;
+  /** The most that this session and its delegates may use. Passing one cancels the turn, and refuses later prompts. */
+  readonly budget?: BudgetLimits;
+  /** An OpenTelemetry tracer. Each turn becomes a span, with children for its tools and delegates. */
+  readonly tracer?: Tracer;
+  /** True also puts prompts, answers, and the arguments and results of tools in the spans. */
+  readonly traceContent?: boolean;
   /** Forms, URLs, files and terminals that the agent may ask the host for. None by default. */
   readonly host?: AcpHostFacilities;
   /** `'leave'` lets what the agent and its delegates started in the background outlive the session. Default `'end'`. */
@@ -142,6 +150,11 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   delegates: z
     .array(z.preprocess((choice) => (typeof choice === 'string' ? { agent: choice } : choice), delegateSchema))
     .optional(),
+  budget: budgetSchema.optional(),
+  tracer: z
+    .custom((tracer) => typeof Object(tracer).startSpan === 'function', 'Expected an OpenTelemetry tracer')
+    .optional(),
+  traceContent: z.boolean().optional(),
   onDelegateEvent: callback().optional(),
   onDelegateStatus: callback().optional(),
   host: checkedByProvider,

@@ -1,7 +1,9 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import * as z from 'zod';
 import type { AgentInputPart } from '../protocol/input.js';
 import { invalidOptions } from '../support/errors.js';
 import { readImageHeader } from '../support/image-header.js';
+import { isRecord } from '../support/options.js';
 import { type Attachment, attachmentsSchema } from './context/attachments.js';
 
 /** What a prompt may have beside its text. */
@@ -14,6 +16,12 @@ export interface PromptOptions {
   readonly timeoutMs?: number;
   /** Aborting it cancels the turn. */
   readonly signal?: AbortSignal;
+  /** A Zod or other Standard Schema, or a JSON Schema. A completed turn then has `result.output`, which fits it. */
+  readonly output?: StandardSchemaV1 | Readonly<Record<string, unknown>>;
+  /** How often to ask again for an answer that does not fit. Default 2, and at most 10. */
+  readonly outputRetries?: number;
+  /** Compares the workspace before and after the turn, for `result.changes` and `result.patch`. It needs git. */
+  readonly trackChanges?: boolean;
   /** While a turn is open: throw (the default), wait in the queue, or cancel that turn and go next. */
   readonly ifBusy?: 'throw' | 'queue' | 'interrupt';
 }
@@ -22,6 +30,8 @@ export const timeoutSchema = z
   .union([z.number().positive(), z.literal(Number.POSITIVE_INFINITY)], 'Expected a positive number')
   .optional();
 
+const isSchema = (value: unknown): boolean => isRecord(value) || '~standard' in Object(value);
+
 export const promptSchema = z
   .strictObject({
     text: z.string(),
@@ -29,8 +39,14 @@ export const promptSchema = z
     attachments: attachmentsSchema.default([]),
     timeoutMs: timeoutSchema,
     signal: z.instanceof(AbortSignal).optional(),
+    output: z
+      .custom<NonNullable<PromptOptions['output']>>(isSchema, 'Expected a Standard Schema or a JSON Schema')
+      .optional(),
+    outputRetries: z.int().min(0).max(10).optional(),
+    trackChanges: z.boolean().optional(),
     ifBusy: z.enum(['throw', 'queue', 'interrupt']).optional(),
   })
+  .refine(({ output, outputRetries }) => output || outputRetries === undefined, 'outputRetries needs output')
   .refine(
     ({ text, images, attachments }) => text.trim() !== '' || images.length + attachments.length > 0,
     'It is empty',

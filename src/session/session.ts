@@ -1,8 +1,11 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import * as z from 'zod';
 import { decide, type Policy } from '../conversation/policy/permissions.js';
 import { type RequestHandler, resolutionOf } from '../conversation/request-relay.js';
 import { type SessionSetting, type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
-import { type TurnResult, TurnSummary } from '../conversation/turn-result.js';
+import type { Tracing } from '../conversation/tracing/tracing.js';
+import type { TurnInput } from '../conversation/turn-contracts.js';
+import { type CheckedResult, type TurnResult, TurnSummary } from '../conversation/turn-result.js';
 import type { AgentEvent } from '../protocol/events.js';
 import { parseAgentTurnId } from '../protocol/ids.js';
 import type { AgentInputPart } from '../protocol/input.js';
@@ -17,6 +20,7 @@ import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
 import { type Recipient, toAttachmentParts } from './context/attachments.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
+import type { TurnExtras } from './results/turn-extras.js';
 import { ActivityRelay } from './watching/activity-relay.js';
 import { mediaOf } from './watching/session-transcript.js';
 import type { Subscribers } from './watching/subscribers.js';
@@ -29,6 +33,12 @@ export interface Session extends AsyncDisposable {
   readonly title: string | undefined;
   /** With the option `transcript`, the conversation so far. Each change makes a new object. */
   readonly transcript: Transcript | undefined;
+  /** Starts a turn whose answer must fit a schema. */
+  prompt<Output>(
+    text: string,
+    options: PromptOptions & { readonly output: StandardSchemaV1<unknown, Output> },
+  ): Turn<CheckedResult<Output>>;
+  prompt(text: string, options: PromptOptions & Required<Pick<PromptOptions, 'output'>>): Turn<CheckedResult<unknown>>;
   /** Starts a turn, or queues one. */
   prompt(text: string, options?: PromptOptions): Turn;
   /** Gives a listener every event, in turns and between them. Returns the function that stops that. */
@@ -45,12 +55,12 @@ export interface Session extends AsyncDisposable {
 }
 
 /** One prompt and the agent's work on it. Iterate over its events, await `result`, or do both in that order. */
-export interface Turn extends AsyncIterable<AgentEvent> {
+export interface Turn<Result = TurnResult> extends AsyncIterable<AgentEvent> {
   /**
    * Resolves for every outcome that the agent confirmed, failures included. Rejects with `AgentOutcomeUnknownError`
    * if there was none, and with another error if the prompt was never sent. If nobody iterates, it drains the events.
    */
-  readonly result: Promise<TurnResult>;
+  readonly result: Promise<Result>;
   /** Asks the agent to stop, and waits until it has. `result` tells how the turn really ended. */
   cancel(): Promise<void>;
   /**
@@ -64,6 +74,8 @@ export interface SessionParts extends OpenConversation {
   readonly policy: Policy;
   readonly recipient: Recipient;
   readonly subscribers: Subscribers;
+  readonly tracing: Tracing | undefined;
+  readonly extras: TurnExtras;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
 }
@@ -88,9 +100,33 @@ export function createSession(parts: SessionParts): Session {
   const close = retryableCleanup(async () => {
     unsubscribe();
     await conversation.stopTurn();
-    await parts.close();
+    await parts.close().finally(() => parts.extras.close());
   });
   unsubscribe = onAbort(parts.lifetime, () => void close().catch(ignore));
+
+  function prompt(text: string, given?: PromptOptions): Turn {
+    const options = parseOptions(promptSchema, { ...given, text }, 'prompt');
+    const summary = new TurnSummary(policy.workspace.cwd);
+    const { images, attachments } = options;
+    const content = toParts(text, images);
+    async function withAttachments(): Promise<AgentInputPart[]> {
+      content.push(...(await toAttachmentParts(attachments, parts.recipient, images.length > 0)));
+      return content;
+    }
+    const span = parts.tracing?.observeTurn(parts.traced, text);
+    const turnId = parseAgentTurnId(crypto.randomUUID());
+    const turn: TurnInput<TurnResult> = {
+      turnId,
+      parts: attachments.length > 0 ? withAttachments() : content,
+      timeoutMs: options.timeoutMs ?? parts.defaultTimeoutMs,
+      signal: options.signal,
+      requests,
+      observers: span ? [summary, span] : [summary],
+      toResult: (completion) => ({ ...summary.finish(completion), ...parts.meter.read(completion) }),
+      onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(content) }),
+    };
+    return conversation.startTurn(parts.extras.addTo(turn, options), options.ifBusy);
+  }
 
   return {
     binding,
@@ -111,34 +147,8 @@ export function createSession(parts: SessionParts): Session {
       });
       return stop;
     },
-    prompt(text, options) {
-      const {
-        images,
-        attachments,
-        signal,
-        ifBusy,
-        timeoutMs = parts.defaultTimeoutMs,
-      } = parseOptions(promptSchema, { ...options, text }, 'prompt');
-      const summary = new TurnSummary(policy.workspace.cwd);
-      const content = toParts(text, images);
-      async function withAttachments(): Promise<AgentInputPart[]> {
-        content.push(...(await toAttachmentParts(attachments, parts.recipient, images.length > 0)));
-        return content;
-      }
-      return conversation.startTurn(
-        {
-          turnId: parseAgentTurnId(crypto.randomUUID()),
-          parts: attachments.length > 0 ? withAttachments() : content,
-          timeoutMs,
-          signal,
-          requests,
-          observers: [summary],
-          toResult: (completion) => summary.finish(completion),
-          onDispatch: () => subscribers.transcript?.expect({ text, media: mediaOf(content) }),
-        },
-        ifBusy,
-      );
-    },
+    // The overloads differ only in the result's type, which the schema's check makes true.
+    prompt: prompt as Session['prompt'],
     listSettings: () => settings.list(),
     async configure(choices) {
       conversation.assertIdle();

@@ -99,8 +99,9 @@ export class AcpSession implements ConnectionUser, BoundSession {
 
   /** Takes an update that describes the session, and returns false for a turn's output. */
   observeMetadata(update: acp.SessionUpdate): boolean {
-    // The turn sees this update too, since some agents report a failure in it.
+    // A turn sees these first two as well.
     if (update.sessionUpdate === 'session_info_update' && update.title !== undefined) this.#retitle(update.title);
+    if (update.sessionUpdate === 'usage_update' && update.cost) this.#scope.settings.onCost?.(update.cost);
     if (update.sessionUpdate === 'available_commands_update') this.#commands.observe(update.availableCommands);
     else if (update.sessionUpdate === 'config_option_update') this.configuration.observeOptions(update.configOptions);
     else if (update.sessionUpdate === 'current_mode_update') this.configuration.observeMode(update.currentModeId);

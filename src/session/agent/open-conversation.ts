@@ -5,6 +5,8 @@ import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
 import { type SettingChoices, Settings } from '../../conversation/settings.js';
+import { Meter } from '../../conversation/spending/meter.js';
+import type { TracedAgent } from '../../conversation/tracing/turn-span.js';
 import type { TurnObserver } from '../../conversation/turn-contracts.js';
 import type { Warnings } from '../../conversation/warnings.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
@@ -22,6 +24,7 @@ import { startWithContext } from '../context/launch-routes.js';
 import type { OpenSessionOptions } from '../options.js';
 import type { DriverOptions } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
+import type { Accounts } from '../results/accounts.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
 import type { Subscribers } from '../watching/subscribers.js';
 import { type AgentInfo, featureUnsupported, readAgentInfo } from './agent-info.js';
@@ -37,6 +40,9 @@ export interface ConversationOpening {
   readonly warnings: Warnings;
   readonly hostBinding?: AgentHostBinding;
   readonly subscribers?: Subscribers;
+  readonly accounts: Accounts;
+  /** A delegate's turns are traced here. A session's own are traced in the context of each prompt. */
+  readonly isDelegate?: boolean;
 }
 
 /** A running agent with one open conversation, whose settings are confirmed. */
@@ -47,15 +53,23 @@ export interface OpenConversation {
   readonly binding: SessionBinding;
   readonly agent: AgentInfo;
   readonly settings: Settings;
+  readonly meter: Meter;
+  readonly traced: TracedAgent;
   close(): Promise<void>;
 }
 
 /** Opens the conversation of a session or of a delegate. If it fails, nothing is left running. */
 export async function openConversation(opening: ConversationOpening): Promise<OpenConversation> {
-  const { agent, rules, options, warnings } = opening;
+  const { agent, rules, options, warnings, accounts } = opening;
   warnIfUnverified(opening);
   let toolsReached = false;
-  const instance = await start(opening, () => {
+  const meter = new Meter({
+    agentName: agent.name,
+    usageScope: agent.definition?.usageScope,
+    continues: Boolean(options.resume ?? options.fork),
+    budget: accounts.budget,
+  });
+  const instance = await start(opening, meter, () => {
     toolsReached = true;
   });
   const close = (): Promise<void> => instance.dispose();
@@ -75,13 +89,15 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
     options.signal?.throwIfAborted();
 
     async function checkBeforePrompt(): Promise<void> {
-      if (!(await settings.restoreAskingMode())) return;
-      warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
+      if (await settings.restoreAskingMode())
+        warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
+      meter.beforePrompt();
     }
 
-    function checkAfterTurn({ outcome }: AgentTurnCompletion): void {
+    function checkAfterTurn(completion: AgentTurnCompletion): void {
+      meter.afterTurn(completion);
       // A turn that was cut short may have ended before the agent came to the tools.
-      if (!opening.hostBinding || toolsReached || outcome !== 'completed') return;
+      if (!opening.hostBinding || toolsReached || completion.outcome !== 'completed') return;
       const remedy =
         agent.definition?.mcpRemedy ?? 'Check that its settings allow MCP servers, and that it can reach 127.0.0.1.';
       warnings.add(
@@ -90,21 +106,26 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
       );
     }
 
+    const { conversationId } = source.binding;
+    const traced = { name: agent.name, version: info.version, conversationId, model: () => settings.model };
+    const span = opening.isDelegate ? accounts.tracing?.observeDelegate(traced) : undefined;
     return {
       conversation: new Conversation({
         source: inPrompt?.wrap(source) ?? source,
         sessionId,
         warnings,
-        observers: [...policyObservers(opening), ...(inPrompt ? [inPrompt] : [])],
+        observers: [...policyObservers(opening), meter, inPrompt, span].filter((observer) => observer !== undefined),
         audience: opening.subscribers,
         checkBeforePrompt,
         checkAfterTurn,
       }),
       source,
       sessionId,
-      binding: { ...bindingFor(agent, source.binding.conversationId), ...forBinding },
+      binding: { ...bindingFor(agent, conversationId), ...forBinding },
       agent: info,
       settings,
+      meter,
+      traced,
       close,
     };
   } catch (error) {
@@ -136,7 +157,7 @@ function unreviewedSettings({ agent, options }: ConversationOpening): SettingCho
   return Object.fromEntries(Object.entries(unreviewed).filter(([name]) => options.config?.[name] === undefined));
 }
 
-function start(opening: ConversationOpening, onToolsReached: () => void): Promise<AgentProviderInstance> {
+function start(opening: ConversationOpening, meter: Meter, onToolsReached: () => void): Promise<AgentProviderInstance> {
   const { agent, rules, options, warnings, hostBinding, subscribers } = opening;
   const transcript = subscribers?.transcript;
   const launch = planLaunch(agent, rules, options);
@@ -147,6 +168,7 @@ function start(opening: ConversationOpening, onToolsReached: () => void): Promis
     host: facilitiesFor(agent, options.host),
     mcpServers: options.mcpServers,
     onReplay: transcript && ((event) => transcript.add(event)),
+    onCost: meter.onCost,
     onTitleChange: subscribers?.show,
     sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
     // Each turn has a deadline of its own, which may be longer than the default.

@@ -46,6 +46,7 @@ export async function localPlacement({
       'variables',
       'generated files',
       'loopback ports',
+      'local paths',
       ...(sandbox ? [] : ['a terminal' as const]),
     ],
     confines: Boolean(sandbox),

@@ -6,7 +6,7 @@ import type { Placement } from './placement.js';
 export function ownConnectionPlacement(createConnection: AcpConnectionFactory, cwd: string): Placement {
   return {
     where: 'on your own connection',
-    carries: ['loopback ports'],
+    carries: ['loopback ports', 'local paths'],
     cwd,
     executable: '',
     planLaunch: () => ({ args: [], env: {}, fileFolder: '', files: new Map() }),

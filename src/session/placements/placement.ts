@@ -5,7 +5,7 @@ import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 
 /** What a feature may need to get to the agent. */
-export type Cargo = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'a terminal';
+export type Cargo = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'local paths' | 'a terminal';
 
 export type DriverOptions = Omit<AcpProviderDriverOptions, 'createConnection'>;
 

@@ -20,6 +20,7 @@ import { workspaceOf } from '../agent/workspace.js';
 import type { SessionBinding } from '../binding.js';
 import { contextOf, withRoutes } from '../context/launch-routes.js';
 import type { DelegateOptions, OpenSessionOptions } from '../options.js';
+import type { Accounts } from '../results/accounts.js';
 import { forgettingReadTasks } from './forget-read-tasks.js';
 
 export interface Delegates {
@@ -39,7 +40,12 @@ interface Delegate {
 }
 
 /** Finds each delegate now, so that a wrong name fails the opening. None starts until a task needs it. */
-export async function startDelegates(parent: FoundAgent, options: OpenSessionOptions, warn: Warn): Promise<Delegates> {
+export async function startDelegates(
+  parent: FoundAgent,
+  options: OpenSessionOptions,
+  accounts: Accounts,
+  warn: Warn,
+): Promise<Delegates> {
   const { cwd } = parent.placement;
   const delegates: Delegate[] = [];
   for (const choice of options.delegates ?? []) {
@@ -61,7 +67,13 @@ export async function startDelegates(parent: FoundAgent, options: OpenSessionOpt
       // The coordinator runs only the targets that it was given.
       const delegate = delegates.find(({ target }) => target.id === run.target.id) as Delegate;
       const warnings = new Warnings((code, message) => warn(code, `${run.target.id}: ${message}`));
-      return openConversation({ ...delegate, options: { ...delegate.options, resume, signal }, warnings });
+      return openConversation({
+        ...delegate,
+        options: { ...delegate.options, resume, signal },
+        warnings,
+        accounts,
+        isDelegate: true,
+      });
     }),
     onRequest: (asked) => answer(asked, policy),
     onEvent: options.onDelegateEvent,

@@ -4,6 +4,7 @@ import type { AgentContent } from '../../protocol/items.js';
 import { TranscriptRecorder } from '../../transcript/recorder.js';
 
 export interface SentPrompt {
+  readonly turnId: string;
   readonly text: string;
   /** What went with the text. */
   readonly media: readonly AgentContent[];
@@ -20,7 +21,7 @@ export class SessionTranscript extends TranscriptRecorder {
 
   override add(event: AgentEvent): void {
     super.add(event);
-    if (event.type !== 'turn.started' || !this.#prompt) return;
+    if (event.type !== 'turn.started' || !this.#prompt || this.#prompt.turnId !== event.turnId) return;
     const { text, media } = this.#prompt;
     const item = { itemId: `prompt:${event.turnId}`, itemKind: 'user_message', status: 'completed' } as const;
     this.#prompt = undefined;

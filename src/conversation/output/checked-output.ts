@@ -1,0 +1,106 @@
+import type { OwnAgentError } from '../../protocol/agent-error.js';
+import type { AgentEvent, AgentTurnCompletion } from '../../protocol/events.js';
+import type { AgentInputPart } from '../../protocol/input.js';
+import type { Warn } from '../../support/codes.js';
+import { isRecord } from '../../support/options.js';
+import type { FollowUp } from '../follow-ups.js';
+import type { TurnObserver } from '../turn-contracts.js';
+import { findJson } from './find-json.js';
+import type { OutputSchema, Verdict } from './output-schema.js';
+
+const MAX_MESSAGE_LENGTH = 4 * 2 ** 20;
+const INVALID: OwnAgentError = {
+  category: 'invalid_request',
+  code: 'output_invalid',
+  message: 'The agent ended the turn without an answer that fits the schema. See outputIssues.',
+  recovery: { kind: 'none' },
+};
+
+/** Asks for JSON, reads it from the agent's final message, and asks again while it does not fit. */
+export class CheckedOutput implements TurnObserver {
+  readonly #schema: OutputSchema;
+  readonly #warn: Warn;
+  #retriesLeft: number;
+  #message = '';
+  /** A tool has started since the last text, so the next text begins a new message. */
+  #isInterrupted = false;
+  #subagentItemId: string | undefined;
+  verdict: Verdict | undefined;
+
+  constructor(schema: OutputSchema, retries: number, warn: Warn) {
+    this.#schema = schema;
+    this.#retriesLeft = retries;
+    this.#warn = warn;
+  }
+
+  /** What to add to the prompt. */
+  request(): AgentInputPart {
+    const { jsonSchema } = this.#schema;
+    if (!jsonSchema)
+      this.#warn(
+        'output_schema_hidden',
+        'The output schema gives no JSON Schema to show the model. Describe the answer in your prompt.',
+      );
+    const shape = jsonSchema ? `It must fit this JSON Schema:\n${JSON.stringify(jsonSchema)}` : '';
+    return {
+      type: 'text',
+      text: `\n\nWhen you are done, end your last message with your answer as one JSON value. ${shape}`,
+    };
+  }
+
+  observe({ type, payload }: AgentEvent): void {
+    if (type === 'item.started') {
+      if (payload.parentItemId) this.#subagentItemId = payload.itemId;
+      else if (payload.itemKind !== 'assistant_message' && payload.itemKind !== 'reasoning') this.#isInterrupted = true;
+    }
+    if (type !== 'content.delta' || payload.streamKind !== 'assistant_text' || payload.itemId === this.#subagentItemId)
+      return;
+    if (this.#isInterrupted && payload.delta.trim() === '') return;
+    if (this.#isInterrupted) this.#message = '';
+    this.#isInterrupted = false;
+    if (this.#message.length <= MAX_MESSAGE_LENGTH) this.#message += payload.delta;
+  }
+
+  readonly followUp: FollowUp = async (completion) => {
+    const message = this.#message;
+    this.#message = '';
+    if (completion.outcome !== 'completed') return { ending: completion };
+    const refused = completion.reason === 'refusal';
+    this.verdict = refused ? { issues: ['The agent refused to answer.'] } : await this.#judge(message);
+    if ('value' in this.verdict) return { ending: completion };
+
+    const ending: AgentTurnCompletion = { ...completion, outcome: 'failed', error: INVALID };
+    if (refused || completion.cancelRequested || this.#retriesLeft-- <= 0) return { ending };
+    const issues = this.verdict.issues.map((issue) => `- ${issue}`).join('\n');
+    const text = `Your answer does not fit what was asked for:\n${issues}\n\nDo no more work. Reply with only the corrected JSON.`;
+    return { ending, prompt: [{ type: 'text', text }] };
+  };
+
+  async #judge(message: string): Promise<Verdict> {
+    if (message.length > MAX_MESSAGE_LENGTH)
+      return { issues: [`The message has more than ${MAX_MESSAGE_LENGTH} characters.`] };
+    const candidates = findJson(message);
+    let problem: { length: number; verdict: Verdict } = {
+      length: 0,
+      verdict: { issues: ['The message has no JSON.'] },
+    };
+    for (const { json, after } of candidates) {
+      const verdict = await this.#schema.check(json);
+      if ('value' in verdict && !isSuperseded(json, after)) return verdict;
+      // The longest one is the likeliest to have been meant as the answer.
+      if ('issues' in verdict && json.length > problem.length) problem = { length: json.length, verdict };
+    }
+    return problem.verdict;
+  }
+}
+
+/** A draft or a quotation that fits must not stand in for a later answer that does not. */
+function isSuperseded(json: string, after: string): boolean {
+  const value: unknown = JSON.parse(json);
+  if (Array.isArray(value))
+    return findJson(after).some((later) => later.json.startsWith('[') && !/^\[\d+\]$/.test(later.json));
+  const laterKeys = new Set(
+    Array.from(after.matchAll(/(?<=[{,]\s{0,64})["']?([^"'\s{},:]{1,128})["']?\s{0,8}:/g), ([, key]) => key),
+  );
+  return isRecord(value) && Object.keys(value).some((key) => laterKeys.has(key));
+}

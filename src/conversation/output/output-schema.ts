@@ -1,0 +1,65 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { invalidOptions, messageOf } from '../../support/errors.js';
+import { assertWellFormed, compileJsonSchema } from '../../support/json-schema.js';
+import { shorten } from '../../support/text.js';
+
+const MAX_ISSUES = 20;
+const MAX_ISSUE_LENGTH = 500;
+
+export type JsonSchema = Readonly<Record<string, unknown>>;
+export type Verdict = { readonly value: unknown } | { readonly issues: readonly string[] };
+
+/** Either kind of schema, ready for use. */
+export interface OutputSchema {
+  /** What the model is shown. A Standard Schema need not be able to give one. */
+  readonly jsonSchema: JsonSchema | undefined;
+  check(json: string): Promise<Verdict>;
+}
+
+/** Throws `invalid_options` for a JSON Schema that cannot be enforced. */
+export function compileOutputSchema(schema: StandardSchemaV1 | JsonSchema): OutputSchema {
+  const standard = (schema as Partial<StandardSchemaV1>)['~standard'];
+  const validate = standard ? standardValidator(standard) : jsonSchemaValidator(schema);
+  return {
+    jsonSchema: standard ? toJsonSchema(standard) : (schema as JsonSchema),
+    async check(json) {
+      const verdict = await validate(json).catch((error: unknown) => ({ issues: [messageOf(error)] }));
+      if (!('issues' in verdict)) return verdict;
+      return { issues: verdict.issues.slice(0, MAX_ISSUES).map((issue) => shorten(issue, MAX_ISSUE_LENGTH)) };
+    },
+  };
+}
+
+function standardValidator(standard: StandardSchemaV1.Props): OutputSchema['check'] {
+  return async (json) => {
+    const checked = await standard.validate(JSON.parse(json));
+    if (!checked.issues) return { value: checked.value };
+    const issues = checked.issues.map(({ path = [], message }) => {
+      const keys = [...path].map((segment) => String(typeof segment === 'object' ? segment.key : segment));
+      return `${['#', ...keys].join('/')}: ${message}`;
+    });
+    return { issues };
+  };
+}
+
+function jsonSchemaValidator(schema: object): OutputSchema['check'] {
+  try {
+    assertWellFormed(schema);
+    const check = compileJsonSchema(schema);
+    return async (json) => {
+      const value: unknown = JSON.parse(json);
+      const issues = check(json).map(({ location, message }) => `${location || '#'}: ${message}`);
+      return issues.length > 0 ? { issues } : { value };
+    };
+  } catch (error) {
+    throw invalidOptions(`The output schema cannot be used: ${messageOf(error)}`);
+  }
+}
+
+function toJsonSchema(standard: object): JsonSchema | undefined {
+  try {
+    return (standard as Partial<StandardJSONSchemaV1.Props>).jsonSchema?.input({ target: 'draft-2020-12' });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,133 @@
+import { type AgentEvent, type AgentTurnCompletion, USAGE_COUNTERS } from '../../protocol/events.js';
+import { NOT_DISPATCHED_REASON } from '../../runtime/not-dispatched.js';
+import { quote } from '../../support/text.js';
+import type { TurnControl, TurnObserver } from '../turn-contracts.js';
+import type { TurnResult } from '../turn-result.js';
+import type { Budget } from './budget.js';
+
+type Cost = NonNullable<TurnResult['cost']>;
+type Usage = AgentTurnCompletion['usage'];
+
+interface Metered {
+  readonly agentName: string;
+  readonly usageScope: TurnResult['usageScope'];
+  /** Some agents go on with the running cost of an earlier session, and some start again. */
+  readonly continues: boolean;
+  readonly budget: Budget | undefined;
+}
+
+/** Measures what one conversation uses. Agents report cost as a running total, and tokens for each prompt. */
+export class Meter implements TurnObserver {
+  readonly #of: Metered;
+  /** The running total in the order of the wire, and as far as the turn's reader has come. */
+  #total: number | undefined;
+  #readTotal: number | undefined;
+  #cost: Cost | 'unknown' | undefined;
+  #earlierUsage: Usage;
+  #chargedTokens = 0;
+  #turn: TurnControl | undefined;
+
+  constructor(metered: Metered) {
+    this.#of = metered;
+    this.#total = metered.continues ? undefined : 0;
+  }
+
+  /** Gets each running total as it arrives, in a turn or not. */
+  readonly onCost = ({ amount, currency }: Cost): void => {
+    if (currency !== 'USD') this.#doubt('costUsd', 'reports its cost in another currency');
+    else if (this.#total !== undefined) this.#of.budget?.charge('costUsd', growth(this.#total, amount));
+    this.#total = amount;
+  };
+
+  beforePrompt(): void {
+    this.#of.budget?.assertNotExceeded();
+    this.#readTotal = this.#total;
+  }
+
+  observe({ type, payload }: AgentEvent, turn: TurnControl): void {
+    if (type === 'turn.started') this.#begin(turn);
+    else if (type === 'turn.completed') this.observeLoss();
+    else if (type === 'usage.observed' && payload.cost) this.#addCost(payload.cost);
+    else if (type === 'item.started' && payload.details && 'toolKind' in payload.details)
+      this.#of.budget?.charge('toolCalls', 1);
+  }
+
+  observeLoss(): void {
+    if (this.#turn) this.#of.budget?.runningTurns.delete(this.#turn);
+    this.#turn = undefined;
+  }
+
+  /** For a turn of several prompts: charges one answer, and returns it with the usage of them all. */
+  addAnswer(completion: AgentTurnCompletion): AgentTurnCompletion {
+    const isPartial = this.#of.usageScope === 'last_model_call';
+    const usage = isPartial ? (completion.usage ?? this.#earlierUsage) : sum(this.#earlierUsage, completion.usage);
+    this.#of.budget?.charge('tokens', tokensOf(completion.usage));
+    this.#earlierUsage = usage;
+    this.#chargedTokens = tokensOf(usage);
+    return usage ? { ...completion, usage } : completion;
+  }
+
+  afterTurn({ outcome, usage }: AgentTurnCompletion): void {
+    // The turn is over, so passing the budget now only refuses later ones.
+    this.observeLoss();
+    this.#of.budget?.charge('tokens', tokensOf(usage) - this.#chargedTokens);
+    if (this.#cost === 'unknown')
+      this.#doubt('costUsd', 'did not say what the conversation had cost before it was resumed');
+    if (usage && this.#of.usageScope === 'last_model_call')
+      this.#doubt('tokens', "reports only the tokens of a turn's last model call");
+    if (outcome !== 'completed') return;
+    if (!usage) this.#doubt('tokens', 'reports no tokens');
+    if (!this.#cost) this.#doubt('costUsd', 'reports no cost');
+  }
+
+  /** What the result of the turn that has just ended gains. */
+  read({ usage, reason }: AgentTurnCompletion): Pick<TurnResult, 'cost' | 'usageScope' | 'budgetExceeded'> {
+    const { usageScope, budget } = this.#of;
+    return {
+      ...(typeof this.#cost === 'object' && reason !== NOT_DISPATCHED_REASON && { cost: this.#cost }),
+      ...(usage && usageScope && { usageScope }),
+      ...(budget?.exceeded && { budgetExceeded: budget.exceeded }),
+    };
+  }
+
+  #begin(turn: TurnControl): void {
+    const { budget } = this.#of;
+    this.#turn = turn;
+    this.#cost = this.#earlierUsage = undefined;
+    this.#chargedTokens = 0;
+    budget?.runningTurns.add(turn);
+    if (budget?.exceeded) turn.requestStop();
+  }
+
+  #addCost({ amount, currency }: Cost): void {
+    const before = this.#readTotal;
+    this.#readTotal = amount;
+    if (before === undefined || this.#cost === 'unknown') this.#cost = 'unknown';
+    else this.#cost = { amount: rounded((this.#cost?.amount ?? 0) + growth(before, amount)), currency };
+  }
+
+  #doubt(name: 'tokens' | 'costUsd', reason: string): void {
+    this.#of.budget?.doubt(name, `${quote(this.#of.agentName)} ${reason}`);
+  }
+}
+
+/** A total that falls has started again, as after a cleared conversation. */
+function growth(before: number, now: number): number {
+  return rounded(now >= before ? now - before : now);
+}
+
+/** Removes the noise of binary fractions, so that 0.3 less 0.1 is 0.2. */
+function rounded(amount: number): number {
+  return Number(amount.toFixed(12));
+}
+
+function tokensOf(usage: Usage): number {
+  const { totalTokens, inputTokens = 0, outputTokens = 0, cachedReadTokens = 0, cachedWriteTokens = 0 } = usage ?? {};
+  return totalTokens ?? inputTokens + outputTokens + cachedReadTokens + cachedWriteTokens;
+}
+
+function sum(one: Usage, other: Usage): Usage {
+  if (!one || !other) return one ?? other;
+  const names = USAGE_COUNTERS.filter((name) => name in one || name in other);
+  return Object.fromEntries(names.map((name) => [name, (one[name] ?? 0) + (other[name] ?? 0)]));
+}

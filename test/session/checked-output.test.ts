@@ -1,0 +1,129 @@
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { open } from './helpers.js';
+
+const output = z.object({ fixed: z.boolean() });
+const JSON_SCHEMA = { type: 'object', properties: { fixed: { type: 'boolean' } }, required: ['fixed'] };
+const promptsOf = (sent) =>
+  sent
+    .filter(({ method }) => method === 'session/prompt')
+    .map(({ params }) => params.prompt.map(({ text }) => text).join(''));
+
+async function answer(turns: unknown[], options: object = { output }, sessionOptions: object = {}) {
+  const script = { turns: turns.map((turn) => (typeof turn === 'string' ? [{ say: turn }] : turn)) };
+  const { session, sent } = await open(script, { permissions: 'all', ...sessionOptions });
+  const turn = session.prompt('Fix it.', options);
+  const types = [];
+  for await (const { type } of turn) if (type === 'turn.started' || type === 'turn.completed') types.push(type);
+  expect(types).toEqual(['turn.started', 'turn.completed']);
+  return { ...(await turn.result), prompts: promptsOf(sent), session };
+}
+
+test.each([
+  '{"fixed":true}',
+  'Done [1].\n```json\n{ "fixed": true }\n```\nSee [2], or `{}`.',
+  'It was {"fixed": false} before; it\'s "now" {"fixed": true}.',
+  'The list [" is open\n```\n{"fixed":true,"note":"a } and ``` inside"}\n```',
+])('the value is read from %j', async (message) => {
+  expect(await answer([message], { output, outputRetries: 0 })).toMatchObject({
+    outcome: 'completed',
+    output: { fixed: true },
+  });
+});
+
+test.each([
+  'No JSON here',
+  'A draft: {"fixed": true}. Final: {"fixed": "no"}',
+  'A draft: {"fixed": true}. Final: {"fixed": false,}',
+  'A draft: {"fixed": true}. Final: {fixed: false}',
+  '{"steps": [{"fixed": true}], "fixed": fal',
+  '['.repeat(1_000_000),
+])('no value is taken from answer %#', async (message) => {
+  const result = await answer([message], { output, outputRetries: 0 });
+  expect(result).toMatchObject({ outcome: 'failed', reason: 'end_turn', error: { code: 'output_invalid' } });
+  expect([result.output, result.outputIssues.length]).toEqual([undefined, 1]);
+});
+
+test('only the final message counts, and a scalar or a list works too', async () => {
+  const early = [{ say: '{"fixed":true}' }, { tool: { title: 'Test' } }, { say: 'It fails.' }];
+  expect((await answer([early], { output, outputRetries: 0 })).outcome).toBe('failed');
+  expect((await answer(['I count:\n```json\n42\n```\nBye'], { output: z.int() })).output).toBe(42);
+  expect((await answer(['Files: ["a"]'], { output: z.array(z.string()) })).output).toEqual(['a']);
+});
+
+test.each([[output], [JSON_SCHEMA]])(
+  'a wrong answer is explained to the agent, within one turn (%#)',
+  async (schema) => {
+    const says = (text: string) => [{ say: text }, { respond: { stopReason: 'end_turn', usage: { totalTokens: 5 } } }];
+    const result = await answer(
+      [says('{"fixed":"yes"}'), says('{"fixed":true}')],
+      { output: schema },
+      { transcript: true },
+    );
+    expect(result).toMatchObject({ outcome: 'completed', output: { fixed: true }, usage: { totalTokens: 10 } });
+    expect(result.prompts).toEqual([
+      expect.stringMatching(/^Fix it\..*"fixed":\{"type":"boolean"/s),
+      expect.stringContaining('#/fixed: '),
+    ]);
+    expect(result.session.transcript.entries.map(({ kind }) => kind).join()).toBe(
+      'user_message,assistant_message,assistant_message,ending',
+    );
+  },
+);
+
+test('it asks again twice by default', async () => {
+  const { outcome, prompts } = await answer(['Nothing']);
+  expect([outcome, prompts.length]).toEqual(['failed', 3]);
+});
+
+test.each([
+  [
+    'a refusal',
+    [{ say: '{"fixed":true}' }, { stop: 'refusal' }],
+    {},
+    { outcome: 'failed', reason: 'refusal', error: { code: 'output_invalid' } },
+  ],
+  ['a failure', [{ fail: {} }], {}, { outcome: 'failed', error: { code: 'provider_internal_error' } }],
+  ['a cancel', [{ stop: 'cancelled' }], {}, { outcome: 'canceled' }],
+  [
+    'a deadline that is answered as complete',
+    [{ hang: 'until-cancel' }, { stop: 'end_turn' }],
+    { timeoutMs: 500 },
+    { outcome: 'failed', cancelRequested: true },
+  ],
+])('it never asks again after %s', async (_name, turn, options, expected) => {
+  const result = await answer([turn], { output, ...options });
+  expect([result, result.prompts.length]).toMatchObject([expected, 1]);
+});
+
+test('a second attempt can be approved, canceled or lost like a first', async () => {
+  expect((await answer(['No', [{ ask: { title: 'Run' }, approved: [{ say: '{"fixed":true}' }] }]])).output).toEqual({
+    fixed: true,
+  });
+
+  const { session } = await open({
+    turns: [[{ say: 'No' }], [{ say: 'Again' }, { hang: 'until-cancel' }], [{ say: 'No' }], [{ crash: {} }]],
+  });
+  const turn = session.prompt('Go', { output });
+  for await (const { payload } of turn) if (payload.delta === 'Again') await turn.cancel();
+  expect((await turn.result).outcome).toBe('canceled');
+  await expect(session.prompt('Go', { output }).result).rejects.toMatchObject({ outcome: 'unknown' });
+});
+
+test('a passed budget stops the asking', async () => {
+  const turn = [{ say: 'No' }, { respond: { stopReason: 'end_turn', usage: { totalTokens: 60 } } }];
+  const result = await answer([turn], { output }, { budget: { tokens: 100 } });
+  expect([result, result.prompts.length]).toMatchObject([{ outcome: 'failed', budgetExceeded: 'tokens' }, 2]);
+});
+
+test.each([
+  { type: 'objekt' },
+  { properties: { a: 'string' } },
+  { required: 'a' },
+  { $ref: '#/nowhere' },
+  { pattern: '(' },
+])('the schema %j is refused before anything is sent', async (schema) => {
+  const { session, methods } = await open([]);
+  await expect(session.prompt('Go', { output: schema }).result).rejects.toMatchObject({ code: 'invalid_options' });
+  expect(methods()).not.toContain('session/prompt');
+});
