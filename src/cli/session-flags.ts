@@ -10,6 +10,7 @@ import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { type AgentFlags, addAgentFlags, type ChosenAgent, withAgent } from './agent-choice.js';
 import type { AgentLog } from './agent-log.js';
+import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
@@ -30,7 +31,7 @@ import { askToOpenUrl } from './view/url-dialog.js';
 const MAX_START_MS = 30 * 60_000;
 
 /** The flags that `run` and `chat` share. */
-export interface SessionFlags extends AgentFlags, ContextFlags, ResumeFlags {
+export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, ResumeFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   readonly config?: Readonly<Record<string, string>>;
@@ -49,7 +50,7 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  return addContextFlags(addResumeFlags(addSandboxFlags(addAgentFlags(command))))
+  return addBudgetFlags(addContextFlags(addResumeFlags(addSandboxFlags(addAgentFlags(command)))))
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
@@ -98,6 +99,7 @@ export async function withSession(
     permissions: permissions === 'ask' ? ask : permissions,
     model: flags.model,
     config: flags.config,
+    budget: budgetOf(flags),
     signInMethod: flags.signInMethod,
     limits: startLimits(flags),
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,

@@ -268,6 +268,7 @@ export const CODES = {
     'interrupted',
     'output_closed',
     'output_failed',
+    'patch_not_written',
     'session_in_use',
     'session_not_found',
     'session_record_invalid',

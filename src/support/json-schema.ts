@@ -1,6 +1,6 @@
 import { dereference, type Schema, type SchemaDraft, validate } from '@cfworker/json-schema';
 import { messageOf } from './errors.js';
-import { isRecord } from './options.js';
+import { assertWellFormed } from './schema-form.js';
 
 export interface SchemaIssue {
   /** A JSON pointer that begins with `#`. */
@@ -10,7 +10,6 @@ export interface SchemaIssue {
 
 /** `uniqueItems` compares each pair of items. */
 const MAX_UNIQUE_ITEMS = 1000;
-const TYPES: readonly unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
 
 /** Makes a check of JSON text. Throws if the schema cannot be enforced. */
 export function compileJsonSchema(given: unknown): (json: string) => SchemaIssue[] {
@@ -32,26 +31,10 @@ export function compileJsonSchema(given: unknown): (json: string) => SchemaIssue
   };
 }
 
-/** The validator would pass over these mistakes in silence, or refuse every value. */
-export function assertWellFormed(schema: unknown, where = '#'): void {
-  if (typeof schema === 'boolean') return;
-  if (!isRecord(schema)) throw new Error(`${where} is not a schema.`);
-  const { type = [], required = [], enum: values = [], properties = {}, $defs = {}, items = [] } = schema;
-  if (![type].flat().every((name) => TYPES.includes(name)))
-    throw new Error(`${where}/type must be one of: ${TYPES.join(', ')}.`);
-  if (!Array.isArray(required) || !Array.isArray(values))
-    throw new Error(`"required" and "enum" in ${where} must be lists.`);
-  const children = {
-    properties,
-    $defs,
-    items: [items].flat(),
-    allOf: schema.allOf,
-    anyOf: schema.anyOf,
-    oneOf: schema.oneOf,
-  };
-  for (const [keyword, members] of Object.entries(children)) {
-    for (const [name, member] of Object.entries(members ?? {})) assertWellFormed(member, `${where}/${keyword}/${name}`);
-  }
+/** The same, but it also throws for a schema with a mistake in it. */
+export function compileStrictSchema(schema: object): (json: string) => SchemaIssue[] {
+  assertWellFormed(schema);
+  return compileJsonSchema(schema);
 }
 
 /** The validator would find these out only during a check, or never. */

@@ -44,6 +44,20 @@ test.each([
   expect([result.output, result.outputIssues.length]).toEqual([undefined, 1]);
 });
 
+test.each([
+  ['{"id": 12345678901234567890}', 'too large'],
+  ['[-1e999]', 'too large'],
+  [`${'['.repeat(129)}${']'.repeat(129)}`, 'deeper than 128'],
+])('a value that cannot be handed over as written is refused (%#)', async (message, words) => {
+  const { outputIssues } = await answer([message], { output: {}, outputRetries: 0 });
+  expect(outputIssues).toEqual([expect.stringContaining(words)]);
+});
+
+test('large numbers inside strings, and those with an exponent, are kept', async () => {
+  const value = { id: '"\\12345678901234567890 [[', size: 6e23, most: Number.MAX_SAFE_INTEGER };
+  expect((await answer([JSON.stringify(value)], { output: {} })).output).toEqual(value);
+});
+
 test('only the final message counts, and a scalar or a list works too', async () => {
   const early = [{ say: '{"fixed":true}' }, { tool: { title: 'Test' } }, { say: 'It fails.' }];
   expect((await answer([early], { output, outputRetries: 0 })).outcome).toBe('failed');
@@ -122,6 +136,12 @@ test.each([
   { required: 'a' },
   { $ref: '#/nowhere' },
   { pattern: '(' },
+  { type: 'number', minimum: '5' },
+  { type: 'object', additionalProperties: 'false' },
+  { type: 'object', properties: ['a'] },
+  { $ref: '#/definitions/a', definitions: { a: { type: 'text' } } },
+  { name: 'verdict', strict: true, schema: JSON_SCHEMA },
+  { fixed: true },
 ])('the schema %j is refused before anything is sent', async (schema) => {
   const { session, methods } = await open([]);
   await expect(session.prompt('Go', { output: schema }).result).rejects.toMatchObject({ code: 'invalid_options' });

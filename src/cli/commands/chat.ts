@@ -3,6 +3,7 @@ import { AgentOutcomeUnknownError, type Session } from '../../session/index.js';
 import { codeOf } from '../../support/errors.js';
 import { shorten } from '../../support/text.js';
 import { AgentLog } from '../agent-log.js';
+import { failureOfBudget } from '../budget-flags.js';
 import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
 import { addSessionFlags, parseSetting, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
@@ -16,6 +17,7 @@ import { screen } from '../view/screen.js';
 import { formatTable, paint, safeLine } from '../view/style.js';
 import { showTurn } from '../view/turn-view.js';
 
+const ENDS_THE_CHAT: readonly unknown[] = ['session_unusable', 'budget_exceeded'];
 const OWN_COMMANDS = [
   ['/help', 'list the commands'],
   ['/settings', "list the agent's settings"],
@@ -71,7 +73,7 @@ async function converse(
       attachments = undefined;
       await takeTurn(line, session, { ...flags, attach });
     } catch (error) {
-      if (error instanceof AgentOutcomeUnknownError || codeOf(error) === 'session_unusable') throw error;
+      if (error instanceof AgentOutcomeUnknownError || ENDS_THE_CHAT.includes(codeOf(error))) throw error;
       log.explain(error);
     }
   }
@@ -99,6 +101,8 @@ async function takeTurn(text: string, session: Session, flags: SessionFlags): Pr
       asking: permissions === 'ask',
     });
     showDenials(result, permissions);
+    const overspent = failureOfBudget(result);
+    if (overspent) throw overspent;
     const failure = failureOfTurn(result);
     if (result.outcome === 'canceled')
       screen.note(paint('yellow', result.cancelRequested ? 'Canceled.' : `${failure?.message}`));

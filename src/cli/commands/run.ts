@@ -2,14 +2,23 @@ import { type Command, type CommanderError, InvalidArgumentError, Option } from 
 import ms from 'ms';
 // biome-ignore lint/style/noRestrictedImports: an unknown outcome must be summed up exactly as a result is.
 import { TurnSummary } from '../../conversation/turn-result.js';
-import type { Session, SessionBinding, TurnResult } from '../../session/index.js';
+import {
+  AgentOutcomeUnknownError,
+  type PromptOptions,
+  type Session,
+  type SessionBinding,
+  type TurnResult,
+} from '../../session/index.js';
 import { onAbort, startTimer } from '../../support/deadline.js';
 import { assertAgentChosen } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
+import { failureOfBudget } from '../budget-flags.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { collect, oneOf } from '../flag-values.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
 import { exitOnceStopped, interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
+import type { SavePatch } from '../patch-file.js';
+import { addResultFlags, type ResultFlags, readResultFlags, showResults } from '../result-flags.js';
 import { addSessionFlags, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { assertResumeFlags } from '../stored-conversations.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
@@ -18,7 +27,7 @@ import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
 import { type Format, showTurn } from '../view/turn-view.js';
 
-interface RunFlags extends SessionFlags, PromptFlags {
+interface RunFlags extends SessionFlags, PromptFlags, ResultFlags {
   readonly format: Format;
 }
 
@@ -28,6 +37,8 @@ interface RunProgress {
   /** Set when the prompt is sent. A turn whose outcome is unknown has no result, and is reported from this. */
   summary?: TurnSummary;
   result?: TurnResult;
+  /** What had changed on disk when the outcome became unknown. */
+  changed?: Pick<TurnResult, 'changes' | 'patch'>;
 }
 
 const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
@@ -37,7 +48,7 @@ export function addRunCommand(program: Command): void {
     .command('run')
     .description('run one prompt')
     .argument('[prompt...]', 'the prompt (default: stdin)');
-  addSessionFlags(command)
+  addResultFlags(addSessionFlags(command))
     .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin; repeatable', collect)
     .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect)
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
@@ -80,25 +91,33 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   interruptHooks.onForcedExit = () => conclude(flags, log, progress, abandonment(progress));
 
   let error: unknown;
+  let savePatch: SavePatch | undefined;
+  // How the turn ended matters more than a failure after it.
+  const noteFailure = (thrown: unknown): void => {
+    if (error) showFailure(thrown);
+    else error = thrown;
+  };
   try {
     assertAgentChosen(flags);
     assertResumeFlags(flags);
     const { text, images } = await readPrompt(words, flags);
+    const wanted = await readResultFlags(flags);
+    savePatch = wanted.savePatch;
     await withSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;
       await beforePrompt();
-      error = await runTurn(session, text, images, flags, progress).then(
+      error = await runTurn(session, text, { images, ...wanted.options }, flags, progress).then(
         () => errorOfTurn(progress),
         (thrown: unknown) => thrown,
       );
       disarm();
     });
   } catch (thrown) {
-    // How the turn ended matters more than a failure to clean up after it.
-    if (error) showFailure(thrown);
-    else error = thrown;
+    noteFailure(thrown);
   }
   disarm();
+  // The agent has gone by now, so it cannot change the file afterwards.
+  if (progress.summary) await savePatch?.((progress.result ?? progress.changed)?.patch).catch(noteFailure);
   process.exitCode = conclude(flags, log, progress, error);
   interruptHooks.onForcedExit = undefined;
   exitOnceStopped();
@@ -107,7 +126,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
 async function runTurn(
   session: Session,
   text: string,
-  images: Buffer[],
+  options: PromptOptions,
   flags: RunFlags,
   progress: RunProgress,
 ): Promise<void> {
@@ -118,7 +137,7 @@ async function runTurn(
   const unsubscribe = onAbort(stopSignal, () => stopReason() !== timedOut && interrupted.abort());
   try {
     const turn = session.prompt(text, {
-      images,
+      ...options,
       attachments: flags.attach,
       timeoutMs: remainingMs(flags),
       signal: interrupted.signal,
@@ -127,11 +146,18 @@ async function runTurn(
     progress.result = await showTurn(turn, flags.format, {
       verbose: flags.verbose,
       asking: permissions === 'ask',
+      stdoutIsTaken: options.output !== undefined,
       onEvent: (event) => progress.summary?.observe(event),
     });
+  } catch (error) {
+    if (error instanceof AgentOutcomeUnknownError) progress.changed = { changes: error.changes, patch: error.patch };
+    throw error;
   } finally {
     const facts = progress.result ?? factsSoFar(progress);
-    if (facts) showDenials(facts, permissions);
+    if (facts) {
+      showDenials(facts, permissions);
+      showResults(facts, flags.format);
+    }
     unsubscribe();
   }
 }
@@ -143,8 +169,8 @@ function remainingMs({ timeout = Number.POSITIVE_INFINITY }: RunFlags): number {
 
 /** A stop closes dialogs and drops output, so it is an error even if the agent finished before the cancel arrived. */
 function errorOfTurn({ result }: RunProgress): CommandError | undefined {
-  if (stopSignal.aborted || result?.cancelRequested) return stopReason() ?? timedOut;
-  return result && failureOfTurn(result);
+  if (stopSignal.aborted || !result) return stopReason();
+  return failureOfBudget(result) ?? (result.cancelRequested ? timedOut : failureOfTurn(result));
 }
 
 function abandonment({ summary, result }: RunProgress): CommandError | undefined {
@@ -159,10 +185,10 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }
 
-function factsSoFar({ summary }: RunProgress): Omit<TurnResult, 'outcome'> | undefined {
+function factsSoFar({ summary, changed }: RunProgress): Omit<TurnResult, 'outcome'> | undefined {
   if (!summary) return undefined;
   const { outcome: _none, ...facts } = summary.finish({ outcome: 'failed' });
-  return facts;
+  return { ...facts, ...changed };
 }
 
 function printResultLine(progress: RunProgress, failure: Failure | undefined): void {

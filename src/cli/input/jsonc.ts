@@ -3,15 +3,17 @@ import { badFile, type InputFile, readText } from './files.js';
 
 const MAX_DEPTH = 128;
 
-/** Reads JSON as editors save it, with comments and trailing commas. Numbers stay text, so that no digit is lost. */
-export async function readJsonc(file: InputFile): Promise<unknown> {
+type ReadNumber = (digits: string) => unknown;
+
+/** Reads JSON as editors save it, with comments and trailing commas. By default numbers stay text, with every digit. */
+export async function readJsonc(file: InputFile, readNumber: ReadNumber = String): Promise<unknown> {
   const text = await readText(file);
   if (text.trim() === '') throw badFile(file, 'it is empty');
   assertShallow(text, file);
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { allowTrailingComma: true });
   const [fault] = errors;
-  if (tree && !fault) return toValue(tree, text);
+  if (tree && !fault) return toValue(tree, text, readNumber);
   // The text around the fault is not quoted, because it can hold a token.
   const lines = text.slice(0, fault?.offset).split('\n');
   const cause = fault
@@ -32,8 +34,9 @@ function assertShallow(text: string, file: InputFile): void {
   visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: leave, onArrayEnd: leave });
 }
 
-function toValue({ type, children = [], value, offset, length }: Node, text: string): unknown {
-  if (type === 'number') return text.slice(offset, offset + length);
-  if (type === 'object') return Object.fromEntries(children.map((pair) => toValue(pair, text) as [string, unknown]));
-  return type === 'array' || type === 'property' ? children.map((child) => toValue(child, text)) : value;
+function toValue({ type, children = [], value, offset, length }: Node, text: string, readNumber: ReadNumber): unknown {
+  if (type === 'number') return readNumber(text.slice(offset, offset + length));
+  const members = children.map((child) => toValue(child, text, readNumber));
+  if (type === 'object') return Object.fromEntries(members as [string, unknown][]);
+  return type === 'array' || type === 'property' ? members : value;
 }

@@ -15,6 +15,7 @@ export interface PromptFlags {
   readonly image?: readonly string[];
   readonly instructionsFile?: readonly string[];
   readonly mcpConfig?: readonly string[];
+  readonly outputSchema?: string;
 }
 
 /** Joins the prompt's arguments and its files, in that order. With neither, the prompt is standard input. */
@@ -27,7 +28,7 @@ export async function readPrompt(
   const fromStdin = typed === '-' || (words.length === 0 && files.length === 0 && !process.stdin.isTTY);
   const paths = [...new Set(fromStdin && !files.includes('-') ? ['-', ...files] : files)];
   const inputs = [...paths, ...(flags.mcpConfig ?? []), ...(flags.image ?? []), ...(flags.instructionsFile ?? [])];
-  const stdinReaders = inputs.filter((file) => file === '-' || file === '/dev/stdin').length;
+  const stdinReaders = [...inputs, flags.outputSchema].filter((file) => file === '-' || file === '/dev/stdin').length;
   if (stdinReaders === 0) warnOfUnreadInput();
   if (stdinReaders > 1) throw usageError('Standard input can be read only once. Give the other input as a file.');
 

@@ -2,11 +2,16 @@ import type { AgentEvent } from '../../session/index.js';
 import { screen } from './screen.js';
 import { safeProse, safeText } from './style.js';
 
-/** Streams the assistant's messages to stdout, with a blank line between them. */
+/** Streams the assistant's messages to stdout, or aside to stderr, with a blank line between them. */
 export class AnswerView {
   #state: 'nothing_yet' | 'mid_line' | 'line_ended' | 'between_messages' = 'nothing_yet';
   /** The last character, held back because it may be the first half of a CRLF. */
   #carried = '';
+  readonly #isAside: boolean;
+
+  constructor({ aside = false } = {}) {
+    this.#isAside = aside;
+  }
 
   show({ type, payload }: AgentEvent): void {
     if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#print(payload.delta);
@@ -14,7 +19,7 @@ export class AnswerView {
   }
 
   end(): void {
-    if (this.#state === 'mid_line') screen.print('\n');
+    if (this.#state === 'mid_line') this.#write('\n');
     if (this.#state !== 'nothing_yet') this.#state = 'between_messages';
     this.#carried = '';
   }
@@ -23,8 +28,13 @@ export class AnswerView {
     const text = this.#carried + delta;
     this.#carried = text.endsWith('\r') ? '\r' : '';
     const gap = this.#state === 'between_messages' ? '\n' : '';
-    const safe = process.stdout.isTTY ? safeText : safeProse;
-    screen.print(gap + safe(this.#carried ? text.slice(0, -1) : text));
+    const safe = this.#isAside || process.stdout.isTTY ? safeText : safeProse;
+    this.#write(gap + safe(this.#carried ? text.slice(0, -1) : text));
     this.#state = text.endsWith('\n') ? 'line_ended' : 'mid_line';
+  }
+
+  #write(text: string): void {
+    if (this.#isAside) screen.notePartial(text);
+    else screen.print(text);
   }
 }

@@ -1,7 +1,8 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { invalidOptions, messageOf } from '../../support/errors.js';
-import { assertWellFormed, compileJsonSchema } from '../../support/json-schema.js';
+import { compileStrictSchema } from '../../support/json-schema.js';
 import { shorten } from '../../support/text.js';
+import { assertExact } from './exact-json.js';
 
 const MAX_ISSUES = 20;
 const MAX_ISSUE_LENGTH = 500;
@@ -20,10 +21,14 @@ export interface OutputSchema {
 export function compileOutputSchema(schema: StandardSchemaV1 | JsonSchema): OutputSchema {
   const standard = (schema as Partial<StandardSchemaV1>)['~standard'];
   const validate = standard ? standardValidator(standard) : jsonSchemaValidator(schema);
+  const validateExact = async (json: string): Promise<Verdict> => {
+    assertExact(json);
+    return validate(json);
+  };
   return {
     jsonSchema: standard ? toJsonSchema(standard) : (schema as JsonSchema),
     async check(json) {
-      const verdict = await validate(json).catch((error: unknown) => ({ issues: [messageOf(error)] }));
+      const verdict = await validateExact(json).catch((error: unknown) => ({ issues: [messageOf(error)] }));
       if (!('issues' in verdict)) return verdict;
       return { issues: verdict.issues.slice(0, MAX_ISSUES).map((issue) => shorten(issue, MAX_ISSUE_LENGTH)) };
     },
@@ -44,8 +49,7 @@ function standardValidator(standard: StandardSchemaV1.Props): OutputSchema['chec
 
 function jsonSchemaValidator(schema: object): OutputSchema['check'] {
   try {
-    assertWellFormed(schema);
-    const check = compileJsonSchema(schema);
+    const check = compileStrictSchema(schema);
     return async (json) => {
       const value: unknown = JSON.parse(json);
       const issues = check(json).map(({ location, message }) => `${location || '#'}: ${message}`);
