@@ -8,7 +8,7 @@ import { build } from 'esbuild';
 /** Programs that run in a process of their own. `x.js` becomes `x-source.js`, which exports its code as a string. */
 const PROGRAMS = ['process/guardian', 'sandbox/relay'];
 /** These call `require('fs')` or the like, which throws in a host's ESM bundle. We ship them converted to ESM. */
-const COMMONJS_MODULES = ['proxies', 'unbzip2-stream', 'write-file-atomic', 'yauzl'];
+const COMMONJS_MODULES = ['proxies', 'unbzip2-stream', 'write-file-atomic', 'ws', 'yauzl'];
 /** A program travels in an environment variable, and Linux refuses one of 128 KiB. */
 const MAX_PROGRAM_BYTES = 120 * 1024;
 

@@ -4,11 +4,27 @@ import { codeOf, invalidOptions, messageOf } from '../support/errors.js';
 import { isRecord } from '../support/options.js';
 import { quote } from '../support/text.js';
 
+let onRemoteRead: (() => void) | undefined;
+
+/** Runs `plan` for an agent on another machine, whose files are not those of this one. It finds none of them. */
+export function withRemoteSettings<Result>(plan: () => Result, onRead: () => void): Result {
+  onRemoteRead = onRead;
+  try {
+    return plan();
+  } finally {
+    onRemoteRead = undefined;
+  }
+}
+
 /**
  * Reads an agent's own settings, as JSON with comments, or returns nothing if there is no such file. One that cannot
  * be read is an error, since it may hold a rule that must be kept.
  */
 export function readSettingsFile(path: string): Record<string, unknown> | undefined {
+  if (onRemoteRead) {
+    onRemoteRead();
+    return undefined;
+  }
   const refusal = (problem: string): Error =>
     invalidOptions(
       `Permission rules cannot be added to the agent's settings in ${quote(path)}: ${problem}. Correct the file.`,

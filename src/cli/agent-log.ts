@@ -22,7 +22,7 @@ export class AgentLog {
   readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
     this.#record?.(diagnostic);
     if (diagnostic.kind === 'remote_error') this.#lastError = shorten(diagnostic.text, MAX_SHOWN_LENGTH);
-    if (diagnostic.kind === 'sandbox') {
+    if (diagnostic.kind === 'sandbox' || diagnostic.kind === 'remote_cleanup') {
       screen.note(warning(diagnostic.text));
       return;
     }

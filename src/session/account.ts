@@ -4,7 +4,7 @@ import { parseOptions } from '../support/options.js';
 import { featureUnsupported } from './agent/agent-info.js';
 import { type FoundAgent, findAgent } from './agent/find-agent.js';
 import { startAgent, unattendedSignIn } from './agent/start-agent.js';
-import { assertResumable, bindingFor, bindingSchema, type SessionBinding } from './binding.js';
+import { bindingFor, bindingSchema, type SessionBinding } from './binding.js';
 import { type AgentOptions, agentOptionsSchema, type OpenSessionOptions } from './options.js';
 
 /** A conversation that an agent has stored. */
@@ -42,8 +42,7 @@ export async function listSessions(options: HistoryOptions): Promise<StoredSessi
 /** Has the agent delete one of its conversations, for good. */
 export async function deleteSession(options: HistoryOptions & { readonly binding: SessionBinding }): Promise<void> {
   const { conversationId } = parseOptions(deleteSchema, options, 'deleteSession options').binding;
-  const agent = await findAgent({ ...options, cwd: options.cwd ?? options.binding.cwd });
-  assertResumable(options.binding, agent);
+  const agent = await findAgent(options, options.binding);
   await withAccount(agent, options, ({ deleteConversation }) => {
     if (!deleteConversation) throw featureUnsupported(agent.name, 'delete a conversation', OWN_PROGRAM);
     return deleteConversation({ binding: { conversationId }, signal: options.signal });

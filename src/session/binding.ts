@@ -6,32 +6,55 @@ import type { FoundAgent } from './agent/find-agent.js';
 
 /** Names a conversation, as plain JSON with no secret in it. Store it, and pass it as `resume`. */
 export interface SessionBinding {
-  readonly version: 1;
+  /** 2 only for a conversation on another machine, so that a release which knows nothing of that refuses it. */
+  readonly version: 1 | 2;
   readonly agent: string;
+  /** The other machine. */
+  readonly location?: string;
   readonly cwd: string;
   readonly conversationId: string;
   /** Tells which instructions the conversation has, for an agent that cannot change them. */
   readonly instructionsDigest?: string;
 }
 
-export const bindingSchema = z.object({
-  version: z.literal(1, 'Expected version 1. Pass a stored session.binding whole, or upgrade acp-host'),
-  agent: z.string(),
-  cwd: z.string(),
-  conversationId: z.string(),
-  instructionsDigest: z.string().optional(),
-});
+export const bindingSchema = z
+  .object({
+    version: z.literal([1, 2], 'Expected version 1 or 2. Pass a stored session.binding whole, or upgrade acp-host'),
+    agent: z.string(),
+    location: z.string().optional(),
+    cwd: z.string(),
+    conversationId: z.string(),
+    instructionsDigest: z.string().optional(),
+  })
+  .refine(
+    ({ version, location }) => (version === 2) === (location !== undefined),
+    'Expected version 1, or version 2 with a location',
+  );
 
-export function bindingFor({ name, placement }: FoundAgent, conversationId: string): SessionBinding {
-  return { version: 1, agent: name, cwd: placement.cwd, conversationId };
+export function bindingFor({ name, placement: { location, cwd } }: FoundAgent, conversationId: string): SessionBinding {
+  return location === undefined
+    ? { version: 1, agent: name, cwd, conversationId }
+    : { version: 2, agent: name, location, cwd, conversationId };
 }
 
-/** Another agent cannot know the conversation, and in another folder its history would describe other files. */
-export function assertResumable(binding: SessionBinding, { name, placement: { cwd } }: FoundAgent): void {
-  if (isSameAgent(binding.agent, name) && binding.cwd === cwd) return;
+/** Another agent or machine cannot know the conversation, and in another folder its history would describe other files. */
+export function assertResumable(binding: SessionBinding, { name, placement }: FoundAgent): void {
+  const { cwd, location } = placement;
+  if (isSameAgent(binding.agent, name) && binding.cwd === cwd && binding.location === location) return;
   throw new AcpHostError(
     'resume_mismatch',
-    `That conversation belongs to ${quote(binding.agent)} in ${quote(binding.cwd)}, not to ${quote(name)} in ` +
-      `${quote(cwd)}. Resume it there, or start a new one.`,
+    `That conversation belongs to ${describe(binding.agent, binding)}, not to ${describe(name, placement)}. ` +
+      'Resume it there, or start a new one.',
   );
+}
+
+/** It comes before the search for the folder, which would fail on the wrong machine and hide the cause. */
+export function assertNotRemote({ agent, ...place }: SessionBinding): void {
+  if (place.location === undefined) return;
+  const message = `That conversation belongs to ${describe(agent, place)}, not to this machine. Resume it there.`;
+  throw new AcpHostError('resume_mismatch', message);
+}
+
+function describe(name: string, { cwd, location }: Pick<SessionBinding, 'cwd' | 'location'>): string {
+  return `${quote(name)} in ${quote(cwd)}${location === undefined ? '' : ` at ${quote(location)}`}`;
 }

@@ -22,6 +22,8 @@ export { workspaceFiles } from './facilities/workspace-files.js';
 export { openSession } from './open-session.js';
 export type { AgentChoice, AgentOptions, DelegateOptions, OpenSessionOptions } from './options.js';
 export type { PromptOptions } from './prompt.js';
+export { overSsh } from './remote/over-ssh.js';
+export type { Via, ViaLaunch, ViaProgram } from './remote/via.js';
 export type { Session, Turn } from './session.js';
 export { inspectAgent, type SignInOptions, signIn } from './sign-in.js';
 export { defineTool, type HostTool } from './tools/host-tools.js';

@@ -9,7 +9,6 @@ import { askingRulesFor } from './agent/asking.js';
 import { findAgent } from './agent/find-agent.js';
 import { openConversation } from './agent/open-conversation.js';
 import { workspaceOf } from './agent/workspace.js';
-import { assertResumable } from './binding.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from './options.js';
 import { openAccounts } from './results/accounts.js';
 import { TurnExtras } from './results/turn-extras.js';
@@ -35,8 +34,7 @@ export async function openSession(options: OpenSessionOptions): Promise<Session>
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
     warn,
   );
-  const agent = await findAgent({ ...options, cwd: options.cwd ?? earlier?.cwd });
-  if (earlier) assertResumable(earlier, agent);
+  const agent = await findAgent(options, earlier);
   const rules = askingRulesFor(agent, permissions, warn);
   const accounts = await openAccounts(options, warn);
 

@@ -18,6 +18,7 @@ import type { AcpDiagnostic } from '../transport/diagnostics.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
 import { type ContextOptions, contextOptionsShape } from './context/options.js';
 import { timeoutSchema } from './prompt.js';
+import type { Via } from './remote/via.js';
 import { type HostTool, toolsSchema } from './tools/host-tools.js';
 
 /** The name of a known, unverified or installed agent, or any program that speaks ACP on its standard streams. */
@@ -34,6 +35,16 @@ interface AgentConnection extends AgentIdentity<string | AgentDefinition> {
   readonly connect: AcpConnectionFactory;
 }
 
+/** An agent that is already running behind a WebSocket. */
+export interface AgentAddress extends AgentIdentity<string | AgentDefinition> {
+  /** Such as `wss://box.example/acp`. */
+  readonly url: string;
+  /** Sent once, with the request that opens the connection. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** True sends them over `ws://` to another machine, where the network can read them. */
+  readonly allowInsecureHeaders?: boolean;
+}
+
 interface AgentIdentity<Like> {
   /** The known or defined agent that this is. It then gets that agent's asking mode, dialect and variables. */
   readonly like?: Like;
@@ -43,9 +54,11 @@ interface AgentIdentity<Like> {
 
 /** What it takes to start an agent. */
 export interface AgentOptions {
-  /** An agent's name, a definition from `defineAgent`, a program, or a connection of your own. */
-  readonly agent: string | AgentDefinition | AgentProgram<string | AgentDefinition> | AgentConnection;
-  /** The folder to work in. Default: the current one. */
+  /** An agent's name, a definition from `defineAgent`, a program, a URL, or a connection of your own. */
+  readonly agent: string | AgentDefinition | AgentProgram<string | AgentDefinition> | AgentAddress | AgentConnection;
+  /** Starts the agent on another machine: `overSsh(destination)`, or a wrapper of your own. */
+  readonly via?: Via;
+  /** The folder to work in. Default: the current one. On another machine it is required, and absolute. */
   readonly cwd?: string;
   /** Set over the short list that the agent inherits; `undefined` removes one. `process.env` passes everything. */
   readonly env?: Readonly<Record<string, string | undefined>>;
@@ -113,11 +126,18 @@ export const agentOptionsSchema = z.strictObject({
     [
       z.string(),
       z.strictObject({ command: z.string().min(1), args: z.array(z.string()).optional(), ...identityShape }),
+      z.strictObject({
+        url: z.string(),
+        headers: z.record(z.string(), z.string()).optional(),
+        allowInsecureHeaders: z.boolean().optional(),
+        ...identityShape,
+      }),
       z.strictObject({ connect: callback(), ...identityShape }),
       definitionSchema,
     ],
-    'Expected the name of a known agent, a definition from defineAgent, { command, args } or { connect }',
+    'Expected the name of a known agent, a definition from defineAgent, { command, args }, { url } or { connect }',
   ),
+  via: callback().optional(),
   cwd: z.string().min(1).optional(),
   // `process.env` is no plain object.
   env: z.looseObject({}).catchall(z.string().optional()).optional(),

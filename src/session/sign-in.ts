@@ -17,7 +17,7 @@ import { type AgentInfo, readAgentInfo } from './agent/agent-info.js';
 import { type FoundAgent, findAgent } from './agent/find-agent.js';
 import { startAgent } from './agent/start-agent.js';
 import { type AgentOptions, agentOptionsSchema } from './options.js';
-import { type DriverOptions, findMissingCargo, type Placement } from './placements/placement.js';
+import { type DriverOptions, findMissingCargo, type LocalProgram, type Placement } from './placements/placement.js';
 
 const TERMINATION_WAIT_MS = 2000;
 
@@ -89,11 +89,19 @@ async function withAgent<Result>(
 }
 
 /** The sign-in stays in this process's group, because only the terminal's foreground group may read from it. */
-function runInTerminal(placement: Placement, { args, env }: AcpTerminalLoginRequest): AcpTerminalLoginLease {
+async function runInTerminal(
+  placement: Placement,
+  { args, env }: AcpTerminalLoginRequest,
+): Promise<AcpTerminalLoginLease> {
   const launch = placement.planLaunch();
-  const child = spawn(placement.executable, [...launch.args, ...args], {
-    cwd: placement.cwd,
-    env: exactEnvironment({ TERM: process.env.TERM, ...withoutMarks({ ...launch.env, ...env }) }),
+  // The caller has checked that the placement carries a terminal.
+  const program = (await placement.planTerminal?.({
+    args: [...launch.args, ...args],
+    env: { ...launch.env, ...env },
+  })) as LocalProgram;
+  const child = spawn(program.executable, program.args, {
+    cwd: program.cwd,
+    env: exactEnvironment({ TERM: process.env.TERM, ...withoutMarks(program.env) }),
     stdio: 'inherit',
   });
   const exited = new Promise<AcpExitStatus>((resolve, reject) => {

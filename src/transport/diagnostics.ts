@@ -4,6 +4,8 @@ export type AcpDiagnostic =
   | { readonly kind: 'ended_by_mark'; readonly pid: number; readonly text: string }
   /** A warning of the sandbox's that came too late for any turn. */
   | { readonly kind: 'sandbox'; readonly code: string; readonly text: string }
+  /** Nothing confirms that an agent on another machine has ended. */
+  | { readonly kind: 'remote_cleanup'; readonly text: string }
   | { readonly kind: 'stderr'; readonly text: string }
   | { readonly kind: 'skipped'; readonly reason: AcpSkipReason; readonly text: string }
   /** A departure from the standard whose meaning was clear. */

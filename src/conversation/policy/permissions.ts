@@ -36,7 +36,10 @@ export async function decide(
   wanted: { readonly signal: AbortSignal },
 ): Promise<AgentApprovalOption | undefined> {
   const { permissions, delegate } = policy;
-  const allowedBy = (preset: PermissionPreset): Promise<boolean> => presetAllows(preset, request.subject, policy);
+  const allowedBy = (preset: PermissionPreset): Promise<boolean> => {
+    if (preset === 'edits') warnOfRemoteLinks(policy);
+    return presetAllows(preset, request.subject, policy);
+  };
   try {
     if (typeof permissions !== 'function')
       return toOption((await allowedBy(permissions)) ? 'allow' : 'deny', request, policy);
@@ -46,6 +49,17 @@ export async function decide(
     if (!wanted.signal.aborted) policy.warn('policy_failed', message);
     return denialOption(request);
   }
+}
+
+const warnedOfLinks = new WeakSet<object>();
+
+function warnOfRemoteLinks({ workspace, warn }: Policy): void {
+  if (!workspace.isRemote || warnedOfLinks.has(workspace)) return;
+  warnedOfLinks.add(workspace);
+  warn(
+    'links_unresolved',
+    'The preset "edits" judges paths on another machine as text. A link there can lead an edit out of the workspace.',
+  );
 }
 
 function toOption(

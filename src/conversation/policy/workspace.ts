@@ -16,6 +16,8 @@ export interface Workspace {
   readonly additionalDirectories?: readonly string[];
   /** Files and folders in which an edit can run a program, or give an agent more rights. */
   readonly protectedNames: readonly string[];
+  /** Its paths mean nothing on this machine, so they can be judged only as text. */
+  readonly isRemote?: boolean;
 }
 
 export function rootsOf({ cwd, additionalDirectories = [] }: Workspace): string[] {
@@ -24,15 +26,20 @@ export function rootsOf({ cwd, additionalDirectories = [] }: Workspace): string[
 
 /** Looks at the workspace as it is now, and returns the test of whether a path is an ordinary file of it. */
 export async function ordinaryFileTest(workspace: Workspace): Promise<(path: string) => Promise<boolean>> {
-  const { cwd } = workspace;
+  const { cwd, isRemote } = workspace;
   const names = new Set(workspace.protectedNames.map(folded));
-  const linked = (await findProtectedTargets(rootsOf(workspace), names)).map((target) => folded(target + sep));
+  const linked = (isRemote ? [] : await findProtectedTargets(rootsOf(workspace), names)).map((target) =>
+    folded(target + sep),
+  );
 
   async function isOrdinary(path: string): Promise<boolean> {
     if (AMBIGUOUS.test(path) || LEADING_VARIABLE.test(path)) return false;
     // Some agents tidy a path first, and others leave `..` to the system.
     const tidied = resolve(cwd, path);
-    const landings = [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
+    if (isRemote && path.split('/').includes('..')) return false;
+    const landings = isRemote
+      ? [tidied]
+      : [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
     if (landings.some((landing) => linked.some((target) => folded(landing + sep).startsWith(target)))) return false;
     const routes = [
       ...landings.map((landing) => namesOnWayTo(landing, workspace)),

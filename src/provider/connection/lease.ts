@@ -13,6 +13,8 @@ export type AcpConnectionLease = {
   readonly stderr?: Readable;
   /** If the agent is a process: how it ended, for error messages. */
   readonly exited?: Promise<ExitStatus>;
+  /** Says why the streams have ended, if the lease knows more than that they have. */
+  describeLoss?(): string | undefined;
 } & (
   | { readonly ownership: 'owned'; release(): Awaitable<unknown> }
   /** The provider only removes its listeners; the streams stay yours to close. */

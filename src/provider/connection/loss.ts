@@ -27,7 +27,7 @@ export async function describePeerLoss(
     await settlesWithin(Promise.allSettled([exited, lease.stderr && stderrEnded.promise]), EXIT_STATUS_WAIT_MS);
     stopListening?.();
   }
-  const message = `${agentName} ${describeExit(exitStatus)}.`;
+  const message = lease.describeLoss?.() ?? `${agentName} ${describeExit(exitStatus)}.`;
   return new AcpProviderConnectionError('acp_provider_peer_closed', message, { exitStatus, ...client.diagnostics() });
 }
 

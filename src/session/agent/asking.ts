@@ -8,7 +8,7 @@ import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { compareVersions } from '../../support/versions.js';
 import type { OpenSessionOptions } from '../options.js';
-import { addFile, type Cargo, findMissingCargo, type Launch } from '../placements/placement.js';
+import { addFile, type Cargo, findMissingCargo, type Launch, planFor } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
 
 const SANDBOX_REMEDY = ', or with a preset in the sandbox';
@@ -37,17 +37,28 @@ export function askingRulesFor(agent: FoundAgent, permissions: Permissions, warn
 }
 
 /** The agent's launch, with the arguments, variables and files of its asking rules. */
-export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenSessionOptions): Launch {
+export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenSessionOptions, warn?: Warn): Launch {
   const launch = agent.placement.planLaunch();
-  const variables = rules.env?.({
-    env: launch.env,
-    cwd: agent.placement.cwd,
-    mayApproveCommands: typeof options.permissions === 'function' || Boolean(options.allowCommands?.length),
-    writeFile(name, content) {
-      assertCarried(agent, 'generated files');
-      return addFile(launch, name, content);
-    },
+  const makeVariables = () =>
+    rules.env?.({
+      env: launch.env,
+      cwd: agent.placement.cwd,
+      mayApproveCommands: typeof options.permissions === 'function' || Boolean(options.allowCommands?.length),
+      writeFile(name, content) {
+        assertCarried(agent, 'generated files');
+        return addFile(launch, name, content);
+      },
+    });
+  let isBlind = false;
+  const variables = planFor(agent.placement, makeVariables, () => {
+    isBlind = true;
   });
+  if (isBlind) {
+    warn?.(
+      'remote_settings_unread',
+      `The settings files of ${quote(agent.name)} are on another machine, so our rules cannot be joined with them. An action that they forbid may come to your policy, or a read may be allowed.`,
+    );
+  }
   // The rules may be the caller's own code. A promise, say, would add no variable, and the agent would not ask.
   if (rules.env) parseOptions(z.record(z.string(), z.string()), variables, 'result of asking.env');
   launch.args = [...launch.args, ...(rules.args ?? [])];

@@ -8,7 +8,8 @@ import { AcpHostError } from '../../conversation/errors.js';
 import type { InstalledProgram } from '../../installations/user-installations.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import type { AgentOptions, OpenSessionOptions } from '../options.js';
+import { assertNotRemote, assertResumable, type SessionBinding } from '../binding.js';
+import type { AgentAddress, AgentOptions, OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
 import type { Placement } from '../placements/placement.js';
@@ -31,14 +32,27 @@ export interface FoundAgent {
 }
 
 interface Identified {
-  readonly agent: Exclude<AgentOptions['agent'], string | AgentDefinition>;
+  readonly agent: Exclude<AgentOptions['agent'], string | AgentDefinition | AgentAddress>;
   readonly definition: AgentDefinition | undefined;
   readonly installed?: InstalledProgram;
 }
 
-export async function findAgent(
-  options: AgentOptions & Pick<OpenSessionOptions, 'descendants' | 'permissions' | 'additionalDirectories'>,
-): Promise<FoundAgent> {
+export type FindingOptions = AgentOptions &
+  Pick<OpenSessionOptions, 'descendants' | 'permissions' | 'additionalDirectories'>;
+
+/** With `earlier`, the agent must be the one that has that conversation. */
+export async function findAgent(options: FindingOptions, earlier?: SessionBinding): Promise<FoundAgent> {
+  const given = { ...options, cwd: options.cwd ?? earlier?.cwd };
+  const isRemote = options.via !== undefined || (typeof options.agent === 'object' && 'url' in options.agent);
+  if (earlier && !isRemote) assertNotRemote(earlier);
+  const found = isRemote
+    ? (await import('../remote/find-remote-agent.js')).findRemoteAgent(given, definitionOf)
+    : await findLocalAgent(given);
+  if (earlier) assertResumable(earlier, found);
+  return found;
+}
+
+async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
   const { descendants } = options;
   const { agent, definition, installed } = await identify(options);
   const cwd = await resolveFolder(options.cwd ?? '.');
@@ -68,7 +82,10 @@ export async function findAgent(
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {
   if (typeof agent === 'string') return identifyByName(agent, environmentFor(env).PATH);
   if (!('asking' in agent))
-    return { agent, definition: agent.like === undefined ? undefined : definitionOf(agent.like) };
+    return {
+      agent: agent as Identified['agent'],
+      definition: agent.like === undefined ? undefined : definitionOf(agent.like),
+    };
   const definition = definitionOf(agent);
   return { agent: { command: definition.command, args: definition.args }, definition };
 }

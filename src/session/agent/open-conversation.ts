@@ -21,8 +21,9 @@ import { quote } from '../../support/text.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
 import { startWithContext } from '../context/launch-routes.js';
+import { hasLocalFacility } from '../facilities/local-facilities.js';
 import type { OpenSessionOptions } from '../options.js';
-import type { DriverOptions } from '../placements/placement.js';
+import { assertCarries, type DriverOptions } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
 import type { Accounts } from '../results/accounts.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
@@ -160,7 +161,10 @@ function unreviewedSettings({ agent, options }: ConversationOpening): SettingCho
 function start(opening: ConversationOpening, meter: Meter, onToolsReached: () => void): Promise<AgentProviderInstance> {
   const { agent, rules, options, warnings, hostBinding, subscribers } = opening;
   const transcript = subscribers?.transcript;
-  const launch = planLaunch(agent, rules, options);
+  const launch = planLaunch(agent, rules, options, warnings.add);
+  if (hostBinding) assertCarries(agent.placement, 'loopback ports', 'tools and delegates');
+  if (hasLocalFacility(options.host))
+    assertCarries(agent.placement, 'local paths', 'workspaceFiles and localTerminals');
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
   const driverOptions: Partial<DriverOptions> = {
     dialect: askingDialect(agent, rules, warnings.add),

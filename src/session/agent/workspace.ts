@@ -12,7 +12,12 @@ interface Worker {
 export function workspaceOf(agent: Worker, delegates: readonly Worker[] = []): Workspace {
   const { placement, additionalDirectories } = agent;
   const protectedNames = protectedNamesFor([agent, ...delegates].map(({ definition }) => definition));
-  return { cwd: placement.cwd, additionalDirectories, protectedNames };
+  return {
+    cwd: placement.cwd,
+    additionalDirectories,
+    protectedNames,
+    isRemote: !placement.carries.includes('local paths'),
+  };
 }
 
 /** An edit to any agent's settings can widen what a later run may do, so all that are known are protected. */

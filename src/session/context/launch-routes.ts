@@ -6,7 +6,7 @@ import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import type { FoundAgent } from '../agent/find-agent.js';
-import { addFile, findMissingCargo, type Launch } from '../placements/placement.js';
+import { addFile, findMissingCargo, type Launch, planFor } from '../placements/placement.js';
 
 /** What an agent takes either in one of ACP's own fields, or by a route through its launch. */
 interface Context {
@@ -72,15 +72,17 @@ function followRoute<Value>(agent: FoundAgent, before: Launch, route: ContextRou
       throw invalidOptions(`A route of ${quote(agent.name)} uses ${cargo}. Add that to its needs.`);
   }
   const launch = { ...before, files: new Map(before.files) };
-  const changes = route.apply(value, {
-    args: before.args,
-    env: before.env,
-    cwd: agent.placement.cwd,
-    writeFile(name, content) {
-      assertDeclared('generated files');
-      return addFile(launch, name, content);
-    },
-  });
+  const changes = planFor(agent.placement, () =>
+    route.apply(value, {
+      args: before.args,
+      env: before.env,
+      cwd: agent.placement.cwd,
+      writeFile(name, content) {
+        assertDeclared('generated files');
+        return addFile(launch, name, content);
+      },
+    }),
+  );
   const { args, env } = parseOptions(changesSchema, changes, "result of the agent's route");
   if (args) assertDeclared('arguments');
   if (env) assertDeclared('variables');

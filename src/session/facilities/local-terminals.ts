@@ -12,6 +12,7 @@ import { codeOf, type ExitStatus } from '../../support/errors.js';
 import { lastBytes } from '../../support/text.js';
 import type { AcpDiagnostic } from '../../transport/diagnostics.js';
 import { environmentFor, type Variables } from '../placements/variables.js';
+import { markedLocal } from './local-facilities.js';
 
 const SHUTDOWN_TIMEOUT_MS = 2000;
 
@@ -32,7 +33,9 @@ export interface LocalTerminalOptions {
  * tree ends with it. These calls are not approvals, so the permission policy does not see them.
  */
 export function localTerminals(options: LocalTerminalOptions = {}): Pick<AcpHostFacilities, 'createTerminal'> {
-  return { createTerminal: async (request) => lend(await start(request, options), request.outputByteLimit) };
+  return markedLocal({
+    createTerminal: async (request) => lend(await start(request, options), request.outputByteLimit),
+  });
 }
 
 async function start(request: AcpCreateTerminalRequest, options: LocalTerminalOptions): Promise<ProcessTree> {

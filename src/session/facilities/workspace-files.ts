@@ -10,6 +10,7 @@ import { invalidParams } from '../../provider/facilities/host-calls.js';
 import writeFileAtomic from '../../support/commonjs/write-file-atomic.js';
 import { realLocation, segmentsBelow } from '../../support/paths.js';
 import { openPinned, writePinned } from '../../support/pinned-folder.js';
+import { markedLocal } from './local-facilities.js';
 
 const NEWLINE = 0x0a;
 
@@ -22,7 +23,7 @@ export function workspaceFiles({
 }: {
   readonly readOnly?: boolean;
 } = {}): Pick<AcpHostFacilities, 'readTextFile' | 'writeTextFile'> {
-  return readOnly ? { readTextFile } : { readTextFile, writeTextFile };
+  return markedLocal(readOnly ? { readTextFile } : { readTextFile, writeTextFile });
 }
 
 async function readTextFile(request: AcpReadTextFileRequest): Promise<string> {

@@ -63,6 +63,7 @@ export async function localPlacement({
         { ...options, launch: { executable, cwd, args: launch.args, sandbox, ...cleanupFor(launch, descendants) } },
         launch,
       ),
+    planTerminal: async (launch) => ({ executable, cwd, ...launch }),
   };
 }
 

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { withRemoteSettings } from '../../agents/settings-file.js';
 import type { AcpProviderDriverOptions } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
 import { invalidOptions } from '../../support/errors.js';
@@ -16,12 +17,23 @@ export interface Placement {
   readonly carries: readonly Cargo[];
   /** Whether the operating system keeps the agent within bounds, whatever it asks or does not ask. */
   readonly confines?: boolean;
+  /** Names the other machine, with no secret. Absent for this one. */
+  readonly location?: string;
   readonly cwd: string;
   /** Empty if the placement starts no program. */
   readonly executable: string;
   /** A fresh launch, for features to add to. Nothing is started or written yet. */
   planLaunch(): Launch;
   createDriver(launch: Launch, options: DriverOptions): AgentProviderDriver;
+  /** For a placement that carries a terminal: the local program that runs this launch in ours. */
+  planTerminal?(launch: Pick<Launch, 'args' | 'env'>): Promise<LocalProgram>;
+}
+
+export interface LocalProgram {
+  readonly executable: string;
+  readonly args: readonly string[];
+  readonly cwd: string;
+  readonly env: Readonly<Record<string, string>>;
 }
 
 /** How one agent process is to be started. */
@@ -47,4 +59,15 @@ export function addFile({ files, fileFolder }: Launch, name: string, content: st
 export function findMissingCargo({ where, carries }: Placement, needed: readonly Cargo[]): string | undefined {
   const missing = needed.filter((cargo) => !carries.includes(cargo));
   return missing.length > 0 ? `it runs ${where}, which cannot carry ${missing.join(' or ')}` : undefined;
+}
+
+/** Refuses a feature whose needs the placement lacks. */
+export function assertCarries(placement: Placement, cargo: Cargo, feature: string): void {
+  const obstacle = findMissingCargo(placement, [cargo]);
+  if (obstacle) throw invalidOptions(`${feature} cannot be used with this agent: ${obstacle}.`);
+}
+
+/** Runs a step that plans the launch, with the settings files that the agent will really have, or else with none. */
+export function planFor<Result>(placement: Placement, plan: () => Result, onUnread: () => void = () => {}): Result {
+  return placement.carries.includes('local paths') ? plan() : withRemoteSettings(plan, onUnread);
 }

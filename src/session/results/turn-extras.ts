@@ -5,8 +5,7 @@ import type { TurnInput } from '../../conversation/turn-contracts.js';
 import type { TurnResult } from '../../conversation/turn-result.js';
 import { AgentOutcomeUnknownError } from '../../runtime/errors.js';
 import type { Warn } from '../../support/codes.js';
-import { invalidOptions } from '../../support/errors.js';
-import { findMissingCargo, type Placement } from '../placements/placement.js';
+import { assertCarries, type Placement } from '../placements/placement.js';
 import type { PromptOptions } from '../prompt.js';
 
 const DEFAULT_OUTPUT_RETRIES = 2;
@@ -61,8 +60,7 @@ export class TurnExtras {
   }
 
   #withChanges(turn: Turn): Turn {
-    const obstacle = findMissingCargo(this.#placement, ['local paths']);
-    if (obstacle) throw invalidOptions(`trackChanges cannot see the agent's folder: ${obstacle}.`);
+    assertCarries(this.#placement, 'local paths', 'trackChanges');
     let finish = async (): Promise<Changes> => ({ changes: [], patch: '' });
     let changes: Changes | undefined;
     return {

@@ -11,7 +11,7 @@ import type { DelegatedRequest } from '../../orchestration/options.js';
 import type { AgentRequestResolution } from '../../protocol/requests.js';
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { Warn } from '../../support/codes.js';
-import { messageOf } from '../../support/errors.js';
+import { invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { askingRulesFor, planLaunch } from '../agent/asking.js';
 import { type FoundAgent, findAgent } from '../agent/find-agent.js';
@@ -31,6 +31,8 @@ export interface Delegates {
   /** Cancels the children, and ends their processes. */
   release(): Promise<void>;
 }
+
+const CLEANUP_KINDS: readonly string[] = ['ended_by_mark', 'sandbox', 'remote_cleanup'];
 
 interface Delegate {
   readonly target: DelegationTarget;
@@ -53,6 +55,11 @@ export async function startDelegates(
       await findDelegate(typeof choice === 'string' ? { agent: choice } : choice, { ...options, cwd }, warn),
     );
   }
+  const stray = delegates.find(({ agent }) => agent.placement.location !== parent.placement.location);
+  if (stray)
+    throw invalidOptions(
+      `The delegate ${quote(stray.target.id)} must run on the same machine as its parent, whose folder it shares.`,
+    );
   const workspace = workspaceOf(
     parent,
     delegates.map(({ agent }) => agent),
@@ -92,12 +99,11 @@ async function findDelegate(
   warn: Warn,
 ): Promise<Delegate> {
   const { cwd, env, host, limits, permissions = 'deny', descendants, sandbox, onDiagnostic } = parent;
-  const hasOwnConnection = typeof own.agent === 'object' && 'connect' in own.agent;
+  const hasOwnConnection = typeof own.agent === 'object' && ('connect' in own.agent || 'url' in own.agent);
   const cleanup: Partial<OpenSessionOptions> = {
     descendants: hasOwnConnection ? undefined : descendants,
     // A delegate's frames would be taken for its parent's, as in a recording.
-    onDiagnostic:
-      onDiagnostic && ((seen) => (seen.kind === 'ended_by_mark' || seen.kind === 'sandbox') && onDiagnostic(seen)),
+    onDiagnostic: onDiagnostic && ((seen) => CLEANUP_KINDS.includes(seen.kind) && onDiagnostic(seen)),
   };
   const options = {
     ...cleanup,
@@ -106,6 +112,7 @@ async function findDelegate(
     limits,
     permissions,
     sandbox,
+    via: hasOwnConnection ? undefined : parent.via,
     allowCommands: parent.allowCommands,
     additionalDirectories: parent.additionalDirectories,
     ...own,

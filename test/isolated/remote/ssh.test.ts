@@ -1,0 +1,128 @@
+import { existsSync } from 'node:fs';
+import { defineTool, openSession, overSsh } from 'acp-host';
+import { scriptedAgentCommand } from 'acp-host/testing';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { agentFrom } from '../../session/helpers.js';
+import { startSshd } from './sshd.js';
+
+let box: Awaited<ReturnType<typeof startSshd>>;
+beforeAll(async () => {
+  box = await startSshd();
+  vi.stubEnv('PATH', box.path);
+});
+afterAll(async () => {
+  vi.unstubAllEnvs();
+  await box.stop();
+});
+
+async function open(agent: object, options: object = {}) {
+  const session = await openSession({ agent, cwd: box.hidden, via: overSsh('box'), permissions: 'all', ...options });
+  onTestFinished(() => session.close());
+  return session;
+}
+
+/** Runs each prompt as a shell command, and says what it printed. It ignores the end of its input, and SIGTERM. */
+const shellAgent = (isStubborn = false) =>
+  agentFrom(async (isStubborn) => {
+    const { execSync } = process.getBuiltinModule('node:child_process');
+    if (isStubborn) process.on('SIGTERM', () => {});
+    if (isStubborn) process.exit = () => void setInterval(() => {}, 1000);
+    const play = async (turn) => {
+      await turn.say(JSON.stringify([execSync(turn.text, { encoding: 'utf8' }), process.argv.slice(2), process.env]));
+      if (turn.text.endsWith('# hang')) await turn.hang('forever');
+    };
+    return { initialize: { agentCapabilities: { loadSession: true } }, turns: [play] };
+  }, isStubborn);
+
+const DAEMONS = 'setsid sleep 701 >/dev/null 2>&1 & env -i sleep 702 >/dev/null 2>&1 &';
+
+test('folders, arguments, variables and files arrive as they are, and no value is on a command line', async () => {
+  const odd = `it's "$(touch injected)" \`id\`; \\ ! \n*\té`;
+  const cwd = `${box.hidden}/${odd}`;
+  box.run('IFS= read -r -d "" name; mkdir "$name"', `${cwd}\0`);
+  vi.stubEnv('LC_HOST_ONLY', 'host');
+  vi.stubEnv('OPENAI_API_KEY', 'host');
+  const { command, args } = shellAgent();
+  const env = ({ writeFile }) => ({ RULES: writeFile('rules.txt', odd) });
+  const agent = { name: 'odd', command, args: [...args, odd, '', '-x'], asking: { kind: 'asks', env } };
+  const session = await open(agent, { cwd, env: { TOKEN: `secret ${odd}` }, permissions: 'deny' });
+
+  const [output, argv, variables] = JSON.parse(
+    (await session.prompt('pwd; cat "$RULES"; stat -c %a "$RULES"').result).text,
+  );
+  expect([output, argv, variables.TOKEN]).toEqual([`${cwd}\n${odd}600\n`, [odd, '', '-x'], `secret ${odd}`]);
+  expect(Object.keys(variables).filter((name) => /HOST_ONLY|OPENAI|SSH_AUTH_SOCK/.test(name))).toEqual([]);
+  expect(box.processes().join()).not.toContain('secret');
+  expect([existsSync(cwd), box.run(`find ${box.hidden} -name injected`)]).toEqual([false, '']);
+  await session.close();
+  expect(existsSync(variables.RULES)).toBe(false);
+});
+
+test('host tools are reached through a forwarded port, by two sessions at once', async () => {
+  const script = {
+    initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
+    turns: [[{ mcp: { name: 'ping' } }]],
+  };
+  const calls = [];
+  const withTool = (name: string, via = overSsh('box')) =>
+    open(scriptedAgentCommand(script), {
+      via,
+      tools: { ping: defineTool({ description: 'Pings.', run: () => calls.push(name) }) },
+    });
+  for (const session of await Promise.all([withTool('one'), withTool('two')])) await session.prompt('Go').result;
+  expect(calls).toEqual(['one', 'two']);
+  await expect(withTool('three', overSsh('no-ports'))).rejects.toMatchObject({
+    code: 'remote_access_refused',
+    message: expect.stringContaining('AllowTcpForwarding'),
+  });
+});
+
+test('a conversation is resumed only where it lives', async () => {
+  const agent = shellAgent();
+  const { binding } = await open(agent);
+  expect(binding).toMatchObject({ version: 2, location: 'ssh://box', cwd: box.hidden });
+  expect((await open(agent, { resume: binding, cwd: undefined })).binding).toEqual(binding);
+  for (const via of [undefined, overSsh('no-ports')])
+    await expect(open(agent, { resume: binding, via })).rejects.toMatchObject({ code: 'resume_mismatch' });
+});
+
+test('closing ends a stubborn agent and its daemons before it returns', async () => {
+  const session = await open(shellAgent(true));
+  await session.prompt(DAEMONS).result;
+  expect(box.processes()).toEqual(expect.arrayContaining(['sleep 701', 'sleep 702']));
+  await session.close();
+  expect(box.processes()).toEqual([]);
+});
+
+test('a connection that is cut in mid-turn is an unknown outcome, and leaves nothing there', async () => {
+  const said = [];
+  const session = await open(shellAgent(true), {
+    onDiagnostic: ({ kind, text }) => kind === 'remote_cleanup' && said.push(text),
+  });
+  session.subscribe(({ type }) => type === 'content.delta' && box.killClient());
+  await expect(session.prompt(`${DAEMONS} # hang`).result).rejects.toMatchObject({
+    outcome: 'unknown',
+    message: expect.stringMatching(/connection to "box" was lost.*cannot be confirmed/),
+  });
+  await session.close();
+  expect(said).toHaveLength(1);
+  await expect.poll(box.processes).toEqual([]);
+});
+
+test("an agent's own exit is reported as that", async () => {
+  const session = await open(scriptedAgentCommand([{ crash: { exitCode: 7 } }]));
+  await expect(session.prompt('Go').result).rejects.toThrow('on "box" exited with code 7');
+});
+
+test.each([
+  [{ via: overSsh('locked') }, 'remote_access_refused', 'refused your SSH key'],
+  [{ via: overSsh('stranger') }, 'remote_unverified', 'is not known'],
+  [{ via: overSsh('ssh://box:1') }, 'remote_unreachable', 'Connection refused'],
+  [{ cwd: '/no/such/folder' }, 'folder_not_found', 'on "box"'],
+  [{ agent: { command: 'no-such-agent' } }, 'agent_not_found', 'on "box"'],
+])('a failure to start gives one clear error (%#)', async (options, code, words) => {
+  await expect(open(scriptedAgentCommand([]), options)).rejects.toMatchObject({
+    code,
+    message: expect.stringContaining(words),
+  });
+});
