@@ -27,6 +27,11 @@ function toolCall(index) {
 const toolEnd = (index, fields) =>
   update({ sessionUpdate: 'tool_call_update', toolCallId: `call-${index}`, status: 'completed', ...fields });
 
+const toolOutput = [{ type: 'content', content: { type: 'text', text: prose(TOOL_OUTPUT_LENGTH) } }];
+const toolFrames = (index) =>
+  update({ sessionUpdate: 'tool_call', status: 'in_progress', ...toolCall(index) }) +
+  toolEnd(index, { content: toolOutput });
+
 let batch = '';
 let onAnswer;
 
@@ -45,11 +50,7 @@ async function flood(framesFor) {
 
 const TURNS = {
   chunks: () => flood((index) => say(`chunk ${index}`.padEnd(CHUNK_LENGTH))),
-  tools() {
-    const content = [{ type: 'content', content: { type: 'text', text: prose(TOOL_OUTPUT_LENGTH) } }];
-    const start = (index) => update({ sessionUpdate: 'tool_call', status: 'in_progress', ...toolCall(index) });
-    return flood((index) => start(index) + toolEnd(index, { content }));
-  },
+  tools: () => flood(toolFrames),
   async approvals() {
     for (let index = 0; index < size; index++) {
       const params = { sessionId, toolCall: toolCall(index), options: OPTIONS };
@@ -67,8 +68,15 @@ const TURNS = {
   },
 };
 
+/** A question, a tool call and an answer, in turn. */
+function replayed(index) {
+  if (index % 3 === 0) return update({ sessionUpdate: 'user_message_chunk', content: { type: 'text', text: PROSE } });
+  return index % 3 === 1 ? toolFrames(index) : say(prose(TOOL_OUTPUT_LENGTH));
+}
+
 const RESULTS = {
-  initialize: () => ({ protocolVersion: 1, agentCapabilities: {} }),
+  initialize: () => ({ protocolVersion: 1, agentCapabilities: load === 'history' ? { loadSession: true } : {} }),
+  'session/load': () => flood(replayed),
   'session/new': () => ({ sessionId }),
   async 'session/prompt'() {
     await TURNS[load]();

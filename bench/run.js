@@ -5,6 +5,7 @@ import { cpus, loadavg, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildBaseline } from './baseline.js';
+import { history } from './history.js';
 import { measureIdle } from './idle.js';
 import { LOADS } from './loads.js';
 import { median, NOISE, printTable } from './report.js';
@@ -19,7 +20,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox };
+const PARTS = { loads, idle, sandbox, history };
 
 const { values } = parseArgs({
   options: {

@@ -56,7 +56,10 @@ export const gemini: KnownAgent = {
     classifyError: ({ code }) => failuresByCode.get(code),
     identifyMcpTool: ({ _meta }) =>
       mcpTool(textAt(_meta, 'gemini-cli', 'mcp', 'server_name'), textAt(_meta, 'gemini-cli', 'mcp', 'tool_name')),
-    isInventedUserMessage: (text) => /^\s*(<session_context>|\[Function Response: )/.test(text),
+    withoutInventedText(text, speaker) {
+      if (speaker === 'agent') return text.replace(/\[Function Call: [\w.:-]{1,256}\]/g, '');
+      return /^\s*(<session_context>|\[Function Response: )/.test(text) ? '' : text;
+    },
     extraSettings: legacyModelSetting,
   },
 

@@ -1,3 +1,4 @@
+import { deferred } from '../support/deferred.js';
 import { AcpHostError } from './errors.js';
 import { RunningTurn } from './running-turn.js';
 import type { ConversationParts, TurnInput } from './turn-contracts.js';
@@ -14,13 +15,16 @@ export class Conversation {
   #waiting: RunningTurn<unknown>[] = [];
   /** The waiting turn that has canceled the current one. */
   #interrupter: RunningTurn<unknown> | undefined;
+  #closed: Promise<void> | undefined;
 
   constructor(parts: ConversationParts) {
     this.#parts = parts;
   }
 
-  get isBusy(): boolean {
-    return this.#current !== undefined;
+  /** If the open turn was sent before this time, a promise that the audience has heard the last of it. */
+  turnSentBefore(timeMs: number): Promise<void> | undefined {
+    const turn = this.#current;
+    return turn?.sentAtMs !== undefined && turn.sentAtMs < timeMs ? turn.ended : undefined;
   }
 
   startTurn<Result>(input: TurnInput<Result>, ifBusy: IfBusy = 'throw'): RunningTurn<Result> {
@@ -31,8 +35,11 @@ export class Conversation {
         `${MAX_WAITING_TURNS} prompts are waiting. Let some run, or cancel them, first.`,
       );
     }
-    const turn: RunningTurn<Result> = new RunningTurn(this.#parts, input, () => this.#leave(turn));
-    this.#line(turn, ifBusy);
+    // A prompt that comes while the session closes waits for that, and is then refused like any later one.
+    const parts = this.#closed ? Promise.all([input.parts, this.#closed]).then(([ready]) => ready) : input.parts;
+    const turn: RunningTurn<Result> = new RunningTurn(this.#parts, { ...input, parts }, () => this.#leave(turn));
+    // A prompt that will never be sent must not cancel another.
+    this.#line(turn, input.signal?.aborted ? 'queue' : ifBusy);
     turn.followSignal();
     return turn;
   }
@@ -48,10 +55,18 @@ export class Conversation {
     if (this.#waiting.length > 0 || this.#parts.audience?.isListening) this.#current?.runUnattended();
   }
 
-  /** Stops the open turn and those that wait. Their events and results can still be read. */
-  async stopTurn(): Promise<void> {
-    for (const turn of this.#waiting) turn.requestStop();
-    await this.#current?.stop();
+  /** Stops the open turn and those that wait, and then releases the session. Their results can still be read. */
+  async close(release: () => Promise<void>): Promise<void> {
+    const closed = deferred();
+    this.#closed = closed.promise;
+    const current = this.#current;
+    try {
+      for (const turn of this.#waiting) turn.requestStop();
+      await current?.stop();
+      await release();
+    } finally {
+      closed.resolve();
+    }
   }
 
   #line(turn: RunningTurn<unknown>, ifBusy: IfBusy): void {

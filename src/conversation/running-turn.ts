@@ -45,6 +45,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   readonly #disarm: (() => void)[] = [];
   #observers: readonly TurnObserver[];
   #stage: Stage = 'waiting';
+  sentAtMs: number | undefined;
 
   /** The turn waits until `begin`. `onLeave` is called once it no longer needs the session. */
   constructor(parts: ConversationParts, input: TurnInput<Result>, onLeave: () => void) {
@@ -73,6 +74,11 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
 
   runUnattended(): void {
     this.#events.readAhead();
+  }
+
+  /** Unlike `result`, this reads no events and never rejects. */
+  get ended(): Promise<void> {
+    return this.#result.promise.then(ignore, ignore);
   }
 
   get result(): Promise<Result> {
@@ -138,7 +144,13 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
         parts,
         deadlineAt: deadlineMs < LATEST_DEADLINE_MS ? new Date(deadlineMs).toISOString() : undefined,
         signal,
-        onProviderExecutionStarted: onDispatch,
+        onProviderExecutionStarted: () => {
+          onDispatch?.();
+          // The provider first ends what was open between turns, and those events must not count as later ones.
+          queueMicrotask(() => {
+            this.sentAtMs ??= Date.now();
+          });
+        },
       });
     };
     try {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { SessionInfo } from '@agentclientprotocol/sdk';
 import { safeParseAgentSessionBinding } from '../protocol/ids.js';
-import type { AgentProviderAccount, StoredConversation } from '../runtime/contracts.js';
+import type { AgentProviderAccount, AgentStoredConversation } from '../runtime/contracts.js';
 import { AcpRpcError, RPC_CODES } from '../transport/errors.js';
 import type { AcpParams, AcpResult } from '../transport/methods.js';
 import type { Connection } from './connection/connection.js';
@@ -68,8 +68,8 @@ function askingOn(connection: Connection, { settings }: ConnectionPool, signal: 
     });
 }
 
-async function listAll(ask: Ask, cwd: string): Promise<StoredConversation[]> {
-  const found = new Map<string, StoredConversation>();
+async function listAll(ask: Ask, cwd: string): Promise<AgentStoredConversation[]> {
+  const found = new Map<string, AgentStoredConversation>();
   const cursors = new Set<string>();
   for (let cursor: string | undefined; ; ) {
     const { sessions, nextCursor } = await ask('session/list', { cwd, cursor });
@@ -87,7 +87,7 @@ async function listAll(ask: Ask, cwd: string): Promise<StoredConversation[]> {
   }
 }
 
-function toConversation({ sessionId, title, updatedAt }: SessionInfo): StoredConversation[] {
+function toConversation({ sessionId, title, updatedAt }: SessionInfo): AgentStoredConversation[] {
   const binding = safeParseAgentSessionBinding({ conversationId: sessionId });
   if (!binding.success) return [];
   const time = new Date(updatedAt ?? Number.NaN);

@@ -23,8 +23,8 @@ export interface AcpDialect {
   identifyMcpTool?(toolCall: ToolCallUpdate): { serverName: string; toolName: string } | undefined;
   /** Finds the ID of the tool call that started the sub-agent whose tool call or message this is. */
   parentToolCallId?(meta: Readonly<Record<string, unknown>>): string | undefined;
-  /** Tells a replayed user message that the agent made up from one that a person wrote. */
-  isInventedUserMessage?(text: string): boolean;
+  /** A chunk of a replayed message, less what the agent added and nobody said. An empty one is left out. */
+  withoutInventedText?(text: string, speaker: 'user' | 'agent'): string;
   /** Finds settings outside the standard in the result of `session/new`, `session/load` or `session/resume`. */
   extraSettings?(result: Readonly<Record<string, unknown>>): readonly AcpDialectSetting[];
   /** Runs once the agent has opened or resumed a session, within the same deadline. If it throws, the opening fails. */
@@ -64,7 +64,7 @@ export const dialectSchema = z.lazy(() =>
       'classifyError',
       'identifyMcpTool',
       'parentToolCallId',
-      'isInventedUserMessage',
+      'withoutInventedText',
       'extraSettings',
       'checkOpening',
     ),

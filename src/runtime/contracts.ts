@@ -60,14 +60,14 @@ export interface AgentProviderAccount {
   /** The conversations that the agent has stored for a folder, in the agent's order. */
   listConversations?(
     input: AgentOperationOptions & { readonly workingDirectory: string },
-  ): Promise<StoredConversation[]>;
+  ): Promise<AgentStoredConversation[]>;
   deleteConversation?(input: AgentOperationOptions & { readonly binding: AgentSessionBinding }): Promise<void>;
   signOut?(input?: AgentOperationOptions): Promise<void>;
   /** Whether `createSession` takes `forkOf`. */
   readonly forks?: boolean;
 }
 
-export interface StoredConversation {
+export interface AgentStoredConversation {
   readonly binding: AgentSessionBinding;
   readonly title: string | undefined;
   /** An ISO time. */

@@ -1,6 +1,7 @@
 export type {
   AgentAuthenticationOutput,
   AgentAuthenticationProgress,
+  AgentProviderAccount,
   AgentProviderAdapter,
   AgentProviderAuthentication,
   AgentProviderCreateSessionInput,
@@ -10,6 +11,7 @@ export type {
   AgentProviderInstanceSource,
   AgentProviderReadiness,
   AgentProviderResumeSessionInput,
+  AgentStoredConversation,
 } from './contracts.js';
 export { type AgentProviderDriverDefinition, defineAgentProviderDriver } from './driver.js';
 export {

@@ -12,7 +12,7 @@ import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentCommand } from '../protocol/slash-commands.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
-import { invalidOptions, messageOf } from '../support/errors.js';
+import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
 import type { Transcript } from '../transcript/types.js';
 import type { AgentInfo } from './agent/agent-info.js';
@@ -90,17 +90,13 @@ export function createSession(parts: SessionParts): Session {
     // An answer fails to arrive only when the turn fails, which reports it.
     onError: ignore,
   };
-  const activity = new ActivityRelay(source.activity, subscribers, (error) => {
-    // An open turn reports the loss itself, after its last events.
-    if (!conversation.isBusy) subscribers.showWarning({ sessionId: parts.sessionId }, 'session_lost', messageOf(error));
-  });
+  const activity = new ActivityRelay(parts, subscribers);
   let unsubscribe = ignore;
   activity.resume();
 
   const close = retryableCleanup(async () => {
     unsubscribe();
-    await conversation.stopTurn();
-    await parts.close().finally(() => parts.extras.close());
+    await conversation.close(() => parts.close().finally(() => parts.extras.close()));
   });
   unsubscribe = onAbort(parts.lifetime, () => void close().catch(ignore));
 

@@ -9,16 +9,18 @@ import { openWireUnowned, wireAgent } from '../provider/wire-agent';
 import { chunk, permission, tick, update } from '../transport/peer';
 
 const WEIGHTS = {
-  ...{ say: 8, tool: 6, ask: 8, withdraw: 3, respond: 1, fail: 1, die: 1, babble: 1 },
-  ...{ pull: 16, read: 4, answer: 10, abort: 1, interrupt: 1, leave: 1, close: 1, dispose: 1 },
+  ...{ say: 8, tool: 6, ask: 8, withdraw: 3, respond: 1, fail: 1, die: 1, babble: 1, take: 5 },
+  ...{ pull: 16, read: 4, answer: 10, abort: 1, interrupt: 1, leave: 1, close: 1, dispose: 1, steer: 4 },
   ...{ yield: 6, tick: 6, wait: 2 },
 };
 const OUTCOMES = { end_turn: ['completed'], cancelled: ['canceled', 'expired'], error: ['failed'] };
+const STEERS = { initialize: { _meta: { steering: { supported: true } } } };
 const UNKNOWN_CODES = [
   'acp_provider_peer_closed',
   'acp_cancel_uncertain',
   'acp_session_queue_full',
   'acp_malformed_message',
+  'acp_steer_uncertain',
 ];
 
 const action = fc.oneof(...Object.entries(WEIGHTS).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight })));
@@ -69,6 +71,7 @@ async function runSchedule({ started, onCancel, maxQueuedMessages, steps }) {
   assert.equal(agent.wire.releases, 1, 'the lease is released once');
   assert.equal(vi.getTimerCount(), 0, 'no timer is left');
   checkAnswers(agent, host);
+  checkSteering(agent, host);
   return checkEnding(agent, host);
 }
 
@@ -77,8 +80,8 @@ function playAgent(onCancel) {
     if (method !== 'session/cancel') return;
     if (onCancel === 'die') wire.die();
     else if (onCancel !== 'ignore') end(onCancel);
-  });
-  const agent = { wire, said: '', asked: 0, answered: undefined };
+  }, STEERS);
+  const agent = { wire, said: '', asked: 0, answered: undefined, steered: [] };
   const inTurn = () => wire.sent('session/prompt').length > 0 && !agent.answered && wire.streams.stdout.writable;
   function end(how) {
     if (!inTurn()) return;
@@ -98,6 +101,12 @@ function playAgent(onCancel) {
     withdraw: (n) => wire.send({ method: '$/cancel_request', params: { requestId: n % (agent.asked + 1) } }),
     respond: (n) => end(n % 4 === 3 ? 'cancelled' : 'end_turn'),
     fail: () => end('error'),
+    take() {
+      const request = wire.sent('_session/steering')[agent.steered.length];
+      if (!request || !wire.streams.stdout.writable) return;
+      agent.steered.push(inTurn());
+      wire.send({ id: request.id, result: { outcome: inTurn() ? 'injected' : 'promptRequired' } });
+    },
     die: wire.die,
     babble: () => wire.write('{"jsonrpc":\n'),
   };
@@ -108,7 +117,7 @@ function playHost({ instance, session }) {
   const controller = new AbortController();
   const execution = startTurn(session, { signal: controller.signal });
   const outputs = execution.outputs[Symbol.asyncIterator]();
-  const host = { events: [], errors: [], cleanupErrors: [], delivered: [], left: false };
+  const host = { events: [], errors: [], cleanupErrors: [], delivered: [], steered: [], left: false };
   let pending = 0;
   let reader = 'idle';
   let readsOn = false;
@@ -144,6 +153,10 @@ function playHost({ instance, session }) {
       track(pull());
     },
     answer: (n) => track(answer(n), host.cleanupErrors),
+    steer() {
+      const index = host.steered.push('unknown') - 1;
+      track(execution.steer(`${index}`).then((taken) => host.steered.splice(index, 1, taken)));
+    },
     abort: () => controller.abort(),
     interrupt: (n) =>
       track(session.interruption.interruptTurn({ turnId: execution.turnId, reason: n % 2 ? 'timeout' : 'other' })),
@@ -176,10 +189,20 @@ function checkAnswers({ wire }, { delivered }) {
   }
 }
 
+function checkSteering({ wire, steered: answers }, { steered }) {
+  const sent = wire.sent('_session/steering').map(({ params }) => Number(params.prompt[0].text));
+  assert.equal(new Set(sent).size, sent.length, 'a steering message is sent at most once');
+  for (const [index, taken] of steered.entries()) {
+    const truth = sent.includes(index) ? answers[sent.indexOf(index)] : false;
+    assert(taken === truth || (taken === 'unknown' && sent.includes(index)), 'only the agent says that it took one');
+  }
+}
+
 function checkEnding({ wire, said, answered }, { events, errors, left }) {
   const prompts = wire.sent('session/prompt').length;
   const completions = events.filter(({ type }) => type === 'turn.completed');
-  const text = events.flatMap((event) => parseAgentEvent(event).payload.delta ?? []).join('');
+  const payloads = events.map((event) => parseAgentEvent(event).payload);
+  const text = payloads.flatMap(({ streamKind, delta }) => (streamKind === 'assistant_text' ? delta : [])).join('');
   const endings = completions.length + errors.length;
   assert(prompts <= 1, 'a prompt is sent at most once');
   assert(wire.sent('session/cancel').length <= prompts, 'a cancel is sent at most once, and only after a prompt');

@@ -6,9 +6,10 @@ import { instanceId, openingInput, providerKey, startInstance } from './host';
 
 const OPENING = { initialize: { protocolVersion: 1 }, 'session/new': { sessionId: 's' } };
 
-export function wireAgent(onMessage = (_message) => {}) {
+export function wireAgent(onMessage = (_message) => {}, extras = {}) {
   const peer = createPeer((message) => {
-    if (message.method in OPENING) peer.send({ id: message.id, result: OPENING[message.method] });
+    if (message.method in OPENING)
+      peer.send({ id: message.id, result: { ...OPENING[message.method], ...extras[message.method] } });
     else onMessage(message);
   });
   let exit: (status: object) => void;

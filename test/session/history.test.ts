@@ -61,14 +61,31 @@ describe('the transcript', () => {
     expect([session.transcript, methodsOf(received)]).toEqual([undefined, ['initialize', 'session/resume']]);
   });
 
-  test("leaves out Gemini's invented user messages", async () => {
+  test("leaves out Gemini's invented text", async () => {
     const { dialect } = findKnownAgent('gemini');
     const like = { name: 'agent', command: 'none', dialect, asking: { kind: 'unverified', settings: [] } };
     const { session } = await resume(
-      [said('<session_context>\nToday'), said('Hi'), chunk('Yes'), said('[Function Response: ls]')],
+      [said('<session_context>\nToday'), said('Hi'), chunk('Yes[Function Call: ls]'), said('[Function Response: ls]')],
       { like },
     );
     expect(outline(session.transcript)).toEqual(['user_message Hi', 'assistant_message Yes']);
+  });
+
+  test('leaves out text that was only for the model, as OpenCode replays for a linked file', async () => {
+    const content = { type: 'text', text: 'Called the Read tool', annotations: { audience: ['assistant'] } };
+    const { session } = await resume([said('Look'), update({ sessionUpdate: 'user_message_chunk', content })]);
+    expect(outline(session.transcript)).toEqual(['user_message Look']);
+  });
+
+  test('has one entry for a tool that is replayed as ended before its output, as by Codex and pi', async () => {
+    const call = (toolCallId: string, status: string) =>
+      update({ sessionUpdate: 'tool_call', toolCallId, title: 'Read', status });
+    const output = update({ sessionUpdate: 'tool_call_update', toolCallId: 'a', rawOutput: 'A note' });
+    const { session } = await resume([call('a', 'failed'), output, call('b', 'completed')]);
+    expect(session.transcript.entries).toMatchObject([
+      { status: 'failed', details: { output: 'A note' } },
+      { status: 'completed' },
+    ]);
   });
 
   test('keeps the end of a long history, within its limits', async () => {

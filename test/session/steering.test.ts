@@ -1,5 +1,5 @@
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { checkMessages } from '../faults/messages.js';
 import { chunk, ending, openWire, response } from './wire-agent.js';
 
 const initialize = ({ id }) => [response(id, { protocolVersion: 1, _meta: { steering: { supported: true } } })];
@@ -135,6 +135,28 @@ describe('queueing', () => {
     expect(heard).toEqual(['0']);
   });
 
+  test('an interrupt whose signal has aborted leaves the open turn alone', async () => {
+    const { session, hears, finish } = await openBusy();
+    const first = session.prompt('First');
+    await hears('First');
+    const second = await session.prompt('Second', { ifBusy: 'interrupt', signal: AbortSignal.abort() }).result;
+    finish();
+    expect([second.reason, (await first.result).outcome]).toEqual(['not_dispatched', 'completed']);
+  });
+
+  test('a listener that prompts at each ending sends nothing once the session is closing', async () => {
+    const { session, hears, heard } = await openBusy();
+    let again: Promise<unknown>;
+    session.subscribe(({ type }) => {
+      if (type === 'turn.completed') again ??= session.prompt('Again').result;
+    });
+    session.prompt('First');
+    await hears('First');
+    await session.close();
+    await expect(again).rejects.toMatchObject({ code: 'session_closed' });
+    expect(heard).toEqual(['First']);
+  });
+
   test('nothing is sent after an unknown outcome, and listeners hear of both', async () => {
     const { session, heard, hears, write } = await openBusy();
     const codes = [];
@@ -149,56 +171,9 @@ describe('queueing', () => {
 });
 
 test('in any schedule of steering, queueing, cancels, endings and a loss, no message is doubled or lost without notice', async () => {
-  const action = fc.constantFrom(
-    ...'queue queue interrupt steer steer steer cancel finish finish tick tick'.split(' '),
-  );
-  const step = fc.tuple(fc.oneof({ arbitrary: action, weight: 30 }, fc.constantFrom('die', 'close')), fc.nat());
-  const seen = new Set<string>();
-  await fc.assert(
-    fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 24, size: 'max' }), async (steps) => {
-      const { session, heard, finish, write } = await openBusy();
-      const turns = [];
-      const fates: [string, Promise<string>][] = [];
-      let isAlive = true;
-      for (const [index, [name, pick]] of steps.entries()) {
-        const text = `${name} ${index}`;
-        const turn = turns[pick % turns.length];
-        if (name === 'queue' || name === 'interrupt') {
-          turns.push(session.prompt(text, { ifBusy: name }));
-          const fate = turns.at(-1).result.then(
-            ({ reason }) => (reason === 'not_dispatched' ? 'unsent' : 'sent'),
-            ({ outcome }) => outcome ?? 'unsent',
-          );
-          fates.push([text, fate]);
-        } else if (name === 'steer' && turn)
-          fates.push([
-            text,
-            turn.steer(text).then(
-              (taken) => (taken ? 'sent' : 'unsent'),
-              () => 'unknown',
-            ),
-          ]);
-        else if (name === 'cancel') void turn?.cancel();
-        else if (name === 'close') await session.close();
-        else if (name === 'finish' && isAlive) finish();
-        else if (name === 'die' && isAlive) write('exit');
-        isAlive &&= name !== 'die';
-        if (name === 'tick' || pick % 3 === 0) await new Promise(setImmediate);
-      }
-      await session.close();
-
-      for (const [text, pending] of fates) {
-        const fate = await pending;
-        seen.add(`${text.split(' ')[0]} ${fate}`);
-        expect({ sent: [1], unsent: [0], unknown: [0, 1] }[fate]).toContain(
-          heard.filter((each) => each === text).length,
-        );
-      }
-      const queued = heard.filter((text) => text.startsWith('queue')).map((text) => Number(text.split(' ')[1]));
-      expect(queued).toEqual(queued.toSorted((one, other) => one - other));
-      expect(heard).not.toContain('two prompts at once');
-    }),
-    { seed: 20_260_818, numRuns: 400 },
-  );
-  expect(seen.size).toBe(9);
+  const open = async () => {
+    const { heard, write, ...busy } = await openBusy();
+    return { ...busy, heard: () => heard, die: () => write('exit'), tick: () => new Promise(setImmediate) };
+  };
+  expect(await checkMessages(open, 20_260_818, 400)).toHaveLength(9);
 }, 60_000);

@@ -98,6 +98,12 @@ describe('messages', () => {
     ]);
   });
 
+  test('an image in a list of one is read as that image', async () => {
+    const content = [{ type: 'image', data: 'AA==', mimeType: 'image/png' }];
+    const { payloads } = await play([update({ sessionUpdate: 'agent_message_chunk', content })]);
+    expect(payloads('item.completed')).toMatchObject([{ details: { content: [{ type: 'image', data: 'AA==' }] } }]);
+  });
+
   test('a bad byte in text is replaced', async () => {
     const result = await play([latin1(chunk('café'))]);
     expect([result.text, codesOf(result)]).toEqual(['caf\ufffd', ['oddity_tolerated']]);

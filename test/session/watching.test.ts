@@ -74,3 +74,20 @@ test('a listener can prompt again when it sees the ending', async () => {
   session.prompt('Go');
   await until('turn.completed', 2);
 });
+
+test('what follows a turn, and the loss of the agent, come after that turn even if it is read late', async () => {
+  const { session, received } = await openWire(
+    {
+      'session/prompt': ({ id }, write) =>
+        void setTimeout(() => write([chunk('In'), ending(id), chunk('After'), 'exit']), 5),
+    },
+    { transcript: true },
+  );
+  const turn = session.prompt('Go');
+  await expect.poll(() => received).toHaveLength(3);
+  await expect.poll(() => session.listCommands().catch(({ code }) => code)).toBe('session_unusable');
+  await turn.result;
+  await expect
+    .poll(() => session.transcript.entries.map(({ text, outcome, code }) => text ?? outcome ?? code))
+    .toEqual(['Go', 'In', 'completed', 'After', 'session_lost']);
+});

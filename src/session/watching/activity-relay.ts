@@ -1,5 +1,7 @@
 import type { AgentEvent } from '../../protocol/events.js';
-import type { AgentProviderActivity } from '../../runtime/session-contracts.js';
+import { ignore } from '../../support/cleanup.js';
+import { untilAborted } from '../../support/deadline.js';
+import type { OpenConversation } from '../agent/open-conversation.js';
 import type { Subscribers } from './subscribers.js';
 
 /**
@@ -7,16 +9,14 @@ import type { Subscribers } from './subscribers.js';
  * caller's watcher while there is one, and this relay otherwise.
  */
 export class ActivityRelay {
-  readonly #source: AgentProviderActivity;
+  readonly #opened: OpenConversation;
   readonly #subscribers: Subscribers;
-  readonly #onLoss: (error: unknown) => void;
   #pump: { readonly stopper: AbortController; readonly done: Promise<void> } | undefined;
   #watchers = 0;
 
-  constructor(source: AgentProviderActivity, subscribers: Subscribers, onLoss: (error: unknown) => void) {
-    this.#source = source;
+  constructor(opened: OpenConversation, subscribers: Subscribers) {
+    this.#opened = opened;
     this.#subscribers = subscribers;
-    this.#onLoss = onLoss;
   }
 
   /** Starts to read, if anyone wants the events and nobody else reads them. */
@@ -24,7 +24,7 @@ export class ActivityRelay {
     const isWanted = this.#subscribers.isListening || this.#subscribers.transcript;
     if (!isWanted || this.#pump || this.#watchers > 0) return;
     const stopper = new AbortController();
-    this.#pump = { stopper, done: this.#relay(stopper.signal).catch(this.#onLoss) };
+    this.#pump = { stopper, done: this.#relay(stopper.signal).catch((error: unknown) => void this.#reportLoss(error)) };
   }
 
   async *watch(options?: { readonly signal?: AbortSignal }): AsyncGenerator<AgentEvent> {
@@ -33,7 +33,7 @@ export class ActivityRelay {
       this.#pump?.stopper.abort();
       await this.#pump?.done;
       this.#pump = undefined;
-      for await (const event of this.#source.watchActivity(options)) {
+      for await (const event of this.#opened.source.activity.watchActivity(options)) {
         this.#subscribers.show(event);
         yield event;
       }
@@ -44,6 +44,18 @@ export class ActivityRelay {
   }
 
   async #relay(signal: AbortSignal): Promise<void> {
-    for await (const event of this.#source.watchActivity({ signal })) this.#subscribers.show(event);
+    const { source, conversation } = this.#opened;
+    for await (const event of source.activity.watchActivity({ signal })) {
+      // What the agent says after a turn must not overtake the events of that turn that are still unread.
+      const earlierTurn = conversation.turnSentBefore(Date.parse(event.occurredAt));
+      if (earlierTurn) await untilAborted(earlierTurn, signal).catch(ignore);
+      this.#subscribers.show(event);
+    }
+  }
+
+  async #reportLoss(error: unknown): Promise<void> {
+    const { conversation, sessionId } = this.#opened;
+    await conversation.turnSentBefore(Number.POSITIVE_INFINITY);
+    this.#subscribers.showSessionLost({ sessionId }, error);
   }
 }

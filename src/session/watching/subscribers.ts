@@ -13,6 +13,7 @@ export class Subscribers implements Audience {
   readonly #warn: Warn;
   /** A listener may be added twice, so each subscription has an object of its own. */
   readonly #subscriptions = new Set<{ readonly listener: SessionListener; hasFailed?: boolean }>();
+  #hasShownAgentLoss = false;
   title: string | undefined;
 
   constructor(transcript: SessionTranscript | undefined, warn: Warn) {
@@ -52,15 +53,23 @@ export class Subscribers implements Audience {
   /** Whoever only listens has no `result` to reject, and learns of it from a warning. */
   showLoss(scope: EventScope, error?: unknown): void {
     if (error instanceof AgentOutcomeUnknownError) {
+      this.#hasShownAgentLoss = true;
       this.transcript?.endTurnAsUnknown();
-      this.showWarning(scope, 'turn_outcome_unknown', error.message);
+      this.#showWarning(scope, 'turn_outcome_unknown', error.message);
     } else {
       const cause = error === undefined ? 'It was canceled while it waited.' : messageOf(error);
-      this.showWarning(scope, 'prompt_not_sent', `A prompt was not sent. ${cause}`);
+      this.#showWarning(scope, 'prompt_not_sent', `A prompt was not sent. ${cause}`);
     }
   }
 
-  showWarning(scope: EventScope, code: Code<'warning'>, message: string): void {
+  /** A turn with an unknown outcome has told of the loss already. */
+  showSessionLost(scope: EventScope, error: unknown): void {
+    if (this.#hasShownAgentLoss) return;
+    this.#hasShownAgentLoss = true;
+    this.#showWarning(scope, 'session_lost', messageOf(error));
+  }
+
+  #showWarning(scope: EventScope, code: Code<'warning'>, message: string): void {
     this.show(createEventOutput(scope, 'runtime.warning', { code, message }).event);
   }
 }

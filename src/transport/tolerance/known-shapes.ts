@@ -60,7 +60,9 @@ export const FILL_INS: Readonly<Record<string, Readonly<Record<string, (owner: F
 function asTextBlock(value: unknown): unknown {
   const isStandard = isRecord(value) && CONTENT_TYPES.includes(value.type) && value.text !== null;
   const texts = [value].flat().map(textOfBlock);
-  return isStandard || texts.includes(undefined) ? undefined : { type: 'text', text: texts.join('') };
+  if (isStandard) return undefined;
+  if (!texts.includes(undefined)) return { type: 'text', text: texts.join('') };
+  return Array.isArray(value) && value.length === 1 ? value[0] : undefined;
 }
 
 function textOfBlock(block: unknown): string | undefined {
