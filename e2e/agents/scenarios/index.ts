@@ -5,6 +5,7 @@ import { backgroundScenarios } from './background.js';
 import { cancelScenarios } from './cancel.js';
 import { doctorScenario } from './command.js';
 import { contextScenarios } from './context.js';
+import { conversationScenarios } from './conversations.js';
 import { failureScenarios } from './failures.js';
 import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
@@ -26,6 +27,7 @@ export function testAgent(agent: AgentName) {
   });
   lifetimeScenarios(agent);
   contextScenarios(agent);
+  conversationScenarios(agent);
   backgroundScenarios(agent);
   policyScenarios(agent);
   askingScenarios(agent);
