@@ -2,21 +2,15 @@
 import { serveScriptedAgent } from 'acp-host/testing';
 import { parsePatch } from 'diff';
 
-await serveScriptedAgent({
-  initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
-  turns: [review],
-});
-
-async function review(turn) {
-  const places = parsePatch(turn.text)
+await serveScriptedAgent((turn) => {
+  const findings = parsePatch(turn.prompt[0].text)
     .flatMap(addedLines)
-    .filter(({ text }) => text.includes('eval('));
-  for (const { file, line } of places) {
-    const finding = { file, line, severity: 'blocker', message: 'eval runs its input as code.' };
-    await turn.mcp({ name: 'report_finding', input: finding });
-  }
-  await turn.say(`This scripted review found ${places.length} call(s) of eval.`);
-}
+    .filter(({ text }) => text.includes('eval('))
+    .map(({ file, line }) => ({ file, line, severity: 'blocker', message: 'eval runs its input as code.' }));
+  return turn.say(
+    JSON.stringify({ summary: `This scripted review found ${findings.length} call(s) of eval.`, findings }),
+  );
+});
 
 function addedLines({ newFileName = '', hunks }) {
   const file = newFileName.replace(/^b\//, '');
