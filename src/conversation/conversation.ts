@@ -1,3 +1,4 @@
+import { ignore } from '../support/cleanup.js';
 import { deferred } from '../support/deferred.js';
 import { AcpHostError } from './errors.js';
 import { RunningTurn } from './running-turn.js';
@@ -13,8 +14,7 @@ export class Conversation {
   readonly #parts: ConversationParts;
   #current: RunningTurn<unknown> | undefined;
   #waiting: RunningTurn<unknown>[] = [];
-  /** The waiting turn that has canceled the current one. */
-  #interrupter: RunningTurn<unknown> | undefined;
+  readonly #interrupters = new WeakSet<RunningTurn<unknown>>();
   #closed: Promise<void> | undefined;
 
   constructor(parts: ConversationParts) {
@@ -39,7 +39,10 @@ export class Conversation {
     const parts = this.#closed ? Promise.all([input.parts, this.#closed]).then(([ready]) => ready) : input.parts;
     const turn: RunningTurn<Result> = new RunningTurn(this.#parts, { ...input, parts }, () => this.#leave(turn));
     // A prompt that will never be sent must not cancel another.
-    this.#line(turn, input.signal?.aborted ? 'queue' : ifBusy);
+    if (ifBusy === 'interrupt' && this.#current && !input.signal?.aborted)
+      this.#interrupt(this.#current, turn, input.parts);
+    else this.#waiting.push(turn);
+    this.#advance();
     turn.followSignal();
     return turn;
   }
@@ -69,14 +72,16 @@ export class Conversation {
     }
   }
 
-  #line(turn: RunningTurn<unknown>, ifBusy: IfBusy): void {
-    if (ifBusy === 'interrupt' && this.#current) {
-      this.#interrupter?.requestStop();
-      this.#interrupter = turn;
-      this.#waiting.unshift(turn);
-      this.#current?.requestStop();
-    } else this.#waiting.push(turn);
-    this.#advance();
+  #interrupt(current: RunningTurn<unknown>, turn: RunningTurn<unknown>, parts: TurnInput<unknown>['parts']): void {
+    const overtaken = [...this.#waiting.filter((other) => this.#interrupters.has(other)), current];
+    const cancelThem = (): void => {
+      for (const other of overtaken) other.requestStop();
+    };
+    this.#interrupters.add(turn);
+    this.#waiting.unshift(turn);
+    // A prompt that turns out to be unusable must cost no other turn its work.
+    if (parts instanceof Promise) parts.then(cancelThem, ignore);
+    else cancelThem();
   }
 
   #leave(turn: RunningTurn<unknown>): void {
@@ -88,7 +93,6 @@ export class Conversation {
   #advance(): void {
     if (!this.#current) {
       this.#current = this.#waiting.shift();
-      this.#interrupter = undefined;
       this.#current?.begin();
     }
     this.keepMoving();

@@ -4,7 +4,7 @@ import { AgentOutcomeUnknownError } from '../runtime/errors.js';
 import { notDispatchedOutputs } from '../runtime/not-dispatched.js';
 import type { AgentProviderTurnExecution } from '../runtime/session-contracts.js';
 import { ignore } from '../support/cleanup.js';
-import { onAbort, startTimer } from '../support/deadline.js';
+import { onAbort, startTimer, withSignal } from '../support/deadline.js';
 import { deferred } from '../support/deferred.js';
 import { invalidOptions } from '../support/errors.js';
 import { withFollowUps } from './follow-ups.js';
@@ -16,7 +16,9 @@ import { TurnReader } from './turn-reader.js';
 const LATEST_DEADLINE_MS = Date.UTC(9999, 0);
 /** The provider must be the first to act on the deadline, so that the turn ends as expired. */
 const AFTER_DEADLINE_MS = 10;
+const PAST_DEADLINE = new Error('The deadline passed before the prompt was sent.');
 
+type NotSentEnding = Parameters<typeof notDispatchedOutputs>[1];
 type Pull = IteratorResult<AgentEventOutput>;
 
 interface Started {
@@ -25,7 +27,7 @@ interface Started {
   readonly execution?: AgentProviderTurnExecution;
 }
 
-/** `withdrawn` is a turn that was canceled while it waited. Another turn is running, so the audience sees none of it. */
+/** `withdrawn` is a turn that was canceled or refused while it waited. Another turn is running, so the audience sees none of it. */
 type Stage = 'waiting' | 'withdrawn' | 'running' | 'over';
 
 /**
@@ -57,7 +59,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     this.#requests = new RequestRelay(input.requests);
     this.#result.promise.catch(ignore);
     this.#started.promise.catch((error: unknown) => this.#fail(error));
-    Promise.resolve(input.parts).catch(ignore);
+    Promise.resolve(input.parts).catch((error: unknown) => this.#withdraw(error));
   }
 
   begin(): void {
@@ -120,15 +122,21 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     for (const disarm of this.#disarm) disarm();
     this.#stopper.abort(this.#input.signal?.reason);
     this.#requests.stop();
-    if (this.#stage !== 'waiting') return;
-    this.#stage = 'withdrawn';
-    this.#started.resolve(this.#notSent());
-    this.#onLeave();
-    this.#parts.audience?.showLoss(this.#scope);
+    this.#withdraw();
   }
 
-  #notSent(): Started {
-    const outputs = notDispatchedOutputs(this.#scope, { outcome: 'canceled', cancelRequested: true });
+  /** Takes a waiting turn out of the queue. Without an error, it was canceled. */
+  #withdraw(error?: unknown): void {
+    if (this.#stage !== 'waiting') return;
+    this.#stage = 'withdrawn';
+    if (error === undefined) this.#started.resolve(this.#notSent());
+    else this.#started.reject(error);
+    this.#onLeave();
+    this.#parts.audience?.showLoss(this.#scope, error);
+  }
+
+  #notSent(ending: NotSentEnding = { outcome: 'canceled', cancelRequested: true }): Started {
+    const outputs = notDispatchedOutputs(this.#scope, ending);
     return { outputs, first: outputs.next() };
   }
 
@@ -155,7 +163,8 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     };
     try {
       const parts = await this.#input.parts;
-      await prepare?.(signal);
+      if (prepare)
+        await withSignal({ signals: [signal], timeout: { ms: timeoutMs, error: () => PAST_DEADLINE } }, prepare);
       const sent = await send(parts);
       const execution = followUp ? withFollowUps(sent, followUp, send) : sent;
       this.#requests.attach(execution);
@@ -165,6 +174,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       first.catch(ignore);
       return { outputs, first, execution };
     } catch (error) {
+      if (error === PAST_DEADLINE) return this.#notSent({ outcome: 'expired' });
       // The runtime refuses a turn whose signal has aborted. To the caller, that is a cancel.
       if (!signal.aborted || error !== signal.reason) throw error;
       return this.#notSent();

@@ -50,7 +50,7 @@ export interface TurnInput<Result> {
   readonly signal: AbortSignal | undefined;
   readonly requests: RequestHandler;
   readonly observers: readonly TurnObserver[];
-  /** Runs once the turn has left the queue. If it throws, the prompt is not sent. */
+  /** Runs once the turn has left the queue. If it throws, the prompt is not sent. A cancel or the deadline aborts it. */
   prepare?(signal: AbortSignal): Promise<void>;
   /** Runs when the agent has answered, and may ask it again within the same turn. */
   readonly followUp?: FollowUp;

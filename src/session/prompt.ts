@@ -17,7 +17,7 @@ export interface PromptOptions {
   /** Aborting it cancels the turn. */
   readonly signal?: AbortSignal;
   /** A Zod or other Standard Schema, or a JSON Schema. A completed turn then has `result.output`, which fits it. */
-  readonly output?: StandardSchemaV1 | Readonly<Record<string, unknown>>;
+  readonly output?: StandardSchemaV1 | object;
   /** How often to ask again for an answer that does not fit. Default 2, and at most 10. */
   readonly outputRetries?: number;
   /** Compares the workspace before and after the turn, for `result.changes` and `result.patch`. It needs git. */

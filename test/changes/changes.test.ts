@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { open } from '../session/helpers.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { COMMIT, contentsOf, folderWith, sh, trackerIn } from './tracked.js';
 
@@ -129,4 +130,14 @@ test('with no git the prompt is refused, and the session stays usable', async ()
   });
   expect(work).not.toHaveBeenCalled();
   expect((await track.session.prompt('Go').result).outcome).toBe('completed');
+});
+
+test('the deadline ends a slow first recording, and nothing is sent', async () => {
+  const { session, methods } = await open([], { permissions: 'all' });
+  const programs = folderWith({ git: '#!/bin/sh\nexec /bin/sleep 600\n' });
+  sh(programs, 'chmod +x git');
+  stubVariable('PATH', programs);
+  const result = await session.prompt('Go', { trackChanges: true, timeoutMs: 200 }).result;
+  expect(result).toMatchObject({ outcome: 'expired', reason: 'not_dispatched', changes: [] });
+  expect(methods()).not.toContain('session/prompt');
 });

@@ -22,7 +22,11 @@ test('every snippet and every example compiles under strict tsc', () => {
     snippetsOf(page).map((code, index) => [`${basename(page, '.md')}-${index + 1}.ts`, code]),
   );
   const compilerOptions = { rootDir: root, noEmit: true, noUnusedLocals: false, noUnusedParameters: false };
-  const tsconfig = { extends: join(root, 'tsconfig.json'), compilerOptions, include: ['*.ts', join(root, 'examples')] };
+  const tsconfig = {
+    extends: join(root, 'tsconfig.json'),
+    compilerOptions,
+    include: ['*.ts', join(root, 'examples'), join(root, 'test/surface/result-types.ts')],
+  };
   writeFiles(folder, { ...Object.fromEntries(files), 'tsconfig.json': JSON.stringify(tsconfig) });
 
   expect(files.length).toBeGreaterThan(30);

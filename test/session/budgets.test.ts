@@ -72,6 +72,11 @@ test("cost is the turn's own, and passing its budget cancels the turn", async ()
   expect(results.at(-1)).toMatchObject({ outcome: 'canceled', budgetExceeded: 'costUsd' });
 });
 
+test('a cost that only reaches the budget has not passed it', async () => {
+  const { session } = await open([total(0.1), total(0.3), { say: 'a' }], { ...all, budget: { costUsd: 0.3 } });
+  expect(await session.prompt('Go').result).not.toHaveProperty('budgetExceeded');
+});
+
 test.each([
   [[total(5)], 1],
   [[], undefined],

@@ -123,6 +123,30 @@ describe('queueing', () => {
     expect(heard).toEqual(['a', 'urgent', 'b', 'd']);
   });
 
+  test.each([
+    [{ attachments: ['gone.txt'] }, 'attachment_unusable'],
+    [{ output: { type: 'objekt' } }, 'invalid_options'],
+  ])('an interrupt with %j is refused at once, and cancels nothing', async (options, code) => {
+    const { session, heard, hears, finish } = await openBusy();
+    const open = session.prompt('a');
+    await hears('a');
+    await expect(session.prompt('bad', { ...options, ifBusy: 'interrupt' }).result).rejects.toMatchObject({ code });
+    finish();
+    expect([(await open.result).outcome, heard]).toEqual(['completed', ['a']]);
+  });
+
+  test('an interrupt that needs checking first still overtakes, and is overtaken, in the order of the calls', async () => {
+    const { session, heard, hears } = await openBusy();
+    const checked = { output: {}, ifBusy: 'interrupt' } as const;
+    const turns = [session.prompt('a')];
+    await hears('a');
+    turns.push(session.prompt('overtaken', checked));
+    session.prompt('urgent', checked);
+    await hears('urgent');
+    const outcomes = (await Promise.all(turns.map(({ result }) => result))).map(({ outcome }) => outcome);
+    expect([...outcomes, ...heard]).toEqual(['canceled', 'canceled', 'a', 'urgent']);
+  });
+
   test('the queue is bounded, and closing cancels what waits', async () => {
     const { session, heard, hears } = await openBusy();
     const turns = Array.from({ length: 33 }, (_, index) => session.prompt(`${index}`, queue));

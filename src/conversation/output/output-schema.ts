@@ -7,18 +7,17 @@ import { assertExact } from './exact-json.js';
 const MAX_ISSUES = 20;
 const MAX_ISSUE_LENGTH = 500;
 
-export type JsonSchema = Readonly<Record<string, unknown>>;
 export type Verdict = { readonly value: unknown } | { readonly issues: readonly string[] };
 
 /** Either kind of schema, ready for use. */
 export interface OutputSchema {
   /** What the model is shown. A Standard Schema need not be able to give one. */
-  readonly jsonSchema: JsonSchema | undefined;
+  readonly jsonSchema: object | undefined;
   check(json: string): Promise<Verdict>;
 }
 
 /** Throws `invalid_options` for a JSON Schema that cannot be enforced. */
-export function compileOutputSchema(schema: StandardSchemaV1 | JsonSchema): OutputSchema {
+export function compileOutputSchema(schema: object): OutputSchema {
   const standard = (schema as Partial<StandardSchemaV1>)['~standard'];
   const validate = standard ? standardValidator(standard) : jsonSchemaValidator(schema);
   const validateExact = async (json: string): Promise<Verdict> => {
@@ -26,7 +25,7 @@ export function compileOutputSchema(schema: StandardSchemaV1 | JsonSchema): Outp
     return validate(json);
   };
   return {
-    jsonSchema: standard ? toJsonSchema(standard) : (schema as JsonSchema),
+    jsonSchema: standard ? toJsonSchema(standard) : schema,
     async check(json) {
       const verdict = await validateExact(json).catch((error: unknown) => ({ issues: [messageOf(error)] }));
       if (!('issues' in verdict)) return verdict;
@@ -60,7 +59,7 @@ function jsonSchemaValidator(schema: object): OutputSchema['check'] {
   }
 }
 
-function toJsonSchema(standard: object): JsonSchema | undefined {
+function toJsonSchema(standard: object): object | undefined {
   try {
     return (standard as Partial<StandardJSONSchemaV1.Props>).jsonSchema?.input({ target: 'draft-2020-12' });
   } catch {

@@ -33,7 +33,7 @@ export class Budget {
   }
 
   charge(name: BudgetName, amount: number): void {
-    this.#used[name] += Math.max(0, amount);
+    this.#used[name] = rounded(this.#used[name] + Math.max(0, amount));
     if (this.exceeded || this.#used[name] <= (this.#limits[name] ?? Number.POSITIVE_INFINITY)) return;
     this.exceeded = name;
     for (const turn of this.runningTurns) turn.requestStop();
@@ -55,4 +55,9 @@ export class Budget {
       `The session has passed its budget ${limit}. Resume it with a new budget.`,
     );
   }
+}
+
+/** Removes the noise of binary fractions, so that 0.3 less 0.1 is 0.2. */
+export function rounded(amount: number): number {
+  return Number(amount.toFixed(12));
 }

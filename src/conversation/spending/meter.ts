@@ -3,7 +3,7 @@ import { NOT_DISPATCHED_REASON } from '../../runtime/not-dispatched.js';
 import { quote } from '../../support/text.js';
 import type { TurnControl, TurnObserver } from '../turn-contracts.js';
 import type { TurnResult } from '../turn-result.js';
-import type { Budget } from './budget.js';
+import { type Budget, rounded } from './budget.js';
 
 type Cost = NonNullable<TurnResult['cost']>;
 type Usage = AgentTurnCompletion['usage'];
@@ -114,11 +114,6 @@ export class Meter implements TurnObserver {
 /** A total that falls has started again, as after a cleared conversation. */
 function growth(before: number, now: number): number {
   return rounded(now >= before ? now - before : now);
-}
-
-/** Removes the noise of binary fractions, so that 0.3 less 0.1 is 0.2. */
-function rounded(amount: number): number {
-  return Number(amount.toFixed(12));
 }
 
 function tokensOf(usage: Usage): number {
