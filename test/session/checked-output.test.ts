@@ -58,6 +58,20 @@ test('large numbers inside strings, and those with an exponent, are kept', async
   expect((await answer([JSON.stringify(value)], { output: {} })).output).toEqual(value);
 });
 
+test.each([
+  ['```json\n["a"]\n```\n- [ ] See [1] too', z.array(z.string()), ['a']],
+  ['```json\n{"a":"x"}\n```\nI replaced `{}` there.', z.object({ a: z.string().optional() }), { a: 'x' }],
+  ['```json\n{"name":"app"}\n```\nSo: {"fixed":true}', output, { fixed: true }],
+  ['Findings: []', z.array(z.string()), []],
+  ['```json\n[5]\n```\n- [ ] Later', z.array(z.string()), undefined],
+  ['```json\n["a"]\n```\nNo, it is [].', z.array(z.string()), undefined],
+  ['```json\n{"name":"app"}\n```\nSo: {"a":"x"}', z.object({ a: z.string().optional() }), undefined],
+  ['[5, 6] as in [1]', z.array(z.int()), undefined],
+  ['```json\n{"fixed":false}\n```\nI hoped for {"fixed":true} there.', output, undefined],
+])('brackets in a sentence never take the place of the answer in %j', async (message, schema, value) => {
+  expect((await answer([message], { output: schema, outputRetries: 0 })).output).toEqual(value);
+});
+
 test('only the final message counts, and a scalar or a list works too', async () => {
   const early = [{ say: '{"fixed":true}' }, { tool: { title: 'Test' } }, { say: 'It fails.' }];
   expect((await answer([early], { output, outputRetries: 0 })).outcome).toBe('failed');

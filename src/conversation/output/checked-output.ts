@@ -5,10 +5,11 @@ import type { Warn } from '../../support/codes.js';
 import { isRecord } from '../../support/options.js';
 import type { FollowUp } from '../follow-ups.js';
 import type { TurnObserver } from '../turn-contracts.js';
-import { findJson } from './find-json.js';
+import { type Candidate, findJson, looksLikeProse } from './find-json.js';
 import type { OutputSchema, Verdict } from './output-schema.js';
 
 const MAX_MESSAGE_LENGTH = 4 * 2 ** 20;
+const AMBIGUOUS: Verdict = { issues: ['The message has several values that could be the answer. Give only one.'] };
 const INVALID: OwnAgentError = {
   category: 'invalid_request',
   code: 'output_invalid',
@@ -79,26 +80,38 @@ export class CheckedOutput implements TurnObserver {
   async #judge(message: string): Promise<Verdict> {
     if (message.length > MAX_MESSAGE_LENGTH)
       return { issues: [`The message has more than ${MAX_MESSAGE_LENGTH} characters.`] };
-    const candidates = findJson(message);
-    let problem: { length: number; verdict: Verdict } = {
-      length: 0,
-      verdict: { issues: ['The message has no JSON.'] },
-    };
-    for (const { json, after } of candidates) {
-      const verdict = await this.#schema.check(json);
-      if ('value' in verdict && !isSuperseded(json, after)) return verdict;
+    let problem: { length: number; verdict: Verdict } | undefined;
+    for (const candidate of likeliestFirst(findJson(message))) {
+      const { length } = candidate.json;
+      const verdict = await this.#schema.check(candidate.json);
+      if ('value' in verdict) {
+        const isInDoubt = isSuperseded(candidate) || (await this.#hasAnswerIn(candidate.after));
+        return isInDoubt ? (problem?.verdict ?? AMBIGUOUS) : verdict;
+      }
       // The longest one is the likeliest to have been meant as the answer.
-      if ('issues' in verdict && json.length > problem.length) problem = { length: json.length, verdict };
+      if (length > (problem?.length ?? 0)) problem = { length, verdict };
     }
-    return problem.verdict;
+    return problem?.verdict ?? { issues: ['The message has no JSON.'] };
+  }
+
+  async #hasAnswerIn(text: string): Promise<boolean> {
+    const candidates = findJson(text).filter((one) => !looksLikeProse(one));
+    const verdicts = await Promise.all(candidates.map(({ json }) => this.#schema.check(json)));
+    return verdicts.some((verdict) => 'value' in verdict);
   }
 }
 
-/** A draft or a quotation that fits must not stand in for a later answer that does not. */
-function isSuperseded(json: string, after: string): boolean {
+function likeliestFirst(candidates: readonly Candidate[]): readonly Candidate[] {
+  if (candidates.every(looksLikeProse)) return candidates;
+  const inSentences = candidates.filter((one) => !one.standsAlone && !looksLikeProse(one));
+  return [...candidates.filter((one) => one.standsAlone), ...inSentences];
+}
+
+/** A draft or a quotation that fits must not stand in for a later answer. */
+function isSuperseded({ json, after, standsAlone }: Candidate): boolean {
   const value: unknown = JSON.parse(json);
-  if (Array.isArray(value))
-    return findJson(after).some((later) => later.json.startsWith('[') && !/^\[\d+\]$/.test(later.json));
+  const isAside = (later: Candidate): boolean => standsAlone && looksLikeProse(later) && /\p{L}/u.test(later.after);
+  if (Array.isArray(value)) return findJson(after).some((later) => later.json.startsWith('[') && !isAside(later));
   const laterKeys = new Set(
     Array.from(after.matchAll(/(?<=[{,]\s{0,64})["']?([^"'\s{},:]{1,128})["']?\s{0,8}:/g), ([, key]) => key),
   );

@@ -6,20 +6,34 @@ export interface Candidate {
   readonly json: string;
   /** The text that follows it. */
   readonly after: string;
+  /** It has its lines to itself, as in a fence, and is not part of a sentence. */
+  readonly standsAlone: boolean;
 }
 
 /** The parts of a message that may be its JSON, the last first. Nothing inside a broken value counts as one. */
 export function findJson(message: string): Candidate[] {
   const text = message.trim();
-  const found: Candidate[] = [];
+  const found: [from: number, to: number][] = [];
   const start = new RegExp(START_OF_VALUE);
   for (let match = start.exec(text); match; match = start.exec(text)) {
     start.lastIndex = endOfValue(text, match.index);
     if (found.length >= MAX_CANDIDATES) found.pop();
-    found.unshift({ json: text.slice(match.index, start.lastIndex), after: text.slice(start.lastIndex) });
+    found.unshift([match.index, start.lastIndex]);
   }
+  const candidates = found.map(([from, to]) => toCandidate(text, from, to));
   const scalar = findScalar(text);
-  return scalar === undefined ? found : [{ json: scalar, after: '' }, ...found];
+  return scalar === undefined ? candidates : [{ json: scalar, after: '', standsAlone: true }, ...candidates];
+}
+
+/** Such as an empty pair of brackets in code, a checkbox or a footnote. */
+export function looksLikeProse({ json, standsAlone }: Candidate): boolean {
+  return !standsAlone && /^[[{]\s*(\d+\s*)?[\]}]$/.test(json);
+}
+
+function toCandidate(text: string, from: number, to: number): Candidate {
+  const before = text.slice(text.lastIndexOf('\n', from) + 1, from);
+  const after = text.slice(to);
+  return { json: text.slice(from, to), after, standsAlone: before.trim() === '' && /^[ \t\r]*(\n|$)/.test(after) };
 }
 
 /** A value that never closes ends with its fence, or with the text. */
