@@ -1,25 +1,27 @@
 import type { Command } from 'commander';
 import { join, split } from 'shlex';
 import { knownAgents } from '../agents/index.js';
-import type { AgentChoice, AgentOptions, SandboxOptions } from '../session/index.js';
+import type { AgentOptions, SandboxOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
-import { lastAgent } from './flag-values.js';
+import { collect, lastAgent } from './flag-values.js';
+import { readNamedVariables, repeatNamedVariables } from './named-variables.js';
+import { addRemoteFlags, assertRemoteFlags, isRemote, type RemoteFlags, repeatPlaceFlags } from './remote-flags.js';
 import { type SandboxFlags, sandboxOf } from './sandbox-flags.js';
 
 /** The agent that the flags name, and the sandbox that they ask for. */
 export type ChosenAgent = Omit<AgentOptions, 'sandbox'> & { readonly sandbox?: SandboxOptions };
 
-export interface AgentFlags extends SandboxFlags {
+export interface AgentFlags extends RemoteFlags, SandboxFlags {
   readonly agent?: string;
   readonly command?: string;
   readonly like?: string;
-  readonly cwd?: string;
+  readonly env?: readonly string[];
   readonly cleanEnv?: boolean;
 }
 
 export function addAgentFlags(command: Command): Command {
-  return command
+  command
     .option(
       '-a, --agent <name>',
       `the agent to run: ${knownAgents.map(({ name }) => name).join(', ')}, or any other from "agents list"`,
@@ -32,7 +34,13 @@ export function addAgentFlags(command: Command): Command {
     )
     .option('--like <name>', 'the known agent whose asking mode fits this one', lastAgent('--like'))
     .option('--cwd <folder>', 'the folder to work in (default: the current one)')
-    .option('--clean-env', "pass only a short list of variables, and the agent's own");
+    .option('--clean-env', "pass only a short list of variables, and the agent's own")
+    .option(
+      '--env <name[=value]>',
+      'one more variable for the agent, by default with its value here; repeatable',
+      collect,
+    );
+  return addRemoteFlags(command);
 }
 
 /** Runs `use` with the agent that the flags name. `use` must end all of the agent's processes before it returns. */
@@ -41,10 +49,15 @@ export async function withAgent<Result>(
   use: (options: ChosenAgent) => Promise<Result>,
 ): Promise<Result> {
   const agent = chooseAgent(flags);
+  const named = readNamedVariables(flags.env);
+  if (isRemote(flags)) {
+    const { describeRemoteAgent } = await import('./remote-agent.js');
+    return use(await describeRemoteAgent(agent, named, flags));
+  }
   const sandbox = sandboxOf(flags);
   const options = {
     cwd: flags.cwd,
-    env: flags.cleanEnv || sandbox ? undefined : process.env,
+    env: flags.cleanEnv || sandbox ? named : { ...process.env, ...named },
     ...(sandbox && { sandbox }),
   };
   if (typeof agent !== 'string') return use({ ...options, agent });
@@ -58,13 +71,24 @@ export function assertAgentChosen(flags: AgentFlags): void {
 }
 
 /**
- * The flags that choose this agent, for a command that we suggest. `--command` is not repeated: it may hold secrets.
+ * The flags that choose this agent, for a command that we suggest. What may hold a secret is left out, such as `--command`.
  */
-export function repeatAgentFlags({ agent }: AgentFlags): string {
-  return agent === undefined ? '--command …' : join(['--agent', agent]);
+export function repeatAgentFlags(flags: AgentFlags): string {
+  const { agent, command, like, url, headerFile } = flags;
+  const valued = { '--agent': agent, '--like': url && like, '--header-file': headerFile };
+  return [
+    ...(command === undefined ? [] : ['--command …']),
+    ...repeatPlaceFlags(flags),
+    ...Object.entries(valued).flatMap(([flag, value]) => (value ? join([flag, value]) : [])),
+    ...(flags.allowInsecureHeaders ? ['--allow-insecure-headers'] : []),
+    ...repeatNamedVariables(flags.env),
+  ].join(' ');
 }
 
-function chooseAgent({ agent, command, like }: AgentFlags): AgentChoice {
+function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
+  const { agent, command, like, url } = flags;
+  assertRemoteFlags(flags);
+  if (url !== undefined) return { url, like };
   if (agent !== undefined && command !== undefined) throw usageError('Give --agent or --command, not both.');
   if (command !== undefined) return { ...splitCommand(command), like };
   if (agent !== undefined) return agent;

@@ -12,6 +12,7 @@ import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-choice.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
+import { assertRemoteFlags, isRemote, type PlaceFlags } from './remote-flags.js';
 import { agentNames } from './store/names.js';
 import { screen } from './view/screen.js';
 
@@ -19,12 +20,19 @@ import { screen } from './view/screen.js';
 const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}\p{Join_Control}_./-]{0,127}$/u;
 
 const recordSchema = z.object({
-  version: z.literal(1, 'a newer acp-host wrote it'),
+  /** That of its binding, so that a release which knows nothing of other machines says why it cannot read it. */
+  version: z.literal([1, 2], 'a newer acp-host wrote it'),
   name: z.string(),
   updatedAt: z.string(),
   /** Some agents keep nothing of a conversation until its first prompt. */
   neverPrompted: z.literal(true).optional(),
-  binding: z.looseObject({ version: z.literal(1), agent: z.string(), cwd: z.string(), conversationId: z.string() }),
+  binding: z.looseObject({
+    version: z.literal([1, 2]),
+    agent: z.string(),
+    location: z.string().optional(),
+    cwd: z.string(),
+    conversationId: z.string(),
+  }),
 });
 
 export type SessionRecord = z.infer<typeof recordSchema> & { readonly file: string };
@@ -37,7 +45,7 @@ export interface NamedSession extends AsyncDisposable {
   save(binding: SessionBinding, state: { prompted: boolean }): Promise<void>;
 }
 
-/** Waits until no other run uses the name, for this agent and folder. */
+/** Waits until no other run uses the name, for this agent, machine and folder. */
 export async function claimNamedSession(typed: string, flags: AgentFlags): Promise<NamedSession> {
   const name = typed.normalize();
   if (!SESSION_NAME.test(name)) {
@@ -61,7 +69,13 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
       neverPrompted,
       async save(binding, { prompted }) {
         const updatedAt = new Date().toISOString();
-        const record = { version: 1, name, updatedAt, binding, ...(neverPrompted && !prompted && { neverPrompted }) };
+        const record = {
+          version: binding.version,
+          name,
+          updatedAt,
+          binding,
+          ...(neverPrompted && !prompted && { neverPrompted }),
+        };
         await writeFileAtomic(file, `${JSON.stringify(record, null, 2)}\n`, { mode: 0o600 }).catch(namingFile(file));
       },
       [Symbol.asyncDispose]: release,
@@ -98,24 +112,29 @@ export async function deleteNamedSession({ file, name }: SessionRecord): Promise
   await rm(file, { force: true }).finally(release);
 }
 
-/** A folder's real path. It need not exist, since the sessions of a deleted folder can still be listed and deleted. */
-export function canonicalFolder(cwd = '.'): Promise<string> {
-  return realpath(cwd).catch(() => resolve(cwd));
+/** A local folder is given by its real path. It need not exist, since a deleted folder's sessions can still be deleted. */
+export async function placeOf(flags: PlaceFlags): Promise<Pick<SessionBinding, 'cwd' | 'location'>> {
+  assertRemoteFlags(flags);
+  if (isRemote(flags)) return (await import('./remote-agent.js')).remotePlaceOf(flags);
+  const { cwd = '.' } = flags;
+  return { cwd: await realpath(cwd).catch(() => resolve(cwd)) };
 }
 
 /** Version 0.1.0 stored the names of a session, and of most agents, as they were typed. Such a record comes first. */
-async function findFile(typed: string, { agent, command = '', cwd }: AgentFlags): Promise<string> {
-  const folder = await canonicalFolder(cwd);
+async function findFile(typed: string, flags: AgentFlags): Promise<string> {
+  const { cwd, location } = await placeOf(flags);
+  const { agent = flags.url && flags.like, command = '' } = flags;
+  const place = location === undefined ? [cwd] : [cwd, location];
   const synonyms = agent === undefined ? [] : agentNames.synonymsOf(agent);
   const asTyped = agent === undefined ? command : agentNames.displayNameOf(agent);
   const stored = [asTyped, ...synonyms]
-    .flatMap((who) => [typed, typed.normalize()].map((name) => fileOf([name, who, folder])))
+    .flatMap((who) => [typed, typed.normalize()].map((name) => fileOf([name, who, ...place])))
     .find((file) => existsSync(file));
-  return stored ?? fileOf([typed.normalize(), synonyms[0] ?? command, folder]);
+  return stored ?? fileOf([typed.normalize(), synonyms[0] ?? command, ...place]);
 }
 
 /** A command's arguments can be secret, so they are stored only as part of a hash. */
-function fileOf(identity: readonly [name: string, agent: string, folder: string]): string {
+function fileOf(identity: readonly [name: string, agent: string, ...place: string[]]): string {
   return join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
 }
 

@@ -16,7 +16,8 @@ import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
-import { canonicalFolder, claimNamedSession, type NamedSession } from './named-sessions.js';
+import { claimNamedSession, type NamedSession, placeOf } from './named-sessions.js';
+import { repeatPlaceFlags } from './remote-flags.js';
 import { addSandboxFlags } from './sandbox-flags.js';
 import { addResumeFlags, assertResumeFlags, chooseConversation, type ResumeFlags } from './stored-conversations.js';
 import { askApproval } from './view/approval-dialog.js';
@@ -92,8 +93,9 @@ export async function withSession(
 ): Promise<void> {
   assertResumeFlags(flags);
   const permissions = permissionsOf(flags);
-  const cwd = await canonicalFolder(flags.cwd);
-  const ask: PermissionPolicy = (request, context) => askApproval(request, context, cwd);
+  const { cwd, location } = await placeOf(flags);
+  const localFolder = location === undefined ? cwd : undefined;
+  const ask: PermissionPolicy = (request, context) => askApproval(request, context, localFolder);
   const choices = {
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
@@ -115,7 +117,7 @@ export async function withSession(
     // A recording holds one connection, so it begins after the listing that `--continue` needs.
     const earlier = await chooseConversation(flags, { ...start, signInMethod, limits, onDiagnostic });
     await using _recording = await log.record(flags.record);
-    await using session = await open({ ...agent, ...choices, ...earlier, mcpServers }, named);
+    await using session = await open({ ...agent, ...choices, ...earlier, mcpServers }, named, flags);
     if ((flags.continue || flags.fork) && format === 'text')
       screen.note(
         `Going on with the ${flags.fork ? 'copy' : 'conversation'} ${safeLine(session.binding.conversationId)}.`,
@@ -152,7 +154,7 @@ function withAgentAndDelegates(
   );
 }
 
-async function open(options: OpenSessionOptions, named: NamedSession | undefined): Promise<Session> {
+async function open(options: OpenSessionOptions, named: NamedSession | undefined, flags: AgentFlags): Promise<Session> {
   const resume = named?.binding ?? options.resume;
   screen.status(resume ? 'Resuming the conversation' : 'Starting the agent');
   try {
@@ -163,11 +165,11 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
     if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
     if (named.neverPrompted) {
       screen.note(`The agent kept nothing of the session ${named.name}, which never had a prompt. It starts afresh.`);
-      return await open(options, undefined);
+      return await open(options, undefined, flags);
     }
     throw new CommandError(
       code,
-      `${messageOf(error)} To start afresh: acp-host sessions delete ${named.name}`,
+      `${messageOf(error)} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,
       EXIT.failed,
     );
   } finally {

@@ -2,6 +2,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { safeParseAgentSessionBinding } from '../protocol/index.js';
 // biome-ignore lint/style/noRestrictedImports: a binding that is made from an ID must name the agent as the library does.
 import { findAgent } from '../session/agent/find-agent.js';
+// biome-ignore lint/style/noRestrictedImports: it must also name the machine as the library does.
+import { bindingFor } from '../session/binding.js';
 import { listSessions, type OpenSessionOptions, type SessionBinding, type StoredSession } from '../session/index.js';
 import { codeOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
@@ -53,8 +55,7 @@ export async function chooseConversation(
 
 /** It starts no agent, so it also works for one that cannot list its conversations. */
 export async function bindingOf(conversationId: string, source: HistorySource): Promise<SessionBinding> {
-  const { name, placement } = await findAgent(source);
-  return { version: 1, agent: name, cwd: placement.cwd, conversationId };
+  return bindingFor(await findAgent(source), conversationId);
 }
 
 export async function listConversations(source: HistorySource): Promise<StoredSession[]> {

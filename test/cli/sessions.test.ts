@@ -75,7 +75,7 @@ test('a conversation that the agent has lost is an error, never a silent new one
 test('a record of version 1 is listed, and a broken one is named without hiding it', async () => {
   const { run, home } = machine();
   const sample = readFileSync(new URL('fixtures/session-v1.json', import.meta.url));
-  writeFiles(join(home, STORE), { 'a.json': sample, 'b.json': '{"version":2}' });
+  writeFiles(join(home, STORE), { 'a.json': sample, 'b.json': '{"version":3}' });
   const { stdout, stderr } = await run(['sessions', 'list']);
   expect(stdout).toMatch(/review +codex +2026-12-25T12:00:00Z +\/srv\/project/);
   expect(stderr).toMatch(/b\.json.*newer acp-host/);

@@ -1,7 +1,9 @@
 // The samples of the registry's other formats and of the delegation store are opened beside their other tests.
 import { join } from 'node:path';
-import { replayAgentCommand } from 'acp-host/testing';
+import { openSession } from 'acp-host';
+import { replayAgentCommand, scriptedAgentCommand } from 'acp-host/testing';
 import { expect, test } from 'vitest';
+import { machine } from '../cli/command.js';
 import { read, root } from '../docs/pages.js';
 import { coded, entry, localArchive, openStore, planOf } from '../registry/catalogs.js';
 import { open, writeFiles } from '../session/helpers.js';
@@ -19,6 +21,25 @@ test('a binding of version 1 resumes its conversation', async () => {
   const script = { initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } } };
   const { sent } = await open(script, { like: 'codex', permissions: 'all', resume, cwd });
   expect(sent.at(-1)).toMatchObject({ method: 'session/resume', params: { sessionId: '0199c5a1' } });
+});
+
+test('a binding of version 2 resumes its conversation, only at its location', async () => {
+  const resume = JSON.parse(read('test/cli/fixtures/session-v2.json')).binding;
+  const script = { initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } } };
+  const options = { agent: { ...scriptedAgentCommand(script), like: 'codex' }, permissions: 'all', resume };
+  const via = Object.assign(({ command, args }) => ({ command, args }), { location: 'ssh://dev@box' });
+  await using session = await openSession({ ...options, via });
+  expect(session.binding).toEqual(resume);
+  await expect(openSession(options)).rejects.toMatchObject(coded('resume_mismatch'));
+});
+
+test('a named session of version 2 is found by the flags that made it', async () => {
+  const { home, run } = machine();
+  const state = process.platform === 'darwin' ? 'Library/Application Support' : '.local/state';
+  writeFiles(home, { [`${state}/acp-host/sessions/a.json`]: read('test/cli/fixtures/session-v2.json') });
+  expect(await run(['sessions', 'delete', 'review', '--ssh', 'dev@box', '--cwd', '/srv/app'])).toMatchObject({
+    status: 0,
+  });
 });
 
 test('a trusted digest of version 1 admits its download, and no other', async () => {

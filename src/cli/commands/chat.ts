@@ -14,7 +14,7 @@ import { canAsk } from '../view/dialog.js';
 import { LineEditor } from '../view/line-editor.js';
 import { ProgressView } from '../view/progress-view.js';
 import { screen } from '../view/screen.js';
-import { formatTable, paint, safeLine } from '../view/style.js';
+import { describePlace, formatTable, paint, safeLine } from '../view/style.js';
 import { showTurn } from '../view/turn-view.js';
 
 const ENDS_THE_CHAT: readonly unknown[] = ['session_unusable', 'budget_exceeded'];
@@ -50,7 +50,7 @@ async function converse(
 ): Promise<void> {
   const { agent, binding } = session;
   screen.note(
-    `${paint('bold', safeLine([agent.name, agent.version].filter(Boolean).join(' ')))} in ${safeLine(binding.cwd)}`,
+    `${paint('bold', safeLine([agent.name, agent.version].filter(Boolean).join(' ')))} in ${safeLine(describePlace(binding))}`,
   );
   screen.note(paint('dim', '/help lists commands. Ctrl-C cancels a turn; a second one exits.'));
   const editor = new LineEditor(async (line) =>

@@ -3,10 +3,11 @@ import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { CommandError, EXIT, usageError } from '../failures.js';
 import { listFormatOption } from '../list-format.js';
-import { canonicalFolder, deleteNamedSession, listNamedSessions } from '../named-sessions.js';
+import { deleteNamedSession, listNamedSessions, placeOf } from '../named-sessions.js';
+import type { PlaceFlags } from '../remote-flags.js';
 import { agentNames } from '../store/names.js';
 import { screen } from '../view/screen.js';
-import { formatTable, jsonLine, safeLine, warning } from '../view/style.js';
+import { describePlace, formatTable, jsonLine, safeLine, warning } from '../view/style.js';
 
 export function addSessionsCommand(program: Command): void {
   const sessions = program.command('sessions').description('list or delete the sessions that --session has named');
@@ -21,6 +22,8 @@ export function addSessionsCommand(program: Command): void {
     .argument('<name>')
     .option('-a, --agent <name>', 'the agent, as "sessions list" shows it, if several have that name')
     .option('--cwd <folder>', "the session's folder (default: the current one)")
+    .option('--ssh <destination>', 'the machine, for a session that was started with --ssh')
+    .option('--url <url>', 'the URL, for a session that was started with --url')
     .action(remove);
 }
 
@@ -37,22 +40,23 @@ async function list({ format }: { format: string }): Promise<void> {
       name,
       binding.agent,
       updatedAt.replace(/\.\d+/, ''),
-      binding.cwd,
+      describePlace(binding),
     ]);
     screen.print(formatTable([['NAME', 'AGENT', 'LAST USED', 'FOLDER'], ...cells]));
   }
 }
 
-async function remove(name: string, flags: { agent?: string; cwd?: string }): Promise<void> {
-  const cwd = await canonicalFolder(flags.cwd);
+async function remove(name: string, { agent, ...flags }: PlaceFlags & { agent?: string }): Promise<void> {
+  const place = await placeOf(flags);
   const matches = (await listNamedSessions(showBroken)).filter(
     ({ binding, ...record }) =>
       record.name.normalize() === name.normalize() &&
-      binding.cwd === cwd &&
-      agentNames.isSameAgent(flags.agent ?? binding.agent, binding.agent),
+      binding.cwd === place.cwd &&
+      binding.location === place.location &&
+      agentNames.isSameAgent(agent ?? binding.agent, binding.agent),
   );
   if (matches.length === 0) {
-    const message = `There is no session ${quote(name)} in ${cwd}. "acp-host sessions list" shows each one's agent and folder.`;
+    const message = `There is no session ${quote(name)} in ${describePlace(place)}. "acp-host sessions list" shows each one's agent and folder.`;
     throw new CommandError('session_not_found', message, EXIT.failed);
   }
   const agents = new Set(matches.map(({ binding }) => agentNames.synonymsOf(binding.agent)[0]));

@@ -6,32 +6,37 @@ import {
   type OpenSessionOptions,
   openSession,
 } from '../../session/index.js';
-import { messageOf } from '../../support/errors.js';
+import { codeOf, messageOf } from '../../support/errors.js';
 import type { ChosenAgent } from '../agent-choice.js';
+import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { examineLive } from './live.js';
 import type { Finding, Report } from './report.js';
+
+type Asking = { kind: 'asks' } | { kind: 'never'; reason: string };
 
 /** Runs each check, from finding the agent to shutting it down. Stops early if a failure blocks the later checks. */
 export async function examine(
   { sandbox, ...agent }: ChosenAgent,
-  { live, model, signInMethod }: { live?: boolean; model?: string; signInMethod?: string },
+  { live, model, signInMethod, ...place }: PlaceFlags & { live?: boolean; model?: string; signInMethod?: string },
   report: Report,
 ): Promise<void> {
-  const startRemedy = 'See "acp-host agents list". A command needs the flag that makes it speak ACP, often --acp.';
-  report.add('sandbox', await examineSandbox(sandbox !== undefined));
+  const startRemedy = isRemote(place)
+    ? 'Check the connection, and that the agent on the other machine speaks ACP.'
+    : 'See "acp-host agents list". A command needs the flag that makes it speak ACP, often --acp.';
+  if (!isRemote(place)) report.add('sandbox', await examineSandbox(sandbox !== undefined));
   if (report.exitCode) return;
   const info = await report.attempt('start', startRemedy, () => inspectAgent({ ...agent, sandbox }));
   if (!info) return;
   report.agent = info;
   report.add('start', {
     status: 'ok',
-    detail: `${info.reportedName ?? info.name} ${info.version ?? '(no version given)'}, at ${info.executable}`,
+    detail: `${info.reportedName ?? info.name} ${info.version ?? '(no version given)'}${info.executable && `, at ${info.executable}`}`,
   });
   report.add('capabilities', { status: 'ok', detail: describeCapabilities(info) });
 
   const like = typeof agent.agent === 'object' && 'like' in agent.agent ? agent.agent.like : agent.agent;
-  const asking = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
-  const options: OpenSessionOptions = {
+  let asking: Asking | undefined = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
+  let options: OpenSessionOptions = {
     ...agent,
     sandbox,
     model,
@@ -41,7 +46,13 @@ export async function examine(
   const session = await report.attempt(
     'session',
     "Run the agent's own program once, and mend what it complains of.",
-    () => openSession(options),
+    () =>
+      openSession(options).catch((error: unknown) => {
+        if (codeOf(error) !== 'agent_cannot_ask' || place.url === undefined) throw error;
+        asking = { kind: 'never', reason: 'its asking rules cannot be sent over a WebSocket' };
+        options = { ...options, permissions: 'all' };
+        return openSession(options);
+      }),
   );
   if (!session) return;
   try {
@@ -50,7 +61,7 @@ export async function examine(
       status: 'ok',
       detail: `opened with no sign-in asked for, which only a turn can confirm (methods: ${methods})`,
     });
-    report.add('permissions', describeAsking(asking));
+    report.add('permissions', describeAsking(asking, isRemote(place)));
     report.settings = await session.listSettings();
     report.add('settings', {
       status: 'ok',
@@ -59,7 +70,7 @@ export async function examine(
   } finally {
     await report.close(session);
   }
-  if (live) await examineLive(options, info, report);
+  if (live) await examineLive(options, info, place, report);
   report.addShutdown();
 }
 
@@ -81,9 +92,10 @@ function describeCapabilities({ capabilities: { sessions, input }, mcpTransports
   ].join('; ');
 }
 
-function describeAsking(asking: { kind: 'asks' } | { kind: 'never'; reason: string } | undefined): Finding {
+function describeAsking(asking: Asking | undefined, isElsewhere: boolean): Finding {
   if (asking?.kind === 'asks') return { status: 'ok', detail: 'it is in its asking mode' };
-  if (asking) return { status: 'unsupported', detail: asking.reason, remedy: 'Use --sandbox, or --permissions all.' };
+  const remedy = isElsewhere ? 'Confine it there, and use --permissions all.' : 'Use --sandbox, or --permissions all.';
+  if (asking) return { status: 'unsupported', detail: asking.reason, remedy };
   return {
     status: 'skipped',
     detail: 'it is not a known agent, so nothing makes it ask',

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import {
   type AgentInfo,
+  defineTool,
   type OpenSessionOptions,
   openSession,
   type SandboxOptions,
@@ -8,18 +9,29 @@ import {
   type TurnResult,
 } from '../../session/index.js';
 import { CommandError, EXIT } from '../failures.js';
+import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { failureOfTurn } from '../turn-verdict.js';
-import { type McpProbe, PROBE_TOOL, startMcpProbe } from './mcp-probe.js';
+import { PROBE_TOOL, startMcpProbe } from './mcp-probe.js';
 import type { Report } from './report.js';
 
 const TURN = { timeoutMs: 120_000 };
 
 /** Runs real turns to check that the features which the agent advertises work. */
-export async function examineLive(base: OpenSessionOptions, info: AgentInfo, report: Report): Promise<void> {
-  await using probe = info.mcpTransports.includes('http') ? await startMcpProbe() : undefined;
+export async function examineLive(
+  base: OpenSessionOptions,
+  info: AgentInfo,
+  place: PlaceFlags,
+  report: Report,
+): Promise<void> {
+  const takesHttp = info.mcpTransports.includes('http');
+  await using probe = takesHttp && !isRemote(place) ? await startMcpProbe() : undefined;
+  // From another machine, only a host tool's port is reachable.
+  let calls = 0;
+  const ping = defineTool({ description: 'Checks the connection. It has no effect.', run: () => ++calls });
+  const tools = takesHttp && place.ssh !== undefined ? { [PROBE_TOOL]: ping } : undefined;
   const permissions = base.permissions === 'all' ? 'all' : probe?.approvesOnlyItself;
   const sandbox = base.sandbox && probe ? allowing(base.sandbox, new URL(probe.server.url).host) : base.sandbox;
-  const options: OpenSessionOptions = { ...base, permissions, sandbox, mcpServers: probe && [probe.server] };
+  const options: OpenSessionOptions = { ...base, permissions, sandbox, tools, mcpServers: probe && [probe.server] };
   const number = String(randomInt(100_000, 1_000_000));
 
   const session = await report.attempt(
@@ -30,7 +42,9 @@ export async function examineLive(base: OpenSessionOptions, info: AgentInfo, rep
   if (!session) return;
   try {
     if (!(await checkTurn(session, number, report))) return;
-    await checkMcp(session, probe, report);
+    if (place.url !== undefined)
+      report.add('mcp-configured', { status: 'skipped', detail: 'an agent at a URL cannot reach this machine' });
+    else await checkMcp(session, tools ? () => ({ called: calls > 0 }) : probe && (() => probe), report);
     await checkCancel(session, report);
   } finally {
     await report.close(session);
@@ -53,8 +67,13 @@ async function checkTurn(session: Session, number: string, report: Report): Prom
   return result !== undefined;
 }
 
-async function checkMcp(session: Session, probe: McpProbe | undefined, report: Report): Promise<void> {
-  if (!probe) {
+/** `observe` says what the agent has done with the tool so far. Of a host tool, only the call can be seen. */
+async function checkMcp(
+  session: Session,
+  observe: (() => { listed?: boolean; called: boolean }) | undefined,
+  report: Report,
+): Promise<void> {
+  if (!observe) {
     report.add('mcp-configured', {
       status: 'unsupported',
       detail: 'the agent takes no MCP server over HTTP, so it cannot use host tools',
@@ -66,12 +85,14 @@ async function checkMcp(session: Session, probe: McpProbe | undefined, report: R
   const result = await report.attempt('mcp-called', remedy, () =>
     ask(session, `Call the MCP tool ${PROBE_TOOL} once, then answer only: OK`),
   );
-  report.add(
-    'mcp-listed',
-    probe.listed
-      ? { status: 'ok', detail: 'it listed the tools' }
-      : { status: 'failed', detail: 'it never listed the tools', remedy },
-  );
+  const probe = observe();
+  if (probe.listed !== undefined)
+    report.add(
+      'mcp-listed',
+      probe.listed
+        ? { status: 'ok', detail: 'it listed the tools' }
+        : { status: 'failed', detail: 'it never listed the tools', remedy },
+    );
   if (!result) return;
   report.add(
     'mcp-called',

@@ -113,7 +113,10 @@ export class Report {
   /** Closing succeeds only once the whole process tree is seen to be gone. */
   addShutdown(): void {
     if (!this.#checks.some(({ name }) => name === 'shutdown'))
-      this.add('shutdown', { status: 'ok', detail: 'no process is left' });
+      this.add('shutdown', {
+        status: 'ok',
+        detail: this.#flags.url === undefined ? 'no process is left' : 'the connection is closed',
+      });
   }
 
   toJSON(): object {

@@ -47,16 +47,19 @@ async function toServer(entry: McpEntry, variables: McpVariables, file: InputFil
     throw badFile(file, `the "url" of the server ${quote(name)} is not an http or https URL`);
   }
   // ACP wants an absolute path.
+  if (variables.isRemote) {
+    if (target.startsWith('/')) return { name, command: target, args, env: pairs };
+    throw badFile(file, `the command of the server ${quote(name)} must be an absolute path on the agent's machine`);
+  }
   const found = await findProgram(target);
   if (found) return { name, command: resolve(found), args, env: pairs };
   const remedy = /\s/.test(entry.target) ? '. Its arguments belong in "args"' : '';
   throw badFile(file, `the command ${quote(entry.target)} of the server ${quote(name)} was not found${remedy}`);
 }
 
-function reportVariables({ used, unset }: McpVariables, subject: string): void {
+function reportVariables({ used, unset, isRemote }: McpVariables, subject: string): void {
   if (used.size > 0) screen.note(paint('dim', safeLine(`${subject} uses ${[...used].join(', ')}.`)));
+  const problem = isRemote ? 'is not named with --env' : "is not set in the agent's environment";
   for (const reference of unset)
-    screen.note(
-      warning(`${subject} has ${reference}, which is not set in the agent's environment and stays as it is.`),
-    );
+    screen.note(warning(`${subject} has ${reference}, which ${problem} and stays as it is.`));
 }

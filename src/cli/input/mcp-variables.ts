@@ -17,17 +17,19 @@ export class McpVariables {
   readonly used = new Set<string>();
   /** The references that were left as they are. */
   readonly unset = new Set<string>();
-  readonly #environment: ReadonlyMap<string, string>;
-  readonly #editorValues: ReadonlyMap<string, string>;
+  readonly isRemote: boolean;
+  readonly #environment: ReadonlyMap<string, string | undefined>;
+  readonly #editorValues: ReadonlyMap<string, string | undefined>;
 
-  constructor({ agent, env, cwd = '.' }: AgentOptions) {
+  constructor({ agent, env, via, cwd = '.' }: AgentOptions) {
     const like = typeof agent === 'string' || 'asking' in agent ? agent : agent.like;
     const definition = typeof like === 'string' ? findKnownAgent(like) : like;
-    this.#environment = new Map(Object.entries(environmentFor(env, definition)));
+    this.isRemote = via !== undefined || (typeof agent === 'object' && 'url' in agent);
+    this.#environment = new Map(Object.entries(this.isRemote ? { ...env } : environmentFor(env, definition)));
     this.#editorValues = new Map([
       ['workspaceFolder', resolve(cwd)],
       ['workspaceFolderBasename', basename(resolve(cwd))],
-      ['userHome', homedir()],
+      ['userHome', this.isRemote ? env?.HOME : homedir()],
       ['pathSeparator', sep],
       ['/', sep],
     ]);

@@ -22,7 +22,7 @@ const VERBS: Record<AgentToolCall['toolKind'], string> = {
 export async function askApproval(
   request: AgentApprovalRequest,
   context: PermissionContext,
-  cwd: string,
+  localFolder: string | undefined,
 ): Promise<PermissionDecision> {
   if (await context.allowedBy('deny')) return 'allow';
   const { subject, options } = request;
@@ -35,7 +35,7 @@ export async function askApproval(
   // A stray Enter must not approve.
   const initialValue = options.find(({ decision }) => decision === 'denied') ?? 'deny';
 
-  const described = await describeAction(subject, cwd);
+  const described = await describeAction(subject, localFolder);
   const choice = await withDialog(context.signal, ({ clack, io, show }) => {
     const details = fitBesideGutter(described);
     const lines = details.split('\n').length;

@@ -10,10 +10,13 @@ import { paint, revealed } from './style.js';
 /** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
 const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
 
-/** Everything that the agent has said about an action, with each thing said once. `cwd` is the agent's real folder. */
+/**
+ * Everything that the agent has said about an action, with each thing said once. `cwd` is the agent's real folder.
+ * It is absent for an agent on another machine, of whose files this disk says nothing.
+ */
 export async function describeAction(
   { title, toolCall, earlier = [], incomplete }: AgentApprovalRequest['subject'],
-  cwd: string,
+  cwd: string | undefined,
 ): Promise<string> {
   const asker = toolCall?.subagentId === undefined ? [] : [paint('yellow', 'A sub-agent asks:')];
   const shown = [...asker, revealed(title), ...(toolCall ? await describe(toolCall, title, cwd) : [])];
@@ -39,10 +42,11 @@ export function revealedLine(text: string): string {
 async function describe(
   { commandSummary, content, locations, input, toolKind }: AgentToolCall,
   title: string,
-  cwd: string,
+  cwd: string | undefined,
 ): Promise<string[]> {
   const diffs: Diff[] = [];
-  for (const part of content) if (part.type === 'diff') diffs.push(await againstDisk(part, cwd));
+  for (const part of content)
+    if (part.type === 'diff') diffs.push(cwd === undefined ? part : await againstDisk(part, cwd));
   const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
   const paths = [...otherPaths, ...diffs].map(({ path }) => path);
   return [
@@ -51,7 +55,9 @@ async function describe(
     ...diffs.map((diff) => diffLines(diff, revealedLine).join('\n')),
     ...content.flatMap(describeContent),
     ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
-    ...(await describeLinks([...paths, ...readArguments(input).stated], cwd)),
+    ...(cwd === undefined
+      ? describeUnseen(diffs)
+      : await describeLinks([...paths, ...readArguments(input).stated], cwd)),
   ];
 }
 
@@ -59,6 +65,13 @@ function describeContent(part: AgentContent): string[] {
   if (part.type === 'text') return [revealed(part.text)];
   if (part.type === 'resource') return [revealedLine(part.uri), ...(part.text ? [revealed(part.text)] : [])];
   return part.type === 'image' || part.type === 'audio' ? [paint('dim', `(${part.type}, which cannot be shown)`)] : [];
+}
+
+/** Agents give no old text for a file that they overwrite, so it looks like a new one. */
+function describeUnseen(diffs: readonly Diff[]): string[] {
+  return diffs
+    .filter(({ oldText }) => oldText === null)
+    .map(({ path }) => paint('yellow', `If ${revealedLine(path)} exists on the agent's machine, this replaces it.`));
 }
 
 /** Shows where symbolic links lead, since a link in the workspace can give any file a harmless name. */

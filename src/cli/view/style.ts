@@ -104,3 +104,7 @@ export function formatTable(rows: readonly (readonly string[])[]): string {
     )
     .join('');
 }
+
+export function describePlace({ cwd, location }: { readonly cwd: string; readonly location?: string }): string {
+  return location === undefined ? cwd : `${cwd} at ${location}`;
+}
