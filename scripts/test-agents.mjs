@@ -1,10 +1,9 @@
 // Installs the pinned agents, then runs e2e/agents where nothing but loopback can be reached.
 // Arguments go to vitest: `npm run test:agents -- codex -t Cancel`.
 import { spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { installAgents } from './install-locked.mjs';
 import { findIsolation } from './isolation.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -21,21 +20,6 @@ const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 
 // `openSession` hands an agent its own variables, such as an API key or the path of a real profile.
 const { PATH, TERM, TMPDIR, CI, NO_COLOR } = process.env;
 process.exit(run([...isolate, ...vitest, ...process.argv.slice(2)], { PATH, TERM, TMPDIR, CI, NO_COLOR }));
-
-function installAgents() {
-  const stamp = join(suite, 'node_modules/.installed-lock');
-  const lock = createHash('sha256')
-    .update(readFileSync(join(suite, 'package-lock.json')))
-    .digest('hex');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lock) return;
-
-  // Only OpenCode needs its install script, which links its binary into place.
-  const installed =
-    run(['npm', 'ci', '--ignore-scripts', '--no-audit', '--no-fund']) === 0 &&
-    run(['npm', 'rebuild', 'opencode-ai', '--ignore-scripts=false']) === 0;
-  if (!installed) fail('Could not install the agents; the output of npm is above.');
-  writeFileSync(stamp, lock);
-}
 
 function run([command, ...args], env = process.env) {
   return spawnSync(command, args, { cwd: suite, env, stdio: 'inherit' }).status ?? 1;

@@ -1,11 +1,11 @@
 // Installs the Temporal worker and this package into e2e/fleet, then runs its tests against a server on loopback.
 // Arguments go to vitest: `npm run test:fleet -- -t approval`. With `--measure`, it prints the cost of a run instead.
 import { spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import which from 'which';
+import { installLocked } from './install-locked.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const suite = join(root, 'e2e/fleet');
@@ -16,22 +16,10 @@ if (!which.sync('temporal', { nothrow: true })) {
     'The fleet tests need the `temporal` command on PATH. Install the Temporal CLI: on conda-forge, temporalio-cli.',
   );
 }
-installWorker();
+installLocked(suite);
 installOurselves();
 const vitest = [join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--root', suite, ...args];
 process.exit(run(process.execPath, args.includes('--measure') ? ['measure.mjs'] : vitest));
-
-function installWorker() {
-  const stamp = join(suite, 'node_modules/.installed-lock');
-  const lock = createHash('sha256')
-    .update(readFileSync(join(suite, 'package-lock.json')))
-    .digest('hex');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lock) return;
-  if (run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund']) !== 0) {
-    fail('Could not install the Temporal worker; the output of npm is above.');
-  }
-  writeFileSync(stamp, lock);
-}
 
 /** A copy, not a link, so that it finds the same Temporal packages as the worker does, as in a user's project. */
 function installOurselves() {

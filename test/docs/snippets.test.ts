@@ -26,6 +26,8 @@ test('every snippet and every example compiles under strict tsc', () => {
     extends: join(root, 'tsconfig.json'),
     compilerOptions,
     include: ['*.ts', join(root, 'examples'), join(root, 'test/surface/result-types.ts')],
+    // It has packages of its own, and `npm run test:web` compiles it.
+    exclude: [join(root, 'examples/web')],
   };
   writeFiles(folder, { ...Object.fromEntries(files), 'tsconfig.json': JSON.stringify(tsconfig) });
 

@@ -1,7 +1,8 @@
 // The samples of the registry's other formats and of the delegation store are opened beside their other tests.
 import { join } from 'node:path';
 import { openSession } from 'acp-host';
-import { replayAgentCommand, scriptedAgentCommand } from 'acp-host/testing';
+import { createChatHandler } from 'acp-host/ai-sdk';
+import { replayAgentCommand, scriptedAgent, scriptedAgentCommand } from 'acp-host/testing';
 import { expect, test } from 'vitest';
 import { machine } from '../cli/command.js';
 import { read, root } from '../docs/pages.js';
@@ -51,4 +52,21 @@ test('a trusted digest of version 1 admits its download, and no other', async ()
   });
   await expect(store.install(planFor('other'))).rejects.toMatchObject(coded('registry_checksum_mismatch'));
   expect(await store.install(planFor('trusted'))).toMatchObject({ id: 'demo' });
+});
+
+test('a stored chat of version 1 gives its messages, and resumes its conversation', async () => {
+  const [store, cwd] = [temporaryFolder(), temporaryFolder()];
+  const stored = JSON.parse(read('test/surface/samples/chat-v1.json'));
+  const file = JSON.stringify({ ...stored, binding: { ...stored.binding, cwd } });
+  writeFiles(store, { '31e06f7d89feb99a0e6c0affe198748c.json': file });
+  const agent = scriptedAgent({ initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } } });
+  const session = () => ({ agent: { connect: agent.createConnection }, cwd });
+  await using chats = createChatHandler({ authorize: () => 'ann', session, store });
+
+  expect(await (await chats.fetch(new Request('http://localhost/chat/messages'))).json()).toEqual(stored.messages);
+  const messages = [{ id: 'next', role: 'user', parts: [{ type: 'text', text: 'Go on' }] }];
+  const body = JSON.stringify({ id: 'chat', messages });
+  const response = await chats.fetch(new Request('http://localhost/', { method: 'POST', body }));
+  expect(await response.text()).toContain('"outcome":"completed"');
+  expect(agent.received.map(({ method }) => method)).toContain('session/resume');
 });

@@ -1,0 +1,146 @@
+import { scriptedAgentCommand } from 'acp-host/testing';
+import { expect, test } from 'vitest';
+import { plain, serve } from './client.js';
+
+const ask = (title: string, more = {}) => ({
+  ask: { title, kind: 'execute', input: { command: title }, output: `ran ${title}`, ...more },
+  approved: [{ say: `+${title}` }],
+  denied: [{ say: `-${title}` }],
+});
+
+async function begin(...args: Parameters<typeof serve>) {
+  const server = serve(...args);
+  const chat = server.tab();
+  await chat.sendMessage({ text: 'Go' });
+  return { ...server, chat };
+}
+
+test('approvals in a row go through the SDK, in one message with no text lost or doubled', async () => {
+  const { chat, history, sent } = await begin([{ say: 'Start' }, ask('a'), ask('b')]);
+  await chat.answer(true);
+  await chat.answer(false, 'No');
+  expect(chat.text).toBe('Start+a-b');
+  expect(chat.tools).toMatchObject([
+    { state: 'output-available', output: 'ran a', approval: { approved: true } },
+    { state: 'output-denied', approval: { approved: false, reason: 'No' } },
+  ]);
+  expect(await history()).toEqual(plain(chat.messages));
+  expect(sent('session/prompt')).toHaveLength(1);
+});
+
+test('parallel tools around an approval neither hold its answer back nor lose their output', async () => {
+  const waiting = Promise.withResolvers<void>();
+  const { chat, history } = await begin(async (turn) => {
+    const tool = (toolCallId, fields) =>
+      turn.update({ sessionUpdate: 'tool_call', toolCallId, title: toolCallId, ...fields });
+    const finish = (toolCallId) =>
+      turn.update({ sessionUpdate: 'tool_call_update', toolCallId, status: 'completed', rawOutput: `${toolCallId}!` });
+    await tool('slow', { status: 'in_progress', rawOutput: 'so far' });
+    await tool('quick', { status: 'in_progress' });
+    await turn.wait(100);
+    const answers = [turn.ask({ title: 'first' }), turn.ask({ title: 'second' })];
+    await waiting.promise;
+    await finish('quick');
+    await turn.say('Meanwhile ');
+    await turn.say((await Promise.all(answers)).join());
+    await finish('slow');
+  });
+  expect(chat.tools.map(({ title }) => title)).toEqual(['first']);
+  expect(chat.partsOf('data-tool')[0].data).toMatchObject({ title: 'slow', output: 'so far', preliminary: true });
+  waiting.resolve();
+  await expect.poll(async () => JSON.stringify(await history())).toContain('Meanwhile');
+
+  await chat.answer(true);
+  await chat.answer(false);
+  expect(chat.text).toBe('Meanwhile approved,denied');
+  expect(chat.tools.map(({ title, state, output }) => [title, state, output])).toEqual([
+    ['slow', 'output-available', 'slow!'],
+    ['quick', 'output-available', 'quick!'],
+    ['first', 'output-available', ''],
+    ['second', 'output-denied', undefined],
+  ]);
+  expect(await history()).toEqual(plain(chat.messages));
+});
+
+test('an answer counts once, and only for the approval that it names', async () => {
+  const { chat, tab, history } = await begin([ask('a'), ask('b')]);
+  const reloaded = tab(await history());
+  await reloaded.resumeStream();
+  await chat.answer(false);
+
+  await reloaded.answer(true);
+  expect(reloaded.tools.map(({ state }) => state)).toEqual(['output-denied', 'approval-requested']);
+  await reloaded.answer(true);
+  await chat.answer(false);
+  expect([chat.text, reloaded.text]).toEqual(['-a+b', '-a+b']);
+});
+
+test('the preset and allowCommands answer without the browser', async () => {
+  const edit = { ask: { title: 'Edit', diff: { path: 'a.txt', newText: 'a' } }, approved: [{ say: '+edit' }] };
+  const { chat } = await begin([edit, ask('ls'), ask('rm')], {
+    session: { permissions: 'edits', allowCommands: ['ls'] },
+  });
+  expect(chat.text).toBe('+edit+ls');
+  expect(chat.tools.map(({ state }) => state)).toEqual(['output-available', 'output-available', 'approval-requested']);
+});
+
+test('an abandoned approval is denied, and a late answer learns that', async () => {
+  const release = Promise.withResolvers<void>();
+  const { history, post } = serve(async (turn) => release.resolve(await turn.say(await turn.ask({ title: 'a' }))), {
+    limits: { approvalTimeoutMs: 50 },
+  });
+  await post('', { id: 'chat', messages: [{ id: '1', role: 'user', parts: [{ type: 'text', text: 'Go' }] }] });
+  await release.promise;
+  await expect.poll(async () => (await history())[1].metadata.outcome).toBe('completed');
+  const [, answer] = await history();
+  const tool = answer.parts.find(({ type }) => type === 'dynamic-tool');
+  expect(tool).toMatchObject({ state: 'output-denied', approval: { reason: 'Nobody answered in time.' } });
+
+  const late = { state: 'approval-responded', approval: { id: tool.approval.id, approved: true } };
+  const stream = await post('', { id: 'chat', messages: [{ ...answer, parts: [late] }] });
+  expect(await stream.text()).toContain('tool-output-denied');
+});
+
+test('a stop withdraws the approval', async () => {
+  const { chat, post } = await begin([ask('a')]);
+  await post('/chat/cancel');
+  await chat.answer(true);
+  expect(chat.lastMessage.metadata.outcome).toBe('canceled');
+  expect(chat.tools).toMatchObject([{ state: 'output-error' }]);
+  expect(chat.text).not.toContain('+a');
+});
+
+test('where there are several ways to approve, the answer must choose one', async () => {
+  const options = ['red', 'blue'].map((name) => ({ optionId: name, name, kind: 'allow_once' }));
+  options.push({ optionId: 'no', name: 'No', kind: 'reject_once' });
+  const { chat, agent } = await begin([ask('a', { options }), ask('b', { options })]);
+  await chat.answer(true);
+  await chat.answer(true, chat.approval.descriptor.options[1].optionId);
+  expect(agent.received.flatMap(({ result }) => result?.outcome?.optionId ?? [])).toEqual(['no', 'blue']);
+});
+
+test('an approval that is too large to show is denied', async () => {
+  const { chat } = await begin([ask('a', { diff: { path: 'a.txt', newText: 'x'.repeat(2 ** 20) } })]);
+  expect(chat.text).toBe('-a');
+  expect(chat.partsOf('data-warning').map(({ data }) => data.code)).toContain('approval_too_large');
+});
+
+test("a delegate's approval reaches the browser, with its name", async () => {
+  const delegates = [{ name: 'helper', agent: scriptedAgentCommand([ask('a')]) }];
+  const { chat } = await begin(
+    {
+      initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
+      turns: [
+        async (turn) => {
+          const call = async (name: string, input: object) => JSON.parse(await turn.mcp({ name, input }));
+          const receipt = await call('delegate_task', { operationId: '1', target: 'helper', prompt: 'Go' });
+          await turn.say(JSON.stringify(await call('task_status', { taskId: receipt.taskId, waitMs: 30_000 })));
+        },
+      ],
+    },
+    { session: { delegates } },
+  );
+  expect(chat.approval.descriptor.delegate).toBe('helper');
+  await chat.answer(true);
+  expect(chat.text).toContain('+a');
+});

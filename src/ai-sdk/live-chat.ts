@@ -1,0 +1,170 @@
+import { type AgentEvent, openSession, type PermissionPolicy, type Session } from '../session/index.js';
+import { ignore } from '../support/cleanup.js';
+import { invalidOptions } from '../support/errors.js';
+import { ChatTurn } from './chat-turn.js';
+import { endingOfError, isSessionLost } from './endings.js';
+import { LiveMessage } from './live-message.js';
+import { type ChatMessage, type Ending, toMessage, type ViewSource } from './message.js';
+import type { Settings } from './options.js';
+import type { Prompt } from './requests.js';
+import { type StoredChat, trimHistory } from './store.js';
+
+const PRESETS = ['deny', 'read-only', 'edits', 'all'];
+/** These quote errors, which are not for the browser. The turn's ending tells it what happened. */
+const LOSS_WARNINGS = ['session_lost', 'prompt_not_sent', 'turn_outcome_unknown'];
+
+/** A chat while it has a session: it runs the turns, stores them, and closes when it has been idle for long. */
+export class LiveChat {
+  readonly #settings: Settings;
+  readonly #onClosed: () => void;
+  stored: StoredChat;
+  turn: ChatTurn | undefined;
+  #session: Session | undefined;
+  /** What the agent says between turns begins its next message. */
+  #message = new LiveMessage();
+  #saving: Promise<unknown> = Promise.resolve();
+  #idleTimer: NodeJS.Timeout | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(stored: StoredChat, settings: Settings, onClosed: () => void) {
+    this.stored = stored;
+    this.#settings = settings;
+    this.#onClosed = onClosed;
+  }
+
+  get isClosing(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  get mayBeClosed(): boolean {
+    return this.turn === undefined;
+  }
+
+  /** Resolves once the message is stored. If that fails, the agent does not get it. */
+  async send(prompt: Prompt): Promise<ViewSource> {
+    clearTimeout(this.#idleTimer);
+    const turn = new ChatTurn(this.#message, this.#settings.limits.approvalTimeoutMs, () => this.#checkpoint());
+    const before = this.stored;
+    const trimmed = trimHistory(before);
+    this.turn = turn;
+    try {
+      await this.#save({ ...trimmed, messages: [...trimmed.messages, prompt.message, this.#asInterrupted()] });
+    } catch (error) {
+      this.stored = before;
+      this.#finish(turn, endingOfError(error), false);
+      throw error;
+    }
+    void this.#run(turn, prompt);
+    return turn.message;
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#release().finally(this.#onClosed);
+    return this.#closing;
+  }
+
+  async #release(): Promise<void> {
+    await this.turn?.cancel();
+    clearTimeout(this.#idleTimer);
+    await this.#session?.close();
+  }
+
+  async #run(turn: ChatTurn, prompt: Prompt): Promise<void> {
+    let { binding } = this.stored;
+    let ending: Ending;
+    let isLost = false;
+    try {
+      this.#session ??= await this.#open(turn.signal);
+      if (binding !== this.#session.binding) await this.#save({ binding: this.#session.binding });
+      ending = await turn.run(this.#session, prompt);
+    } catch (error) {
+      const wasStopped = !this.#session && turn.signal.aborted;
+      if (!wasStopped) this.#settings.onError(error);
+      ending = wasStopped ? { outcome: 'canceled', reason: 'not_dispatched' } : endingOfError(error);
+      isLost = isSessionLost(error);
+    }
+    // Some agents cannot resume a conversation in which nothing was said.
+    if (ending.reason !== 'not_dispatched') binding = this.stored.binding;
+    const messages = this.#withAnswer(toMessage(turn.message.viewIfEnded(ending)));
+    await this.#save({ binding, messages }).catch((error: unknown) => {
+      this.#settings.onError(error);
+      turn.message.warn('chat_not_stored', 'This answer could not be stored, and may be missing later.');
+    });
+    this.#finish(turn, ending, isLost);
+  }
+
+  #finish(turn: ChatTurn, ending: Ending, isLost: boolean): void {
+    this.turn = undefined;
+    this.#message = new LiveMessage();
+    turn.end(ending);
+    if (isLost || !this.#session) this.#closeUnasked();
+    else this.#idleTimer = setTimeout(() => this.#closeUnasked(), this.#settings.limits.idleTimeoutMs);
+  }
+
+  #closeUnasked(): void {
+    this.close().catch(this.#settings.onError);
+  }
+
+  async #open(stop: AbortSignal): Promise<Session> {
+    const { user, id: chatId, binding } = this.stored;
+    const options = await this.#settings.session({ user, chatId });
+    const { permissions: preset = 'deny', signal } = options;
+    if (!PRESETS.includes(preset) || 'resume' in options)
+      throw invalidOptions(`A chat's session takes no resume, and as permissions one of: ${PRESETS.join(', ')}.`);
+    const ask: PermissionPolicy = async (request, context) => {
+      if (await context.allowedBy(preset)) return 'allow';
+      return this.turn?.approvals.ask(request, context) ?? 'deny';
+    };
+
+    // Once the session is open, a stop must cancel the turn alone.
+    const opening = new AbortController();
+    const abort = (): void => opening.abort();
+    stop.throwIfAborted();
+    stop.addEventListener('abort', abort);
+    const session = await openSession({
+      ...options,
+      ...(binding && { resume: binding, fork: undefined }),
+      permissions: preset === 'all' ? preset : ask,
+      signal: signal ? AbortSignal.any([signal, opening.signal]) : opening.signal,
+    }).finally(() => stop.removeEventListener('abort', abort));
+    session.subscribe((event) => this.#hear(event));
+    return session;
+  }
+
+  #hear(event: AgentEvent): void {
+    if (event.type !== 'runtime.warning') {
+      this.#message.add(event);
+      return;
+    }
+    const { code, message } = event.payload;
+    if (code === 'session_lost' && !this.turn) this.#closeUnasked();
+    if (LOSS_WARNINGS.includes(code)) return;
+    // These quote what a tool or a delegate threw, which may hold secrets.
+    const quotesError = code.endsWith('_failed');
+    if (quotesError) this.#settings.onError(new Error(message));
+    const hidden = { code, message: `Something failed on the server, whose log says more (${code}).` };
+    this.#message.add(quotesError ? { ...event, payload: hidden } : event);
+  }
+
+  /** An approval may wait for long, so the work up to it is stored. */
+  #checkpoint(): void {
+    this.#save({ messages: this.#withAnswer(this.#asInterrupted()) }).catch(this.#settings.onError);
+  }
+
+  /** What the store holds during a turn is what will be true if this process dies. */
+  #asInterrupted(): ChatMessage {
+    return toMessage(this.#message.viewIfEnded({ outcome: 'unknown' }));
+  }
+
+  #withAnswer(answer: ChatMessage): ChatMessage[] {
+    return this.stored.messages.with(-1, answer);
+  }
+
+  /** Writes take turns, so that an old one cannot land on a newer one. */
+  #save(change: Partial<StoredChat>): Promise<unknown> {
+    const chat = { ...this.stored, ...change, updatedAt: new Date().toISOString() };
+    this.stored = chat;
+    this.#saving = this.#saving.catch(ignore).then(() => this.#settings.store.set(chat.id, chat));
+    return this.#saving;
+  }
+}

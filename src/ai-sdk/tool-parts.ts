@@ -1,0 +1,68 @@
+import type { TranscriptEntry } from '../transcript/index.js';
+import type { Decision, Question, Subject, ToolCall, ToolPart, ToolState } from './message.js';
+
+/** The protocol sends a tool's whole output with each change, so only its end is sent while the tool runs. */
+const MAX_RUNNING_OUTPUT = 16 * 1024;
+const NO_CALL: ToolCall = { toolKind: 'other', locations: [], content: [] };
+const ERROR_TEXTS = {
+  failed: 'The tool failed.',
+  canceled: 'The tool was canceled.',
+  unknown: 'The agent did not say how the tool ended.',
+};
+
+type ToolEntry = Extract<TranscriptEntry, { kind: 'tool' }>;
+
+export function toolPart(id: string, entry: ToolEntry, decision: Decision | undefined): ToolPart {
+  const call = entry.details ?? NO_CALL;
+  const content = call.content.filter(({ type }) => type !== 'text' && type !== 'terminal');
+  return { ...describe(id, entry, { ...call, content }), ...stateOf(entry, decision) };
+}
+
+/** It shows the call as the agent asked about it, whatever the agent has said since. */
+export function askingPart(id: string, asking: { id: string; subject: Subject; question: Question }): ToolPart {
+  return {
+    ...describe(id, { title: asking.subject.title, status: 'pending' }, callOf(asking.subject)),
+    state: 'approval-requested',
+    approval: { id: asking.id, descriptor: asking.question },
+  };
+}
+
+export function callOf({ toolCall }: Subject): ToolCall {
+  return toolCall ?? NO_CALL;
+}
+
+export function isUnfinished(part: ToolPart): boolean {
+  return part.state === 'input-available' || (part.state === 'output-available' && part.preliminary === true);
+}
+
+function describe(
+  toolCallId: string,
+  { title, status }: Pick<ToolEntry, 'title' | 'status'>,
+  { toolName, toolKind, commandSummary, exitCode, locations, content, input = {} }: ToolCall,
+): Omit<ToolPart, keyof ToolState> {
+  const toolMetadata = { toolKind, status, commandSummary, exitCode, locations, content };
+  const names = { toolCallId, toolName: toolName ?? toolKind, title };
+  return { type: 'dynamic-tool', ...names, input, providerExecuted: true, toolMetadata };
+}
+
+/** A part is never left as `approval-responded`, which would make the SDK post the answer again and again. */
+function stateOf(entry: ToolEntry, decision: Decision | undefined): ToolState {
+  if (decision?.approved === false) return { state: 'output-denied', approval: { ...decision, approved: false } };
+  const approval = decision && { approval: { ...decision, approved: true as const } };
+  const { status } = entry;
+  const output = outputOf(entry);
+  if (status === 'completed') return { state: 'output-available', output, ...approval };
+  if (status === 'pending' || status === 'in_progress') {
+    if (!output && !approval) return { state: 'input-available' };
+    return { state: 'output-available', output: output.slice(-MAX_RUNNING_OUTPUT), preliminary: true, ...approval };
+  }
+  const lines = status === 'failed' && output ? [output] : [output, ERROR_TEXTS[status]];
+  return { state: 'output-error', errorText: lines.filter(Boolean).join('\n'), ...approval };
+}
+
+/** Agents report the same output in up to three ways. This takes the first that has any. */
+function outputOf({ text, details = NO_CALL }: ToolEntry): string {
+  const { content, output = '' } = details;
+  const shown = content.map((each) => (each.type === 'text' ? each.text : each.type === 'terminal' && each.output));
+  return text || shown.filter(Boolean).join('\n') || (typeof output === 'string' ? output : JSON.stringify(output));
+}
