@@ -101,6 +101,7 @@ test.each([
   [{ tokens: 99 }, [{ say: 'Hi' }], undefined, 'reports no tokens'],
   [{ tokens: 99 }, uses({ totalTokens: 1 }), like('last_model_call'), 'last model call'],
   [{ costUsd: 9 }, [{ say: 'Hi' }], undefined, 'reports no cost'],
+  [{ costUsd: 9 }, [total(0), { say: 'Hi' }], undefined, 'no price'],
   [{ costUsd: 9 }, [total(1, 'EUR'), { say: 'Hi' }], undefined, 'another currency'],
 ])('the budget %j gets one warning if the figures are missing (%#)', async (budget, turn, like, words) => {
   const { session } = await open(turn, { ...all, budget, like });

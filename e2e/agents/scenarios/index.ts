@@ -10,6 +10,7 @@ import { failureScenarios } from './failures.js';
 import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
 import { policyScenarios } from './policies.js';
+import { resultScenarios } from './results.js';
 import { sandboxScenarios } from './sandbox.js';
 import { shareSession } from './shared-session.js';
 import { toolListScenario } from './tool-list.js';
@@ -25,6 +26,7 @@ export function testAgent(agent: AgentName) {
     failureScenarios(agent, shared);
     modelScenario(agent, shared);
   });
+  resultScenarios(agent);
   lifetimeScenarios(agent);
   contextScenarios(agent);
   conversationScenarios(agent);

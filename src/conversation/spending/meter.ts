@@ -78,6 +78,7 @@ export class Meter implements TurnObserver {
     if (outcome !== 'completed') return;
     if (!usage) this.#doubt('tokens', 'reports no tokens');
     if (!this.#cost) this.#doubt('costUsd', 'reports no cost');
+    else if (this.#total === 0) this.#doubt('costUsd', 'reports a cost of 0, so it may have no price for its model');
   }
 
   /** What the result of the turn that has just ended gains. */
