@@ -11,6 +11,7 @@ import { measureIdle } from './idle.js';
 import { LOADS } from './loads.js';
 import { median, NOISE, printTable } from './report.js';
 import { sandbox } from './sandbox.js';
+import { start } from './start.js';
 
 const TITLES = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
 const OURS = ['provider', 'open-session'];
@@ -21,7 +22,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox, history, changes };
+const PARTS = { loads, idle, sandbox, history, changes, start };
 
 const { values } = parseArgs({
   options: {

@@ -1,9 +1,10 @@
 // Writes the modules that let a host bundle acp-host with no file beside it. A .d.ts file in src/ describes each one.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.js';
 
 /** Programs that run in a process of their own. `x.js` becomes `x-source.js`, which exports its code as a string. */
 const PROGRAMS = ['process/guardian', 'sandbox/relay'];
@@ -34,7 +35,7 @@ async function convertModule(name) {
     minifyWhitespace: true,
     preserveSymlinks: true,
   });
-  write(`support/commonjs/${name}.js`, `${licencesOf(inputs)}\n${code}`);
+  write(`support/commonjs/${name}.js`, `${licencesOf(inputs, root)}\n${code}`);
 }
 
 /** Points each `require` of a Node module at a small module that imports it. */
@@ -45,19 +46,6 @@ function importBuiltins(plugin) {
   plugin.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({
     contents: `import builtin from 'node:${path}'; module.exports = builtin;`,
   }));
-}
-
-/** The licence of every package that went into a bundle, as comments that a host's bundler keeps. */
-function licencesOf(inputs) {
-  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-  const comments = [...folders].map((folder) => {
-    const read = (file) => readFileSync(join(root, folder, file), 'utf8');
-    const { name, version } = JSON.parse(read('package.json'));
-    const files = readdirSync(join(root, folder)).filter((file) => /^licen[cs]e/i.test(file));
-    if (files.length === 0) throw new Error(`${name} has no licence file to ship with its code.`);
-    return `/*! ${name} ${version}\n\n${files.map(read).join('\n')}*/`;
-  });
-  return comments.join('\n');
 }
 
 async function bundle(options) {

@@ -1,4 +1,3 @@
-import { AgentOutcomeUnknownError } from '../session/index.js';
 import type { Code } from '../support/codes.js';
 import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { screen } from './view/screen.js';
@@ -77,7 +76,8 @@ export function showFailure(error: unknown): Failure {
 
 function exitCodeOf(error: unknown, code: string): number {
   if (error instanceof CommandError) return error.exitCode;
-  if (error instanceof AgentOutcomeUnknownError) return EXIT.outcomeUnknown;
+  // Importing the class would load the whole library, even for `--version`.
+  if (error instanceof Error && Reflect.get(error, 'outcome') === 'unknown') return EXIT.outcomeUnknown;
   if (code === 'acp_authentication_required') return EXIT.signInNeeded;
   if (NOT_FOUND_CODES.includes(code)) return EXIT.agentNotFound;
   return USAGE_CODES.includes(code) ? EXIT.usage : EXIT.failed;

@@ -30,7 +30,8 @@ Examples:
   );
 
 const named = COMMANDS.get(process.argv[2]);
-for (const load of named ? [named] : COMMANDS.values()) (await load())(program);
+const wantsVersion = process.argv[2] === '--version' || process.argv[2] === '-V';
+for (const load of named ? [named] : wantsVersion ? [] : COMMANDS.values()) (await load())(program);
 
 watchInterrupts();
 try {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { CodedError, type ExitStatus, messageOf } from '../support/errors.js';
+import { createPacer } from '../support/pacer.js';
 import { ChildStreams } from './child-streams.js';
 import { endFamily, ORPHAN_TERM_MS } from './end-family.js';
 import { exactEnvironment } from './environment.js';
@@ -14,6 +15,9 @@ import { supervise } from './supervisor.js';
 const DEFAULT_GRACE_MS = 500;
 /** With `descendants: 'leave'`, a survivor may hold the pipes open. This is how long we read before closing them. */
 const LAST_OUTPUT_MS = 100;
+
+/** A spawn blocks the event loop for milliseconds. */
+const awaitTurnToSpawn = createPacer();
 
 export interface ProcessTreeOptions {
   executable: string;
@@ -46,6 +50,7 @@ export interface ProcessTree {
 /** Starts a program in a process group of its own. Rejects with the system error if it cannot start. */
 export async function spawnProcessTree(options: ProcessTreeOptions): Promise<ProcessTree> {
   const { executable, args, cwd } = options;
+  await awaitTurnToSpawn();
   const markName = options.mark ? createMarkName() : undefined;
   const env = markName ? { ...options.env, [markName]: '1' } : options.env;
   const child = spawn(executable, args, { cwd, env: exactEnvironment(env), detached: true });

@@ -1,6 +1,9 @@
 import type * as z from 'zod';
 import { describeIssues } from '../support/options.js';
 
+/** Zod compiles a schema when it is first used, which costs more than many checks without that. */
+const USES_BEFORE_COMPILING = 50;
+
 export interface AgentProtocolIssue {
   readonly path: readonly PropertyKey[];
   readonly message: string;
@@ -26,8 +29,10 @@ export type AgentParseResult<T> =
 export function safeParser<Schema extends z.ZodType>(
   schema: Schema,
 ): (value: unknown) => AgentParseResult<z.output<Schema>> {
+  let uses = 0;
   return (value) => {
-    const result = schema.safeParse(value);
+    const result =
+      ++uses > USES_BEFORE_COMPILING ? schema.safeParse(value) : schema.safeParse(value, { jitless: true });
     if (result.success) return { success: true, data: result.data };
     return { success: false, issues: result.error.issues.map(({ path, message }) => ({ path, message })) };
   };

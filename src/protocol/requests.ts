@@ -123,7 +123,10 @@ export function requestUnavailableReceipt(): AgentRequestReceipt {
 export const parseAgentRequest = parser('request', requestSchema);
 // Compiled, because every answer to an approval passes through it.
 /** Checks an answer to a request, or throws `AgentProtocolValidationError`. */
-export const parseAgentRequestResolution = parser('request resolution', z.compile(resolutionSchema));
+export const parseAgentRequestResolution = parser(
+  'request resolution',
+  z.lazy(() => z.compile(resolutionSchema)),
+);
 /** Checks a request, and returns the issues instead of throwing. */
 export const safeParseAgentRequest = safeParser(requestSchema);
 /** Checks an answer to a request, and returns the issues instead of throwing. */

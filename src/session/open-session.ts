@@ -4,6 +4,7 @@ import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
 import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
+import { createPacer } from '../support/pacer.js';
 import type { Transcript } from '../transcript/types.js';
 import { askingRulesFor } from './agent/asking.js';
 import { findAgent } from './agent/find-agent.js';
@@ -18,12 +19,17 @@ import { bindTools, callsOneOf } from './tools/host-tools.js';
 import { SessionTranscript } from './watching/session-transcript.js';
 import { Subscribers } from './watching/subscribers.js';
 
+const awaitTurnToOpen = createPacer();
+
 /** Starts an agent and opens a conversation with it. If that fails, nothing is left running. */
 export function openSession(
   options: OpenSessionOptions & { readonly transcript: true | Partial<Transcript['limits']> },
 ): Promise<Session & { readonly transcript: Transcript }>;
 export function openSession(options: OpenSessionOptions): Promise<Session>;
-export async function openSession(options: OpenSessionOptions): Promise<Session> {
+export async function openSession(given: OpenSessionOptions): Promise<Session> {
+  // The caller may go on to change its object for the next session.
+  const options = { ...given };
+  await awaitTurnToOpen();
   parseOptions(openSessionOptionsSchema, options, 'openSession options');
   if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
   const { permissions = 'deny', allowCommands = [], tools = {}, transcript } = options;

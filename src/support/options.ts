@@ -3,7 +3,8 @@ import { invalidOptions } from './errors.js';
 
 /** Checks a caller's options, and throws a `TypeError` that names each wrong one. */
 export function parseOptions<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
-  const result = schema.safeParse(value);
+  // Compiling a schema pays off only if it is used often.
+  const result = schema.safeParse(value, { jitless: true });
   if (result.success) return result.data;
   throw invalidOptions(`Invalid ${what}: ${describeIssues(result.error.issues)}`);
 }

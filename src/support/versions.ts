@@ -1,7 +1,10 @@
-const { compare } = new Intl.Collator('en', { numeric: true });
+/** Making a collator takes several milliseconds, which most programs need not spend. */
+let collator: Intl.Collator | undefined;
 
 /** Orders versions from low to high: 1.9.0, 1.10.0-beta, 1.10.0. */
 export function compareVersions(left: string, right: string): number {
+  collator ??= new Intl.Collator('en', { numeric: true });
+  const { compare } = collator;
   const [leftRelease = '', leftPreview] = left.split(/-(.*)/);
   const [rightRelease = '', rightPreview] = right.split(/-(.*)/);
   return (

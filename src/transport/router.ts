@@ -4,10 +4,11 @@ import type { AcpSkipReason } from './diagnostics.js';
 import { AcpTransportError, malformed } from './errors.js';
 import { type Frame, parseFrame } from './frame.js';
 import type { IncomingRequests, RequestHandler } from './incoming-requests.js';
+import { lostFieldsOf } from './lost-fields.js';
 import type { AcpExtension, AcpNotification } from './methods.js';
 import type { ClientSettings } from './options.js';
 import type { OutgoingRequests } from './outgoing-requests.js';
-import { lostFieldsOf, type SchemaCheck } from './schema-check.js';
+import type { SchemaCheck } from './schema-check.js';
 import { Tolerance } from './tolerance/tolerance.js';
 import { type MessageSchema, notifications, requests, updateKinds } from './validators.js';
 

@@ -1,20 +1,10 @@
 import { isRecord } from '../support/options.js';
 import { quote } from '../support/text.js';
+import { markLost } from './lost-fields.js';
 import { definitionOf, type SchemaNode } from './schema-nodes.js';
 import { fieldChecks, type MessageSchema } from './validators.js';
 
 export type SchemaCheck = typeof findSchemaProblem;
-
-const lostFields = new WeakMap<object, string[]>();
-
-/** The fields of one object in a message that were invalid, and lost their value or some of their items in a repair. */
-export function lostFieldsOf(owner: object): readonly string[] | undefined {
-  return lostFields.get(owner);
-}
-
-export function markLost(owner: object, field: string): void {
-  lostFields.set(owner, [...(lostFields.get(owner) ?? []), field]);
-}
 
 /**
  * Returns what is wrong with `value`, if anything. A value that fails is first repaired in place, where the

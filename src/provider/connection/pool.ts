@@ -5,7 +5,7 @@ import { untilAborted, withDeadline, withSignal } from '../../support/deadline.j
 import { AcpRpcError } from '../../transport/errors.js';
 import { AcpProviderConnectionError, classifyRpcError } from '../errors.js';
 import type { ProviderSettings } from '../options.js';
-import { Connection } from './connection.js';
+import type { Connection } from './connection.js';
 import { type AcpConnectionLease, claimLease, releaserOf } from './lease.js';
 import type { Negotiated } from './negotiation.js';
 
@@ -78,9 +78,11 @@ export class ConnectionPool {
 
   async #connect(signal: AbortSignal): Promise<Connection> {
     const acquisition = (async () => this.settings.createConnection({ instanceId: this.instanceId, signal }))();
+    // The transport is the largest part of the library. It loads while the agent starts.
+    const loading = import('./connection.js');
     let lease: AcpConnectionLease;
     try {
-      lease = await untilAborted(acquisition, signal);
+      [lease] = await untilAborted(Promise.all([acquisition, loading]), signal);
     } catch (error) {
       acquisition.then((late) => this.#discard(releaserOf(late)), ignore);
       throw error;
@@ -88,7 +90,7 @@ export class ConnectionPool {
     const release = releaserOf(lease);
     try {
       claimLease(lease);
-      return new Connection(lease, release, this.instanceId, this.settings);
+      return new (await loading).Connection(lease, release, this.instanceId, this.settings);
     } catch (error) {
       this.#discard(release);
       throw error;

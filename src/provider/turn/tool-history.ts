@@ -1,6 +1,6 @@
 import type { ToolCallUpdate } from '@agentclientprotocol/sdk';
 import type { AgentToolCall, AgentToolItem } from '../../protocol/items.js';
-import { lostFieldsOf } from '../../transport/schema-check.js';
+import { lostFieldsOf } from '../../transport/lost-fields.js';
 import type { AcpDialect } from '../dialect.js';
 import { mergeToolCall } from './merge-tool-call.js';
 import { keepsArguments, keepsDescription, keepsTargets } from './tool-comparison.js';

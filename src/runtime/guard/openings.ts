@@ -21,7 +21,6 @@ import { AgentProviderSessionCleanupError, cleanUpAfter, failedOpenings } from '
 import type { PendingCleanups } from '../pending-cleanups.js';
 import type { AgentProviderSession, AgentProviderSessionSource } from '../session-contracts.js';
 import { guardSession } from './guarded-session.js';
-import { adoptHostBinding } from './host-binding.js';
 import { type Rules, violation } from './rules.js';
 
 type Open<Input> = (input: Input) => Promise<AgentProviderSessionSource>;
@@ -140,7 +139,10 @@ export class Openings {
     expectedBinding: () => Promise<AgentSessionBinding | undefined>,
   ): Promise<AgentProviderSession> {
     if (!this.pendingCleanups.isEmpty) await this.pendingCleanups.awaitAll(checked.signal);
-    const adopted = input.hostBinding && adoptHostBinding(input.hostBinding, this.#hostBindingSupport, this.#rules);
+    // Most sessions have no host binding, and need not load a validator of JSON Schemas.
+    const adopted =
+      input.hostBinding &&
+      (await import('./host-binding.js')).adoptHostBinding(input.hostBinding, this.#hostBindingSupport, this.#rules);
     let source: AgentProviderSessionSource | undefined;
     try {
       source = await open({ ...checked, hostBinding: adopted?.facade });

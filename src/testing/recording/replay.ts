@@ -1,5 +1,6 @@
 import { resolve, sep } from 'node:path';
 import { isRecord } from '../../support/options.js';
+import { REPLAY_PROGRAM } from '../child-programs.js';
 import { childCommand, type TestAgentCommand } from '../peer/child.js';
 import { inProcessAgent, type TestAgent } from '../peer/in-process.js';
 import type { Stdio, WireMessage } from '../peer/stdio.js';
@@ -14,7 +15,7 @@ export async function replayAgent(file: string): Promise<TestAgent> {
 
 /** The command that replays a recording as a child process. Rejects if any line of the file is broken. */
 export async function replayAgentCommand(file: string): Promise<TestAgentCommand> {
-  return childCommand(new URL('./main.js', import.meta.url), await checked(file));
+  return childCommand(REPLAY_PROGRAM, await checked(file));
 }
 
 /**

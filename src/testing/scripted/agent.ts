@@ -1,5 +1,6 @@
 import { invalidOptions } from '../../support/errors.js';
 import { formatBytes } from '../../support/text.js';
+import { SCRIPTED_PROGRAM } from '../child-programs.js';
 import { childCommand, type TestAgentCommand } from '../peer/child.js';
 import { inProcessAgent, type TestAgent } from '../peer/in-process.js';
 import { processStdio, type Serve } from '../peer/stdio.js';
@@ -32,7 +33,7 @@ export function scriptedAgentCommand(script: Script = {}): TestAgentCommand {
     const limit = formatBytes(MAX_ARGUMENT_BYTES);
     throw invalidOptions(`The script is ${formatBytes(bytes)}; the limit for a command is ${limit}. ${USE_A_FILE}`);
   }
-  return childCommand(new URL('./main.js', import.meta.url), json);
+  return childCommand(SCRIPTED_PROGRAM, json);
 }
 
 function serverOf(script: Script): Serve {

@@ -1,0 +1,96 @@
+// Replaces each entry point in dist with a bundle, since loading hundreds of small files is most of a program's start.
+// The compiler's other files stay for the tests of inner parts, and are not shipped.
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'rolldown';
+import { licencesOf } from './licences.js';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const dist = join(root, 'dist');
+const { exports, bin, dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+/** These load at every start. All other packages stay the installed ones. */
+const INLINED = ['zod', 'commander', 'shlex', 'ms', 'env-paths', 'jsonc-parser', 'image-size', 'diff'];
+const CHILD_PROGRAMS = ['./dist/testing/scripted/main.js', './dist/testing/recording/main.js'];
+const WORKFLOW = exports['./orchestration/temporal/workflow'].default;
+/** It imports nothing outside its folder, so that a browser can load it as it is. */
+const TRANSCRIPT = exports['./transcript'].default;
+
+/** Each chunk has these modules, and all that they import and no chunk before it has. Fewer files load faster. */
+const LIBRARY_CHUNKS = {
+  protocol: ['protocol/capabilities', 'protocol/configuration', 'protocol/input'],
+  runtime: ['runtime/driver', 'runtime/guard/instance', 'runtime/host-binding'],
+  driver: ['provider/launching-driver'],
+  provider: ['provider/instance'],
+  launcher: ['provider/launcher'],
+  transport: ['transport/client'],
+  agents: ['agents/define-agent', 'agents/known-agents'],
+  session: ['session/open-session'],
+};
+const COMMAND_CHUNKS = {
+  start: ['cli/failures', 'cli/interrupts', 'support/version', 'commander/esm'],
+  session: ['cli/commands/run', 'runtime/guard/instance', 'provider/instance', 'provider/launcher'],
+};
+
+const library = Object.values(exports).flatMap((target) => target.default ?? []);
+const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
+const outputs = await Promise.all([
+  // One build, so that all entry points have the same error classes and the same state.
+  bundle(
+    [...library.filter((file) => file !== WORKFLOW && file !== TRANSCRIPT), ...CHILD_PROGRAMS],
+    'chunks',
+    LIBRARY_CHUNKS,
+  ),
+  // The command shares nothing with a host. On its own it is cut into fewer chunks.
+  bundle(Object.values(bin), 'cli-chunks', COMMAND_CHUNKS),
+  // Temporal bundles this file again, for a sandbox without Node's modules.
+  bundle([WORKFLOW], 'chunks', {}),
+]);
+
+for (const folder of ['chunks', 'cli-chunks']) {
+  rmSync(join(dist, folder), { recursive: true, force: true });
+  mkdirSync(join(dist, folder));
+}
+const files = outputs.flat();
+for (const { fileName, code, source } of files) writeFileSync(join(dist, fileName), code ?? source);
+writeFileSync(
+  join(dist, 'chunks/LICENSES.txt'),
+  licencesOf(
+    files.flatMap(({ moduleIds }) => moduleIds ?? []),
+    root,
+  ),
+);
+
+async function bundle(entryFiles, chunkFolder, chunks) {
+  const groups = Object.entries(chunks).map(([name, modules], index, all) => ({
+    name,
+    test: (id) => modules.some((module) => id.replace(/\.m?js$/, '').endsWith(`/${module}`)),
+    priority: all.length - index,
+  }));
+  const { output } = await build({
+    cwd: root,
+    input: Object.fromEntries(entryFiles.map((file) => [file.replace(/^(\.\/)?dist\/|\.js$/g, ''), join(root, file)])),
+    platform: 'node',
+    external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
+    resolve: { mainFields: ['module', 'main'], symlinks: false },
+    plugins: [{ name: 'compiler-maps', load: withSourceMap }],
+    // A module that one entry point loads lazily may be a plain import of another.
+    checks: { ineffectiveDynamicImport: false },
+    write: false,
+    output: {
+      dir: dist,
+      chunkFileNames: `${chunkFolder}/[name]-[hash].js`,
+      sourcemap: true,
+      codeSplitting: { groups },
+      // Errors take their names from their classes, and a stack trace should be readable without a map.
+      minify: { compress: false, mangle: { keepNames: true } },
+    },
+  });
+  return output;
+}
+
+function withSourceMap(file) {
+  if (!file.startsWith(dist) || !existsSync(`${file}.map`)) return null;
+  return { code: readFileSync(file, 'utf8'), map: readFileSync(`${file}.map`, 'utf8') };
+}
