@@ -18,17 +18,20 @@ export interface SessionBinding {
 }
 
 export const bindingSchema = z
-  .object({
-    version: z.literal([1, 2], 'Expected version 1 or 2. Pass a stored session.binding whole, or upgrade acp-host'),
-    agent: z.string(),
-    location: z.string().optional(),
-    cwd: z.string(),
-    conversationId: z.string(),
-    instructionsDigest: z.string().optional(),
-  })
+  .looseObject({})
   .refine(
-    ({ version, location }) => (version === 2) === (location !== undefined),
-    'Expected version 1, or version 2 with a location',
+    ({ version, location }) => version === (location === undefined ? 1 : 2),
+    'Expected version 1, or version 2 with a location. Pass a stored session.binding whole, or upgrade acp-host',
+  )
+  .pipe(
+    z.object({
+      version: z.literal([1, 2]),
+      agent: z.string(),
+      location: z.string().optional(),
+      cwd: z.string(),
+      conversationId: z.string(),
+      instructionsDigest: z.string().optional(),
+    }),
   );
 
 export function bindingFor({ name, placement: { location, cwd } }: FoundAgent, conversationId: string): SessionBinding {

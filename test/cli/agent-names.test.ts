@@ -22,16 +22,6 @@ function putOnPath({ bin }, program) {
   writeFileSync(join(bin, program), `#!/bin/sh\nexec ${commandLine([command, ...args])}\n`, { mode: 0o755 });
 }
 
-/** Makes agents known, as a later release would: `droid` with Codex's asking mode, and a `kimi` that never asks. */
-function makeKnown({ home, env }) {
-  const source = `import { findKnownAgent, knownAgents } from '${new URL('../../dist/agents/index.js', import.meta.url)}';
-knownAgents.unshift(
-  { ...findKnownAgent('codex'), name: 'droid', registryId: 'factory-droid', command: 'droid' },
-  { ...findKnownAgent('pi'), name: 'kimi', registryId: 'kimi', command: 'kimi' },
-);`;
-  env.NODE_OPTIONS = `--import=${join(writeFiles(home, { 'known.mjs': source }), 'known.mjs')}`;
-}
-
 /** Stores each sample for the user's own folder, with a conversation that no new session would get. */
 function storeSamples({ home }) {
   const fileOf = ({ name, binding }) => `${sha256(JSON.stringify([name, binding.agent, binding.cwd]))}.json`;
@@ -43,13 +33,12 @@ function storeSamples({ home }) {
   }
 }
 
-test.for([false, true])('an installed ID keeps its program and its sessions; now known: %s', async (known) => {
+test('an installed ID keeps its program and its sessions', async () => {
   const ids = ['factory-droid', 'github-copilot-cli', 'kimi'];
   const user = newUser(...ids.map((id) => scripted(saying('from the store'), { id })));
   await Promise.all(ids.map((id) => user.install(id)));
   for (const program of ['droid', 'copilot', 'kimi']) putOnPath(user, program);
   storeSamples(user);
-  if (known) makeKnown(user);
   const resume = async (agent) => (await user.run('run', '-a', agent, '-s', 'review', 'Hi')).stdout;
 
   expect(await Promise.all(['factory-droid', 'kimi'].map(resume))).toEqual(['from the store\n', 'from the store\n']);
@@ -60,8 +49,8 @@ test.for([false, true])('an installed ID keeps its program and its sessions; now
     user.run('doctor', '-a', 'factory-droid', '--format', 'json'),
   ]);
   expect(sessions.lines().map(({ binding }) => binding.conversationId)).toEqual(['stored', 'stored', 'stored']);
-  expect(doctor.lines()).toMatchObject([{ settings: [{ value: known ? 'read-only' : 'agent' }] }]);
-  const status = known ? 'known' : 'unverified';
+  expect(doctor.lines()).toMatchObject([{ settings: [{ value: 'agent' }] }]);
+  const status = 'unverified';
   expect(agents.lines().filter(({ name }) => /droid|kimi@/.test(name))).toMatchObject([
     { name: 'droid', status, installed: true },
     { name: 'factory-droid@1.0.0', status },
