@@ -48,7 +48,7 @@ const descriptionSchema = z.lazy(() => {
     defaultEnv: z.record(z.string(), z.string()).optional(),
     settingsPaths: z.array(segment).default([]),
     acceptsHostFs: z.boolean().default(true),
-    usageScope: z.enum(['turn', 'last_model_call']).optional(),
+    usageScope: z.enum(['turn', 'last_model_call', 'session']).optional(),
     mcpRemedy: z.string().min(1).optional(),
     unattendedSignIn: z
       .strictObject({ methodId: z.string().min(1), variables: z.array(z.string().min(1)).min(1).optional() })

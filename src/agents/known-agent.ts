@@ -24,7 +24,7 @@ export interface AgentDefinition {
   /** False for an agent that breaks when the host offers `fs`. */
   readonly acceptsHostFs: boolean;
   /** What the `usage` in its answer to a prompt covers, if that is known. */
-  readonly usageScope?: 'turn' | 'last_model_call';
+  readonly usageScope?: 'turn' | 'last_model_call' | 'session';
   /** What to tell a person when the agent never connects to the host's MCP server. */
   readonly mcpRemedy?: string;
   /**

@@ -1,34 +1,79 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isRecord } from '../support/options.js';
+import { valueAt } from './fields.js';
 import type { AskingLaunch } from './known-agent.js';
 import { mergeSettings, parseJsonVariable, readSettingsFile } from './settings-file.js';
 
-const MANAGED_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/opencode' : '/etc/opencode';
+type Environment = AskingLaunch['env'];
 
-/** The user's configuration as OpenCode will merge it, from its JSON files and `content`, the one in a variable. */
-export function readOpenCodeConfig(env: AskingLaunch['env'], cwd: string, content: unknown): unknown {
-  const { HOME, XDG_CONFIG_HOME = HOME && join(HOME, '.config'), OPENCODE_CONFIG, OPENCODE_CONFIG_DIR } = env;
+/** The names under which OpenCode, or a fork of it, keeps its configuration. */
+export interface OpenCodeProgram {
+  /** The name of its own folders. In capitals, it starts the name of each variable. */
+  readonly name: string;
+  /** In the order of reading. */
+  readonly files: readonly string[];
+  /** The folders of a project, or of HOME, that hold such files. */
+  readonly folders: readonly string[];
+  /** Its default mode, and then the older names that settings may use for it. */
+  readonly defaultModes: readonly [string, ...string[]];
+}
+
+const MANAGED_PARENT = process.platform === 'darwin' ? '/Library/Application Support' : '/etc';
+/** They are named one by one, because it installs packages beside them. */
+export const SETTINGS_FOLDERS = ['agent', 'command', 'mode', 'plugin', 'skill', 'tool'].flatMap((name) => [
+  name,
+  `${name}s`,
+]);
+
+/** The user's configuration as OpenCode will merge it, from its JSON files and variables. */
+export function readOpenCodeConfig(program: OpenCodeProgram, env: Environment, cwd: string): unknown {
+  const { HOME, XDG_CONFIG_HOME = HOME && join(HOME, '.config') } = env;
+  const variable = (suffix: string): string | undefined => env[variableName(program, suffix)];
   const read = (path: string | undefined): unknown => (path ? readSettingsFile(resolve(cwd, path)) : undefined);
   const readFolder = (folder: string | undefined): unknown[] =>
-    folder ? [read(join(folder, 'opencode.json')), read(join(folder, 'opencode.jsonc'))] : [];
+    folder ? program.files.map((file) => read(join(folder, file))) : [];
+  const readOwnFolders = (parent: string | undefined): unknown[] =>
+    program.folders.flatMap((folder) => readFolder(parent && join(parent, folder)));
 
-  const userFolder = XDG_CONFIG_HOME && join(XDG_CONFIG_HOME, 'opencode');
-  const project = /^(1|true)$/i.test(env.OPENCODE_DISABLE_PROJECT_CONFIG ?? '')
+  const userFolder = XDG_CONFIG_HOME && join(XDG_CONFIG_HOME, program.name);
+  const project = /^(1|true)$/i.test(variable('DISABLE_PROJECT_CONFIG') ?? '')
     ? []
     : foldersUpToRepository(resolve(cwd));
   const layers = [
     read(userFolder && join(userFolder, 'config.json')),
     ...readFolder(userFolder),
-    read(OPENCODE_CONFIG),
+    read(variable('CONFIG')),
     ...[...project].reverse().flatMap(readFolder),
-    ...[...new Set([...project, HOME])].flatMap((folder) => readFolder(folder && join(folder, '.opencode'))),
-    ...readFolder(OPENCODE_CONFIG_DIR),
-    content,
-    ...readFolder(MANAGED_FOLDER),
-    { permission: parseOrSkip(env.OPENCODE_PERMISSION) },
+    ...[...new Set([...project, HOME])].flatMap(readOwnFolders),
+    ...readFolder(variable('CONFIG_DIR')),
+    parseConfigContent(program, env),
+    ...readFolder(join(MANAGED_PARENT, program.name)),
+    { permission: parseOrSkip(variable('PERMISSION')) },
   ];
   return layers.reduce(mergeSettings, {});
+}
+
+/** Of several sections for the default mode only the last counts, so ours must join that one. */
+export function defaultModeKey({ defaultModes }: OpenCodeProgram, config: unknown): string {
+  const keys = Object.keys(Object(valueAt(config, 'agent')));
+  return keys.findLast((key) => defaultModes.includes(key)) ?? defaultModes[0];
+}
+
+export function parseConfigContent(program: OpenCodeProgram, env: Environment): unknown {
+  const remedy = `Correct it, or move it to a file that ${variableName(program, 'CONFIG')} names.`;
+  return parseJsonVariable(env, variableName(program, 'CONFIG_CONTENT'), remedy);
+}
+
+/** The variable that holds a configuration, with ours added to the user's. */
+export function addingConfig(program: OpenCodeProgram, env: Environment, ours: object): Record<string, string> {
+  return {
+    [variableName(program, 'CONFIG_CONTENT')]: JSON.stringify(mergeLast(parseConfigContent(program, env), ours)),
+  };
+}
+
+function variableName({ name }: OpenCodeProgram, suffix: string): string {
+  return `${name.toUpperCase()}_${suffix}`;
 }
 
 function foldersUpToRepository(folder: string): string[] {
@@ -45,16 +90,8 @@ function parseOrSkip(text = '{}'): unknown {
   }
 }
 
-export function parseConfigContent(env: AskingLaunch['env']): unknown {
-  return parseJsonVariable(
-    env,
-    'OPENCODE_CONFIG_CONTENT',
-    'Correct it, or move it to a file that OPENCODE_CONFIG names.',
-  );
-}
-
 /** Our keys go last, because the last matching rule wins. */
-export function mergeLast(base: unknown, ours: unknown): unknown {
+function mergeLast(base: unknown, ours: unknown): unknown {
   if (!isRecord(base) || !isRecord(ours)) return ours;
   const kept = Object.entries(base).filter(([key]) => !Object.hasOwn(ours, key));
   const added = Object.entries(ours).map(([key, value]) => [key, mergeLast(base[key], value)]);

@@ -1,37 +1,53 @@
 import { invalidOptions } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import { listAt } from './fields.js';
-import type { ContextRoute, RouteLaunch } from './known-agent.js';
-import { mergeLast, parseConfigContent, readOpenCodeConfig } from './opencode-config.js';
+import type { AgentDefinition, RouteLaunch } from './known-agent.js';
+import {
+  addingConfig,
+  defaultModeKey,
+  type OpenCodeProgram,
+  parseConfigContent,
+  readOpenCodeConfig,
+} from './opencode-config.js';
 import { allowingFolders } from './opencode-denials.js';
 
 const needs = ['variables', 'generated files'] as const;
 
-export const openCodeInstructions: ContextRoute<string> = {
-  needs,
-  apply: (text, launch) => ({ env: withConfig(launch, launch.writeFile('instructions.md', text)) }),
-};
+export function contextRoutes(
+  program: OpenCodeProgram,
+): Pick<AgentDefinition, 'instructions' | 'additionalDirectories'> {
+  return {
+    instructions: {
+      needs,
+      apply: (text, launch) => ({ env: withConfig(program, launch, launch.writeFile('instructions.md', text)) }),
+    },
+    additionalDirectories: { needs, apply: (folders, launch) => ({ env: withFolders(program, launch, folders) }) },
+  };
+}
 
 /** OpenCode has no list of folders. So its model is told of them, and it is told not to ask before it enters one. */
-export const openCodeDirectories: ContextRoute<readonly string[]> = {
-  needs,
-  apply(folders, launch) {
-    const misread = folders.find((folder) => /[*?\\]|\{(env|file):/.test(folder));
-    if (misread) throw invalidOptions(`OpenCode would read the folder ${quote(misread)} as a pattern. Rename it.`);
+function withFolders(
+  program: OpenCodeProgram,
+  launch: RouteLaunch,
+  folders: readonly string[],
+): Record<string, string> {
+  const misread = folders.find((folder) => /[*?\\]|\{(env|file):/.test(folder));
+  if (misread) throw invalidOptions(`This agent would read the folder ${quote(misread)} as a pattern. Rename it.`);
 
-    const { env, cwd } = launch;
-    const config = readOpenCodeConfig(env, cwd, parseConfigContent(env));
-    const agent = Object.fromEntries(
-      ['build', 'plan'].map((mode) => [mode, { permission: allowingFolders(config, mode, folders) }]),
-    );
-    const text = ['These folders are also part of the workspace:', ...folders.map((folder) => `- ${folder}`)];
-    return { env: withConfig(launch, launch.writeFile('directories.md', text.join('\n')), { agent }) };
-  },
-};
+  const config = readOpenCodeConfig(program, launch.env, launch.cwd);
+  const modes = [defaultModeKey(program, config), 'plan'];
+  const agent = Object.fromEntries(modes.map((mode) => [mode, { permission: allowingFolders(config, mode, folders) }]));
+  const text = ['These folders are also part of the workspace:', ...folders.map((folder) => `- ${folder}`)];
+  return withConfig(program, launch, launch.writeFile('directories.md', text.join('\n')), { agent });
+}
 
 /** OpenCode joins the `instructions` of all its configurations, so only those in the same variable need repeating. */
-function withConfig({ env }: RouteLaunch, instructionsFile: string, more: object = {}): Record<string, string> {
-  const content = parseConfigContent(env);
-  const instructions = [...listAt(content, 'instructions'), instructionsFile];
-  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(mergeLast(content, { ...more, instructions })) };
+function withConfig(
+  program: OpenCodeProgram,
+  { env }: RouteLaunch,
+  instructionsFile: string,
+  more: object = {},
+): Record<string, string> {
+  const instructions = [...listAt(parseConfigContent(program, env), 'instructions'), instructionsFile];
+  return addingConfig(program, env, { ...more, instructions });
 }

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { AcpOpenedSession } from '../provider/dialect.js';
 import type { ModelService } from '../sandbox/options.js';
 import { credentialsRefused } from './failures.js';
-import { listAt, mcpTool, textAt, valueAt } from './fields.js';
+import { listAt, splitMcpToolName, textAt, valueAt } from './fields.js';
 import { includeDirectories } from './include-directories.js';
 import type { AskingLaunch, KnownAgent, RouteLaunch } from './known-agent.js';
 import { writeLastingFile } from './lasting-file.js';
@@ -10,8 +10,6 @@ import { cloudVariables } from './model-variables.js';
 import { type Environment, serviceFrom, servicesAt, sharedSkills } from './sandbox-needs.js';
 import { mergeSettings, readSettingsFile } from './settings-file.js';
 
-/** A name of this length may have been cut short. */
-const MAX_TOOL_NAME_LENGTH = 63;
 /** The real-agent suite fails when a version offers a tool that has not been considered for this list. */
 const TOOLS_THAT_ACT = [
   ...['Bash', 'monitor', 'Edit', 'Write', 'notebook_edit', 'agent', 'mcp__*'],
@@ -63,7 +61,7 @@ export const qwen: KnownAgent = {
   dialect: {
     classifyError: ({ data }) => (textAt(data, 'details')?.startsWith('401 ') ? credentialsRefused : undefined),
     parentToolCallId: (meta) => textAt(meta, 'parentToolCallId'),
-    identifyMcpTool: ({ _meta }) => splitToolName(textAt(_meta, 'toolName') ?? ''),
+    identifyMcpTool: ({ _meta }) => splitMcpToolName(textAt(_meta, 'toolName') ?? ''),
   },
 
   asking: {
@@ -118,14 +116,4 @@ function appendSystemPrompt(text: string, { args }: RouteLaunch): { args: string
 async function hasOurRules({ cwd, request }: AcpOpenedSession): Promise<boolean | undefined> {
   const ask = valueAt(await request('qwen/permissions/getSettings', { cwd }), 'merged', 'ask');
   return Array.isArray(ask) ? TOOLS_THAT_ACT.every((rule) => ask.includes(rule)) : undefined;
-}
-
-/**
- * Reads `mcp__server__tool` only where no other server could have produced it. Qwen turns odd characters into
- * underscores, so a server whose name has one is never identified.
- */
-function splitToolName(name: string) {
-  if (name.length >= MAX_TOOL_NAME_LENGTH) return undefined;
-  const [, server, tool] = /^mcp__([A-Za-z0-9-]+)__(?!_|.*__)(.+)$/.exec(name) ?? [];
-  return mcpTool(server, tool);
 }

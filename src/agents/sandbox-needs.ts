@@ -38,6 +38,20 @@ export function vendorServices(env: Environment): ModelService[] {
   return Object.entries(VENDORS).flatMap(([key, host]) => (env[key]?.trim() ? servicesAt(host) : []));
 }
 
+/** For an agent built on the AI SDK, which takes the base URLs of two vendors from variables. */
+export function aiSdkServices(env: Environment): ModelService[] {
+  return [
+    ...serviceFrom(
+      env,
+      'ANTHROPIC_BASE_URL',
+      ['ANTHROPIC_API_KEY'],
+      env.ANTHROPIC_API_KEY && 'https://api.anthropic.com/v1',
+    ),
+    ...serviceFrom(env, 'OPENAI_BASE_URL', ['OPENAI_API_KEY'], env.OPENAI_API_KEY && 'https://api.openai.com/v1'),
+    ...vendorServices({ ...env, ANTHROPIC_API_KEY: '', OPENAI_API_KEY: '' }),
+  ];
+}
+
 /** The service that `urlVariable` names, or else the one at `usualUrl`. Its keys stay outside the sandbox. */
 export function serviceFrom(
   env: Environment,

@@ -33,7 +33,7 @@ export const settingChoicesShape = {
 /** One of the agent's settings, by its own IDs. */
 export interface AskingSetting {
   readonly id: string;
-  /** The value to select, unless the caller chooses another safe one. */
+  /** The value to select, unless the caller chooses another safe one. A boolean is `'true'` or `'false'`. */
   readonly value: string;
   /** Every value under which the agent still asks. Any other, a new one included, may undo the asking mode. */
   readonly safeValues: readonly string[];
@@ -93,7 +93,8 @@ export class Settings {
     let left = false;
     for (const { id, value, safeValues } of this.#asking) {
       const field = (await this.#catalog()).fields.find(({ name }) => name === id);
-      if (field?.fieldKind !== 'single_select' || !field.options.some(({ name }) => name === value)) {
+      const offered = field?.fieldKind === 'boolean' ? ['true', 'false'] : field?.options.map(({ name }) => name);
+      if (!field || !offered?.includes(value)) {
         const message = `This version of the agent does not offer ${id}=${value}, which makes it ask. It runs only with the permissions set to "all".`;
         throw new AcpHostError('agent_cannot_ask', message);
       }

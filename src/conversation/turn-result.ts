@@ -39,7 +39,7 @@ export interface TurnResult extends AgentTurnCompletion {
   /** What this turn cost, if the agent's running total tells. */
   readonly cost?: { readonly amount: number; readonly currency: string };
   /** What `usage` covers. Absent if we do not know. */
-  readonly usageScope?: 'turn' | 'last_model_call';
+  readonly usageScope?: 'turn' | 'last_model_call' | 'session';
 }
 
 /** The result of a prompt with `output`. Only a completed turn has a value, and it always does. */

@@ -11,10 +11,14 @@ export interface AcpDialect {
   readonly sessionMeta?: Readonly<Record<string, unknown>>;
   /** After opening, wait until the agent has been quiet this long, so that a banner stays out of the first turn. */
   readonly quietAfterOpeningMs?: number;
+  /** The agent drops all of a prompt but its text, whatever it advertises. Images are refused, and links go as text. */
+  readonly readsOnlyText?: boolean;
   /** Finds a failure that the agent reports in a `session_info_update`, and then ends as if it had succeeded. */
   failureInUpdate?(update: Extract<SessionUpdate, { sessionUpdate: 'session_info_update' }>): AgentError | undefined;
   /** Finds a failure that the agent reports as the last chunk of its answer, and then ends as if it had succeeded. */
   failureInText?(lastChunk: string): AgentError | undefined;
+  /** Finds a notice that the agent sends as a chunk of its answer. It becomes a warning, unless it is returned empty. */
+  noticeInText?(chunk: string): string | undefined;
   /** Reads a tool's whole arguments from a frame that has no `rawInput`. Return nothing while they are incomplete. */
   argumentsInContent?(toolCall: ToolCallUpdate): unknown;
   /** Classifies an error response. Return nothing to keep the standard mapping; copy no text from the agent. */
@@ -34,6 +38,7 @@ export interface AcpDialect {
 /** A session that the agent has just opened. All that comes from the agent is untrusted. */
 export interface AcpOpenedSession {
   readonly cwd: string;
+  readonly sessionId: string;
   /** The result of `session/new`, `session/load` or `session/resume`. */
   readonly result: Readonly<Record<string, unknown>>;
   /** Sends a request of the vendor's own. Resolves to its result, or to nothing if the agent answers with an error. */
@@ -57,9 +62,11 @@ export const dialectSchema = z.lazy(() =>
     clientMeta: z.record(z.string(), z.json()).optional(),
     sessionMeta: z.record(z.string(), z.json()).optional(),
     quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
+    readsOnlyText: z.boolean().optional(),
     ...optionalCallbacks(
       'failureInUpdate',
       'failureInText',
+      'noticeInText',
       'argumentsInContent',
       'classifyError',
       'identifyMcpTool',

@@ -52,6 +52,8 @@ export interface StateFolder {
   readonly settings?: readonly string[];
   /** JSON files in it that hold a sign-in. The agent gets a copy, and refreshed tokens are copied back. */
   readonly signIns?: readonly string[];
+  /** Empty files to make in it, which tell the agent to skip a step that cannot work in the sandbox. */
+  readonly markers?: readonly string[];
 }
 
 export interface ModelService {
@@ -88,6 +90,7 @@ export const sandboxNeedsSchema = z.lazy(() => {
     homeVariable: z.string().min(1).optional(),
     settings: z.array(below).optional(),
     signIns: z.array(below).optional(),
+    markers: z.array(below).optional(),
   });
   return z.strictObject({
     folders: z.array(folder).optional(),

@@ -50,6 +50,8 @@ function saysNothingElse(state: AgentToolCall, command: string, cwd: string): bo
     if (value === null) return true;
     if (COMMAND_ARGUMENT.test(name)) return isCommand(value, command);
     if (FOLDER_ARGUMENT.test(name)) return [cwd, `${cwd}/`, '.', './', ''].includes(value as string);
+    // Some agents name the tool among its arguments.
+    if (name === 'variant') return value === 'Bash';
     return HARMLESS_ARGUMENT.test(name) && typeof value !== 'object';
   });
 }

@@ -25,6 +25,8 @@ export class Meter implements TurnObserver {
   #cost: Cost | 'unknown' | undefined;
   #earlierUsage: Usage;
   #chargedTokens = 0;
+  /** For an agent whose usage covers the session. */
+  #tokenTotal = 0;
   #turn: TurnControl | undefined;
 
   constructor(metered: Metered) {
@@ -59,9 +61,9 @@ export class Meter implements TurnObserver {
 
   /** For a turn of several prompts: charges one answer, and returns it with the usage of them all. */
   addAnswer(completion: AgentTurnCompletion): AgentTurnCompletion {
-    const isPartial = this.#of.usageScope === 'last_model_call';
-    const usage = isPartial ? (completion.usage ?? this.#earlierUsage) : sum(this.#earlierUsage, completion.usage);
-    this.#of.budget?.charge('tokens', tokensOf(completion.usage));
+    const addsUp = this.#of.usageScope !== 'last_model_call' && this.#of.usageScope !== 'session';
+    const usage = addsUp ? sum(this.#earlierUsage, completion.usage) : (completion.usage ?? this.#earlierUsage);
+    this.#chargeTokens(completion.usage, 0);
     this.#earlierUsage = usage;
     this.#chargedTokens = tokensOf(usage);
     return usage ? { ...completion, usage } : completion;
@@ -70,7 +72,7 @@ export class Meter implements TurnObserver {
   afterTurn({ outcome, usage }: AgentTurnCompletion): void {
     // The turn is over, so passing the budget now only refuses later ones.
     this.observeLoss();
-    this.#of.budget?.charge('tokens', tokensOf(usage) - this.#chargedTokens);
+    this.#chargeTokens(usage, this.#chargedTokens);
     if (this.#cost === 'unknown')
       this.#doubt('costUsd', 'did not say what the conversation had cost before it was resumed');
     if (usage && this.#of.usageScope === 'last_model_call')
@@ -98,6 +100,14 @@ export class Meter implements TurnObserver {
     this.#chargedTokens = 0;
     budget?.runningTurns.add(turn);
     if (budget?.exceeded) turn.requestStop();
+  }
+
+  #chargeTokens(usage: Usage, alreadyCharged: number): void {
+    if (!usage) return;
+    const tokens = tokensOf(usage);
+    const isTotal = this.#of.usageScope === 'session';
+    this.#of.budget?.charge('tokens', isTotal ? growth(this.#tokenTotal, tokens) : tokens - alreadyCharged);
+    this.#tokenTotal = tokens;
   }
 
   #addCost({ amount, currency }: Cost): void {

@@ -111,7 +111,8 @@ export class Connection {
   }
 
   async initialize(signal: AbortSignal): Promise<void> {
-    this.negotiated = readNegotiated(await this.control('initialize', initializeRequest(this.#settings), { signal }));
+    const response = await this.control('initialize', initializeRequest(this.#settings), { signal });
+    this.negotiated = readNegotiated(response, this.#settings.dialect);
   }
 
   attach(user: ConnectionUser): void {

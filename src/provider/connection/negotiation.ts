@@ -1,6 +1,7 @@
 import type { AuthMethod, InitializeResponse } from '@agentclientprotocol/sdk';
 import { deepFreeze } from '../../support/freeze.js';
 import { isRecord } from '../../support/options.js';
+import type { AcpDialect } from '../dialect.js';
 import { AcpProviderConnectionError } from '../errors.js';
 
 export const WIRE_VERSION = 1;
@@ -30,13 +31,10 @@ export interface Negotiated {
   readonly authenticationMethods: readonly AcpAuthenticationMethod[];
 }
 
-export function readNegotiated({
-  protocolVersion,
-  agentCapabilities = {},
-  agentInfo,
-  authMethods = [],
-  _meta,
-}: InitializeResponse): Negotiated {
+export function readNegotiated(
+  { protocolVersion, agentCapabilities = {}, agentInfo, authMethods = [], _meta }: InitializeResponse,
+  dialect: AcpDialect,
+): Negotiated {
   if (protocolVersion !== WIRE_VERSION) {
     const message = `The agent speaks ACP version ${protocolVersion}, and this host speaks version ${WIRE_VERSION}.`;
     throw new AcpProviderConnectionError('acp_provider_version_unsupported', message);
@@ -53,8 +51,8 @@ export function readNegotiated({
     forkSession: Boolean(Reflect.get(sessionCapabilities ?? {}, 'fork')),
     logout: Boolean(auth?.logout),
     steering: isRecord(_meta?.steering) && _meta.steering.supported === true,
-    images: Boolean(promptCapabilities?.image),
-    embeddedContext: Boolean(promptCapabilities?.embeddedContext),
+    images: Boolean(promptCapabilities?.image) && !dialect.readsOnlyText,
+    embeddedContext: Boolean(promptCapabilities?.embeddedContext) && !dialect.readsOnlyText,
     takes: {
       instructions: Boolean(sessionCapabilities?.systemPrompt),
       additionalDirectories: Boolean(sessionCapabilities?.additionalDirectories),

@@ -55,7 +55,7 @@ export async function createNativeSession(handshake: Handshake): Promise<{ sessi
     },
   });
   await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
-  await checkOpening(handshake, opened);
+  await checkOpening(handshake, opened.sessionId, opened);
   return { session, nativeId: opened.sessionId };
 }
 
@@ -139,13 +139,14 @@ async function reopen(handshake: Handshake, nativeId: string, method: ReopeningM
   if (replay && !history.replayed)
     session.warn('history_unavailable', 'The agent replayed nothing, so the transcript starts here.');
   await waitForQuiet(handshake, settings.dialect.quietAfterOpeningMs);
-  await checkOpening(handshake, opened);
+  await checkOpening(handshake, nativeId, opened);
   return session;
 }
 
-async function checkOpening({ scope, signal }: Handshake, result: object): Promise<void> {
+async function checkOpening({ scope, signal }: Handshake, sessionId: string, result: object): Promise<void> {
   await scope.settings.dialect.checkOpening?.({
     cwd: scope.identity.workingDirectory,
+    sessionId,
     result: { ...result },
     async request(method, params) {
       try {

@@ -84,7 +84,7 @@ export class PromptTurn {
     connection.client
       .request(
         'session/prompt',
-        { sessionId: nativeId, prompt: toPrompt(this.#input.parts) },
+        { sessionId: nativeId, prompt: toPrompt(this.#input.parts, this.#owner.scope.settings.dialect) },
         { onRequestDispatch, onResponseReceived: (response) => this.#settle(response) },
       )
       // After dispatch, the response or the loss of the connection ends the turn.
@@ -125,11 +125,22 @@ export class PromptTurn {
 
   receive(update: acp.SessionUpdate, bytes: number): void {
     const { dialect } = this.#owner.scope.settings;
+    if (dialect.noticeInText && this.#takeNotice(update, bytes)) return;
     if (update.sessionUpdate === 'session_info_update') this.#reportedFailure ??= dialect.failureInUpdate?.(update);
     else if (dialect.failureInText) this.#followText(update);
     this.translator.apply(update, bytes);
     if (this.#requests.size > 0 && 'toolCallId' in update) this.#requests.revise(update, bytes);
     this.charge(bytes);
+  }
+
+  /** Returns whether this was a notice of the agent's own, sent as part of its answer. */
+  #takeNotice(update: acp.SessionUpdate, bytes: number): boolean {
+    if (update.sessionUpdate !== 'agent_message_chunk' || update.content.type !== 'text') return false;
+    const notice = this.#owner.scope.settings.dialect.noticeInText?.(update.content.text);
+    if (notice === undefined) return false;
+    if (notice) this.translator.warn('agent_notice', notice);
+    this.charge(bytes);
+    return true;
   }
 
   /** A failure in the text counts only if the agent says and does nothing after it. */

@@ -13,7 +13,7 @@ export interface CommandResult {
 export function readCommandResult(rawOutput: unknown): CommandResult {
   const results = [rawOutput].flat().map((result) => (isRecord(result) ? result : { output: result }));
   const exitCodes = results
-    .flatMap((result) => (isRecord(result.metadata) ? [result, result.metadata] : [result]))
+    .flatMap((result) => [result, ...[result.metadata, result.contents].flat().filter(isRecord)])
     .flatMap((fields) => EXIT_FIELDS.map((name) => fields[name]))
     .filter((code): code is number => Number.isInteger(code));
   const texts = results.flatMap((result) => [...new Set(TEXT_FIELDS.map((name) => result[name]))]);

@@ -120,10 +120,12 @@ export class ToolCall {
     else if (changed) this.#sink.emit('item.updated', this.item);
   }
 
-  /** Some agents have a command's output, exit code or failure only in `rawOutput`. */
+  /** Some agents have a command's output, exit code or failure only in `rawOutput`, and an edit's failure too. */
   #readRawOutput(): 'failed' | undefined {
     const { itemId, details } = this.item;
-    if (!this.#context.tolerant || details.toolKind !== 'execute' || details.output === undefined) return undefined;
+    if (!this.#context.tolerant || details.output === undefined) return undefined;
+    if (details.toolKind === 'edit') return readCommandResult(details.output).failed ? 'failed' : undefined;
+    if (details.toolKind !== 'execute') return undefined;
     const { text, exitCode, failed } = readCommandResult(details.output);
     if (text && !this.#hasStreamed && details.content.length === 0) this.#sink.delta(itemId, 'command_output', text);
     if (exitCode !== undefined) this.item = { ...this.item, details: { exitCode, ...details } };

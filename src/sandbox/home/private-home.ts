@@ -1,7 +1,7 @@
 import { lstat, mkdir, readlink, realpath, rm, symlink } from 'node:fs/promises';
 import { isAbsolute, join, relative } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
-import { withPinnedPath } from '../../support/pinned-folder.js';
+import { withPinnedPath, writePinned } from '../../support/pinned-folder.js';
 import { isWithin, type Mount, type Mounts } from '../files/mounts.js';
 import { look, tracePath } from '../files/trace-path.js';
 import type { StateFolder } from '../options.js';
@@ -73,6 +73,8 @@ export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner:
       if (source) mounts.add({ kind: 'read', path: join(user.home, folder.path, name), source });
       else await removePlaceholder(join(home, folder.path, name));
     }
+    // An earlier session may have put a link in the way. Nothing is written through it, and the agent goes without.
+    for (const name of folder.markers ?? []) await writePinned(join(home, folder.path, name), '').catch(ignore);
     for (const name of folder.signIns ?? []) {
       const record = join(root, `sign-in-${digestOf(join(folder.path, name)).slice(0, 16)}.json`);
       signIns.push({ original: join(original, name), copy: join(home, folder.path, name), record });

@@ -3,6 +3,9 @@ import { knownAgents } from '../../agents/known-agents.js';
 import type { Workspace } from '../../conversation/policy/workspace.js';
 import type { Placement } from '../placements/placement.js';
 
+/** These also hold much of a project's ordinary work, so they are kept only from an agent that has settings in them. */
+const MIXED_FOLDERS = ['.github'];
+
 interface Worker {
   readonly definition: AgentDefinition | undefined;
   readonly placement: Placement;
@@ -22,6 +25,9 @@ export function workspaceOf(agent: Worker, delegates: readonly Worker[] = []): W
 
 /** An edit to any agent's settings can widen what a later run may do, so all that are known are protected. */
 export function protectedNamesFor(own: readonly (AgentDefinition | undefined)[]): string[] {
-  const names = [...knownAgents, ...own].flatMap((definition) => definition?.settingsPaths ?? []);
+  const known = knownAgents
+    .flatMap(({ settingsPaths }) => settingsPaths)
+    .filter((name) => !MIXED_FOLDERS.includes(name));
+  const names = [...known, ...own.flatMap((definition) => definition?.settingsPaths ?? [])];
   return [...new Set(['.git', ...names])];
 }

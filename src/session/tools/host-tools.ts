@@ -13,7 +13,7 @@ import { invalidOptions, messageOf } from '../../support/errors.js';
 import { callback, describeIssues } from '../../support/options.js';
 
 const HOST_SERVER_NAME = 'host';
-/** Agents write `mcp__host__add`, `host_add`, `host.add` and the like. */
+/** Agents write `mcp__host__add`, `host_add`, `host.add` and the like, or only `add`. */
 const TITLE_OF_HOST_TOOL = new RegExp(`^(?:mcp[_.]{1,2})?${HOST_SERVER_NAME}(?:__|[_./-])(.+)$`);
 
 /** A function of yours that the agent can call. */
@@ -81,7 +81,7 @@ export function callsOneOf(
   const warned = new Set<string>();
   return ({ serverName, toolName = '' }, title) => {
     if (serverName !== undefined) return serverName === HOST_SERVER_NAME && names.has(toolName);
-    const claimed = TITLE_OF_HOST_TOOL.exec(title)?.[1] ?? '';
+    const claimed = TITLE_OF_HOST_TOOL.exec(title)?.[1] ?? title;
     if (names.has(claimed) && !warned.has(claimed)) {
       warned.add(claimed);
       warn(
