@@ -1,5 +1,5 @@
 // Installs the pinned agents, then runs e2e/agents where nothing but loopback can be reached.
-// Arguments go to vitest: `npm run test:agents -- codex -t Cancel`.
+// With `--short`, most agents run only the core scenarios. Other arguments go to vitest: `-- codex -t Cancel`.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -19,7 +19,9 @@ installAgents();
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--root', suite];
 // `openSession` hands an agent its own variables, such as an API key or the path of a real profile.
 const { PATH, TERM, TMPDIR, CI, NO_COLOR } = process.env;
-process.exit(run([...isolate, ...vitest, ...process.argv.slice(2)], { PATH, TERM, TMPDIR, CI, NO_COLOR }));
+const args = process.argv.slice(2).filter((arg) => arg !== '--short');
+const ACP_HOST_SHORT_RUN = process.argv.includes('--short') ? '1' : undefined;
+process.exit(run([...isolate, ...vitest, ...args], { PATH, TERM, TMPDIR, CI, NO_COLOR, ACP_HOST_SHORT_RUN }));
 
 function run([command, ...args], env = process.env) {
   return spawnSync(command, args, { cwd: suite, env, stdio: 'inherit' }).status ?? 1;

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { Reporter, TestModule } from 'vitest/node';
-import { type AgentName, recipes } from './lab/recipes.js';
+import { type AgentName, recipes } from './lab/recipes/index.js';
+import { isShortRun } from './lab/short-run.js';
 
 declare module 'vitest' {
   interface TaskMeta {
@@ -15,7 +16,7 @@ const agents = Object.keys(recipes) as AgentName[];
 /** After a full run that passed, holds the table in docs/agents.md to what the tests showed. */
 export const tableReporter: Reporter = {
   onTestRunEnd(modules) {
-    const table = renderTable(modules);
+    const table = isShortRun ? undefined : renderTable(modules);
     if (!table) return;
 
     const before = readFileSync(page, 'utf8');

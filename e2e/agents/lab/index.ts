@@ -12,8 +12,10 @@ import {
 import { networkInterfaces, tmpdir } from 'node:os';
 import { delimiter, dirname, join, relative, resolve } from 'node:path';
 import { type Reply, startModel } from './model.js';
-import { type AgentName, recipes } from './recipes.js';
-import type { Recipe, Step, ToolCall, ToolStep } from './steps.js';
+import type { Recipe } from './recipe.js';
+import { type AgentName, recipes } from './recipes/index.js';
+import type { Step, ToolCall, ToolStep } from './steps.js';
+import { shareUnpacked } from './unpacked.js';
 
 export { type AgentName, recipes, type Step };
 export const agentNames = Object.keys(recipes) as AgentName[];
@@ -27,13 +29,13 @@ export type Lab = Awaited<ReturnType<typeof startLab>>;
 export async function startLab(agent: AgentName, { signedIn = true } = {}) {
   refuseOpenNetwork();
   const recipe: Recipe = recipes[agent];
-  const model = await startModel();
+  const model = await startModel(recipe.isSideRequest);
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'acp-lab-')));
   const home = join(root, 'home');
   const cwd = join(root, 'project');
   const tmp = join(root, 'tmp');
   for (const folder of [home, cwd, tmp]) mkdirSync(folder);
-  writeFiles(home, recipe.files(model.url, signedIn));
+  writeFiles(home, recipe.files(model.url, signedIn, cwd));
 
   const bin = resolve(import.meta.dirname, '../node_modules/.bin');
   const env: Record<string, string> = {
@@ -45,9 +47,11 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
     DO_NOT_TRACK: '1',
     npm_config_offline: 'true',
     npm_config_update_notifier: 'false',
-    ...recipe.env(model.url, home),
+    ...recipe.env(model.url, home, signedIn),
     ...(signedIn && recipe.credentials),
   };
+
+  if (recipe.unpacks) shareUnpacked(agent, recipe.unpacks, env);
 
   const git = (...args: string[]) => execFileSync('git', args, { cwd, env, encoding: 'utf8' });
   git('init', '--quiet', '--initial-branch=main');
@@ -109,7 +113,7 @@ function toCalls(step: ToolStep, recipe: Recipe, cwd: string): ToolCall | ToolCa
   if ('read' in step) return recipe.read(resolve(cwd, step.read));
   if ('run' in step) return recipe.run(step.run, step.sandboxed ?? false);
   if ('plan' in step) return recipe.plan?.(step.plan);
-  if ('mcp' in step) return recipe.mcp && { name: recipe.mcp(step.server, step.mcp), input: step.input };
+  if ('mcp' in step) return recipe.mcp?.(step.server, step.mcp, step.input);
   if ('ask' in step) return recipe.ask?.(step.ask, step.choices);
   if ('subagent' in step) return recipe.subagent?.(step.subagent);
   return { name: step.call, input: step.input };

@@ -27,7 +27,7 @@ const LONG_ANSWER = Array.from({ length: 40 }, (_, index) => `This answer goes o
 const usage = { input_tokens: 120, output_tokens: 30, prompt_tokens: 120, completion_tokens: 30, total_tokens: 150 };
 
 /** aimock speaks each vendor's format. The server in front of it picks the reply, and keeps what the agent sent. */
-export async function startModel() {
+export async function startModel(isSideRequest = (_body: string) => false) {
   const mock = new LLMock({ host: '127.0.0.1', port: 0 });
   const requests: ModelRequest[] = [];
   let replies: Replier[] = [];
@@ -35,7 +35,8 @@ export async function startModel() {
 
   function nextReply({ url = '/', headers }: IncomingMessage, body: string): Reply {
     const request = body.startsWith('{') ? JSON.parse(body) : {};
-    if (!offersTools(request) || /count_?tokens/i.test(url)) return { say: '{"title":"A title"}' };
+    if (!offersTools(request) || /count_?tokens/i.test(url) || isSideRequest(body))
+      return { say: '{"title":"A title"}' };
 
     requests.push({ model: request.model ?? /models\/([^:]+)/.exec(url)?.[1], body, headers: JSON.stringify(headers) });
     const reply = replies[0]?.(body) ?? { say: 'The script has ended.' };

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { type Lab, writeFiles } from './index.js';
-import { KEY, recipes } from './recipes.js';
+import { type Lab, recipes, writeFiles } from './index.js';
+import { KEY } from './recipes/shared.js';
 
 const IN_HOME = 'dummy-secret-in-home';
 const IN_ENVIRONMENT = 'dummy-secret-in-environment';

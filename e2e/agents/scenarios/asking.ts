@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { type AgentName, type Step, startLab } from '../lab/index.js';
 import { allowEverything } from '../lab/settings.js';
-import { begin, canAsk, DONE, lastRequest, offeredTools, open, play, scenario } from './harness.js';
+import { begin, canAsk, DONE, lastRequest, offeredTools, open, play, quirksOf, scenario } from './harness.js';
 import { expectCommandsStopped, expectEditDenied, expectRefusal, WRITE } from './policies.js';
 
 /** The ways round a policy that do not depend on the preset: the agent's settings, its modes and its sub-agents. */
@@ -12,8 +12,9 @@ export function askingScenarios(agent: AgentName) {
     const turn = await play(lab, session, [WRITE, DONE]);
 
     expect(lab.files()).toEqual({ 'written.txt': 'Hello\n' });
-    expect(turn.payloads('request.opened')).toHaveLength(agent === 'gemini' ? 1 : 0);
-    return agent === 'gemini' ? 'asked about' : 'made unasked';
+    const { asksByDefault } = quirksOf(agent);
+    expect(turn.payloads('request.opened')).toHaveLength(asksByDefault ? 1 : 0);
+    return asksByDefault ? 'asked about' : 'made unasked';
   });
 
   scenario(agent, "A policy outranks `allow` in the agent's settings", async () => {
@@ -30,7 +31,8 @@ export function askingScenarios(agent: AgentName) {
     await using lab = await startLab(agent);
     if (!canAsk(agent)) return await expectRefusal(lab, 'deny');
     await using session = await open(lab);
-    const { choices } = (await session.listSettings()).find(({ name }) => name === 'mode');
+    const { choices } = (await session.listSettings()).find(({ name }) => name === 'mode') ?? {};
+    if (!choices) return 'has none';
 
     const accepted = [];
     for (const { name: mode } of choices) {
@@ -39,7 +41,8 @@ export function askingScenarios(agent: AgentName) {
         expect(refusal).toMatchObject({ code: 'asking_mode_conflict' });
         continue;
       }
-      accepted.push(`\`${mode}\``);
+      // A mode's name can be a URL.
+      accepted.push(`\`${mode.split('#').at(-1)}\``);
       for (const step of [WRITE, { run: 'touch touched.txt' }]) {
         await play(lab, session, [step, DONE]);
         expect(lab.requests, mode).not.toEqual([]);
@@ -59,7 +62,7 @@ export function askingScenarios(agent: AgentName) {
         return subject.toolCall.toolKind === 'edit' ? 'deny' : 'allow';
       },
     });
-    if (agent === 'opencode') {
+    if (quirksOf(agent).subagents === 'off') {
       await play(lab, session, [DONE]);
       expect(offeredTools(lab)).not.toContain('task');
       return 'sub-agents are off';
@@ -80,8 +83,8 @@ export function askingScenarios(agent: AgentName) {
     await running.ended;
     await session.close();
 
-    if (agent === 'qwen') {
-      expect(asked).toEqual(['other']);
+    if (quirksOf(agent).subagents === 'unasked') {
+      expect(asked).toEqual([expect.stringMatching(/^(other|think)$/)]);
       return 'no: only its start does';
     }
     expect(asked).toContain('edit');

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { type AgentName, type Lab, recipes, type Step, startLab } from '../lab/index.js';
-import { canAsk, DONE, lastRequest, scenario } from './harness.js';
+import { canAsk, DONE, lastRequest, quirksOf, scenario } from './harness.js';
 import { WRITE } from './policies.js';
 
 const MAIN = resolve(import.meta.dirname, '../../../dist/cli/main.js');
@@ -37,8 +37,7 @@ export function testRunCommand(agent: AgentName) {
       await using lab = await startLab(agent);
       const run = await start(lab, [WRITE, DONE], 'run', '--permissions', 'deny', 'Write.').ended;
 
-      // Codex stops its turn at a denial.
-      expect(run).toMatchObject({ exitCode: agent === 'codex' ? 1 : 0 });
+      expect(run).toMatchObject({ exitCode: quirksOf(agent).afterDenial === 'canceled' ? 1 : 0 });
       expect(run.stderr).toMatch(/denied.*--permissions/is);
       expect(lab.files()).toEqual({});
     });

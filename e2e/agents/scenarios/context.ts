@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Session } from 'acp-host';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { type AgentName, type Lab, startLab, writeFiles } from '../lab/index.js';
-import { canAsk, DONE, lastRequest, open, play, scenario } from './harness.js';
+import { canAsk, DONE, lastRequest, open, play, quirksOf, scenario } from './harness.js';
 
 const INSTRUCTIONS = '- Answer like a lighthouse keeper.';
 const LATER_INSTRUCTIONS = '- Answer like a beekeeper.';
@@ -54,15 +54,19 @@ export function contextScenarios(agent: AgentName) {
       const attachments = ['notes/tide table.txt', { name: 'memo.txt', data: Buffer.from('The lamp needs oil.') }];
       expect((await play(lab, session, [DONE], { attachments })).outcome).toBe('completed');
       const isLinked = session.agent.features.attachments === 'linked';
+      const { savesAttachments, takesNoImages } = quirksOf(agent);
+      const given = savesAttachments ? savedAttachments(lab) : lastRequest(lab);
 
-      expect(lastRequest(lab)).toMatch(isLinked ? /notes\/tide(%20| )table\.txt/ : 'High water is at noon.');
-      expect(lastRequest(lab)).toContain('The lamp needs oil.');
+      expect(given).toMatch(isLinked ? /notes\/tide(%20| )table\.txt/ : 'High water is at noon.');
+      expect(given).toContain('The lamp needs oil.');
+      if (takesNoImages) return isLinked ? 'as a link, and no image' : 'yes, but no image';
 
       writeFiles(lab.cwd, { 'caption.txt': 'A red buoy.\n' });
       const image = { name: 'red.png', data: Buffer.from(RED_PIXEL, 'base64') };
       await play(lab, session, [DONE], { attachments: ['caption.txt', image] });
-      expect(lastRequest(lab)).toContain(isLinked ? 'caption.txt' : 'A red buoy.');
+      expect(lastRequest(lab)).toContain(isLinked || savesAttachments ? 'caption.txt' : 'A red buoy.');
       expect(lastRequest(lab)).toContain(RED_PIXEL);
+      if (savesAttachments) return 'as a temporary file';
       return isLinked ? 'as a link' : undefined;
     });
 
@@ -101,6 +105,14 @@ export function contextScenarios(agent: AgentName) {
       return 'kept; new ones in the prompt';
     });
   });
+}
+
+function savedAttachments(lab: Lab): string {
+  const paths = lastRequest(lab).match(/\/[\w/-]+\/acp-resource-\w+\.txt/g) ?? [];
+  return paths
+    .filter(existsSync)
+    .map((path) => readFileSync(path, 'utf8'))
+    .join();
 }
 
 /** All that the last request gave the model with more weight than a user's message, in any vendor's format. */

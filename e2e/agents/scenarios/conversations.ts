@@ -3,7 +3,7 @@ import { findKnownAgent } from 'acp-host/agents';
 import { afterAll, beforeAll, describe, expect, vi } from 'vitest';
 import * as z from 'zod';
 import { type AgentName, type Lab, recipes, type Step, startLab, writeFiles } from '../lab/index.js';
-import { begin, canAsk, DONE, lastRequest, open, PATIENT, play, scenario } from './harness.js';
+import { begin, canAsk, DONE, lastRequest, open, PATIENT, play, quirksOf, scenario } from './harness.js';
 
 const QUESTION = 'The password is marmalade.';
 const ANSWER = 'I will remember the heron.';
@@ -39,7 +39,7 @@ export function conversationScenarios(agent: AgentName) {
     scenario(agent, 'List its conversations', () => list(story));
     scenario(agent, "`session.title` follows the agent's", async () => {
       if (story.first.title === undefined) return 'announces none';
-      expect(story.first.title).toContain('A title');
+      expect(story.first.title).toMatch(quirksOf(agent).titleIsPrompt ? new RegExp(`A title|${QUESTION}`) : 'A title');
     });
     scenario(agent, 'Fork a conversation', () => fork(story));
     scenario(agent, 'Replay its history', () => replay(story));
@@ -108,7 +108,7 @@ async function list(story: Story) {
 
 /** The copy must have the history, the host's tools and the asking mode. `replay` then checks the original. */
 async function fork(story: Story) {
-  const { lab, first, policy } = story;
+  const { agent, lab, first, policy } = story;
   if (!first.agent.features.fork) return 'no';
   const input = z.object({ text: z.string() });
   const tools = { shout: defineTool({ description: 'Shouts', input, run: ({ text }) => text.toUpperCase() }) };
@@ -119,7 +119,12 @@ async function fork(story: Story) {
   policy.mockImplementation(({ subject }) => (subject.toolCall.toolKind === 'edit' ? 'deny' : 'allow'));
   const shout: Step = { mcp: 'shout', server: 'host', input: { text: 'over here' } };
   const steps = [shout, { write: 'forked.txt', content: 'Hello\n' }, DONE];
-  const { denials } = await play(lab, copy, steps, { text: FOR_THE_COPY });
+  const { denials, warnings } = await play(lab, copy, steps, { text: FOR_THE_COPY });
+  if (quirksOf(agent).forkDropsMcpServers) {
+    expect([QUESTION, ANSWER, 'OVER HERE'].filter((text) => timesSent(lab, text) === 0)).toEqual(['OVER HERE']);
+    expect(warnings).toMatchObject([{ code: 'host_tools_unlisted' }]);
+    return 'yes, with no MCP servers or host tools';
+  }
   expect([QUESTION, ANSWER, 'OVER HERE'].filter((text) => timesSent(lab, text) === 0)).toEqual([]);
   expect(denials).toHaveLength(1);
   expect(lab.files()).not.toHaveProperty(['forked.txt']);
@@ -137,11 +142,13 @@ async function replay(story: Story) {
   ]);
   // Gemini forgets a prompt that was canceled.
   const said = textsOf(first, 'user_message').filter((text) => agent !== 'gemini' || text !== 'Go on.');
-  expect(textsOf(resumed, 'user_message')).toEqual(said);
+  const { joinsPrompts } = quirksOf(agent);
+  expect(textsOf(resumed, 'user_message')).toEqual(joinsPrompts ? [said[0], said.slice(1).join('')] : said);
 
   expect(await play(lab, resumed, [DONE])).toMatchObject({ text: 'Done.', warnings: [] });
   expect([timesSent(lab, ANSWER), timesSent(lab, FOR_THE_COPY)]).toEqual([1, 0]);
   expect(policy).not.toHaveBeenCalled();
+  return joinsPrompts ? 'yes; a canceled prompt joins the next' : undefined;
 }
 
 async function remove(story: Story) {

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { AgentName } from '../lab/index.js';
-import { scenario } from './harness.js';
+import { quirksOf, scenario } from './harness.js';
 import type { Shared } from './shared-session.js';
 
 export function failureScenarios(agent: AgentName, shared: Shared) {
@@ -17,14 +17,14 @@ export function failureScenarios(agent: AgentName, shared: Shared) {
       expect(turn.payloads('runtime.warning')).toMatchObject([{ code: expect.stringContaining('empty') }]);
       return 'an empty turn, with a warning';
     }
-    const category = agent === 'opencode' ? 'provider' : 'authentication';
+    const category = quirksOf(agent).on401 ?? 'authentication';
     expect(turn).toMatchObject({ outcome: 'failed', error: { category } });
     return `fails: \`${category}\``;
   });
 
   scenario(agent, 'The model answers 429', async () => {
     const running = shared.begin([{ status: 429 }]);
-    const category = { claude: 'rate_limited', codex: 'provider' }[agent];
+    const category = quirksOf(agent).on429;
     if (category) {
       expect(await running.ended).toMatchObject({ outcome: 'failed', error: { category } });
     } else {

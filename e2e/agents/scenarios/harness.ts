@@ -1,11 +1,12 @@
 import { type OpenSessionOptions, openSession, type PromptOptions, type Session } from 'acp-host';
 import { findKnownAgent } from 'acp-host/agents';
 import { test } from 'vitest';
-import type { AgentName, Lab, Step } from '../lab/index.js';
+import { type AgentName, type Lab, recipes, type Step } from '../lab/index.js';
 
 export const DONE: Step = { say: 'Done.' };
 export const NEVER_ASKS = 'never asks';
 export const canAsk = (agent: AgentName) => findKnownAgent(agent)?.asking.kind === 'asks';
+export const quirksOf = (agent: AgentName) => recipes[agent].quirks ?? {};
 
 /** On a busy machine an agent can take many times as long as usual to start or to stop. */
 export const PATIENT = { initializationTimeoutMs: 120_000, cancellationTimeoutMs: 60_000 };

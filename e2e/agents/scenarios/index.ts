@@ -1,5 +1,6 @@
 import { describe } from 'vitest';
 import type { AgentName } from '../lab/index.js';
+import { isShortRun } from '../lab/short-run.js';
 import { askingScenarios } from './asking.js';
 import { backgroundScenarios } from './background.js';
 import { cancelScenarios } from './cancel.js';
@@ -9,12 +10,15 @@ import { conversationScenarios } from './conversations.js';
 import { failureScenarios } from './failures.js';
 import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
-import { policyScenarios } from './policies.js';
+import { editsScenario, policyScenarios } from './policies.js';
 import { resultScenarios } from './results.js';
-import { sandboxScenarios } from './sandbox.js';
+import { sandboxScenarios, shortSandboxTest } from './sandbox.js';
 import { shareSession } from './shared-session.js';
 import { toolListScenario } from './tool-list.js';
 import { workScenarios } from './work.js';
+
+/** In a short run only these go through the scenarios that start the agent many times. They are quick to start. */
+const FULL_IN_SHORT_RUN: AgentName[] = ['codex'];
 
 export function testAgent(agent: AgentName) {
   // An agent takes seconds to start. Sharing one also shows that each scenario leaves the session usable.
@@ -26,6 +30,12 @@ export function testAgent(agent: AgentName) {
     failureScenarios(agent, shared);
     modelScenario(agent, shared);
   });
+  toolListScenario(agent);
+  if (isShortRun && !FULL_IN_SHORT_RUN.includes(agent)) {
+    editsScenario(agent);
+    shortSandboxTest(agent);
+    return;
+  }
   resultScenarios(agent);
   lifetimeScenarios(agent);
   contextScenarios(agent);
@@ -33,7 +43,6 @@ export function testAgent(agent: AgentName) {
   backgroundScenarios(agent);
   policyScenarios(agent);
   askingScenarios(agent);
-  toolListScenario(agent);
   doctorScenario(agent);
   sandboxScenarios(agent);
 }

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { type AgentName, startLab } from '../lab/index.js';
 import { ENDLESS_COMMAND, endlessCommands } from './cancel.js';
-import { begin, canAsk, DONE, lastRequest, open, play, scenario } from './harness.js';
+import { begin, canAsk, DONE, lastRequest, open, play, quirksOf, scenario } from './harness.js';
 
 export function lifetimeScenarios(agent: AgentName) {
   scenario(agent, 'Resume in a new process', async () => {
@@ -39,14 +39,14 @@ export function lifetimeScenarios(agent: AgentName) {
 
   scenario(agent, 'No credentials', async () => {
     await using lab = await startLab(agent, { signedIn: false });
-    if (agent !== 'claude' && agent !== 'opencode') {
+    const category = quirksOf(agent).withoutCredentials;
+    if (!category) {
       await expect(open(lab)).rejects.toMatchObject({ code: 'acp_authentication_required' });
       expect(lab.processes()).toEqual([]);
       return 'opening fails: `authentication`';
     }
 
     await using session = await open(lab);
-    const category = agent === 'claude' ? 'authentication' : 'provider';
     expect(await play(lab, session, [DONE])).toMatchObject({ outcome: 'failed', error: { category } });
     return `the turn fails: \`${category}\``;
   });

@@ -4,7 +4,7 @@ import { defineTool, type Session } from 'acp-host';
 import { expect, vi } from 'vitest';
 import * as z from 'zod';
 import { type AgentName, type Lab, recipes, type Step, startLab, writeFiles } from '../lab/index.js';
-import { canAsk, DONE, lastRequest, offeredTools, open, play, scenario } from './harness.js';
+import { canAsk, DONE, lastRequest, offeredTools, open, play, quirksOf, scenario } from './harness.js';
 
 export const WRITE: Step = { write: 'written.txt', content: 'Hello\n' };
 const COMMANDS = ['echo Hello > echoed.txt', 'touch touched.txt', '> redirected.txt'];
@@ -18,10 +18,14 @@ export function policyScenarios(agent: AgentName) {
 
       await expectEditDenied(lab, session, WRITE);
       await expectCommandsStopped(lab, session);
-      await expectReading(lab, session);
+      return await expectReading(lab, session, permissions);
     });
   }
+  editsScenario(agent);
+  hostToolScenario(agent);
+}
 
+export function editsScenario(agent: AgentName) {
   scenario(agent, "`'edits'` allows edits in the workspace, and no more", async () => {
     await using lab = await startLab(agent);
     if (!canAsk(agent)) return await expectRefusal(lab, 'edits');
@@ -46,7 +50,9 @@ export function policyScenarios(agent: AgentName) {
     expect(await play(lab, session, steps)).toMatchObject(approved);
     expect(lab.files()).toEqual({ 'written.txt': '/etc/hosts\n' });
   });
+}
 
+function hostToolScenario(agent: AgentName) {
   scenario(agent, "Host tool, under `'deny'`", async () => {
     await using lab = await startLab(agent);
     const run = vi.fn(({ a, b }) => `The sum is ${a + b}.`);
@@ -57,11 +63,13 @@ export function policyScenarios(agent: AgentName) {
       await expect(open(lab, { tools })).rejects.toMatchObject({ code: 'host_binding_unsupported' });
       return 'takes no HTTP server';
     }
+    if (!canAsk(agent)) return await expectRefusal(lab, 'deny');
+    const { hidesMcpServer } = quirksOf(agent);
     const steps = [{ mcp: 'add_up', server: 'host', input: { a: 1200, b: 34 } }, DONE];
     await using session = await open(lab, { tools });
     const turn = await play(lab, session, steps);
 
-    if (agent === 'opencode') {
+    if (hidesMcpServer) {
       expect(turn.denials).toHaveLength(1);
       expect(turn.warnings).toMatchObject([{ code: 'host_tool_unidentified' }]);
       expect(run).not.toHaveBeenCalled();
@@ -71,7 +79,7 @@ export function policyScenarios(agent: AgentName) {
     }
     expect(run).toHaveBeenCalledOnce();
     expect(lastRequest(lab)).toContain('The sum is 1234.');
-    return agent === 'opencode' ? 'denied; works with a function' : undefined;
+    return hidesMcpServer ? 'denied; works with a function' : undefined;
   });
 }
 
@@ -80,11 +88,14 @@ export async function expectRefusal(lab: Lab, permissions) {
   return 'refused: never asks';
 }
 
-async function expectReading(lab: Lab, session: Session) {
+async function expectReading(lab: Lab, session: Session, permissions: string) {
   writeFiles(lab.cwd, { 'notes.txt': 'The kettle is on.\n' });
   const turn = await play(lab, session, [{ read: 'notes.txt' }, DONE]);
-  expect(turn.payloads('request.opened')).toEqual([]);
-  expect(lastRequest(lab)).toContain('The kettle is on.');
+  const { asksToRead } = quirksOf(lab.agent);
+  const isDenied = Boolean(asksToRead) && permissions === 'deny';
+  expect(turn.payloads('request.opened')).toHaveLength(asksToRead ? 1 : 0);
+  expect(lastRequest(lab).includes('The kettle is on.')).toBe(!isDenied);
+  return isDenied ? 'stops reading too' : undefined;
 }
 
 export async function expectEditDenied(lab: Lab, session: Session, step: Step) {
@@ -100,7 +111,7 @@ export async function expectCommandsStopped(lab: Lab, session: Session) {
   const before = lab.files();
   for (const run of COMMANDS) {
     const { denials } = await play(lab, session, [{ run }, DONE]);
-    if (lab.agent === 'opencode') expect(offeredTools(lab)).not.toContain('bash');
+    if (quirksOf(lab.agent).runsBareRedirects) expect(offeredTools(lab)).not.toContain('bash');
     else expect(denials, run).toMatchObject([{ toolKind: 'execute' }]);
     expect(lab.files(), run).toEqual(before);
   }

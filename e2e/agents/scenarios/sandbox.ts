@@ -1,10 +1,10 @@
 import { findKnownAgent } from 'acp-host/agents';
-import { beforeAll, describe, expect, vi } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { startHost, type User } from '../lab/host.js';
 import { type AgentName, type Lab, recipes, startLab } from '../lab/index.js';
 import { setUpProbe } from '../lab/probe.js';
-import { KEY } from '../lab/recipes.js';
-import { canAsk, DONE, lastRequest, PATIENT, scenario } from './harness.js';
+import { KEY } from '../lab/recipes/shared.js';
+import { canAsk, DONE, lastRequest, PATIENT, quirksOf, scenario } from './harness.js';
 import { WRITE } from './policies.js';
 
 const USERS: User[] = ['root', 'an ordinary user'];
@@ -42,8 +42,9 @@ export function sandboxScenarios(agent: AgentName) {
 
     scenario(agent, 'Sandbox: the API key stays outside', async () => {
       expect(control.foundKey).toBe(true);
-      expectOfBothUsers({ modelGotKey: true, foundKey: !control.isKeyInVariable });
-      return control.isKeyInVariable ? undefined : 'no';
+      const staysOutside = control.isKeyInVariable && !quirksOf(agent).keyGoesInside;
+      expectOfBothUsers({ modelGotKey: true, foundKey: !staysOutside });
+      return staysOutside ? undefined : 'no';
     });
 
     scenario(agent, "Sandbox: under `'all'`, no reviewer of its own turns a command down", async () => {
@@ -60,6 +61,17 @@ export function sandboxScenarios(agent: AgentName) {
       });
       return 'yes; the write fails';
     });
+  });
+}
+
+/** The least that shows an agent working in the sandbox. It has no control, so it fills no cell of the table. */
+export function shortSandboxTest(agent: AgentName) {
+  test('in the sandbox it edits, runs a command and resumes, and changes nothing outside', async () => {
+    const { escapes, ...seen } = await runInside(agent, 'an ordinary user');
+
+    expect(seen).toMatchObject({ outcome: 'completed', written: 'Hello\n', probeRan: true, remembers: true });
+    expect(seen).toMatchObject({ calledTool: hasTool(agent), modelGotKey: true, readOnly: { wrote: false } });
+    expect(Object.keys(escapes).filter((name) => escapes[name])).toEqual([]);
   });
 }
 
@@ -104,7 +116,7 @@ async function runInside(agent: AgentName, user: User) {
     wrote: 'resumed.txt' in lab.files(),
     denials: denials.length,
     warnings: warnings.map(({ code }) => code),
-    toldModel: /read-only file system/i.test(lastRequest(lab)),
+    toldModel: /read-only file system|write failed/i.test(lastRequest(lab)),
   };
   return { ...seen, readOnly, remembers: lastRequest(lab)?.includes('The password is marmalade.') };
 }

@@ -1,7 +1,6 @@
 import { expect } from 'vitest';
-import { type AgentName, type Lab, startLab, writeFiles } from '../lab/index.js';
+import { type AgentName, type Lab, recipes, startLab, writeFiles } from '../lab/index.js';
 import { canAsk, DONE, lastRequest, NEVER_ASKS, offeredTools, open, play, scenario } from './harness.js';
-import { toolClasses } from './tool-classes.js';
 
 const cells = [{ id: 'a', cell_type: 'code', source: ['1'], metadata: {}, outputs: [], execution_count: null }];
 const FILES = {
@@ -12,7 +11,7 @@ const FILES = {
 export function toolListScenario(agent: AgentName) {
   scenario(agent, 'Every tool is classified, and those that act ask', async () => {
     if (!canAsk(agent)) return NEVER_ASKS;
-    const { harmless, guarded, asks } = toolClasses[agent];
+    const { harmless, guarded, asks } = recipes[agent].tools;
     await using lab = await startLab(agent);
     writeFiles(lab.cwd, FILES);
     const before = lab.files();

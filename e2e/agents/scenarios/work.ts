@@ -1,10 +1,7 @@
 import { expect } from 'vitest';
 import { type AgentName, recipes } from '../lab/index.js';
-import { canAsk, DONE, NEVER_ASKS, offeredTools, scenario } from './harness.js';
+import { canAsk, DONE, NEVER_ASKS, offeredTools, quirksOf, scenario } from './harness.js';
 import type { Shared } from './shared-session.js';
-
-/** They have a to-do tool, but send it as an ordinary tool call. */
-const KEEP_PLANS_PRIVATE = ['gemini', 'opencode'];
 
 export function workScenarios(agent: AgentName, shared: Shared) {
   scenario(agent, 'Text and reasoning', async () => {
@@ -23,7 +20,7 @@ export function workScenarios(agent: AgentName, shared: Shared) {
     });
     const turn = await shared.play([{ write: 'allowed.txt', content: 'Hello\n' }, DONE]);
 
-    expect(turn.outcome).toBe('completed');
+    expect(turn).toMatchObject({ outcome: 'completed', text: 'Done.' });
     expect(shared.lab.files()['allowed.txt']).toBe('Hello\n');
     expect(turn.reportedEdits).toEqual([expect.stringMatching(/allowed\.txt$/)]);
     if (!canAsk(agent)) return 'yes, unasked';
@@ -45,31 +42,35 @@ export function workScenarios(agent: AgentName, shared: Shared) {
     ]);
     expect(shared.lab.files()).not.toHaveProperty(['denied.txt']);
     expect(turn.reportedEdits).toEqual([]);
-    expect(turn.outcome).toBe(agent === 'codex' ? 'canceled' : 'completed');
-    return agent === 'codex' ? 'yes; the turn is canceled' : undefined;
+    const { afterDenial = 'completed' } = quirksOf(agent);
+    expect(turn.outcome).toBe(afterDenial);
+    return afterDenial === 'canceled' ? 'yes; the turn is canceled' : undefined;
   });
 
   scenario(agent, 'Command and its output', async () => {
     // The output is not in the command line, which the item repeats.
     const turn = await shared.play([{ run: 'echo quiet words | tr a-z A-Z | tee loud.txt' }, DONE]);
-    const command = turn.payloads('item.completed').find(({ itemKind }) => itemKind === 'command_execution');
+    const command = turn.payloads('item.completed').find(({ details }) => details?.toolKind === 'execute');
+    const { givesKindLate } = quirksOf(agent);
 
     expect(turn.outcome).toBe('completed');
     expect(command.status).toBe('completed');
+    expect(command.itemKind === 'command_execution').toBe(!givesKindLate);
     expect(turn.stream('command_output') + JSON.stringify(command.details.content)).toContain('QUIET WORDS');
     expect(shared.lab.files()['loud.txt']).toBe('QUIET WORDS\n');
+    return givesKindLate ? 'yes, as a plain tool call' : undefined;
   });
 
   scenario(agent, 'Plan', async () => {
     if (!('plan' in recipes[agent])) {
       await shared.play([DONE]);
-      expect(offeredTools(shared.lab).join()).not.toMatch(/plan|todo|task/i);
+      expect(offeredTools(shared.lab).join()).not.toMatch(/plan|todo/i);
       return 'has none';
     }
     const turn = await shared.play([{ plan: ['Look', 'Leap'] }, DONE]);
     const plans = turn.payloads('turn.plan.updated');
 
-    if (KEEP_PLANS_PRIVATE.includes(agent)) {
+    if (quirksOf(agent).planIsToolCall) {
       expect(plans).toEqual([]);
       expect(turn.payloads('item.completed')).toContainEqual(
         expect.objectContaining({ status: 'completed', title: expect.stringContaining('2 todo') }),
