@@ -19,7 +19,6 @@ const ROWS: readonly Row[] = [
   ['autohand', 'autohand', 'Autohand Code', 'autohand-acp'],
   ['cline', 'cline', 'Cline', 'cline --acp'],
   ['codebuddy', 'codebuddy-code', 'Codebuddy Code', 'codebuddy --acp'],
-  ['copilot', 'github-copilot-cli', 'GitHub Copilot', 'copilot --acp'],
   ['cortex', 'cortex-code', 'Cortex Code', 'cortex acp serve'],
   ['corust', 'corust-agent', 'Corust Agent', 'corust-agent-acp'],
   ['crow', 'crow-cli', 'crow-cli', 'crow-cli acp'],

@@ -1,11 +1,12 @@
 import type { Recipe } from '../recipe.js';
 import { claude } from './claude.js';
 import { codex } from './codex.js';
+import { copilot } from './copilot.js';
 import { gemini } from './gemini.js';
 import { opencode } from './opencode.js';
 import { pi } from './pi.js';
 import { qwen } from './qwen.js';
 
-const all = { claude, codex, gemini, opencode, qwen, pi };
+const all = { claude, codex, gemini, opencode, qwen, pi, copilot };
 export type AgentName = keyof typeof all;
 export const recipes: Record<AgentName, Recipe> = all;
