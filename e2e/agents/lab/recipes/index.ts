@@ -3,10 +3,11 @@ import { claude } from './claude.js';
 import { codex } from './codex.js';
 import { copilot } from './copilot.js';
 import { gemini } from './gemini.js';
+import { kilo } from './kilo.js';
 import { opencode } from './opencode.js';
 import { pi } from './pi.js';
 import { qwen } from './qwen.js';
 
-const all = { claude, codex, gemini, opencode, qwen, pi, copilot };
+const all = { claude, codex, gemini, opencode, qwen, pi, copilot, kilo };
 export type AgentName = keyof typeof all;
 export const recipes: Record<AgentName, Recipe> = all;
