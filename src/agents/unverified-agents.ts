@@ -17,7 +17,6 @@ const ROWS: readonly Row[] = [
   ['amp', 'amp-acp', 'Amp', 'amp-acp'],
   ['auggie', 'auggie', 'Auggie CLI', 'auggie --acp'],
   ['autohand', 'autohand', 'Autohand Code', 'autohand-acp'],
-  ['cline', 'cline', 'Cline', 'cline --acp'],
   ['codebuddy', 'codebuddy-code', 'Codebuddy Code', 'codebuddy --acp'],
   ['cortex', 'cortex-code', 'Cortex Code', 'cortex acp serve'],
   ['corust', 'corust-agent', 'Corust Agent', 'corust-agent-acp'],

@@ -1,5 +1,6 @@
 import type { Recipe } from '../recipe.js';
 import { claude } from './claude.js';
+import { cline } from './cline.js';
 import { codex } from './codex.js';
 import { copilot } from './copilot.js';
 import { gemini } from './gemini.js';
@@ -8,6 +9,6 @@ import { opencode } from './opencode.js';
 import { pi } from './pi.js';
 import { qwen } from './qwen.js';
 
-const all = { claude, codex, gemini, opencode, qwen, pi, copilot, kilo };
+const all = { claude, codex, gemini, opencode, qwen, pi, copilot, kilo, cline };
 export type AgentName = keyof typeof all;
 export const recipes: Record<AgentName, Recipe> = all;
