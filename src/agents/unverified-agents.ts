@@ -33,7 +33,6 @@ const ROWS: readonly Row[] = [
   ['grok', 'grok-build', 'Grok Build', 'grok agent stdio'],
   ['harn', 'harn', 'Harn', 'harn serve acp'],
   ['junie', 'junie', 'Junie', 'junie --acp=true'],
-  ['kimi', 'kimi', 'Kimi CLI', 'kimi acp'],
   ['kiro', undefined, 'Kiro', 'kiro-cli acp'],
   ['minion', 'minion-code', 'Minion Code', 'minion-code acp'],
   ['nova', 'nova', 'Nova', 'nova acp'],

@@ -5,10 +5,11 @@ import { codex } from './codex.js';
 import { copilot } from './copilot.js';
 import { gemini } from './gemini.js';
 import { kilo } from './kilo.js';
+import { kimi } from './kimi.js';
 import { opencode } from './opencode.js';
 import { pi } from './pi.js';
 import { qwen } from './qwen.js';
 
-const all = { claude, codex, gemini, opencode, qwen, pi, copilot, kilo, cline };
+const all = { claude, codex, gemini, opencode, qwen, pi, copilot, kilo, cline, kimi };
 export type AgentName = keyof typeof all;
 export const recipes: Record<AgentName, Recipe> = all;
