@@ -3,6 +3,7 @@ import { cline } from './cline.js';
 import { codex } from './codex.js';
 import { copilot } from './copilot.js';
 import { gemini } from './gemini.js';
+import { grok } from './grok.js';
 import { kilo } from './kilo.js';
 import { kimi } from './kimi.js';
 import type { KnownAgent } from './known-agent.js';
@@ -22,6 +23,7 @@ export const knownAgents: readonly KnownAgent[] = [
   kilo,
   cline,
   kimi,
+  grok,
 ];
 
 /** Finds a known agent by its name, or by its ID in the ACP registry. */

@@ -30,7 +30,6 @@ const ROWS: readonly Row[] = [
   ['fast-agent', 'fast-agent', 'fast-agent', 'fast-agent-acp -x'],
   ['glm', 'glm-acp-agent', 'GLM Agent', 'glm-acp-agent'],
   ['goose', 'goose', 'goose', 'goose acp'],
-  ['grok', 'grok-build', 'Grok Build', 'grok agent stdio'],
   ['harn', 'harn', 'Harn', 'harn serve acp'],
   ['junie', 'junie', 'Junie', 'junie --acp=true'],
   ['kiro', undefined, 'Kiro', 'kiro-cli acp'],

@@ -1,0 +1,3 @@
+import { testAgent } from './scenarios/index.js';
+
+testAgent('grok');
