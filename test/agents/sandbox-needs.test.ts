@@ -20,6 +20,9 @@ test.for([
     { ANTHROPIC_API_KEY: 'k', ANTHROPIC_BASE_URL: 'https://models.invalid' },
     ['models.invalid', 'opencode.ai', 'models.opencode.ai'],
   ],
+  ['copilot', { COPILOT_PROVIDER_BASE_URL: 'https://models.invalid/v1' }, ['models.invalid']],
+  ['kimi', { KIMI_MODEL_BASE_URL: 'https://models.invalid/v1' }, ['models.invalid']],
+  ['grok', { XAI_API_KEY: 'k' }, ['api.x.ai', 'cli-chat-proxy.grok.com', 'auth.x.ai']],
   ['pi', { GROQ_API_KEY: 'k', XAI_API_KEY: '' }, ['api.groq.com']],
 ])('%s with %j may reach %j', ([agent, env, hosts]) => {
   expect(services(agent, env).map(({ url }) => new URL(url).host)).toEqual(hosts);
