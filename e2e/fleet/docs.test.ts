@@ -6,7 +6,7 @@ import { read, root } from '../../test/docs/pages.js';
 
 // The other snippets are compiled by `npm test`, which does not have the worker's package.
 test("the manual's worker compiles under strict tsc", () => {
-  const [, code] = /^```ts worker\n(.*?)^```$/ms.exec(read('docs/fleet.md'));
+  const [, code] = /^```ts worker\n(.*?)^```$/ms.exec(read('docs/reference/fleet.md'));
   const folder = join(import.meta.dirname, '.cache');
   const compilerOptions = { rootDir: '.', noEmit: true };
   mkdirSync(folder, { recursive: true });

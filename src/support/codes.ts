@@ -1,6 +1,6 @@
 /**
- * Every code of an error or a warning. The compiler holds the source to this table, and a test holds docs/errors.md to
- * it. A released code is never removed or renamed.
+ * Every code of an error or a warning. The compiler holds the source to this table, and a test holds
+ * docs/reference/errors.md to it. A released code is never removed or renamed.
  */
 export const CODES = {
   /** `AcpHostError`. */

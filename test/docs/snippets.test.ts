@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { basename, delimiter, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { scriptedAgentCommand } from 'acp-host/testing';
 import { join as joinWords } from 'shlex';
 import { afterAll, expect, test } from 'vitest';
@@ -19,7 +19,7 @@ function runSnippet(code: string, env = process.env) {
 
 test('every snippet and every example compiles under strict tsc', () => {
   const files = pages.flatMap((page) =>
-    snippetsOf(page).map((code, index) => [`${basename(page, '.md')}-${index + 1}.ts`, code]),
+    snippetsOf(page).map((code, index) => [`${page.replace(/\W/g, '-')}-${index + 1}.ts`, code]),
   );
   const compilerOptions = { rootDir: root, noEmit: true, noUnusedLocals: false, noUnusedParameters: false };
   const tsconfig = {
@@ -55,7 +55,7 @@ test("the README's first example is short, and runs", () => {
 });
 
 test('the test of an approval dialog is short, passes, and fails for a dialog that allows', () => {
-  const [code] = snippetsOf('docs/testing.md');
+  const [code] = snippetsOf('docs/reference/testing.md');
   expect(code.split('\n').length).toBeLessThan(25);
   expect(runSnippet(code)).toMatchObject({ stderr: '', status: 0 });
   expect(runSnippet(code.replace("return 'deny'", "return 'allow'")).stderr).toContain('AssertionError');

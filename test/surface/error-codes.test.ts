@@ -6,7 +6,10 @@ import { read, root } from '../docs/pages.js';
 
 const codes = [...new Set(Object.values(CODES).flat())].sort();
 const index = new Map(
-  [...read('docs/errors.md').matchAll(/^\| `(\w+)` +\| \[.*?\]\(([\w-]+\.md)/gm)].map(([, code, page]) => [code, page]),
+  [...read('docs/reference/errors.md').matchAll(/^\| `(\w+)` +\| \[.*?\]\(([\w./-]+\.md)/gm)].map(([, code, page]) => [
+    code,
+    page,
+  ]),
 );
 
 test('the index of errors has exactly the codes of the table', () => {
@@ -14,7 +17,7 @@ test('the index of errors has exactly the codes of the table', () => {
 });
 
 test('every code is explained on its page', () => {
-  expect([...index].filter(([code, page]) => !read(`docs/${page}`).includes(`\`${code}\``))).toEqual([]);
+  expect([...index].filter(([code, page]) => !read(`docs/reference/${page}`).includes(`\`${code}\``))).toEqual([]);
 });
 
 test('every code of the table is still used', () => {
