@@ -1,5 +1,6 @@
 // `npm test`. The tests in test/isolated run apart, where nothing but loopback can be reached. Arguments go to vitest.
 import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { checkSandbox } from 'acp-host';
@@ -17,8 +18,15 @@ process.exit(Math.max(...statuses));
 async function runIsolated() {
   const { prefix, problem } = findIsolation({ hostsFile: join(root, 'test/isolated/hosts') });
   const obstacle = problem ?? (await checkSandbox().catch((error) => error.message));
-  if (!obstacle) return run([...prefix, ...vitest, '--config', 'test/isolated/vitest.config.ts']);
-  console.error(`\nSkipped: the tests of the sandbox, in test/isolated.\n${obstacle}`);
+  if (obstacle) return skip(`the tests of the sandbox, proxies and SSH, in test/isolated.\n${obstacle}`);
+  const isolated = [...prefix, ...vitest, '--config', 'test/isolated/vitest.config.ts'];
+  if (process.getuid() === 0 && existsSync('/usr/sbin/sshd')) return run(isolated);
+  const status = run([...isolated, '--exclude', '**/remote/ssh*']);
+  return Math.max(status, skip('the tests of SSH. They need root, and the package openssh-server.'));
+}
+
+function skip(what) {
+  console.error(`\nSkipped: ${what}`);
   return process.env.ACP_HOST_SKIP_NOTHING ? 1 : 0;
 }
 
