@@ -12,6 +12,7 @@ import { LOADS } from './loads.js';
 import { median, NOISE, printTable } from './report.js';
 import { sandbox } from './sandbox.js';
 import { start } from './start.js';
+import { websocket } from './websocket.js';
 
 const TITLES = { floor: 'Floor', provider: 'acp-host', 'open-session': '`openSession`', sdk: 'SDK', acpx: 'acpx' };
 const OURS = ['provider', 'open-session'];
@@ -22,7 +23,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox, history, changes, start };
+const PARTS = { loads, idle, sandbox, history, changes, start, websocket };
 
 const { values } = parseArgs({
   options: {

@@ -2,10 +2,11 @@ import { expect, test } from 'vitest';
 import { APIS, FULL, KIB, MIB, runScenario } from './scenario.js';
 
 const STALLS = FULL
-  ? APIS.flatMap((api) => ['text flood', 'tool flood'].map((flood) => ({ api, flood })))
+  ? [...APIS, 'WebSocket'].flatMap((api) => ['text flood', 'tool flood'].map((flood) => ({ api, flood })))
   : [
       { api: 'provider', flood: 'tool flood' },
       { api: 'openSession', flood: 'text flood' },
+      { api: 'WebSocket', flood: 'text flood' },
     ];
 
 test.for(STALLS)(
