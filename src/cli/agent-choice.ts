@@ -85,6 +85,12 @@ export function repeatAgentFlags(flags: AgentFlags): string {
   ].join(' ');
 }
 
+/** The values that `--env` and `--header-file` gave. */
+export function secretsOf(flags: AgentFlags, { agent }: ChosenAgent): string[] {
+  const headers = typeof agent === 'object' && 'url' in agent ? agent.headers : undefined;
+  return [headers, readNamedVariables(flags.env)].flatMap((values) => Object.values(values ?? {}));
+}
+
 function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
   const { agent, command, like, url } = flags;
   assertRemoteFlags(flags);

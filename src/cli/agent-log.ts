@@ -49,12 +49,16 @@ export class AgentLog {
       screen.note(`The end of the agent's stderr:\n${withGutter(stderr.split('\n').slice(-STDERR_LINES).join('\n'))}`);
   }
 
-  async record(file: string | undefined): Promise<AsyncDisposable | undefined> {
+  /** The agent may quote one of `secrets`, in an error or a command's output. The long ones are masked there. */
+  async record(file: string | undefined, secrets: readonly string[]): Promise<AsyncDisposable | undefined> {
     if (file === undefined) return undefined;
     const { createRecorder } = await import('../testing/index.js');
+    // biome-ignore lint/style/noRestrictedImports: these values must be masked by the same rules as those on the wire.
+    const mask = (await import('../testing/recording/masker.js')).createMasker();
+    mask('env', secrets);
     try {
       const { onDiagnostic, close } = createRecorder(file);
-      this.#record = onDiagnostic;
+      this.#record = (diagnostic) => onDiagnostic({ ...diagnostic, text: String(mask('text', diagnostic.text)) });
       return { [Symbol.asyncDispose]: () => close().catch((error: unknown) => screen.note(warning(messageOf(error)))) };
     } catch (error) {
       throw new CommandError('recording_failed', messageOf(error));

@@ -8,7 +8,7 @@ import {
 } from '../session/index.js';
 import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
-import { type AgentFlags, addAgentFlags, type ChosenAgent, withAgent } from './agent-choice.js';
+import { type AgentFlags, addAgentFlags, type ChosenAgent, secretsOf, withAgent } from './agent-choice.js';
 import type { AgentLog } from './agent-log.js';
 import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
@@ -116,7 +116,7 @@ export async function withSession(
     const { signInMethod, limits, onDiagnostic } = choices;
     // A recording holds one connection, so it begins after the listing that `--continue` needs.
     const earlier = await chooseConversation(flags, { ...start, signInMethod, limits, onDiagnostic });
-    await using _recording = await log.record(flags.record);
+    await using _recording = await log.record(flags.record, secretsOf(flags, agent));
     await using session = await open({ ...agent, ...choices, ...earlier, mcpServers }, named, flags);
     if ((flags.continue || flags.fork) && format === 'text')
       screen.note(

@@ -47,6 +47,15 @@ test('a header file as Windows saves it is sent, and is in no output, record or 
   expect(stdout + stderr + listed.stdout + readFileSync(join(user.cwd, 'wire'))).not.toContain('SECRET');
 });
 
+test('a recording masks a header or a named variable that the agent quotes', async () => {
+  const token = 'SECRET-0123456789';
+  const user = machine({ TOKEN: token });
+  const { flags } = await serve({ 'session/new': { error: { code: -32603, message: `Bad token ${token}` } } });
+  await user.run(['run', ...flags, '--header-file', '-', '--record', 'one', 'Go'], `Authorization: Bearer ${token}`);
+  await user.run(['run', ...agentFlags([{ say: `Bad token ${token}` }]), '--env', 'TOKEN', '--record', 'two', 'Go']);
+  for (const file of ['one', 'two']) expect(readFileSync(join(user.cwd, file), 'utf8')).toContain('Bad token ***');
+});
+
 test('one name is a session of its own on each machine', async () => {
   const [user, one, two] = [machine(), await serve(), await serve()];
   for (const { flags } of [one, two, one]) await user.run(['run', ...flags, '--session', 'api', 'Go']);

@@ -9,7 +9,7 @@ import type { OwnedLease } from './relayed-driver.js';
 import type { RemoteLaunch, Report } from './ssh-script.js';
 import { startProgram } from './start-program.js';
 
-/** The other side takes up to five seconds to end an agent that resists. */
+/** The other side takes about five seconds to end an agent that resists. */
 const GRACE_MS = 8000;
 const LAST_WORDS_MS = 500;
 const KEPT_LENGTH = 8192;
@@ -123,7 +123,8 @@ function describeRefusal({ destination, launch, mark }: SshRun, reports: Reports
       `${quote(launch.cwd)} is not a folder on ${where}. Create it, or correct the path.`,
     );
   if (reports.has('no-program')) {
-    const remedy = 'SSH runs it without your login scripts, so give its full path, or set PATH in env.';
+    const remedy =
+      'SSH runs it without your login scripts, so give its full path, or set PATH in env (--env in the command).';
     return new AcpHostError(
       'agent_not_found',
       `${quote(launch.command)} was not found on ${where}. Install it there. ${remedy}`,

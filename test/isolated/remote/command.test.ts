@@ -56,5 +56,6 @@ test.each([
   terminal.press(token + KEYS.enter);
   expect(await terminal.status).toBe(status);
   expect(box.run(`cat ${box.hidden}/token`)).toBe(`${token},true,secret`);
-  expect([existsSync(`${box.hidden}/token`), box.processes()]).toEqual([false, []]);
+  expect(existsSync(`${box.hidden}/token`)).toBe(false);
+  await expect.poll(box.processes).toEqual([]);
 });

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { inspect } from 'node:util';
 import { defineTool, openSession, overSsh } from 'acp-host';
 import { scriptedAgentCommand } from 'acp-host/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
@@ -35,6 +36,7 @@ const shellAgent = (isStubborn = false) =>
   }, isStubborn);
 
 const DAEMONS = 'setsid sleep 701 >/dev/null 2>&1 & env -i sleep 702 >/dev/null 2>&1 &';
+const DEAF_DAEMON = `env -i sh -c "trap '' TERM; exec sleep 703" >/dev/null 2>&1 &`;
 
 test('folders, arguments, variables and files arrive as they are, and no value is on a command line', async () => {
   const odd = `it's "$(touch injected)" \`id\`; \\ ! \n*\té`;
@@ -92,6 +94,45 @@ test('closing ends a stubborn agent and its daemons before it returns', async ()
   expect(box.processes()).toEqual(expect.arrayContaining(['sleep 701', 'sleep 702']));
   await session.close();
   expect(box.processes()).toEqual([]);
+});
+
+test('closing ends a command that has no mark and ignores SIGTERM', async () => {
+  const session = await open(shellAgent());
+  expect((await session.prompt(DEAF_DAEMON).result).warnings).toEqual([]);
+  await expect.poll(box.processes).toContain('sleep 703');
+  await session.close();
+  expect(box.processes()).toEqual([]);
+});
+
+async function useOtherBox(options: object) {
+  const other = await startSshd(options);
+  vi.stubEnv('PATH', other.path);
+  onTestFinished(async () => {
+    vi.stubEnv('PATH', box.path);
+    await other.stop();
+  });
+  return other;
+}
+
+test.each(['fish', 'tcsh'])(
+  '%s may be the login shell, and print a greeting with no line break',
+  async (loginShell) => {
+    const other = await useOtherBox({ loginShell });
+    const ODD = `a'b"!c\n\\$d`;
+    const session = await open(shellAgent(), { cwd: other.hidden, env: { ODD } });
+    expect(JSON.parse((await session.prompt(DAEMONS).result).text)[2]).toMatchObject({ ODD });
+    await session.close();
+    expect(other.processes().filter((line) => /sleep|node/.test(line))).toEqual([]);
+  },
+);
+
+test('where sh is bash, an agent that a signal ends shows no value, and leaves nothing', async () => {
+  const other = await useOtherBox({ sh: '/bin/bash' });
+  const session = await open(shellAgent(), { cwd: other.hidden, env: { TOKEN: 'SECRET' } });
+  const error = await session.prompt(`${DAEMONS} ${DEAF_DAEMON} kill -s KILL $PPID`).result.catch((error) => error);
+  expect(error.message).toContain('exited with code 137');
+  expect(inspect(error, { showHidden: true }) + error.stderr).not.toContain('SECRET');
+  expect(other.processes()).toEqual([]);
 });
 
 test('a connection that is cut in mid-turn is an unknown outcome, and leaves nothing there', async () => {

@@ -17,8 +17,10 @@ async function freePort() {
  * Starts an sshd with throw-away keys, in a PID namespace of its own. Only its side can see what is in `hidden`.
  * `path` is a PATH whose `ssh` reads this lab's configuration in place of the user's. It knows the hosts `box`,
  * `stranger` (whose key is unknown), `locked` (which refuses our key) and `no-ports` (which forwards none).
+ * With `loginShell`, that program gets each command, after a greeting such as a login script may print.
+ * With `sh`, that program stands in for /bin/sh.
  */
-export async function startSshd() {
+export async function startSshd({ loginShell = '', sh = '' } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'sshd-'));
   const [hidden, bin] = ['hidden', 'bin'].map((name) => join(root, name));
   const [port, noForwardingPort] = [await freePort(), await freePort()];
@@ -33,6 +35,7 @@ export async function startSshd() {
     ...[port, noForwardingPort].map((each) => `ListenAddress 127.0.0.1:${each}`),
     ...[`HostKey ${root}/host`, `AuthorizedKeysFile ${root}/user.pub`, 'StrictModes no', 'PidFile none', 'UsePAM no'],
     ...['PasswordAuthentication no', 'PermitUserRC no', 'AcceptEnv *', `SetEnv HOME=${hidden}`],
+    ...(loginShell ? [`ForceCommand printf 'Welcome, '; exec ${loginShell} -c "$SSH_ORIGINAL_COMMAND"`] : []),
     ...[`Match LocalPort ${noForwardingPort}`, 'AllowTcpForwarding no'],
   ]);
   write('config', [
@@ -52,7 +55,8 @@ export async function startSshd() {
   write('bin/ssh', ['#!/bin/sh', `echo $$ >${root}/last-pid`, `exec ${realSsh} -F ${root}/config "$@"`], 0o755);
 
   // The shell stays as process 1, where it collects orphans.
-  const script = `mount -t tmpfs none ${hidden} && mount -t tmpfs none /run && mkdir /run/sshd && /usr/sbin/sshd -D -e -f ${root}/sshd_config; exit`;
+  const otherSh = sh && `mount --bind ${sh} /bin/sh && `;
+  const script = `${otherSh}mount -t tmpfs none ${hidden} && mount -t tmpfs none /run && mkdir /run/sshd && /usr/sbin/sshd -D -e -f ${root}/sshd_config; exit`;
   const server = spawn('unshare', ['--pid', '--mount-proc', '--kill-child', 'sh', '-c', script], {
     stdio: ['ignore', 'ignore', 'pipe'],
   });
