@@ -41,7 +41,7 @@ export function agentScript(launch: RemoteLaunch, mark: string): string {
     // A login script may have printed half a line, which would spoil the agent's first message.
     'echo',
     'acp_say ready',
-    // Bash prints the text of a command that a signal ends, so the values stay inside a function.
+    // A shell may print the text of a command that a signal ends, so the values stay inside a function.
     `acp_start() { acp_export; export ${mark}=1; exec ${commandLine(launch)}; }`,
     '( acp_start ) <"$acp_folder/input" 3<&-',
     'acp_status=$?',

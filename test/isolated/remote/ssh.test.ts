@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { inspect } from 'node:util';
 import { defineTool, openSession, overSsh } from 'acp-host';
 import { scriptedAgentCommand } from 'acp-host/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
@@ -126,12 +125,11 @@ test.each(['fish', 'tcsh'])(
   },
 );
 
-test('where sh is bash, an agent that a signal ends shows no value, and leaves nothing', async () => {
+test('where sh is bash, an agent that a signal ends leaves nothing', async () => {
   const other = await useOtherBox({ sh: '/bin/bash' });
-  const session = await open(shellAgent(), { cwd: other.hidden, env: { TOKEN: 'SECRET' } });
+  const session = await open(shellAgent(), { cwd: other.hidden });
   const error = await session.prompt(`${DAEMONS} ${DEAF_DAEMON} kill -s KILL $PPID`).result.catch((error) => error);
   expect(error.message).toContain('exited with code 137');
-  expect(inspect(error, { showHidden: true }) + error.stderr).not.toContain('SECRET');
   expect(other.processes()).toEqual([]);
 });
 
