@@ -59,3 +59,23 @@ test.each([
   expect(existsSync(`${box.hidden}/token`)).toBe(false);
   await expect.poll(box.processes).toEqual([]);
 });
+
+test('a delegate runs on the other machine too, with the named variables', async () => {
+  const child = agentFrom(() => ({
+    turns: [() => process.getBuiltinModule('node:fs').writeFileSync('seen', process.env.A)],
+  }));
+  const task = { operationId: 'one', target: 'pi', prompt: 'Go' };
+  const parent = agentFrom(
+    (task) => ({
+      initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
+      turns: [[{ mcp: { name: 'delegate_task', input: task } }, { hang: 'until-cancel' }]],
+    }),
+    task,
+  );
+  box.run(`cd ${box.hidden} && cat >pi-acp && chmod +x pi-acp`, `#!/bin/sh\nexec ${agentFlags(child)[1]}\n`);
+  const flags = ['--delegate', 'pi', '-p', 'all', '--env', 'A=a', '--env', `PATH=${box.hidden}:/usr/bin:/bin`];
+  const { child: host, ended } = machine({ PATH: box.path }).start('run', ...onBox(parent), ...flags, 'Go');
+  await expect.poll(() => box.run(`cat ${box.hidden}/seen 2>&1 || true`)).toBe('a');
+  host.kill('SIGINT');
+  expect([(await ended).status, box.processes()]).toEqual([130, []]);
+});
