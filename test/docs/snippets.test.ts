@@ -60,3 +60,9 @@ test('the test of an approval dialog is short, passes, and fails for a dialog th
   expect(runSnippet(code)).toMatchObject({ stderr: '', status: 0 });
   expect(runSnippet(code.replace("return 'deny'", "return 'allow'")).stderr).toContain('AssertionError');
 });
+
+test('a sandboxed review bot with a checked verdict takes under 25 lines', () => {
+  const [code] = snippetsOf('docs/ci.md');
+  expect(code).toMatch(/sandbox: true.*output: verdict/s);
+  expect(code.split('\n').length).toBeLessThan(25);
+});
