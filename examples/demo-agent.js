@@ -1,5 +1,5 @@
 // An ACP agent that follows a script, so it needs no account and no network. Try it with:
-//   acp-host run --command "node examples/demo-agent.js" --permissions edits "Say hello"
+//   acp-host run --command "node examples/demo-agent.js" --like cline --permissions edits "Say hello"
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { serveScriptedAgent } from 'acp-host/testing';
@@ -10,6 +10,16 @@ const STEPS = [`Read ${FILE}`, `Add a greeting to ${FILE}`];
 
 await serveScriptedAgent({
   initialize: { agentInfo: { name: 'demo-agent', title: 'Scripted demo agent', version: '1.0.0' } },
+  // It always asks before it edits, and says so with the setting that Cline has. So `--like cline` fits it.
+  configOptions: [
+    {
+      id: 'auto_approve',
+      name: 'Act without asking',
+      type: 'select',
+      currentValue: 'false',
+      options: [{ value: 'false', name: 'Never' }],
+    },
+  ],
   turns: [addGreeting],
 });
 

@@ -11,7 +11,7 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), 'acp-host-demo-'));
 const agent = joinWords([process.execPath, here('demo-agent.js')]);
 const permissions = process.stdin.isTTY && process.stderr.isTTY ? 'ask' : 'edits';
-const flags = ['--command', agent, '--cwd', folder, '--permissions', permissions];
+const flags = ['--command', agent, '--like', 'cline', '--cwd', folder, '--permissions', permissions];
 
 // Ctrl-C reaches the command too, which ends the turn; the folder is removed after that.
 process.on('SIGINT', () => {});

@@ -28,6 +28,7 @@ import { screen } from './view/screen.js';
 import { safeLine, warning } from './view/style.js';
 import type { Format } from './view/turn-view.js';
 import { askToOpenUrl } from './view/url-dialog.js';
+import { showPathsFrom } from './view/workspace-paths.js';
 
 const MAX_START_MS = 30 * 60_000;
 
@@ -90,15 +91,17 @@ export async function withSession(
   log: AgentLog,
   format: Format,
   use: (session: Session, beforePrompt: () => Promise<void>) => Promise<void>,
+  { approve = askApproval, transcript }: { approve?: typeof askApproval } & Pick<OpenSessionOptions, 'transcript'> = {},
 ): Promise<void> {
   assertResumeFlags(flags);
   const permissions = permissionsOf(flags);
   const { cwd, location } = await placeOf(flags);
   const localFolder = location === undefined ? cwd : undefined;
-  const ask: PermissionPolicy = (request, context) => askApproval(request, context, localFolder);
+  const ask: PermissionPolicy = (request, context) => approve(request, context, localFolder);
   const choices = {
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
+    transcript,
     model: flags.model,
     config: flags.config,
     budget: budgetOf(flags),
@@ -126,6 +129,7 @@ export async function withSession(
     if (named && !session.agent.capabilities.sessions.resume) {
       screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
     }
+    showPathsFrom(session.binding.cwd);
     await use(session, async () => named?.save(session.binding, { prompted: true }));
   });
 }

@@ -37,12 +37,11 @@ test('chat takes many turns, with a plan, a coloured diff to approve, commands a
   );
   const terminal = machine().inTerminal('chat', ...agentFlags(agent));
   await terminal.after('›', `Fix it${enter}`);
-  await terminal.after('○ Edit it');
   await terminal.after('Allow this?', up + enter);
   await terminal.after('Approved.');
   await terminal.after('context 1,200 of 8,000');
   await terminal.after('›', `Again${enter}`);
-  await terminal.after('Allow this?', `ok${enter}`);
+  await terminal.after('Allow this?', enter);
   await terminal.after('Refused.');
   await terminal.after('A job has ended.');
   await terminal.after('›', '/comp\t');
@@ -141,7 +140,7 @@ test('an approval shows where a link leads, even to a file that does not exist y
   expect(terminal.text()).not.toContain('plain.txt leads to');
 });
 
-test('in chat, a question between turns gets the keys alone, and what was typed comes back', async () => {
+test('in chat, a question between turns waits for the message that is being typed', async () => {
   const child = agentFrom(
     (configOptions) => ({ configOptions, turns: [[{ ask: { title: 'Late' } }]] }),
     [select('mode', 'read-only', ['read-only'])],
@@ -153,7 +152,7 @@ test('in chat, a question between turns gets the keys alone, and what was typed 
   const parent = agentFrom(() => ({
     initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
     turns: [
-      (turn) => turn.say(`<${JSON.stringify({ mcpServers: turn.mcpServers })}>`),
+      (turn) => turn.say(`    <${JSON.stringify({ mcpServers: turn.mcpServers })}>`),
       (turn) => turn.say(`Got "${turn.text}"`),
     ],
   }));
@@ -164,14 +163,16 @@ test('in chat, a question between turns gets the keys alone, and what was typed 
     'codex',
   );
   await terminal.after('›', `Where?${enter}`);
+  await terminal.after('}>');
   await terminal.after('›', 'half a');
   await terminal.after('half a');
-  const { call } = await connect([{ method: 'session/new', params: JSON.parse(/<(.*)>/.exec(terminal.text())[1]) }]);
+  const { call } = await connect([{ method: 'session/new', params: JSON.parse(/<(.*?)>/s.exec(terminal.text())[1].replaceAll('\n', '')) }]);
   await call('delegate_task', { operationId: '1', target: 'codex', prompt: 'Work' });
+  await terminal.after('A question is waiting', ` line${enter}`);
   await terminal.after('The delegate codex asks');
   await terminal.after('Allow this?', up + enter);
-  await terminal.after('[codex] completed', ` line${enter}`);
-  await terminal.after('Got "half a line"');
+  await terminal.after('[codex] completed');
+  await expect.poll(terminal.text).toContain('Got "half a line"');
   await terminal.after('›', ctrlD);
   expect([await terminal.status, terminal.text()]).toEqual([0, expect.stringContaining('✓ [codex] Late')]);
 });

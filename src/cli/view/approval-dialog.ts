@@ -4,6 +4,8 @@ import { describeAction, revealedLine } from './approval-text.js';
 import { asLabel, withDialog } from './dialog.js';
 import { fitBesideGutter, paint, withGutter } from './style.js';
 
+type Choice = PermissionDecision | 'session';
+
 const LONG_REQUEST_LINES = 20;
 const VERBS: Record<AgentToolCall['toolKind'], string> = {
   read: 'read',
@@ -23,28 +25,39 @@ export async function askApproval(
   request: AgentApprovalRequest,
   context: PermissionContext,
   localFolder: string | undefined,
+  /** If given, the person may also allow the command for the session, which calls this. */
+  remember?: () => void,
 ): Promise<PermissionDecision> {
   if (await context.allowedBy('deny')) return 'allow';
   const { subject, options } = request;
   const choices = options.map((option) => ({
-    value: option as PermissionDecision,
+    value: option as Choice,
     // Our own word comes first, because the agent could label an approving option "No".
     label: `${option.decision === 'approved' ? 'Allow once' : 'Deny'}${labelIfTelling(option.label)}`,
   }));
   if (options.every(({ decision }) => decision === 'approved')) choices.push({ value: 'deny', label: 'Deny' });
+  if (remember) choices.push({ value: 'session', label: 'Allow this exact command for the session' });
   // A stray Enter must not approve.
   const initialValue = options.find(({ decision }) => decision === 'denied') ?? 'deny';
 
   const described = await describeAction(subject, localFolder);
-  const choice = await withDialog(context.signal, ({ clack, io, show }) => {
-    const details = fitBesideGutter(described);
-    const lines = details.split('\n').length;
-    show(
-      `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
-    );
-    const message = lines > LONG_REQUEST_LINES ? `Allow all ${lines} lines above?` : 'Allow this?';
-    return clack.select<PermissionDecision>({ ...io, message, options: choices as never, initialValue });
-  });
+  const choice = await withDialog(
+    context.signal,
+    ({ clack, io, show }) => {
+      const details = fitBesideGutter(described);
+      const lines = details.split('\n').length;
+      show(
+        `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
+      );
+      const message = lines > LONG_REQUEST_LINES ? `Allow all ${lines} lines above?` : 'Allow this?';
+      return clack.select<Choice>({ ...io, message, options: choices as never, initialValue });
+    },
+    { yieldsToTyping: true },
+  );
+  if (choice === 'session') {
+    remember?.();
+    return 'allow';
+  }
   return choice === undefined || typeof choice === 'symbol' ? 'deny' : choice;
 }
 

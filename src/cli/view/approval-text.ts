@@ -6,6 +6,7 @@ import type { AgentApprovalRequest } from '../../session/index.js';
 import { realLocation, unnormalizedJoin } from '../../support/paths.js';
 import { againstDisk, type Diff, diffLines } from './diff.js';
 import { paint, revealed } from './style.js';
+import { fromWorkspace } from './workspace-paths.js';
 
 /** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
 const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
@@ -51,7 +52,7 @@ async function describe(
   const paths = [...otherPaths, ...diffs].map(({ path }) => path);
   return [
     ...(commandSummary && commandSummary !== title ? [`$ ${revealed(commandSummary)}`] : []),
-    ...otherPaths.map(({ path }) => revealedLine(path)),
+    ...otherPaths.map(({ path }) => revealedLine(fromWorkspace(path))),
     ...diffs.map((diff) => diffLines(diff, revealedLine).join('\n')),
     ...content.flatMap(describeContent),
     ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),

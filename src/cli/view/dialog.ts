@@ -1,4 +1,4 @@
-import { emitKeypressEvents } from 'node:readline';
+import { emitKeypressEvents, type Key } from 'node:readline';
 import type * as Clack from '@clack/prompts';
 import { withSignal } from '../../support/deadline.js';
 import { shorten } from '../../support/text.js';
@@ -23,13 +23,18 @@ export function canAsk(): boolean {
   return Boolean(process.stdin.isTTY && process.stderr.isTTY && !process.stdin.readableEnded);
 }
 
-/** Asks the person something on stderr. Returns `undefined` if the signal aborts while it waits for another dialog. */
-export function withDialog<Result>(
+/**
+ * Asks the person something on stderr. Returns `undefined` if the signal aborts while it waits for another dialog.
+ * With `yieldsToTyping`, text in a chat begins a message, and the question is asked again after it.
+ */
+export async function withDialog<Result>(
   signal: AbortSignal | undefined,
   ask: (dialog: Dialog) => Promise<Result>,
+  { yieldsToTyping = false } = {},
 ): Promise<Result | undefined> {
-  return screen.exclusively(async () => {
-    const clack = await import('@clack/prompts');
+  const clack = await import('@clack/prompts');
+  let isTyping = false;
+  const answer = await screen.exclusively(async () => {
     // By default these letters move the selection, so typing "ok" and Enter would approve.
     for (const letter of 'hjkl') clack.settings.aliases.delete(letter);
     const { stdin, stderr: output } = process;
@@ -38,14 +43,20 @@ export function withDialog<Result>(
     output.rows ||= 24;
     const left = new AbortController();
     // A prompt reads raw keys, so Ctrl-C raises no signal, and Ctrl-D would leave it open but unresponsive.
-    const onKey = (text: string): void => {
+    const onKey = (text: string | undefined, key: Key): void => {
+      isTyping ||= yieldsToTyping && screen.footer !== undefined && /^\P{Cc}/u.test(text ?? '');
+      if (isTyping) {
+        screen.footer?.keep(text, key);
+        left.abort();
+        return;
+      }
       if (text === CTRL_C) queueMicrotask(() => interrupt('SIGINT'));
       if (text === CTRL_D) left.abort();
     };
     const signals = [signal, stopSignal, left.signal];
     stdin.prependListener('keypress', onKey);
     try {
-      if (!stopSignal.aborted) await discardTypeAhead();
+      if (!signals.some((each) => each?.aborted)) await discardTypeAhead();
       if (signals.some((each) => each?.aborted)) return undefined;
       return await withSignal({ signals }, (open) =>
         ask({ clack, io: { output, signal: open }, show: (text) => void output.write(`${text}\n`) }),
@@ -53,7 +64,8 @@ export function withDialog<Result>(
     } finally {
       stdin.off('keypress', onKey);
     }
-  });
+  }, signal);
+  return isTyping ? withDialog(signal, ask, { yieldsToTyping }) : answer;
 }
 
 /** Shortens and escapes an agent's text for a prompt. The prompt library takes minutes to lay out a very long line. */

@@ -4,6 +4,7 @@ import type { AgentContent } from '../../protocol/index.js';
 import { unnormalizedJoin } from '../../support/paths.js';
 import { formatBytes } from '../../support/text.js';
 import { paint } from './style.js';
+import { fromWorkspace } from './workspace-paths.js';
 
 /** Past this many changed lines the search gives up, since its cost grows with their square. */
 const MAX_EDIT_LENGTH = 2000;
@@ -21,8 +22,8 @@ export function diffLines({ path, oldText, newText }: Diff, safe: (text: string)
     ...marked('+', newText),
   ];
   return [
-    paint('bold', `${safe(path)}${oldText === null ? ' (whole file)' : ''}`),
-    ...lines.map((line) => colour(safe(line.replace(/\r$/, '')))),
+    paint('bold', `${safe(fromWorkspace(path))}${oldText === null ? ' (whole file)' : ''}`),
+    ...lines.map((line) => colourDiffLine(safe(line.replace(/\r$/, '')))),
   ];
 }
 
@@ -35,7 +36,7 @@ export async function againstDisk(diff: Diff, cwd: string): Promise<Diff> {
   return { ...diff, oldText: oldText ?? `(${formatBytes(facts.size)} that are not shown)\n` };
 }
 
-function colour(line: string): string {
+export function colourDiffLine(line: string): string {
   if (line.startsWith('+')) return paint('green', line);
   if (line.startsWith('-')) return paint('red', line);
   return line.startsWith(' ') ? line : paint('dim', line);

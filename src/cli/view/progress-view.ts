@@ -13,6 +13,8 @@ export interface ProgressOptions {
   readonly asking?: boolean;
   /** Names the agent, if it is not the one that was prompted. */
   readonly prefix?: string;
+  /** Shows each new state of the plan. By default it is printed. */
+  readonly onPlan?: (plan: string) => void;
 }
 
 /** Shows on stderr what the agent is doing: its plan, its tools and its warnings. */
@@ -24,8 +26,14 @@ export class ProgressView {
   #step: string | undefined;
   #context: AgentEventPayload<'usage.observed'> | undefined;
 
-  constructor({ verbose = false, reasoning = verbose, asking = false, prefix = '' }: ProgressOptions) {
-    this.#options = { verbose, reasoning, asking, prefix };
+  constructor({
+    verbose = false,
+    reasoning = verbose,
+    asking = false,
+    prefix = '',
+    onPlan = (plan) => screen.note(plan),
+  }: ProgressOptions) {
+    this.#options = { verbose, reasoning, asking, prefix, onPlan };
   }
 
   /** A few words for the spinner. */
@@ -96,7 +104,7 @@ export class ProgressView {
     });
     const done = steps.filter(({ status }) => status === 'completed').length;
     const plan = [paint('bold', `${this.#options.prefix}Plan ${done}/${steps.length}`), ...lines].join('\n');
-    if (plan !== this.#plan && steps.length > 0) screen.note(plan);
+    if (plan !== this.#plan && steps.length > 0) this.#options.onPlan(plan);
     this.#plan = plan;
     this.#step = steps.find(({ status }) => status === 'in_progress')?.text;
   }

@@ -12,7 +12,7 @@ const ORDINARY_IN_PROSE = '\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u206
 /** `JSON.stringify` escapes only a surrogate that has no partner. An escaped backslash is matched to step over it. */
 const BACKSLASH_OR_HALF_CHARACTER = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
 
-type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+type Style = 'bold' | 'italic' | 'strikethrough' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Colours for stderr, where Node decides by the terminal and `NO_COLOR`. */
 export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stderr): string {

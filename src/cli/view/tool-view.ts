@@ -3,6 +3,7 @@ import { shorten } from '../../support/text.js';
 import { type Diff, diffLines } from './diff.js';
 import { screen } from './screen.js';
 import { BRIEF_LINE_LENGTH, briefLine, paint, safeLine, safeOutput, withGutter } from './style.js';
+import { fromWorkspace, withShortPaths } from './workspace-paths.js';
 
 const BRIEF_LINES = 40;
 /** Colour codes are removed after a line is first cut, so that cut leaves room for them. */
@@ -36,7 +37,8 @@ export class ToolView {
   }
 
   update({ title, details, status }: AgentToolItem): void {
-    this.#title = this.#options.prefix + briefLine(details.commandSummary ?? title ?? details.toolName ?? 'Tool');
+    this.#title =
+      this.#options.prefix + briefLine(details.commandSummary ?? withShortPaths(title ?? details.toolName ?? 'Tool'));
     // With no spinner, a log would show nothing during a long command.
     if (status === 'in_progress' && details.commandSummary && !process.stderr.isTTY) this.#announce();
   }
@@ -92,7 +94,11 @@ export class ToolView {
     const { verbose } = this.#options;
     const count = splitLines(diff.oldText ?? '', 0).count + splitLines(diff.newText, 0).count;
     if (verbose || count <= MAX_COMPARED_LINES) this.#show(diffLines(diff, verbose ? safeLine : briefLine));
-    else this.#show([paint('bold', briefLine(diff.path)), paint('dim', 'Too long to compare; --verbose shows it')]);
+    else
+      this.#show([
+        paint('bold', briefLine(fromWorkspace(diff.path))),
+        paint('dim', 'Too long to compare; --verbose shows it'),
+      ]);
   }
 
   #show(lines: readonly string[], count = lines.length): void {

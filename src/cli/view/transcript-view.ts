@@ -2,6 +2,7 @@ import type { AgentContent } from '../../protocol/index.js';
 import type { Transcript, TranscriptEntry } from '../../transcript/index.js';
 import { briefLine, paint, safeOutput, safeProse, safeText, withGutter } from './style.js';
 import { toolMark } from './tool-view.js';
+import { withShortPaths } from './workspace-paths.js';
 
 export interface TranscriptViewOptions {
   /** Where the text will be written, which decides on colour. */
@@ -56,7 +57,7 @@ function formatMessage(speaker: string, { text, details, truncated }: Message, s
 
 function formatTool(tool: TranscriptEntry & { kind: 'tool' }, { stream, verbose }: TranscriptViewOptions): string {
   const { title, details, status, text } = tool;
-  const name = briefLine(details?.commandSummary ?? title ?? details?.toolName ?? 'Tool');
+  const name = briefLine(details?.commandSummary ?? withShortPaths(title ?? details?.toolName ?? 'Tool'));
   const heading = `${toolMark(status, details?.exitCode, stream)} ${name}`;
   if (!verbose) return heading;
   const output = text || (details?.content ?? []).flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');

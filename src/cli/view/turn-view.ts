@@ -10,13 +10,16 @@ export type Format = 'text' | 'json' | 'quiet';
 interface TurnViewOptions extends ProgressOptions {
   /** The agent's messages are then only progress. */
   readonly stdoutIsTaken?: boolean;
+  /** Shows the agent's messages in place of the plain view. */
+  readonly answer?: Pick<AnswerView, 'show' | 'end'>;
   readonly onEvent?: (event: AgentEvent) => void;
 }
 
 /** Shows a turn as it runs, no faster than the output is read. */
 export async function showTurn(turn: Turn, format: Format, options: TurnViewOptions): Promise<TurnResult> {
   const answer =
-    options.stdoutIsTaken && format !== 'text' ? undefined : new AnswerView({ aside: options.stdoutIsTaken });
+    options.answer ??
+    (options.stdoutIsTaken && format !== 'text' ? undefined : new AnswerView({ aside: options.stdoutIsTaken }));
   const progress = format === 'text' ? new ProgressView(options) : undefined;
   try {
     for await (const event of turn) {

@@ -1,0 +1,218 @@
+import { AgentOutcomeUnknownError, type Session, type Turn, type TurnResult } from '../../session/index.js';
+import { onAbort } from '../../support/deadline.js';
+import { codeOf } from '../../support/errors.js';
+import type { AgentLog } from '../agent-log.js';
+import { failureOfBudget } from '../budget-flags.js';
+import { CommandError, EXIT, showFailure } from '../failures.js';
+import { interruptHooks, stop, stopSignal } from '../interrupts.js';
+import { permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
+import { abandoned, failureOfTurn } from '../turn-verdict.js';
+import { AnswerView } from '../view/answer-view.js';
+import { showDenials } from '../view/denials.js';
+import { ProgressView } from '../view/progress-view.js';
+import { screen } from '../view/screen.js';
+import { briefLine, paint, safeText } from '../view/style.js';
+import { showTurn } from '../view/turn-view.js';
+import { ChatFooter } from './chat-footer.js';
+import { MarkdownView } from './markdown-view.js';
+import { completeMention, mentionedFiles } from './mentions.js';
+import { MessageQueue } from './message-queue.js';
+import { showOpening } from './opening.js';
+import { listCommands, runOwnCommand } from './own-commands.js';
+import { rememberingApprovals } from './session-approvals.js';
+import { TurnChanges } from './turn-changes.js';
+
+const ENDS_THE_CHAT: readonly unknown[] = ['session_unusable', 'budget_exceeded'];
+/** These only show something, so they need not wait for the turn. */
+const RUN_AT_ONCE = ['/help', '/settings', '/diff'];
+
+/** Opens the session that the flags describe, and talks until the person leaves. */
+export function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
+  let workspace = '';
+  const use = async (session: Session, beforePrompt: () => Promise<void>): Promise<void> => {
+    workspace = session.binding.cwd;
+    showOpening(session);
+    await using changes = new TurnChanges(session.binding);
+    await new Chat({ session, beforePrompt, changes, flags, log }).run();
+  };
+  return withSession(flags, log, 'text', use, {
+    approve: rememberingApprovals(() => workspace),
+    transcript: { maxEntries: 50 },
+  });
+}
+
+interface ChatParts {
+  readonly session: Session;
+  readonly beforePrompt: () => Promise<void>;
+  readonly changes: TurnChanges;
+  readonly flags: SessionFlags;
+  readonly log: AgentLog;
+}
+
+class Chat {
+  readonly #parts: ChatParts;
+  readonly #queue = new MessageQueue();
+  readonly #answer = newAnswerView();
+  readonly #activity = newAnswerView();
+  readonly #footer: ChatFooter;
+  /** The workspace, if it is on this machine. */
+  readonly #folder: string | undefined;
+  #firstAttachments: readonly string[];
+  #isBusy = false;
+  #turn: Turn | undefined;
+  #plan = '';
+
+  constructor(parts: ChatParts) {
+    const { cwd, location } = parts.session.binding;
+    this.#parts = parts;
+    this.#folder = location === undefined ? cwd : undefined;
+    this.#firstAttachments = parts.flags.attach ?? [];
+    this.#footer = new ChatFooter(
+      {
+        complete: (line) => this.#complete(line),
+        onMessage: (text) => this.#receive(text),
+        onEnd: () => this.#queue.add('/exit'),
+      },
+      () => ({
+        above: [...[this.#activity, this.#answer].map((view) => ('preview' in view ? view.preview : '')), this.#plan],
+        below: this.#queue.rows,
+        isBusy: this.#isBusy,
+      }),
+    );
+  }
+
+  async run(): Promise<void> {
+    let lost: unknown;
+    this.#showActivity().catch((error: unknown) => {
+      lost = error;
+      stop(new CommandError('agent_lost', 'The agent has gone.', EXIT.failed));
+    });
+    const close = (): void => {
+      this.#activity.end();
+      this.#footer.close();
+      this.#queue.close();
+    };
+    screen.footer = this.#footer;
+    this.#footer.resume();
+    const unsubscribe = onAbort(stopSignal, close);
+    try {
+      for (let line = await this.#next(); line !== undefined && line !== '/exit'; line = await this.#next())
+        await this.#handle(line);
+    } finally {
+      unsubscribe();
+      close();
+    }
+    if (lost) throw lost;
+  }
+
+  #next(): Promise<string | undefined> {
+    this.#isBusy = false;
+    screen.refresh();
+    if (!screen.canRedraw) this.#footer.editor.prompt();
+    return this.#queue.take();
+  }
+
+  #receive(text: string): void {
+    const { session, log } = this.#parts;
+    if (this.#isBusy && RUN_AT_ONCE.includes(text)) this.#runOwn(text).catch((error: unknown) => log.explain(error));
+    else if (text !== '') this.#queue.add(text, session.agent.features.steer ? this.#turn : undefined);
+  }
+
+  async #handle(line: string): Promise<void> {
+    this.#isBusy = true;
+    this.#activity.end();
+    try {
+      if (!(await this.#runOwn(line))) await this.#takeTurn(line);
+    } catch (error) {
+      if (error instanceof AgentOutcomeUnknownError || ENDS_THE_CHAT.includes(codeOf(error))) throw error;
+      this.#parts.log.explain(error);
+    }
+  }
+
+  #runOwn(line: string): Promise<boolean> {
+    if (screen.canRedraw) screen.note(`${paint('cyan', '›')} ${paint('bold', safeText(line))}`);
+    return runOwnCommand(line, this.#parts.session, this.#parts.changes);
+  }
+
+  async #takeTurn(text: string): Promise<void> {
+    const { session, beforePrompt, changes, flags } = this.#parts;
+    const canceled = new AbortController();
+    const unsubscribe = onAbort(stopSignal, () => canceled.abort());
+    interruptHooks.onCtrlC = () => {
+      interruptHooks.onCtrlC = undefined;
+      screen.note(paint('dim', 'Canceling. Ctrl-C again exits.'));
+      this.#queue.drop();
+      canceled.abort();
+      return true;
+    };
+    try {
+      screen.status('Working');
+      const mentioned = this.#folder === undefined ? [] : await mentionedFiles(text, this.#folder);
+      if (mentioned.length > 0) screen.note(paint('dim', `Attached: ${briefLine(mentioned.join(', '))}`));
+      const compare = await changes.watch(text);
+      if (canceled.signal.aborted) return screen.note(paint('yellow', 'Canceled.'));
+      await beforePrompt();
+      const attachments = [...this.#firstAttachments, ...mentioned];
+      this.#firstAttachments = [];
+      const turn = session.prompt(text, { attachments, signal: canceled.signal, timeoutMs: Number.POSITIVE_INFINITY });
+      showEnding(await this.#follow(turn).finally(compare), flags);
+    } finally {
+      unsubscribe();
+      screen.status(undefined);
+      interruptHooks.onCtrlC = undefined;
+    }
+  }
+
+  async #follow(turn: Turn): Promise<TurnResult> {
+    const { flags } = this.#parts;
+    const onPlan = (plan: string): void => {
+      this.#plan = plan;
+      screen.refresh();
+    };
+    this.#turn = turn;
+    interruptHooks.onForcedExit = () => showFailure(abandoned).exitCode;
+    try {
+      return await showTurn(turn, 'text', {
+        verbose: flags.verbose,
+        reasoning: true,
+        asking: permissionsOf(flags) === 'ask',
+        answer: this.#answer,
+        onPlan: screen.canRedraw ? onPlan : undefined,
+      });
+    } finally {
+      if (this.#plan) screen.note(this.#plan);
+      this.#plan = '';
+      this.#turn = interruptHooks.onForcedExit = undefined;
+    }
+  }
+
+  async #complete(line: string): Promise<[string[], string]> {
+    if (!/^\/\S*$/.test(line)) return this.#folder === undefined ? [[], ''] : completeMention(line, this.#folder);
+    const names = (await listCommands(this.#parts.session)).map(([name = '']) => name);
+    return [names.filter((name) => name.startsWith(line)), line];
+  }
+
+  /** Some agents speak again after a turn, when a background job ends. */
+  async #showActivity(): Promise<void> {
+    const views = [this.#activity, new ProgressView({ verbose: this.#parts.flags.verbose })];
+    for await (const event of this.#parts.session.watchActivity()) {
+      for (const view of views) view.show(event);
+      if (screen.isBackedUp) await screen.catchUp(stopSignal);
+    }
+  }
+}
+
+/** An answer that is redirected to a file stays as the agent wrote it. */
+function newAnswerView(): MarkdownView | AnswerView {
+  return process.stdout.isTTY && screen.canRedraw ? new MarkdownView() : new AnswerView();
+}
+
+function showEnding(result: TurnResult, flags: SessionFlags): void {
+  showDenials(result, permissionsOf(flags));
+  const overspent = failureOfBudget(result);
+  if (overspent) throw overspent;
+  const failure = failureOfTurn(result);
+  if (result.outcome === 'canceled')
+    screen.note(paint('yellow', result.cancelRequested ? 'Canceled.' : `${failure?.message}`));
+  else if (failure) throw failure;
+}
