@@ -80,9 +80,10 @@ describe.each([60, 120])('at %i columns', (cols) => {
     await chat.see(/Not sent: \/later.*Canceled.\n›$/s);
 
     const seen = await chat.look();
-    if (process.env.LOOK) console.log(seen);
     expect(seen).toContain('\nFindings\n\nThe cache in sum.js is never cleared');
-    expect(seen).toContain('\n\n1. Read the notes (http://127.0.0.1/notes)\n   • nested\n2. Fix it\n\n  const a = 1;\n\n  const b = a * 2 * 3;\n\n');
+    expect(seen).toContain(
+      '\n\n1. Read the notes (http://127.0.0.1/notes)\n   • nested\n2. Fix it\n\n  const a = 1;\n\n  const b = a * 2 * 3;\n\n',
+    );
     expect(seen).toContain(cols === 60 ? 'File: sum.js\nWhy it matters: It' : 'sum.js  It holds');
     expect(seen).toContain('» tabs (added to this turn)');
     expect(seen).toContain('heard tabs');
@@ -117,7 +118,6 @@ describe.each([60, 120])('at %i columns', (cols) => {
     await chat.see(/cwd: \/\n.*● Deny/s, enter);
     await chat.see(/npm test -u\n.*● Deny/s, enter);
     await chat.see(/once,once,no,no.*› yes\n\nGot yes/s, ctrlD);
-    if (process.env.LOOK) console.log(await chat.look());
     expect(await chat.status).toBe(0);
   });
 
@@ -148,18 +148,15 @@ describe.each([60, 120])('at %i columns', (cols) => {
     await chat.see(/@src\/my\\ sum.js$/, `@${user.home}/secret${enter}`);
     await chat.see(/✓ Read src\/main.js.*Files: \["old\\n"\].*1 file changed on disk.*›$/s, `/diff${enter}`);
     await chat.see(/modified src\/my sum.js.*│ -old\n {2}│ \+new\\u001b\[2J/s, ctrlD);
-    if (process.env.LOOK) console.log(await chat.look());
     expect(await chat.status).toBe(0);
   });
 });
 
 test.each([
-  ['in the home folder', (user) => ['--cwd', user.home], 'whole home folder'],
-  ['without git', () => ['--env', 'PATH=/nowhere'], 'git'],
-])('%s a turn works, and /diff says why it is off', async (name, flags, cause) => {
-  const user = machine();
-  const path = name === 'without git' ? 'PATH=/nowhere ' : '';
-  const chat = user.shellInTerminal(`${path}${commandLine('chat', ...agentFlags([{ say: 'Done.' }]), ...flags(user))}`);
+  ['in the home folder', 'cd &&', 'whole home folder'],
+  ['without git', 'PATH=/nowhere', 'git'],
+])('%s a turn works, and /diff says why it is off', async (_case, prefix, cause) => {
+  const chat = machine().shellInTerminal(`${prefix} ${commandLine('chat', ...agentFlags([{ say: 'Done.' }]))}`);
   await chat.after('›', `Go${enter}`);
   await chat.after('Done.', `/diff${enter}`);
   await chat.after('/diff is off.');

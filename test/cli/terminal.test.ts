@@ -166,7 +166,9 @@ test('in chat, a question between turns waits for the message that is being type
   await terminal.after('}>');
   await terminal.after('›', 'half a');
   await terminal.after('half a');
-  const { call } = await connect([{ method: 'session/new', params: JSON.parse(/<(.*?)>/s.exec(terminal.text())[1].replaceAll('\n', '')) }]);
+  const { call } = await connect([
+    { method: 'session/new', params: JSON.parse(/<(.*?)>/s.exec(terminal.text())[1].replaceAll('\n', '')) },
+  ]);
   await call('delegate_task', { operationId: '1', target: 'codex', prompt: 'Work' });
   await terminal.after('A question is waiting', ` line${enter}`);
   await terminal.after('The delegate codex asks');

@@ -13,7 +13,9 @@ test('npm start needs no input: the agent says that it is scripted, plans and ed
 });
 
 test('in one log, the demo has no warning, and its answer does not run into a progress line', () => {
-  const { stdout } = spawnSync('sh', ['-c', '"$0" examples/demo.js 2>&1 | cat', process.execPath], { encoding: 'utf8' });
+  const { stdout } = spawnSync('sh', ['-c', '"$0" examples/demo.js 2>&1 | cat', process.execPath], {
+    encoding: 'utf8',
+  });
   expect(stdout).toContain('I add a line to greeting.txt.\nPlan 0/2\n');
   expect(stdout).toContain('│ greeting.txt (whole file)');
   expect(stdout).not.toContain('Warning');

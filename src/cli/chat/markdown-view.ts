@@ -52,7 +52,7 @@ export class MarkdownView {
     const item = last.type === 'list' && last.items.length > 1 && last.items.at(-1);
     if (item) {
       if (this.#printBefore(item.raw, [{ ...last, items: last.items.slice(0, -1) }])) this.#isContinued = true;
-    } else if (fence && last.type === 'code' && last.text !== '' && isUnclosed(this.#open)) {
+    } else if (fence && last.type === 'code' && last.text.trim() !== '' && isUnclosed(this.#open)) {
       this.#print([last], fence);
       this.#isContinued = true;
     }

@@ -65,7 +65,9 @@ export async function withDialog<Result>(
       stdin.off('keypress', onKey);
     }
   }, signal);
-  return isTyping ? withDialog(signal, ask, { yieldsToTyping }) : answer;
+  if (!isTyping) return answer;
+  screen.note('Not answered. The question comes back after your message.');
+  return withDialog(signal, ask, { yieldsToTyping });
 }
 
 /** Shortens and escapes an agent's text for a prompt. The prompt library takes minutes to lay out a very long line. */
