@@ -67,7 +67,7 @@ export class TurnChanges {
       ),
       ...patchLines(patch),
     ];
-    screen.note(paint('bold', `Changed on disk during "${safeLine(shorten(prompt, 30))}"`));
+    screen.note(paint('bold', `Changed on disk during "${safeLine(shorten(prompt, 34))}"`));
     screen.note(withGutter(lines.slice(0, MAX_SHOWN_LINES).join('\n')));
     if (lines.length > MAX_SHOWN_LINES) screen.note(`… cut short after ${MAX_SHOWN_LINES} lines`);
   }
