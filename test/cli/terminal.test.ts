@@ -331,7 +331,7 @@ test('an approval follows relative paths from --cwd, and shows a shorter earlier
           const content = [{ type: 'diff', path: 'old.txt', newText: 'x\n' }];
           await ask({ ...edit, content, rawInput: { destination: 'notes.txt' } });
           await turn.update({ sessionUpdate: 'tool_call', ...shell, rawInput: { command: 'rm -r a' } });
-          await ask({ ...shell, rawInput: { command: 'rm -r a/b' }, locations: ['a'] });
+          await ask({ ...shell, rawInput: { command: 'rm -r a/b' }, locations: [7] });
         },
       ],
     };
