@@ -95,6 +95,16 @@ test("an approval shows nothing of this machine's file at the same path", async 
   expect(terminal.text()).not.toContain('local text');
 });
 
+test('a chat with a remote agent attaches no file of this machine, and has no /diff', async () => {
+  const [user, agent] = [machine(), await serve()];
+  writeFileSync(join(user.cwd, 'a.txt'), 'local text');
+  const terminal = user.inTerminal('chat', '--url', agent.url, '--cwd', user.cwd);
+  await terminal.after('›', `Read @a.txt${KEYS.enter}`);
+  await terminal.after('Done.', `/diff${KEYS.enter}`);
+  await terminal.after('/diff is off.');
+  expect(agent.messages.at(-1).params.prompt).toEqual([{ type: 'text', text: 'Read @a.txt' }]);
+});
+
 test('the suggested login repeats the place, without a token in the URL', async () => {
   const { url } = await serve({ 'session/new': { error: { code: -32000, message: 'Authentication required' } } });
   const run = async (at: string) => (await machine().run(['run', '--url', at, '--cwd', '/a b', 'Go'])).stderr;
