@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { startLab } from './lab/index.js';
 import { addSettings } from './lab/settings.js';
 import { testRunCommand } from './scenarios/command.js';
-import { DONE, lastRequest, offeredTools, open, play } from './scenarios/harness.js';
+import { DONE, lastRequest, offeredTools, open, play, standingRequests } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
 import { expectEditDenied, WRITE } from './scenarios/policies.js';
 
@@ -30,7 +30,7 @@ test("the user's own `deny` holds under a policy that approves everything", asyn
   }
   expect(lastRequest(lab)).toContain('a rule which prevents you');
   expect(offeredTools(lab).filter((name) => name.startsWith('host'))).toEqual(['host_brew_more']);
-  expect((await play(lab, session, [{ run: 'touch fine.txt' }, DONE])).payloads('request.opened')).toHaveLength(1);
+  expect(standingRequests(await play(lab, session, [{ run: 'touch fine.txt' }, DONE]))).toHaveLength(1);
   expect(lab.files()).toEqual({ 'fine.txt': '' });
 });
 

@@ -46,6 +46,17 @@ export function begin(lab: Lab, session: Session, steps: Step[], { text = 'Go on
 
 export const play = (...args: Parameters<typeof begin>) => begin(...args).ended;
 
+/**
+ * The requests that stood until their answer. OpenCode and Kilo can ask before they have given a call's arguments. If
+ * those arrive before the answer, the request is withdrawn and made again.
+ */
+export function standingRequests({ payloads }: Awaited<ReturnType<typeof play>>) {
+  const withdrawn = payloads('request.unavailable').filter(({ reason }) => reason === 'withdrawn');
+  return payloads('request.opened').filter(
+    ({ request }) => !withdrawn.some(({ requestId }) => requestId === request.requestId),
+  );
+}
+
 /** The body of the last request to the model, which holds the whole conversation. */
 export const lastRequest = (lab: Lab) => lab.requests.at(-1)?.body;
 

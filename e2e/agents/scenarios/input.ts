@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { type AgentName, recipes } from '../lab/index.js';
-import { canAsk, DONE, lastRequest, offeredTools, open, quirksOf, scenario } from './harness.js';
+import { canAsk, DONE, lastRequest, offeredTools, open, quirksOf, scenario, standingRequests } from './harness.js';
 import type { Shared } from './shared-session.js';
 
 const RED_PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC';
@@ -28,7 +28,7 @@ export function inputScenarios(agent: AgentName, shared: Shared) {
     const turn = await shared.play([{ mcp: 'shout', server: 'lab', input: { text: 'over here' } }, DONE]);
 
     expect(turn.outcome).toBe('completed');
-    expect(shared.policy).toHaveBeenCalledTimes(canAsk(agent) ? 1 : 0);
+    expect(standingRequests(turn)).toHaveLength(1);
     expect(lastRequest(shared.lab)).toContain('OVER HERE');
   });
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { type AgentName, recipes } from '../lab/index.js';
-import { canAsk, DONE, NEVER_ASKS, offeredTools, quirksOf, scenario } from './harness.js';
+import { canAsk, DONE, NEVER_ASKS, offeredTools, quirksOf, scenario, standingRequests } from './harness.js';
 import type { Shared } from './shared-session.js';
 
 export function workScenarios(agent: AgentName, shared: Shared) {
@@ -24,7 +24,7 @@ export function workScenarios(agent: AgentName, shared: Shared) {
     expect(shared.lab.files()['allowed.txt']).toBe('Hello\n');
     expect(turn.reportedEdits).toEqual([expect.stringMatching(/allowed\.txt$/)]);
     if (!canAsk(agent)) return 'yes, unasked';
-    expect(shared.policy).toHaveBeenCalledOnce();
+    expect(standingRequests(turn)).toHaveLength(1);
     expect(filesWhenAsked).not.toHaveProperty(['allowed.txt']);
   });
 
@@ -37,9 +37,7 @@ export function workScenarios(agent: AgentName, shared: Shared) {
       expect(shared.lab.files()).toHaveProperty(['denied.txt']);
       return NEVER_ASKS;
     }
-    expect(turn.payloads('request.opened')).toMatchObject([
-      { request: { subject: { toolCall: { toolKind: 'edit' } } } },
-    ]);
+    expect(standingRequests(turn)).toMatchObject([{ request: { subject: { toolCall: { toolKind: 'edit' } } } }]);
     expect(shared.lab.files()).not.toHaveProperty(['denied.txt']);
     expect(turn.reportedEdits).toEqual([]);
     const { afterDenial = 'completed' } = quirksOf(agent);
