@@ -6,6 +6,7 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildBaseline } from './baseline.js';
 import { changes } from './changes.js';
+import { chats } from './chats.js';
 import { history } from './history.js';
 import { measureIdle } from './idle.js';
 import { LOADS } from './loads.js';
@@ -23,7 +24,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox, history, changes, start, websocket };
+const PARTS = { loads, idle, sandbox, history, changes, start, websocket, chats };
 
 const { values } = parseArgs({
   options: {

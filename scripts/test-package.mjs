@@ -49,6 +49,8 @@ function tryInstall(name, source) {
   );
   assert.match(readFileSync(join(folder, 'greeting.txt'), 'utf8'), /Hello/);
 
+  for (const name of ['node_modules', '.data'])
+    assert(!existsSync(join(folder, 'node_modules/acp-host/examples/web', name)), `The package holds ${name}`);
   assert(!existsSync(join(folder, 'node_modules/@temporalio')), 'Temporal must stay optional');
   importAll(
     folder,

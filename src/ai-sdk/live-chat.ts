@@ -4,11 +4,12 @@ import { invalidOptions } from '../support/errors.js';
 import { ChatTurn } from './chat-turn.js';
 import { endingOfError, isSessionLost } from './endings.js';
 import { LiveMessage } from './live-message.js';
-import { type ChatMessage, type Ending, toMessage, type ViewSource } from './message.js';
+import { type ChatMessage, type Ending, toMessage, type View, type ViewSource } from './message.js';
 import type { Settings } from './options.js';
 import type { Prompt } from './requests.js';
 import { type StoredChat, trimHistory } from './store.js';
 
+const CHECKPOINT_INTERVAL_MS = 10_000;
 const PRESETS = ['deny', 'read-only', 'edits', 'all'];
 /** These quote errors, which are not for the browser. The turn's ending tells it what happened. */
 const LOSS_WARNINGS = ['session_lost', 'prompt_not_sent', 'turn_outcome_unknown'];
@@ -23,6 +24,7 @@ export class LiveChat {
   /** What the agent says between turns begins its next message. */
   #message = new LiveMessage();
   #saving: Promise<unknown> = Promise.resolve();
+  #checkpointed: View | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
 
@@ -73,6 +75,7 @@ export class LiveChat {
     let { binding } = this.stored;
     let ending: Ending;
     let isLost = false;
+    const checkpoints = setInterval(() => this.#checkpoint(), CHECKPOINT_INTERVAL_MS);
     try {
       this.#session ??= await this.#open(turn.signal);
       if (binding !== this.#session.binding) await this.#save({ binding: this.#session.binding });
@@ -83,6 +86,7 @@ export class LiveChat {
       ending = wasStopped ? { outcome: 'canceled', reason: 'not_dispatched' } : endingOfError(error);
       isLost = isSessionLost(error);
     }
+    clearInterval(checkpoints);
     // Some agents cannot resume a conversation in which nothing was said.
     if (ending.reason !== 'not_dispatched') binding = this.stored.binding;
     const messages = this.#withAnswer(toMessage(turn.message.viewIfEnded(ending)));
@@ -146,8 +150,11 @@ export class LiveChat {
     this.#message.add(quotesError ? { ...event, payload: hidden } : event);
   }
 
-  /** An approval may wait for long, so the work up to it is stored. */
+  /** Stores the work so far, if there is any that is new. */
   #checkpoint(): void {
+    const view = this.#message.view();
+    if (view === this.#checkpointed) return;
+    this.#checkpointed = view;
     this.#save({ messages: this.#withAnswer(this.#asInterrupted()) }).catch(this.#settings.onError);
   }
 
@@ -162,9 +169,8 @@ export class LiveChat {
 
   /** Writes take turns, so that an old one cannot land on a newer one. */
   #save(change: Partial<StoredChat>): Promise<unknown> {
-    const chat = { ...this.stored, ...change, updatedAt: new Date().toISOString() };
-    this.stored = chat;
-    this.#saving = this.#saving.catch(ignore).then(() => this.#settings.store.set(chat.id, chat));
+    this.stored = { ...this.stored, ...change, updatedAt: new Date().toISOString() };
+    this.#saving = this.#saving.catch(ignore).then(() => this.#settings.store.set(this.stored.id, this.stored));
     return this.#saving;
   }
 }
