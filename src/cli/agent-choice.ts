@@ -8,9 +8,13 @@ import { collect, lastAgent } from './flag-values.js';
 import { readNamedVariables, repeatNamedVariables } from './named-variables.js';
 import { addRemoteFlags, assertRemoteFlags, isRemote, type RemoteFlags, repeatPlaceFlags } from './remote-flags.js';
 import { type SandboxFlags, sandboxOf } from './sandbox-flags.js';
+import { agentNames } from './store/names.js';
 
 /** The agent that the flags name, and the sandbox that they ask for. */
 export type ChosenAgent = Omit<AgentOptions, 'sandbox'> & { readonly sandbox?: SandboxOptions };
+
+/** An entry of `agents` in the user's config file. */
+export type OwnAgent = Pick<AgentFlags, 'command' | 'like' | 'env'>;
 
 export interface AgentFlags extends RemoteFlags, SandboxFlags {
   readonly agent?: string;
@@ -18,6 +22,7 @@ export interface AgentFlags extends RemoteFlags, SandboxFlags {
   readonly like?: string;
   readonly env?: readonly string[];
   readonly cleanEnv?: boolean;
+  readonly ownAgents?: ReadonlyMap<string, OwnAgent>;
 }
 
 export function addAgentFlags(command: Command): Command {
@@ -49,7 +54,8 @@ export async function withAgent<Result>(
   use: (options: ChosenAgent) => Promise<Result>,
 ): Promise<Result> {
   const agent = chooseAgent(flags);
-  const named = readNamedVariables(flags.env);
+  const own = ownAgentOf(flags);
+  const named = readNamedVariables(own?.env ? [...own.env, ...(flags.env ?? [])] : flags.env);
   if (isRemote(flags)) {
     const { describeRemoteAgent } = await import('./remote-agent.js');
     return use(await describeRemoteAgent(agent, named, flags));
@@ -63,7 +69,7 @@ export async function withAgent<Result>(
   if (typeof agent !== 'string') return use({ ...options, agent });
   // A plain command needs none of the store's code.
   const { withNamedAgent } = await import('./store/installed-agent.js');
-  return withNamedAgent({ text: agent, like: flags.like }, options, use);
+  return withNamedAgent({ text: agent, like: flags.like ?? own?.like }, options, use);
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {
@@ -97,10 +103,17 @@ function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
   if (url !== undefined) return { url, like };
   if (agent !== undefined && command !== undefined) throw usageError('Give --agent or --command, not both.');
   if (command !== undefined) return { ...splitCommand(command), like };
+  const own = ownAgentOf(flags);
+  if (own?.command !== undefined) return { ...splitCommand(own.command), like: like ?? own.like, name: agent };
   if (agent !== undefined) return agent;
   throw usageError(
     'Choose an agent with --agent NAME or --command "PROGRAM ARGS". "acp-host agents list" shows the names.',
   );
+}
+
+function ownAgentOf({ agent, ownAgents }: AgentFlags): OwnAgent | undefined {
+  if (agent === undefined) return undefined;
+  return [...(ownAgents ?? [])].find(([name]) => agentNames.isSameAgent(name, agent))?.[1];
 }
 
 function splitCommand(line: string): { command: string; args: string[] } {

@@ -3,8 +3,9 @@ import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
 
 /** Parses a flag whose values add up. */
-export function collect(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
+export function collect(value: string, earlier?: readonly string[] | false): string[] {
+  // It is false after the flag's `--no-…` form.
+  return [...(earlier || []), value];
 }
 
 /** Parses a flag that names the agent. Someone who gives two probably expects both to run. */

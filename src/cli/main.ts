@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../support/version.js';
+import { addDefaults } from './defaults/hook.js';
 import { EXIT, showFailure } from './failures.js';
 import { watchInterrupts } from './interrupts.js';
 
@@ -13,6 +14,8 @@ const COMMANDS = new Map<string | undefined, () => Promise<(program: Command) =>
   ['sessions', async () => (await import('./commands/sessions.js')).addSessionsCommand],
   ['history', async () => (await import('./commands/history.js')).addHistoryCommand],
   ['agents', async () => (await import('./commands/agents.js')).addAgentsCommand],
+  ['config', async () => (await import('./commands/config.js')).addConfigCommand],
+  ['completion', async () => (await import('./commands/completion.js')).addCompletionCommand],
 ]);
 
 const program = new Command('acp-host')
@@ -32,6 +35,7 @@ Examples:
 const named = COMMANDS.get(process.argv[2]);
 const wantsVersion = process.argv[2] === '--version' || process.argv[2] === '-V';
 for (const load of named ? [named] : wantsVersion ? [] : COMMANDS.values()) (await load())(program);
+addDefaults(program);
 
 watchInterrupts();
 try {

@@ -26,6 +26,10 @@ const recordSchema = z.object({
   updatedAt: z.string(),
   /** Some agents keep nothing of a conversation until its first prompt. */
   neverPrompted: z.literal(true).optional(),
+  /** What `--agent`, `--like` and `--model` were. Version 0.1.0 neither writes nor minds these. */
+  agent: z.string().optional(),
+  like: z.string().optional(),
+  model: z.string().optional(),
   binding: z.looseObject({
     version: z.literal([1, 2]),
     agent: z.string(),
@@ -42,7 +46,8 @@ export interface NamedSession extends AsyncDisposable {
   readonly name: string;
   readonly binding: SessionBinding | undefined;
   readonly neverPrompted: boolean;
-  save(binding: SessionBinding, state: { prompted: boolean }): Promise<void>;
+  readonly model: string | undefined;
+  save(binding: SessionBinding, state: { prompted: boolean; model: string | undefined }): Promise<void>;
 }
 
 /** Waits until no other run uses the name, for this agent, machine and folder. */
@@ -67,12 +72,16 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
       name,
       binding: stored?.binding,
       neverPrompted,
-      async save(binding, { prompted }) {
+      model: stored?.model,
+      async save(binding, { prompted, model }) {
         const updatedAt = new Date().toISOString();
         const record = {
           version: binding.version,
           name,
           updatedAt,
+          agent: flags.agent,
+          like: flags.like,
+          model,
           binding,
           ...(neverPrompted && !prompted && { neverPrompted }),
         };
@@ -84,6 +93,11 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
     await release();
     throw error;
   }
+}
+
+/** Whether this is the record that a run with these flags would open. */
+export async function isRecordOf(record: SessionRecord, name: string, flags: AgentFlags): Promise<boolean> {
+  return record.file === (await findFile(name, flags));
 }
 
 /** The newest come first. A broken record is reported, and does not hide the rest. */

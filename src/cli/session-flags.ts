@@ -16,7 +16,9 @@ import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
+import { openWithModel } from './model-choice.js';
 import { claimNamedSession, type NamedSession, placeOf } from './named-sessions.js';
+import { noteSessionAbove } from './recalled-sessions.js';
 import { repeatPlaceFlags } from './remote-flags.js';
 import { addSandboxFlags } from './sandbox-flags.js';
 import { addResumeFlags, assertResumeFlags, chooseConversation, type ResumeFlags } from './stored-conversations.js';
@@ -36,6 +38,8 @@ const MAX_START_MS = 30 * 60_000;
 export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, ResumeFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
+  /** Where the model was chosen, or turned down with `--no-model`. */
+  readonly modelFrom?: string;
   readonly config?: Readonly<Record<string, string>>;
   readonly mcpConfig?: readonly string[];
   readonly delegate?: readonly string[];
@@ -102,7 +106,6 @@ export async function withSession(
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
     transcript,
-    model: flags.model,
     config: flags.config,
     budget: budgetOf(flags),
     signInMethod: flags.signInMethod,
@@ -120,17 +123,26 @@ export async function withSession(
     // A recording holds one connection, so it begins after the listing that `--continue` needs.
     const earlier = await chooseConversation(flags, { ...start, signInMethod, limits, onDiagnostic });
     await using _recording = await log.record(flags.record, secretsOf(flags, agent));
-    await using session = await open({ ...agent, ...choices, ...earlier, mcpServers }, named, flags);
+    if (named && !named.binding) await noteSessionAbove(named.name, flags);
+    const options = { ...agent, ...choices, ...earlier, mcpServers };
+    const { opened, model } = await openWithModel(flags, named, (model) => open({ ...options, model }, named, flags));
+    await using session = opened;
+    if (named && format === 'text') {
+      const verb = session.binding.conversationId === named.binding?.conversationId ? 'Resumed' : 'Began';
+      screen.note(
+        safeLine(`${verb} the session ${named.name} with ${session.binding.agent}${model ? `, model ${model}` : ''}.`),
+      );
+    }
     if ((flags.continue || flags.fork) && format === 'text')
       screen.note(
         `Going on with the ${flags.fork ? 'copy' : 'conversation'} ${safeLine(session.binding.conversationId)}.`,
       );
-    await named?.save(session.binding, { prompted: false });
+    await named?.save(session.binding, { prompted: false, model });
     if (named && !session.agent.capabilities.sessions.resume) {
       screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
     }
     showPathsFrom(session.binding.cwd);
-    await use(session, async () => named?.save(session.binding, { prompted: true }));
+    await use(session, async () => named?.save(session.binding, { prompted: true, model }));
   });
 }
 

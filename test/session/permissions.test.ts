@@ -53,6 +53,7 @@ test('the edits preset approves only paths that really are ordinary files of the
       'config/codex/config.toml',
       ' /etc/passwd',
       '.mcp.json ',
+      'app/.acp-host.json',
       '\\.git/config',
       '.mcp.j\u017fon',
       '.g\u200cit/config',

@@ -191,7 +191,7 @@ function factsSoFar({ summary, changed }: RunProgress): Omit<TurnResult, 'outcom
   return { ...facts, ...changed };
 }
 
-function printResultLine(progress: RunProgress, failure: Failure | undefined): void {
+export function printResultLine(progress: RunProgress, failure: Failure | undefined): void {
   const { result, binding } = progress;
   const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
   const error = result?.error ?? (failure && { code: failure.code, message: failure.message });

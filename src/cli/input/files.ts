@@ -41,7 +41,10 @@ function openStream(path: string): Readable {
 
 /** Reads a text file, dropping any BOM and turning CRLF into LF. */
 export async function readText(file: InputFile): Promise<string> {
-  const bytes = await readBytes(file);
+  return decodeText(await readBytes(file), file);
+}
+
+export function decodeText(bytes: Buffer, file: InputFile): string {
   try {
     // UTF-16 without a BOM is valid UTF-8, with a NUL after every letter.
     if (!bytes.includes(0)) return new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');

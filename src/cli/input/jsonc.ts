@@ -7,7 +7,10 @@ type ReadNumber = (digits: string) => unknown;
 
 /** Reads JSON as editors save it, with comments and trailing commas. By default numbers stay text, with every digit. */
 export async function readJsonc(file: InputFile, readNumber: ReadNumber = String): Promise<unknown> {
-  const text = await readText(file);
+  return parseJsonc(await readText(file), file, readNumber);
+}
+
+export function parseJsonc(text: string, file: InputFile, readNumber: ReadNumber): unknown {
   if (text.trim() === '') throw badFile(file, 'it is empty');
   assertShallow(text, file);
   const errors: ParseError[] = [];

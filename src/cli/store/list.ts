@@ -20,6 +20,16 @@ export async function list({ format }: { format: string }): Promise<void> {
   else screen.print(formatTable([['NAME', 'AGENT', 'STATUS', 'INSTALLED'], ...rows.map(({ cells }) => cells)]));
 }
 
+/** The names of the agents on this machine. One that is both on PATH and in the store is named once. */
+export async function installedAgentNames(): Promise<string[]> {
+  const installations = await (await openAcpInstallationStore()).list();
+  const agents = [...knownAgents, ...agentNames.unverifiedAgents()];
+  const onPath = await Promise.all(
+    agents.map(async ({ name, command }) => ((await findProgram(command)) ? [name] : [])),
+  );
+  return [...new Set([...onPath.flat(), ...installations.map(({ id }) => agentNames.agentOfEntry(id)?.name ?? id)])];
+}
+
 async function describeAgent(agent: AgentDefinition, installations: readonly AcpInstallation[]): Promise<Row> {
   const { name, title, command, install } = agent;
   const executable = (await findProgram(command)) ?? null;

@@ -23,11 +23,11 @@ export function workspaceOf(agent: Worker, delegates: readonly Worker[] = []): W
   };
 }
 
-/** An edit to any agent's settings can widen what a later run may do, so all that are known are protected. */
+/** An edit to any agent's settings can widen what a later run may do, so all that are known are protected, and the command's own. */
 export function protectedNamesFor(own: readonly (AgentDefinition | undefined)[]): string[] {
   const known = knownAgents
     .flatMap(({ settingsPaths }) => settingsPaths)
     .filter((name) => !MIXED_FOLDERS.includes(name));
   const names = [...known, ...own.flatMap((definition) => definition?.settingsPaths ?? [])];
-  return [...new Set(['.git', ...names])];
+  return [...new Set(['.git', '.acp-host.json', ...names])];
 }

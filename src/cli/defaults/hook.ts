@@ -1,0 +1,16 @@
+import { type Command, Option } from 'commander';
+import { DEFAULT_KEYS } from './keys.js';
+
+/** Makes each command that takes an agent fill in its flags from the defaults, just before it runs. */
+export function addDefaults(command: Command): void {
+  for (const child of command.commands) addDefaults(child);
+  if (!command.options.some(({ long }) => long === '--command')) return;
+  for (const option of [...command.options]) {
+    if (DEFAULT_KEYS.includes(option.attributeName()))
+      command.addOption(new Option(`--no-${option.name()}`).hideHelp());
+  }
+  command.option('--no-defaults', 'skip your config file and .acp-host.json; --no-sandbox and the like skip one value');
+  // These two choose for themselves: one shows the defaults, and the other may check many agents.
+  if (command.name() === 'config' || command.name() === 'doctor') return;
+  command.hook('preAction', async () => (await import('./apply.js')).applyDefaults(command));
+}

@@ -1,0 +1,22 @@
+/** What the user's file may set: each flag of `run` that is not about one prompt, by its name in camel case. */
+export const DEFAULT_KEYS = [
+  ...['agent', 'command', 'like', 'ssh', 'url', 'headerFile', 'allowInsecureHeaders', 'cwd', 'env', 'cleanEnv'],
+  ...['model', 'config', 'signInMethod', 'instructions', 'instructionsFile', 'addDir', 'mcpConfig', 'delegate'],
+  ...['permissions', 'allowCommand', 'sandbox', 'allowRead', 'allowWrite', 'allowHost', 'sandboxHome'],
+  ...['budgetToolCalls', 'budgetTokens', 'budgetUsd', 'timeout', 'format', 'leaveRunning', 'verbose'],
+];
+
+/** Each of these turns the sandbox on. */
+export const SANDBOX_KEYS = ['sandbox', 'allowRead', 'allowWrite', 'allowHost', 'sandboxHome'];
+
+export type Values = Readonly<Record<string, unknown>>;
+
+/** Defaults from one place. */
+export interface Layer {
+  readonly source: string;
+  readonly values: Values;
+}
+
+export function pick(values: Values, isKept: (key: string) => boolean): Values {
+  return Object.fromEntries(Object.entries(values).filter(([key, value]) => value !== undefined && isKept(key)));
+}
