@@ -94,7 +94,8 @@ export function repeatAgentFlags(flags: AgentFlags): string {
 /** The values that `--env` and `--header-file` gave. */
 export function secretsOf(flags: AgentFlags, { agent }: ChosenAgent): string[] {
   const headers = typeof agent === 'object' && 'url' in agent ? agent.headers : undefined;
-  return [headers, readNamedVariables(flags.env)].flatMap((values) => Object.values(values ?? {}));
+  const variables = [ownAgentOf(flags)?.env, flags.env].map((given) => readNamedVariables(given));
+  return [headers, ...variables].flatMap((values) => Object.values(values ?? {}));
 }
 
 function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
