@@ -8,14 +8,14 @@ import { findDefaultFiles } from './files.js';
 import { pick, SANDBOX_KEYS, type Values } from './keys.js';
 import { FLAG, type Resolved, resolveDefaults } from './resolve.js';
 
-/** Replaces the command's flags with what they come to once the defaults are added. */
-export async function applyDefaults(command: Command): Promise<void> {
+/** Replaces the command's flags with what they come to once the defaults are added. Returns what to call after it has run. */
+export async function applyDefaults(command: Command): Promise<() => void> {
   const typed = typedFlagsOf(command);
   try {
     const resolved = await resolveDefaults(typed, findDefaultFiles(typed));
     const flags = flagsFor(command, resolved);
     for (const key of Object.keys({ ...typed, ...flags })) command.setOptionValue(key, Reflect.get(flags, key));
-    command.hook('postAction', () => explainBadUsage(resolved, flags));
+    return () => explainBadUsage(resolved, flags);
   } catch (error) {
     if (command.name() === 'run' && typed.format === 'json')
       (await import('../commands/run.js')).printResultLine({}, describeFailure(error));

@@ -12,5 +12,9 @@ export function addDefaults(command: Command): void {
   command.option('--no-defaults', 'skip your config file and .acp-host.json; --no-sandbox and the like skip one value');
   // These two choose for themselves: one shows the defaults, and the other may check many agents.
   if (command.name() === 'config' || command.name() === 'doctor') return;
-  command.hook('preAction', async () => (await import('./apply.js')).applyDefaults(command));
+  let afterwards: (() => void) | undefined;
+  command.hook('preAction', async () => {
+    afterwards = await (await import('./apply.js')).applyDefaults(command);
+  });
+  command.hook('postAction', () => afterwards?.());
 }
