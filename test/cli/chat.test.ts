@@ -76,8 +76,10 @@ describe.each([60, 120])('at %i columns', (cols) => {
     await chat.see(/Still writing this\nPlan 0\/1\n {2}◐ Look\n.*\n»$/, `tabs${enter}`);
     await chat.see(/Plan 1\/1\n {2}● Look\n›$/, `Again${enter}`);
     await chat.see('Busy', `/later${enter}`);
-    await chat.see(/Queued: \/later\n»$/, ctrlC);
-    await chat.see(/Not sent: \/later.*Canceled.\n›$/s);
+    await chat.see(/Queued: \/later\n»$/, ctrlD);
+    await chat.see(/Queued: \/exit\n»$/, ctrlC);
+    await chat.see(/Not sent: \/later.*Canceled.\n›$/s, 'more');
+    await chat.see(/› more$/);
 
     const seen = await chat.look();
     expect(seen).toContain('\nFindings\n\nThe cache in sum.js is never cleared');

@@ -71,7 +71,11 @@ class Chat {
       {
         complete: (line) => this.#complete(line),
         onMessage: (text) => this.#receive(text),
-        onEnd: () => this.#queue.add('/exit'),
+        onEnd: () => {
+          this.#queue.add('/exit');
+          // Ctrl-C can still empty the queue, and then the chat goes on.
+          this.#footer.resume();
+        },
       },
       () => ({
         above: [...[this.#activity, this.#answer].map((view) => ('preview' in view ? view.preview : '')), this.#plan],

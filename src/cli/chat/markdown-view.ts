@@ -3,8 +3,10 @@ import type { AgentEvent } from '../../session/index.js';
 import { screen } from '../view/screen.js';
 import { parseBlocks, renderBlock } from './markdown.js';
 
-/** An open block is parsed again for each line, so a longer one is printed in parts. */
+/** The parser can take quadratic time, so a longer block is printed in parts. */
 const MAX_OPEN_LENGTH = 8192;
+/** An open block is parsed again once it has grown by this factor, which keeps the total work linear. */
+const GROWTH = 1.25;
 const PIECE = /[^\n]{0,1024}\n|[^\n]{1,1024}/gu;
 
 /** Prints the agent's messages block by block. The block that is still growing is shown in the footer. */
@@ -12,10 +14,13 @@ export class MarkdownView {
   #open = '';
   /** The start of the open block has been printed, so no blank line goes before the rest. */
   #isContinued = false;
+  #parsedLength = 0;
+  #preview: string | undefined;
 
   /** The open block as it would look if it ended now. */
   get preview(): string {
-    return this.#render(parseBlocks(this.#open));
+    this.#preview ??= this.#render(parseBlocks(this.#open));
+    return this.#preview;
   }
 
   show({ type, payload }: AgentEvent): void {
@@ -34,7 +39,9 @@ export class MarkdownView {
 
   #add(piece: string): void {
     this.#open += piece;
-    if (piece.endsWith('\n')) this.#printSettled();
+    this.#preview = undefined;
+    const isDue = this.#open.length > Math.min(this.#parsedLength * GROWTH, MAX_OPEN_LENGTH);
+    if (piece.endsWith('\n') && isDue) this.#printSettled();
     if (this.#open.length <= MAX_OPEN_LENGTH) return;
     const blocks = parseBlocks(this.#open);
     this.#print(blocks, fenceOf(blocks.at(-1)) ?? '');
@@ -43,6 +50,7 @@ export class MarkdownView {
 
   /** Prints what no later text can change: all but the last block, a list's earlier items, and lines of code. */
   #printSettled(): void {
+    this.#parsedLength = this.#open.length;
     const blocks = parseBlocks(this.#open);
     const last = blocks.pop();
     if (!last) return;
@@ -67,6 +75,8 @@ export class MarkdownView {
   #print(blocks: readonly MarkedToken[], rest: string): void {
     const text = this.#render(blocks);
     this.#open = rest;
+    this.#parsedLength = 0;
+    this.#preview = undefined;
     if (text !== '') screen.print(`${text}\n`);
   }
 
