@@ -39,7 +39,7 @@ export class TurnChanges {
   async watch(prompt: string): Promise<() => Promise<void>> {
     const compare = await briefly(this.#record());
     return async () => {
-      this.#missedLastTurn = !compare;
+      this.#missedLastTurn = true;
       if (!compare) return;
       const count = await briefly(
         this.#inOrder(async () => {
