@@ -8,4 +8,5 @@ const manual = readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf
 );
 export const pages = ['README.md', 'CONTRIBUTING.md', ...manual.map((name) => `docs/${name}`)];
 export const read = (path: string) => readFileSync(join(root, path), 'utf8');
-export const snippetsOf = (page: string) => [...read(page).matchAll(/^```ts\n(.*?)^```$/gms)].map(([, code]) => code);
+export const snippetsOf = (page: string, language = 'ts') =>
+  [...read(page).matchAll(/^```(\w+)\n(.*?)^```$/gms)].flatMap(([, tag, code]) => (tag === language ? code : []));
