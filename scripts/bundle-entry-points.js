@@ -34,18 +34,18 @@ const COMMAND_CHUNKS = {
 };
 
 const library = Object.values(exports).flatMap((target) => target.default ?? []);
-const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
 const outputs = await Promise.all([
   // One build, so that all entry points have the same error classes and the same state.
   bundle(
-    [...library.filter((file) => file !== WORKFLOW && file !== TRANSCRIPT), ...CHILD_PROGRAMS],
-    'chunks',
-    LIBRARY_CHUNKS,
+    library.filter((file) => file !== WORKFLOW && file !== TRANSCRIPT),
+    { folder: 'chunks', chunks: LIBRARY_CHUNKS },
   ),
   // The command shares nothing with a host. On its own it is cut into fewer chunks.
-  bundle(Object.values(bin), 'cli-chunks', COMMAND_CHUNKS),
+  bundle(Object.values(bin), { folder: 'cli-chunks', chunks: COMMAND_CHUNKS }),
+  // A test suite starts these hundreds of times.
+  bundle(CHILD_PROGRAMS, { folder: 'chunks', inlined: [...INLINED, '@agentclientprotocol/sdk'] }),
   // Temporal bundles this file again, for a sandbox without Node's modules.
-  bundle([WORKFLOW], 'chunks', {}),
+  bundle([WORKFLOW], { folder: 'chunks' }),
 ]);
 
 for (const folder of ['chunks', 'cli-chunks']) {
@@ -62,7 +62,8 @@ writeFileSync(
   ),
 );
 
-async function bundle(entryFiles, chunkFolder, chunks) {
+async function bundle(entryFiles, { folder, chunks = {}, inlined = INLINED }) {
+  const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !inlined.includes(name));
   const groups = Object.entries(chunks).map(([name, modules], index, all) => ({
     name,
     test: (id) => modules.some((module) => id.replace(/\.m?js$/, '').endsWith(`/${module}`)),
@@ -80,7 +81,7 @@ async function bundle(entryFiles, chunkFolder, chunks) {
     write: false,
     output: {
       dir: dist,
-      chunkFileNames: `${chunkFolder}/[name]-[hash].js`,
+      chunkFileNames: `${folder}/[name]-[hash].js`,
       sourcemap: true,
       codeSplitting: { groups },
       // Errors take their names from their classes, and a stack trace should be readable without a map.
