@@ -1,6 +1,6 @@
 // Compiles the ACP schema into two modules in dist/transport, which .d.ts files in src/transport describe.
 // Compiling at run time would cost every host a quarter of a second.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 
@@ -121,3 +121,5 @@ writeFileSync(
   new URL('standard-methods.js', outputUrl),
   `export const standardMethods = new Set(${JSON.stringify(Object.values(tables).flatMap(Object.keys))});\n`,
 );
+// tsc does not copy declarations that are written by hand, and the published ones refer to this.
+copyFileSync(new URL('../src/transport/validators.d.ts', import.meta.url), new URL('validators.d.ts', outputUrl));
