@@ -10,6 +10,8 @@ import { licencesOf } from './licences.js';
 const PROGRAMS = ['process/guardian', 'sandbox/relay'];
 /** These call `require('fs')` or the like, which throws in a host's ESM bundle. We ship them converted to ESM. */
 const COMMONJS_MODULES = ['proxies', 'unbzip2-stream', 'write-file-atomic', 'ws', 'yauzl'];
+/** Those packages try to `require` these, and do without them if that throws. */
+const OPTIONAL_PACKAGES = /^(bufferutil|utf-8-validate|supports-color)$/;
 /** A program travels in an environment variable, and Linux refuses one of 128 KiB. */
 const MAX_PROGRAM_BYTES = 120 * 1024;
 
@@ -28,7 +30,10 @@ async function convertModule(name) {
   const contents = readFileSync(join(root, 'src/support/commonjs', `${name}.d.ts`), 'utf8');
   const { code, inputs } = await bundle({
     stdin: { contents, loader: 'ts', resolveDir: root },
-    plugins: [{ name: 'import-builtins', setup: importBuiltins }],
+    plugins: [
+      { name: 'import-builtins', setup: importBuiltins },
+      { name: 'omit-optional', setup: omitOptional },
+    ],
     // write-file-atomic mixes its own path into the names of temporary files. Any text will do.
     define: { __filename: JSON.stringify(name) },
     // Also drops the comments that name each source file by its path on the machine that builds.
@@ -45,6 +50,13 @@ function importBuiltins(plugin) {
   );
   plugin.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({
     contents: `import builtin from 'node:${path}'; module.exports = builtin;`,
+  }));
+}
+
+function omitOptional(plugin) {
+  plugin.onResolve({ filter: OPTIONAL_PACKAGES }, ({ path }) => ({ path, namespace: 'omitted' }));
+  plugin.onLoad({ filter: /^/, namespace: 'omitted' }, ({ path }) => ({
+    contents: `throw new Error('${path} is not bundled');`,
   }));
 }
 
