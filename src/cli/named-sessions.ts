@@ -168,7 +168,8 @@ async function readRecord(file: string): Promise<SessionRecord | undefined> {
     return text === undefined ? undefined : { ...recordSchema.parse(JSON.parse(text)), file };
   } catch (error) {
     const cause = error instanceof z.ZodError ? describeIssues(error.issues) : messageOf(error);
-    const message = `The session record ${file} cannot be read (${cause}). Delete it to start that session afresh.`;
+    const remedy = 'Delete it to start that session afresh, or upgrade if it comes from a newer acp-host.';
+    const message = `The session record ${file} cannot be read (${cause}). ${remedy}`;
     throw new CommandError('session_record_invalid', message, EXIT.failed);
   }
 }
