@@ -1,6 +1,7 @@
 // Replaces each entry point in dist with a bundle, since loading hundreds of small files is most of a program's start.
 // The compiler's other files stay for the tests of inner parts, and are not shipped.
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
@@ -29,7 +30,7 @@ const LIBRARY_CHUNKS = {
   session: ['session/open-session'],
 };
 const COMMAND_CHUNKS = {
-  start: ['cli/failures', 'cli/interrupts', 'support/version', 'commander/esm'],
+  start: ['cli/defaults/keys', 'cli/failures', 'cli/interrupts', 'support/version', 'commander/esm'],
   session: ['cli/commands/run', 'runtime/guard/instance', 'provider/instance', 'provider/launcher'],
 };
 
@@ -41,7 +42,7 @@ const outputs = await Promise.all([
     { folder: 'chunks', chunks: LIBRARY_CHUNKS },
   ),
   // The command shares nothing with a host. On its own it is cut into fewer chunks.
-  bundle(Object.values(bin), { folder: 'cli-chunks', chunks: COMMAND_CHUNKS }),
+  bundle(Object.values(bin), { folder: 'cli-chunks', chunks: COMMAND_CHUNKS, plugins: [lazyBuiltins()] }),
   // A test suite starts these hundreds of times.
   bundle(CHILD_PROGRAMS, { folder: 'chunks', inlined: [...INLINED, '@agentclientprotocol/sdk'] }),
   // Temporal bundles this file again, for a sandbox without Node's modules.
@@ -62,7 +63,7 @@ writeFileSync(
   ),
 );
 
-async function bundle(entryFiles, { folder, chunks = {}, inlined = INLINED }) {
+async function bundle(entryFiles, { folder, chunks = {}, inlined = INLINED, plugins = [] }) {
   const installed = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !inlined.includes(name));
   const groups = Object.entries(chunks).map(([name, modules], index, all) => ({
     name,
@@ -75,7 +76,7 @@ async function bundle(entryFiles, { folder, chunks = {}, inlined = INLINED }) {
     platform: 'node',
     external: (id) => installed.some((name) => id === name || id.startsWith(`${name}/`)),
     resolve: { mainFields: ['module', 'main'], symlinks: false },
-    plugins: [{ name: 'compiler-maps', load: withSourceMap }],
+    plugins: [...plugins, { name: 'compiler-maps', load: withSourceMap }],
     // A module that one entry point loads lazily may be a plain import of another.
     checks: { ineffectiveDynamicImport: false },
     write: false,
@@ -85,10 +86,22 @@ async function bundle(entryFiles, { folder, chunks = {}, inlined = INLINED }) {
       sourcemap: true,
       codeSplitting: { groups },
       // Errors take their names from their classes, and a stack trace should be readable without a map.
-      minify: { compress: false, mangle: { keepNames: true } },
+      minify: { compress: { keepNames: { function: true, class: true } }, mangle: { keepNames: true } },
     },
   });
   return output;
+}
+
+/** An `import` of a Node module loads all that the module could ever need, such as `fetch` for `node:http`. */
+function lazyBuiltins() {
+  const prefix = '\0builtin:';
+  return {
+    name: 'lazy-builtins',
+    // The bundler's own helpers import node:module, so it cannot be wrapped with them.
+    resolveId: (id) => (isBuiltin(id) && id !== 'node:module' ? prefix + id.replace(/^node:/, '') : null),
+    load: (id) =>
+      id.startsWith(prefix) ? `module.exports = process.getBuiltinModule('node:${id.slice(prefix.length)}');` : null,
+  };
 }
 
 function withSourceMap(file) {

@@ -19,8 +19,16 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 
 await Promise.all([...PROGRAMS.map(embedProgram), ...COMMONJS_MODULES.map(convertModule)]);
 
+/** The result is a script for `node -e`, which starts sooner than a module would. */
 async function embedProgram(name) {
-  const { code } = await bundle({ entryPoints: [join(root, 'dist', `${name}.js`)], minify: true });
+  const { code } = await bundle({
+    entryPoints: [join(root, 'dist', `${name}.js`)],
+    plugins: [replaceBuiltins('import-statement', (id) => `module.exports = globalThis.require('${id}');`)],
+    // The wrapper lets the program use `await` at its top level.
+    banner: { js: "(async()=>{'use strict';" },
+    footer: { js: '})()' },
+    minify: true,
+  });
   if (Buffer.byteLength(code) > MAX_PROGRAM_BYTES) throw new Error(`${name} is over ${MAX_PROGRAM_BYTES} bytes.`);
   write(`${name}-source.js`, `// Generated from ${name}.js.\nexport const source = ${JSON.stringify(code)};\n`);
 }
@@ -31,7 +39,7 @@ async function convertModule(name) {
   const { code, inputs } = await bundle({
     stdin: { contents, loader: 'ts', resolveDir: root },
     plugins: [
-      { name: 'import-builtins', setup: importBuiltins },
+      replaceBuiltins('require-call', (id) => `import builtin from '${id}'; module.exports = builtin;`),
       { name: 'omit-optional', setup: omitOptional },
     ],
     // write-file-atomic mixes its own path into the names of temporary files. Any text will do.
@@ -43,14 +51,19 @@ async function convertModule(name) {
   write(`support/commonjs/${name}.js`, `${licencesOf(inputs, root)}\n${code}`);
 }
 
-/** Points each `require` of a Node module at a small module that imports it. */
-function importBuiltins(plugin) {
-  plugin.onResolve({ filter: /^/ }, ({ path, kind }) =>
-    kind === 'require-call' && isBuiltin(path) ? { path: path.replace(/^node:/, ''), namespace: 'builtin' } : undefined,
-  );
-  plugin.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({
-    contents: `import builtin from 'node:${path}'; module.exports = builtin;`,
-  }));
+/** Points each use of a Node module, of the given kind, at a small module that gets it in another way. */
+function replaceBuiltins(replacedKind, contentsFor) {
+  return {
+    name: 'replace-builtins',
+    setup(plugin) {
+      plugin.onResolve({ filter: /^/ }, ({ path, kind }) =>
+        kind === replacedKind && isBuiltin(path)
+          ? { path: path.replace(/^node:/, ''), namespace: 'builtin' }
+          : undefined,
+      );
+      plugin.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({ contents: contentsFor(`node:${path}`) }));
+    },
+  };
 }
 
 function omitOptional(plugin) {

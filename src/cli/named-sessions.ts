@@ -19,25 +19,27 @@ import { screen } from './view/screen.js';
 /** Many scripts need combining marks and joiners to spell a word. */
 const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}\p{Join_Control}_./-]{0,127}$/u;
 
-const recordSchema = z.object({
-  /** That of its binding, so that a release which knows nothing of other machines says why it cannot read it. */
-  version: z.literal([1, 2], 'a newer acp-host wrote it'),
-  name: z.string(),
-  updatedAt: z.string(),
-  /** Some agents keep nothing of a conversation until its first prompt. */
-  neverPrompted: z.literal(true).optional(),
-  /** What `--agent`, `--like` and `--model` were. Version 0.1.0 neither writes nor minds these. */
-  agent: z.string().optional(),
-  like: z.string().optional(),
-  model: z.string().optional(),
-  binding: z.looseObject({
-    version: z.literal([1, 2]),
-    agent: z.string(),
-    location: z.string().optional(),
-    cwd: z.string(),
-    conversationId: z.string(),
+const recordSchema = z.lazy(() =>
+  z.object({
+    /** That of its binding, so that a release which knows nothing of other machines says why it cannot read it. */
+    version: z.literal([1, 2], 'a newer acp-host wrote it'),
+    name: z.string(),
+    updatedAt: z.string(),
+    /** Some agents keep nothing of a conversation until its first prompt. */
+    neverPrompted: z.literal(true).optional(),
+    /** What `--agent`, `--like` and `--model` were. Version 0.1.0 neither writes nor minds these. */
+    agent: z.string().optional(),
+    like: z.string().optional(),
+    model: z.string().optional(),
+    binding: z.looseObject({
+      version: z.literal([1, 2]),
+      agent: z.string(),
+      location: z.string().optional(),
+      cwd: z.string(),
+      conversationId: z.string(),
+    }),
   }),
-});
+);
 
 export type SessionRecord = z.infer<typeof recordSchema> & { readonly file: string };
 

@@ -2,7 +2,7 @@
 
 const SOURCE_VARIABLE = 'ACP_HOST_PROGRAM';
 // The source goes in the environment: on the command line it would fill the output of `ps`.
-const LOADER = `const s=process.env.${SOURCE_VARIABLE};delete process.env.${SOURCE_VARIABLE};import('data:text/javascript,'+encodeURIComponent(s))`;
+const LOADER = `const s=process.env.${SOURCE_VARIABLE};delete process.env.${SOURCE_VARIABLE};eval(s)`;
 
 export interface ProgramCommand {
   readonly executable: string;
@@ -11,7 +11,7 @@ export interface ProgramCommand {
   readonly env: Readonly<NodeJS.ProcessEnv>;
 }
 
-/** How to run `source`, an ES module that imports only from Node. `name` shows in `ps`; `args` start at `argv[2]`. */
+/** How to run `source`, a script that needs only Node's own modules. `name` shows in `ps`; `args` start at `argv[2]`. */
 export function embeddedProgramCommand(name: string, source: string, args: readonly string[]): ProgramCommand {
   // Node would have run the loader, which removes the variable. Each copy of the application would start another.
   if (process.env[SOURCE_VARIABLE] !== undefined) {

@@ -16,7 +16,8 @@ export const USAGE_COUNTERS = [
   'totalTokens',
 ] as const;
 
-const payloadSchemas = {
+/** A function, because making a schema takes time, and most hosts never check an event. */
+const payloadSchemas = () => ({
   'turn.started': z.object({ message: z.string().optional() }),
   'turn.state_changed': z.discriminatedUnion('state', [
     z.object({ state: z.literal('running') }),
@@ -81,12 +82,13 @@ const payloadSchemas = {
   /** It belongs to no turn, so only a session's subscribers get it. Null means that there is no title now. */
   'session.title_changed': z.object({ title: z.string().nullable() }),
   'runtime.warning': z.object({ code: z.string().min(1), message: z.string() }),
-};
+});
+type PayloadSchemas = ReturnType<typeof payloadSchemas>;
 
 /** More types may be added: ignore those that you do not know. */
-export type AgentEventType = keyof typeof payloadSchemas;
+export type AgentEventType = keyof PayloadSchemas;
 /** The payload of one type of event. */
-export type AgentEventPayload<Type extends AgentEventType> = z.infer<(typeof payloadSchemas)[Type]>;
+export type AgentEventPayload<Type extends AgentEventType> = z.infer<PayloadSchemas[Type]>;
 export type AgentStreamKind = AgentEventPayload<'content.delta'>['streamKind'];
 /** How a turn ended, as the agent confirmed it. */
 export type AgentTurnCompletion = AgentEventPayload<'turn.completed'>;
@@ -150,7 +152,7 @@ const eventSchema = z.lazy(() => {
     turnId: turnIdSchema.optional(),
     occurredAt: z.iso.datetime({ offset: true }),
   };
-  const variants = Object.entries(payloadSchemas).map(([type, payload]) =>
+  const variants = Object.entries(payloadSchemas()).map(([type, payload]) =>
     z.object({ ...envelope, type: z.literal(type), payload }),
   );
   return z.discriminatedUnion('type', variants as [(typeof variants)[number]]);

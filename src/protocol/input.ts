@@ -7,11 +7,13 @@ const imageFacts = {
   heightPixels: z.int().positive(),
 };
 
-const imageSourceSchema = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('base64'), data: z.string(), ...imageFacts }),
-  z.strictObject({ type: z.literal('url'), url: z.string(), ...imageFacts }),
-  z.strictObject({ type: z.literal('local_file'), path: z.string(), sha256: z.string(), ...imageFacts }),
-]);
+const imageSourceSchema = z.lazy(() =>
+  z.discriminatedUnion('type', [
+    z.strictObject({ type: z.literal('base64'), data: z.string(), ...imageFacts }),
+    z.strictObject({ type: z.literal('url'), url: z.string(), ...imageFacts }),
+    z.strictObject({ type: z.literal('local_file'), path: z.string(), sha256: z.string(), ...imageFacts }),
+  ]),
+);
 
 export const inputPartSchema = z.discriminatedUnion('type', [
   z.strictObject({

@@ -1,44 +1,48 @@
 import * as z from 'zod';
 import { idSchema } from './ids.js';
 
-const contentSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('text'), text: z.string() }),
-  z.object({ type: z.enum(['image', 'audio']), mediaType: z.string(), data: z.string() }),
-  z.object({
-    type: z.literal('resource'),
-    uri: z.string(),
-    name: z.string().optional(),
-    mediaType: z.string().optional(),
-    text: z.string().optional(),
-    data: z.string().optional(),
-  }),
-  z.object({ type: z.literal('diff'), path: z.string(), oldText: z.string().nullable(), newText: z.string() }),
-  z.object({
-    type: z.literal('terminal'),
-    terminalId: z.string(),
-    /** The latest snapshot, if the terminal is one of the host's. */
-    output: z.string().optional(),
-    truncated: z.boolean().optional(),
-  }),
-  z.object({ type: z.literal('session'), conversationId: z.string() }),
-]);
+const contentSchema = z.lazy(() =>
+  z.discriminatedUnion('type', [
+    z.object({ type: z.literal('text'), text: z.string() }),
+    z.object({ type: z.enum(['image', 'audio']), mediaType: z.string(), data: z.string() }),
+    z.object({
+      type: z.literal('resource'),
+      uri: z.string(),
+      name: z.string().optional(),
+      mediaType: z.string().optional(),
+      text: z.string().optional(),
+      data: z.string().optional(),
+    }),
+    z.object({ type: z.literal('diff'), path: z.string(), oldText: z.string().nullable(), newText: z.string() }),
+    z.object({
+      type: z.literal('terminal'),
+      terminalId: z.string(),
+      /** The latest snapshot, if the terminal is one of the host's. */
+      output: z.string().optional(),
+      truncated: z.boolean().optional(),
+    }),
+    z.object({ type: z.literal('session'), conversationId: z.string() }),
+  ]),
+);
 
-export const toolCallSchema = z.object({
-  /** The agent's own ID. A tool that outlives its turn comes back as a new item with the same one. */
-  toolCallId: z.string().optional(),
-  toolKind: z.enum(['read', 'edit', 'delete', 'move', 'search', 'execute', 'think', 'fetch', 'switch_mode', 'other']),
-  toolName: z.string().optional(),
-  /** The MCP server that has the tool, where the agent says so by more than a title. */
-  serverName: z.string().optional(),
-  /** The session ID under which a sub-agent made this call. */
-  subagentId: z.string().optional(),
-  commandSummary: z.string().optional(),
-  exitCode: z.number().optional(),
-  input: z.unknown().optional(),
-  output: z.unknown().optional(),
-  locations: z.array(z.object({ path: z.string(), line: z.number().optional() })),
-  content: z.array(contentSchema),
-});
+export const toolCallSchema = z.lazy(() =>
+  z.object({
+    /** The agent's own ID. A tool that outlives its turn comes back as a new item with the same one. */
+    toolCallId: z.string().optional(),
+    toolKind: z.enum(['read', 'edit', 'delete', 'move', 'search', 'execute', 'think', 'fetch', 'switch_mode', 'other']),
+    toolName: z.string().optional(),
+    /** The MCP server that has the tool, where the agent says so by more than a title. */
+    serverName: z.string().optional(),
+    /** The session ID under which a sub-agent made this call. */
+    subagentId: z.string().optional(),
+    commandSummary: z.string().optional(),
+    exitCode: z.number().optional(),
+    input: z.unknown().optional(),
+    output: z.unknown().optional(),
+    locations: z.array(z.object({ path: z.string(), line: z.number().optional() })),
+    content: z.array(contentSchema),
+  }),
+);
 
 const fileChangeSchema = z.object({
   path: z.string(),
@@ -60,21 +64,23 @@ const toolItemSchema = z.object({
   details: toolCallSchema,
 });
 
-export const itemSchema = z.discriminatedUnion('itemKind', [
-  z.object({
-    ...itemBase,
-    itemKind: z.enum(['user_message', 'assistant_message', 'reasoning', 'plan', 'unknown']),
-    /** Media. A message's text arrives as `content.delta` events. */
-    details: z.object({ content: z.array(contentSchema) }).optional(),
-  }),
-  toolItemSchema,
-  z.object({
-    ...itemBase,
-    itemKind: z.literal('file_change'),
-    /** `truncated` means that some paths are outside the working directory; the tool's item has them. */
-    details: z.object({ changes: z.array(fileChangeSchema), truncated: z.boolean().optional() }),
-  }),
-]);
+export const itemSchema = z.lazy(() =>
+  z.discriminatedUnion('itemKind', [
+    z.object({
+      ...itemBase,
+      itemKind: z.enum(['user_message', 'assistant_message', 'reasoning', 'plan', 'unknown']),
+      /** Media. A message's text arrives as `content.delta` events. */
+      details: z.object({ content: z.array(contentSchema) }).optional(),
+    }),
+    toolItemSchema,
+    z.object({
+      ...itemBase,
+      itemKind: z.literal('file_change'),
+      /** `truncated` means that some paths are outside the working directory; the tool's item has them. */
+      details: z.object({ changes: z.array(fileChangeSchema), truncated: z.boolean().optional() }),
+    }),
+  ]),
+);
 
 /** A whole snapshot of one message, tool call or set of file changes. More kinds may be added. */
 export type AgentItem = z.infer<typeof itemSchema>;

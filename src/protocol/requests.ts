@@ -7,31 +7,35 @@ import { parser, safeParser } from './parse.js';
 const requestBase = { requestId: idSchema, prompt: z.string(), expiresAt: z.string().optional() };
 const labelled = { label: z.string(), description: z.string().optional() };
 
-const approvalOptionSchema = z.object({
-  optionId: z.string(),
-  ...labelled,
-  decision: z.enum(['approved', 'denied']),
-  persistence: z.enum(['once', 'session', 'workspace']),
-  scope: z.object({ kind: z.enum(['exact_action', 'command_pattern', 'domain', 'tool', 'server', 'all_edits']) }),
-});
-
-const approvalSchema = z.object({
-  requestKind: z.literal('approval'),
-  ...requestBase,
-  subject: z.object({
-    kind: z.enum(['command', 'file_change', 'tool', 'other']),
-    title: z.string(),
-    description: z.string().optional(),
-    itemId: idSchema,
-    /** The tool call as it stood when the agent asked, so that a person sees the command or the diff. */
-    toolCall: toolCallSchema.optional(),
-    /** What the agent said of this call before, and has since replaced. Oldest first. */
-    earlier: z.array(toolCallSchema).optional(),
-    /** Part of what the agent said of this call was invalid or too much to keep, so nobody knows all that it does. */
-    incomplete: z.boolean().optional(),
+const approvalOptionSchema = z.lazy(() =>
+  z.object({
+    optionId: z.string(),
+    ...labelled,
+    decision: z.enum(['approved', 'denied']),
+    persistence: z.enum(['once', 'session', 'workspace']),
+    scope: z.object({ kind: z.enum(['exact_action', 'command_pattern', 'domain', 'tool', 'server', 'all_edits']) }),
   }),
-  options: z.array(approvalOptionSchema).min(1),
-});
+);
+
+const approvalSchema = z.lazy(() =>
+  z.object({
+    requestKind: z.literal('approval'),
+    ...requestBase,
+    subject: z.object({
+      kind: z.enum(['command', 'file_change', 'tool', 'other']),
+      title: z.string(),
+      description: z.string().optional(),
+      itemId: idSchema,
+      /** The tool call as it stood when the agent asked, so that a person sees the command or the diff. */
+      toolCall: toolCallSchema.optional(),
+      /** What the agent said of this call before, and has since replaced. Oldest first. */
+      earlier: z.array(toolCallSchema).optional(),
+      /** Part of what the agent said of this call was invalid or too much to keep, so nobody knows all that it does. */
+      incomplete: z.boolean().optional(),
+    }),
+    options: z.array(approvalOptionSchema).min(1),
+  }),
+);
 
 const fieldBase = {
   fieldId: idSchema,
@@ -41,11 +45,13 @@ const fieldBase = {
 };
 const choices = { options: z.array(z.object({ value: z.string(), ...labelled })), allowOther: z.literal(false) };
 
-const fieldSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('boolean'), ...fieldBase }),
-  z.object({ kind: z.literal('single_select'), ...fieldBase, ...choices }),
-  z.object({ kind: z.literal('multi_select'), ...fieldBase, ...choices, maxSelections: z.int().nonnegative() }),
-]);
+const fieldSchema = z.lazy(() =>
+  z.discriminatedUnion('kind', [
+    z.object({ kind: z.literal('boolean'), ...fieldBase }),
+    z.object({ kind: z.literal('single_select'), ...fieldBase, ...choices }),
+    z.object({ kind: z.literal('multi_select'), ...fieldBase, ...choices, maxSelections: z.int().nonnegative() }),
+  ]),
+);
 
 const elicitationSchema = z.object({
   requestKind: z.literal('elicitation'),
@@ -53,13 +59,15 @@ const elicitationSchema = z.object({
   fields: z.array(fieldSchema),
 });
 
-export const requestSchema = z.discriminatedUnion('requestKind', [approvalSchema, elicitationSchema]);
+export const requestSchema = z.lazy(() => z.discriminatedUnion('requestKind', [approvalSchema, elicitationSchema]));
 
-const answerSchema = z.discriminatedUnion('kind', [
-  z.strictObject({ fieldId: z.string(), kind: z.literal('boolean'), value: z.boolean() }),
-  z.strictObject({ fieldId: z.string(), kind: z.literal('single_select'), value: z.string().optional() }),
-  z.strictObject({ fieldId: z.string(), kind: z.literal('multi_select'), values: z.array(z.string()) }),
-]);
+const answerSchema = z.lazy(() =>
+  z.discriminatedUnion('kind', [
+    z.strictObject({ fieldId: z.string(), kind: z.literal('boolean'), value: z.boolean() }),
+    z.strictObject({ fieldId: z.string(), kind: z.literal('single_select'), value: z.string().optional() }),
+    z.strictObject({ fieldId: z.string(), kind: z.literal('multi_select'), values: z.array(z.string()) }),
+  ]),
+);
 
 const resolutionSchema = z.discriminatedUnion('disposition', [
   z.strictObject({

@@ -78,8 +78,8 @@ export class ConnectionPool {
 
   async #connect(signal: AbortSignal): Promise<Connection> {
     const acquisition = (async () => this.settings.createConnection({ instanceId: this.instanceId, signal }))();
-    // The transport is the largest part of the library. It loads while the agent starts.
-    const loading = import('./connection.js');
+    // The transport is the largest part of the library. It loads once the agent has been spawned, while that starts up.
+    const loading = acquisition.then(() => import('./connection.js'));
     let lease: AcpConnectionLease;
     try {
       [lease] = await untilAborted(Promise.all([acquisition, loading]), signal);

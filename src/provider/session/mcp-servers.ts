@@ -15,21 +15,23 @@ const header = z.strictObject({
   value: z.string().regex(/^[\t\P{Cc}]*$/u, 'A header cannot hold a line break or control character'),
 });
 
-const serverSchema = z.discriminatedUnion('type', [
-  z.strictObject({
-    type: z.enum(['http', 'sse']),
-    name,
-    url: z.url({ protocol: /^https?$/ }),
-    headers: z.array(header).default([]),
-  }),
-  z.strictObject({
-    type: z.undefined().optional(),
-    name,
-    command: z.string().refine(isAbsolute, 'Expected an absolute path'),
-    args: z.array(z.string()).default([]),
-    env: z.array(z.strictObject({ name, value: z.string() })).default([]),
-  }),
-]);
+const serverSchema = z.lazy(() =>
+  z.discriminatedUnion('type', [
+    z.strictObject({
+      type: z.enum(['http', 'sse']),
+      name,
+      url: z.url({ protocol: /^https?$/ }),
+      headers: z.array(header).default([]),
+    }),
+    z.strictObject({
+      type: z.undefined().optional(),
+      name,
+      command: z.string().refine(isAbsolute, 'Expected an absolute path'),
+      args: z.array(z.string()).default([]),
+      env: z.array(z.strictObject({ name, value: z.string() })).default([]),
+    }),
+  ]),
+);
 
 export const mcpServersSchema = z
   .array(serverSchema)
