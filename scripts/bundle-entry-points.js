@@ -26,12 +26,15 @@ const LIBRARY_CHUNKS = {
   provider: ['provider/instance'],
   launcher: ['provider/launcher'],
   transport: ['transport/client'],
+  connection: ['provider/connection/connection', 'provider/session/opening'],
   agents: ['agents/define-agent', 'agents/known-agents'],
   session: ['session/open-session'],
 };
 const COMMAND_CHUNKS = {
   start: ['cli/defaults/keys', 'cli/failures', 'cli/interrupts', 'support/version', 'commander/esm'],
   session: ['cli/commands/run', 'runtime/guard/instance', 'provider/instance', 'provider/launcher'],
+  // It loads while the agent starts.
+  connection: ['provider/connection/connection', 'provider/session/opening'],
 };
 
 const library = Object.values(exports).flatMap((target) => target.default ?? []);

@@ -14,7 +14,6 @@ import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
-import { readMcpServers } from './input/mcp-config.js';
 import { stopSignal } from './interrupts.js';
 import { openWithModel } from './model-choice.js';
 import { claimNamedSession, type NamedSession, placeOf } from './named-sessions.js';
@@ -116,7 +115,8 @@ export async function withSession(
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };
   await withAgentAndDelegates(flags, [...new Set(flags.delegate)], async (agent) => {
-    const mcpServers = flags.mcpConfig && (await readMcpServers(flags.mcpConfig, agent));
+    const mcpServers =
+      flags.mcpConfig && (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, agent));
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
     const { delegates: _delegates, ...start } = agent;
     const { signInMethod, limits, onDiagnostic } = choices;

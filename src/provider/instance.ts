@@ -14,7 +14,7 @@ import type { AcpAuthenticationMethod, Negotiated } from './connection/negotiati
 import { ConnectionPool } from './connection/pool.js';
 import { InstanceUsers } from './instance-users.js';
 import type { ProviderSettings } from './options.js';
-import { Opening, type OpeningInput } from './session/opening.js';
+import type { Opening, OpeningInput } from './session/opening.js';
 
 /** The `diagnostics.data` of this provider's readiness: what the agent said of itself, and so untrusted. */
 export type AcpReadinessData = {
@@ -37,13 +37,14 @@ export async function createInstance(
   const pool = new ConnectionPool(instanceId, settings);
   try {
     await pool.take(signal, (connection) => pool.retain(connection));
-    return serve(pool);
+    // Loaded late, like the transport, so that the agent can start first.
+    return serve(pool, (await import('./session/opening.js')).Opening);
   } catch (error) {
     throw await cleanUpAfter(settings.providerKey, error, () => pool.close());
   }
 }
 
-function serve(pool: ConnectionPool): InstanceSource {
+function serve(pool: ConnectionPool, SessionOpening: typeof Opening): InstanceSource {
   const { instanceId, settings, negotiated } = pool;
   const methods = selectMethods(settings, negotiated);
   const capabilities = capabilitiesOf(settings, negotiated, [...methods.keys()]);
@@ -61,7 +62,7 @@ function serve(pool: ConnectionPool): InstanceSource {
   };
 
   async function open(input: OpeningInput): Promise<AgentProviderSessionSource> {
-    const opening = new Opening(pool, input);
+    const opening = new SessionOpening(pool, input);
     const leave = users.add('session', () => opening.release());
     try {
       return await opening.open(leave);
