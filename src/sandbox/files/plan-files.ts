@@ -17,6 +17,8 @@ import { mountSystem } from './system.js';
 import { look, tracePath } from './trace-path.js';
 
 const CERTIFICATE_VARIABLES = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'];
+/** The command's defaults, installed agents, and cached catalogs and rules. Each decides what a later run starts. */
+const OWN_FOLDERS = ['.config/acp-host', '.local/share/acp-host/agents', '.cache/acp-host'];
 
 export interface Program {
   readonly executable: string;
@@ -61,6 +63,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   // The host follows a settings or sign-in file that is a link, so the agent must not control where it leads.
   const statePaths = [
     user.sandboxes,
+    ...OWN_FOLDERS.map((path) => user.locate({ path })),
     ...folders.flatMap((folder) =>
       ['', ...(folder.settings ?? []), ...(folder.signIns ?? [])].map((name) => join(user.locate(folder), name)),
     ),

@@ -114,9 +114,15 @@ test.for([
     ({ home }) => ({ sandbox: { write: [join(home, '.local')] } }),
     /later runs trust/,
   ],
+  ...['.config', '.local/share', '.cache'].map((name) => [
+    `writing acp-host’s own folder in ${name}`,
+    ({ home }) => ({ sandbox: { write: [join(home, name)] } }),
+    /acp-host(\/agents)?", which later runs trust/,
+  ]),
 ])('%s is refused', async ([, optionsFor, message]) => {
   const lab = createUser();
-  for (const name of ['.codex', '.local']) mkdirSync(join(lab.home, name));
+  for (const name of ['.codex', '.config', '.local/share', '.cache'])
+    mkdirSync(join(lab.home, name), { recursive: true });
   await expect(lab.open(optionsFor(lab))).rejects.toMatchObject({
     code: 'sandbox_path_refused',
     message: expect.stringMatching(message),
