@@ -33,7 +33,7 @@ const schedules = fc.record({
 });
 
 /** Runs seeded schedules on a fake clock, and counts how they ended. */
-export async function checkSchedules(seed, numRuns) {
+export async function checkSchedules(seed, numRuns, examples = []) {
   const endings = {};
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   try {
@@ -42,7 +42,7 @@ export async function checkSchedules(seed, numRuns) {
       const ending = await runSchedule(schedule);
       endings[ending] = (endings[ending] ?? 0) + 1;
     });
-    await fc.assert(property, { seed, numRuns });
+    await fc.assert(property, { seed, numRuns, examples: examples.map((schedule) => [schedule]) });
   } finally {
     vi.useRealTimers();
   }

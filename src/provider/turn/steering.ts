@@ -50,13 +50,17 @@ export class Steering {
     const onResult = (result: unknown): void => {
       if (outcomeOf(result) === 'injected') this.#onTaken(text);
     };
+    let isSent = false;
+    const onDispatch = (): void => {
+      isSent = true;
+    };
     let outcome: unknown;
     try {
       outcome = outcomeOf(
-        await connection.control('_session/steering', params, { signal: this.#patience.signal, onResult }),
+        await connection.control('_session/steering', params, { signal: this.#patience.signal, onDispatch, onResult }),
       );
     } catch (cause) {
-      if (cause instanceof AcpRpcError && CLEAR_REFUSALS.includes(cause.code)) return false;
+      if (!isSent || (cause instanceof AcpRpcError && CLEAR_REFUSALS.includes(cause.code))) return false;
       throw uncertain('The agent did not confirm the steering message', cause);
     }
     if (outcome === 'injected' || outcome === 'promptRequired') return outcome === 'injected';
