@@ -56,8 +56,9 @@ function* toolChunks(part: ToolPart): Generator<Chunk> {
     const { id: approvalId, descriptor } = part.approval;
     yield { type: 'tool-approval-request', toolCallId, approvalId, approvalDescriptor: descriptor };
   } else if (part.approval) {
-    const { id: approvalId, approved, reason } = part.approval;
-    yield { type: 'tool-approval-request', toolCallId, approvalId };
+    const { id: approvalId, approved, reason, descriptor } = part.approval;
+    // The SDK takes an answer only after its request, and a page may draw the moment between the two.
+    yield { type: 'tool-approval-request', toolCallId, approvalId, approvalDescriptor: descriptor };
     yield { type: 'tool-approval-response', approvalId, approved, reason };
   }
   if (part.state === 'output-denied') yield { type: 'tool-output-denied', toolCallId };

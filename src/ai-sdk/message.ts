@@ -48,11 +48,14 @@ export type ToolPart = {
 export type ToolState =
   | { state: 'input-available'; approval?: never }
   | { state: 'approval-requested'; approval: { id: string; descriptor: Question } }
-  | { state: 'output-available'; output: string; preliminary?: boolean; approval?: Decision<true> }
-  | { state: 'output-error'; errorText: string; approval?: Decision<true> }
-  | { state: 'output-denied'; approval: Decision<false> };
+  | { state: 'output-available'; output: string; preliminary?: boolean; approval?: Answered<true> }
+  | { state: 'output-error'; errorText: string; approval?: Answered<true> }
+  | { state: 'output-denied'; approval: Answered<false> };
 
-export type Decision<Approved extends boolean = boolean> = { id: string; approved: Approved; reason?: string };
+export type Decision = { id: string; approved: boolean; reason?: string };
+
+/** Its `descriptor` has no options left. */
+type Answered<Approved extends boolean> = Decision & { approved: Approved; descriptor: Question };
 
 /** What a person must see, beside the tool call, before they answer. */
 export interface Question extends Pick<Subject, 'description' | 'earlier' | 'incomplete'> {

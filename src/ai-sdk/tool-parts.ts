@@ -47,8 +47,9 @@ function describe(
 
 /** A part is never left as `approval-responded`, which would make the SDK post the answer again and again. */
 function stateOf(entry: ToolEntry, decision: Decision | undefined): ToolState {
-  if (decision?.approved === false) return { state: 'output-denied', approval: { ...decision, approved: false } };
-  const approval = decision && { approval: { ...decision, approved: true as const } };
+  const answered = decision && { ...decision, descriptor: { options: [] } };
+  if (answered?.approved === false) return { state: 'output-denied', approval: { ...answered, approved: false } };
+  const approval = answered && { approval: { ...answered, approved: true as const } };
   const { status } = entry;
   const output = outputOf(entry);
   if (status === 'completed') return { state: 'output-available', output, ...approval };

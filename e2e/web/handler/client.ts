@@ -50,6 +50,9 @@ class Tab extends AbstractChat<ChatMessage> {
       pushMessage: (message) => state.replaceMessage(state.messages.length, message),
       popMessage: () => void state.messages.pop(),
       replaceMessage(index, message) {
+        // A page may draw any state on the way, so each must have what its type promises.
+        for (const part of message.parts)
+          if (part.state === 'approval-requested') expect(part.approval.descriptor.options).toBeInstanceOf(Array);
         state.messages = state.messages.toSpliced(index, 1, structuredClone(message));
       },
       snapshot: structuredClone,
