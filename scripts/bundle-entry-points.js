@@ -31,7 +31,14 @@ const LIBRARY_CHUNKS = {
   session: ['session/open-session'],
 };
 const COMMAND_CHUNKS = {
-  start: ['cli/defaults/keys', 'cli/failures', 'cli/interrupts', 'support/version', 'commander/esm'],
+  start: [
+    'cli/compile-cache',
+    'cli/defaults/keys',
+    'cli/failures',
+    'cli/interrupts',
+    'support/version',
+    'commander/esm',
+  ],
   session: ['cli/commands/run', 'runtime/guard/instance', 'provider/instance', 'provider/launcher'],
   // It loads while the agent starts.
   connection: ['provider/connection/connection', 'provider/session/opening'],

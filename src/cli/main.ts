@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { VERSION } from '../support/version.js';
+import { keepCompiledCode } from './compile-cache.js';
 import { addDefaults } from './defaults/hook.js';
 import { EXIT, showFailure } from './failures.js';
 import { watchInterrupts } from './interrupts.js';
@@ -32,6 +33,7 @@ Examples:
   acp-host chat --agent claude`,
   );
 
+if (process.argv[2] === 'run' || process.argv[2] === 'chat') keepCompiledCode();
 const named = COMMANDS.get(process.argv[2]);
 const wantsVersion = process.argv[2] === '--version' || process.argv[2] === '-V';
 for (const load of named ? [named] : wantsVersion ? [] : COMMANDS.values()) (await load())(program);
