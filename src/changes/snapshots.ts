@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { segmentsBelow } from '../support/paths.js';
 import { freezeRules, IGNORE_FILE, isIgnoreFile, readPlainFile } from './ignore-rules.js';
@@ -17,6 +16,9 @@ export class Snapshots {
   readonly #ownPatterns = [`--exclude=!${IGNORE_FILE}`];
   readonly #ignoreFiles = new Set<string>();
   #rules: string | undefined;
+  #usersIndexVersion: string | undefined;
+  /** What the user's repository tracks counts even if it is ignored. Git never finds these for us. */
+  #trackedIgnored = new Set<string>();
   #tree: string | undefined;
 
   /** `segments` lead from the top of the work tree to the workspace. */
@@ -37,16 +39,20 @@ export class Snapshots {
     const generalFile = await this.#write('general-rules', general);
     await this.#refresh([`--exclude-from=${generalFile}`, `--exclude-per-directory=${IGNORE_FILE}`], call);
     const rules = `${general}\n${await freezeRules(this.#ignoreFiles, (path) => this.#git.onDisk(path))}`;
-    if (rules !== this.#rules) {
+    const indexVersion = await versionOf(this.#repository?.indexFile);
+    if (rules !== this.#rules || indexVersion !== this.#usersIndexVersion) {
       await this.#write('rules', rules);
-      await this.#adoptRules(call);
+      await this.#adoptRules(indexVersion === undefined ? undefined : this.#repository?.indexFile, call);
       this.#rules = rules;
+      this.#usersIndexVersion = indexVersion;
     }
+    await this.#addTrackedIgnored(call);
     return this.#writeTree(call);
   }
 
   async takeEnd(call: GitCall): Promise<string> {
     await this.#refresh([this.#frozenRules], call);
+    await this.#addTrackedIgnored(call);
     return this.#writeTree(call);
   }
 
@@ -74,37 +80,36 @@ export class Snapshots {
     }
   }
 
-  /** Drops what an earlier turn tracked and is now ignored. What the user's repository tracks counts even so. */
-  async #adoptRules(call: GitCall): Promise<void> {
-    const args = [
-      'ls-files',
-      '--cached',
-      '--ignored',
-      '-z',
-      this.#frozenRules,
-      ...this.#ownPatterns,
-      ...this.#pathspec,
-    ];
-    const indexFile = this.#repository?.indexFile;
+  /** Drops what an earlier turn tracked and is now ignored, unless the user's repository tracks it. */
+  async #adoptRules(usersIndex: string | undefined, call: GitCall): Promise<void> {
     const readUsers = (GIT_INDEX_FILE: string): Promise<string[]> =>
-      this.#git.list(args, { signal: call.signal, env: { GIT_INDEX_FILE } }).catch(() => {
+      this.#listIgnored({ signal: call.signal, env: { GIT_INDEX_FILE } }).catch(() => {
         call.onComplaint?.(
           "The repository's index cannot be read, so its tracked files that are also ignored are left out",
         );
         return [];
       });
-    const [ours, users] = await Promise.all([
-      this.#git.list(args, call),
-      indexFile && existsSync(indexFile) ? readUsers(indexFile) : [],
-    ]);
-    const kept = new Set(users.filter((path) => !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)));
-    if (ours.length + kept.size === 0) return;
+    const [ours, users] = await Promise.all([this.#listIgnored(call), usersIndex ? readUsers(usersIndex) : []]);
+    this.#trackedIgnored = new Set(users.filter((path) => !/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)));
+    const dropped = ours.filter((path) => !this.#trackedIgnored.has(path));
+    if (dropped.length === 0) return;
     this.#tree = undefined;
-    await this.#staging.remove(
-      ours.filter((path) => !kept.has(path)),
-      call,
-    );
-    await this.#staging.update([...kept], call);
+    await this.#staging.remove(dropped, call);
+  }
+
+  /** Such a file leaves our index when it is deleted, and may have come back. */
+  async #addTrackedIgnored(call: GitCall): Promise<void> {
+    if (this.#trackedIgnored.size === 0) return;
+    const ours = new Set(await this.#listIgnored(call));
+    const missing = [...this.#trackedIgnored].filter((path) => !ours.has(path));
+    if (missing.length === 0) return;
+    this.#tree = undefined;
+    await this.#staging.update(missing, call);
+  }
+
+  #listIgnored(call: GitCall): Promise<string[]> {
+    const rules = [this.#frozenRules, ...this.#ownPatterns];
+    return this.#git.list(['ls-files', '--cached', '--ignored', '-z', ...rules, ...this.#pathspec], call);
   }
 
   async #writeTree(call: GitCall): Promise<string> {
@@ -117,4 +122,10 @@ export class Snapshots {
     await writeFile(file, bytes, 'latin1');
     return file;
   }
+}
+
+/** Git replaces its index with a new file, so these tell every change. */
+async function versionOf(file: string | undefined): Promise<string | undefined> {
+  const stats = file === undefined ? undefined : await stat(file).catch(() => undefined);
+  return stats && `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
 }

@@ -50,6 +50,19 @@ test('the ignore rules are those of the start', async () => {
   expect((await track('echo more | tee -a hidden x.log')).list).toEqual(['modified x.log']);
 });
 
+test('an ignored file counts for as long as the repository tracks it', async () => {
+  const cwd = folderWith({ '.gitignore': 'dist\n', 'dist/a': 'a', 'dist/b': 'b' });
+  sh(cwd, `git init -q; git add -f dist/a; ${COMMIT}`);
+  const track = await trackerIn(cwd);
+  expect((await track('rm dist/a')).list).toEqual(['deleted dist/a']);
+  expect((await track('echo again > dist/a')).list).toEqual(['created dist/a']);
+  await track('rm dist/a');
+  sh(cwd, 'echo back > dist/a');
+  expect((await track('echo more | tee -a dist/a dist/b')).list).toEqual(['modified dist/a']);
+  sh(cwd, 'git add -f dist/b; git rm -qf --cached dist/a');
+  expect((await track('echo more | tee -a dist/a dist/b')).list).toEqual(['modified dist/b']);
+});
+
 test.each([
   ['web', ['created a']],
   ['scratch', ['created a', 'created a.log']],
