@@ -23,6 +23,9 @@ test.each([
   '{"fixed":true}',
   'Done [1].\n```json\n{ "fixed": true }\n```\nSee [2], or `{}`.',
   'It was {"fixed": false} before; it\'s "now" {"fixed": true}.',
+  'The index must be in [0, n), so:\n\n{"fixed":true}',
+  'The code has `if (x === "{") {`.\r\n\r\n{"fixed":true}',
+  'It is {\n\n"first": {"fixed":false},\n\n"second":\n\n{"fixed":false}\n\n, "fixed": true\n\n}',
   'The list [" is open\n```\n{"fixed":true,"note":"a } and ``` inside"}\n```',
 ])('the value is read from %j', async (message) => {
   expect(await answer([message], { output, outputRetries: 0 })).toMatchObject({
@@ -77,6 +80,33 @@ test('only the final message counts, and a scalar or a list works too', async ()
   expect((await answer([early], { output, outputRetries: 0 })).outcome).toBe('failed');
   expect((await answer(['I count:\n```json\n42\n```\nBye'], { output: z.int() })).output).toBe(42);
   expect((await answer(['Files: ["a"]'], { output: z.array(z.string()) })).output).toEqual(['a']);
+});
+
+const inMessage = (messageId: string, text: string) => ({
+  update: { sessionUpdate: 'agent_message_chunk', messageId, content: { type: 'text', text } },
+});
+
+test.each([
+  [['4', '5'], z.int(), 5],
+  [['Let me count.', '5', '\n'], z.int(), 5],
+  [['{"fixed":true}', 'Wait, that was wrong.'], output, undefined],
+])('the messages %j are not joined', async (texts, schema, value) => {
+  const turn = texts.map((text, index) => inMessage(`m${index}`, text));
+  expect((await answer([turn], { output: schema, outputRetries: 0 })).output).toEqual(value);
+});
+
+test.each([
+  ['a tool follows a draft', [{ say: 'I will say {"fixed":true} if it passes.' }, { tool: { title: 'Test' } }], false],
+  ['a tool follows an answer', [{ say: 'So:\n```json\n{"fixed":true}\n```\n' }, { tool: { title: 'Done' } }], true],
+  ['the message is cut off', [{ say: '{"fixed":true}\nis the form, and' }, { stop: 'max_tokens' }], false],
+  ['the work is cut off', [{ say: '{"fixed":true}' }, { stop: 'max_turn_requests' }], false],
+])('when %s, the first value counts only if it was final', async (_name, first, fixed) => {
+  expect((await answer([first, '{"fixed":false}'])).output).toEqual({ fixed });
+});
+
+test("a schema may have annotations, and keywords of the user's own", async () => {
+  const schema = { ...JSON_SCHEMA, title: 'Verdict', examples: [{ any: 1 }], default: {}, 'x-owner': 'CI' };
+  expect((await answer(['{"fixed":true}'], { output: schema })).output).toEqual({ fixed: true });
 });
 
 test.each([[output], [JSON_SCHEMA]])(
@@ -156,6 +186,8 @@ test.each([
   { $ref: '#/definitions/a', definitions: { a: { type: 'text' } } },
   { name: 'verdict', strict: true, schema: JSON_SCHEMA },
   { fixed: true },
+  { type: 'object', require: ['a'] },
+  { type: 'object', properties: { a: { type: 'string', minlength: 1 } } },
 ])('the schema %j is refused before anything is sent', async (schema) => {
   const { session, methods } = await open([]);
   await expect(session.prompt('Go', { output: schema }).result).rejects.toMatchObject({ code: 'invalid_options' });

@@ -10,6 +10,8 @@ import type { OutputSchema, Verdict } from './output-schema.js';
 
 const MAX_MESSAGE_LENGTH = 4 * 2 ** 20;
 const AMBIGUOUS: Verdict = { issues: ['The message has several values that could be the answer. Give only one.'] };
+const CUT_OFF: Verdict = { issues: ['The turn reached a limit before the answer was complete.'] };
+const NOT_FINAL: Verdict = { issues: ['No answer came after the last tool call.'] };
 const INVALID: OwnAgentError = {
   category: 'invalid_request',
   code: 'output_invalid',
@@ -23,8 +25,8 @@ export class CheckedOutput implements TurnObserver {
   readonly #warn: Warn;
   #retriesLeft: number;
   #message = '';
-  /** A tool has started since the last text, so the next text begins a new message. */
-  #isInterrupted = false;
+  #messageItemId: string | undefined;
+  #toolCameAfter = false;
   #subagentItemId: string | undefined;
   verdict: Verdict | undefined;
 
@@ -52,13 +54,16 @@ export class CheckedOutput implements TurnObserver {
   observe({ type, payload }: AgentEvent): void {
     if (type === 'item.started') {
       if (payload.parentItemId) this.#subagentItemId = payload.itemId;
-      else if (payload.itemKind !== 'assistant_message' && payload.itemKind !== 'reasoning') this.#isInterrupted = true;
+      else if (payload.itemKind !== 'assistant_message' && payload.itemKind !== 'reasoning') this.#toolCameAfter = true;
     }
     if (type !== 'content.delta' || payload.streamKind !== 'assistant_text' || payload.itemId === this.#subagentItemId)
       return;
-    if (this.#isInterrupted && payload.delta.trim() === '') return;
-    if (this.#isInterrupted) this.#message = '';
-    this.#isInterrupted = false;
+    if (payload.itemId !== this.#messageItemId) {
+      if (payload.delta.trim() === '') return;
+      this.#message = '';
+      this.#messageItemId = payload.itemId;
+    }
+    this.#toolCameAfter = false;
     if (this.#message.length <= MAX_MESSAGE_LENGTH) this.#message += payload.delta;
   }
 
@@ -67,7 +72,9 @@ export class CheckedOutput implements TurnObserver {
     this.#message = '';
     if (completion.outcome !== 'completed') return { ending: completion };
     const refused = completion.reason === 'refusal';
-    this.verdict = refused ? { issues: ['The agent refused to answer.'] } : await this.#judge(message);
+    if (refused) this.verdict = { issues: ['The agent refused to answer.'] };
+    else if (completion.reason === 'max_tokens' || completion.reason === 'max_turn_requests') this.verdict = CUT_OFF;
+    else this.verdict = await this.#judge(message);
     if ('value' in this.verdict) return { ending: completion };
 
     const ending: AgentTurnCompletion = { ...completion, outcome: 'failed', error: INVALID };
@@ -85,6 +92,7 @@ export class CheckedOutput implements TurnObserver {
       const { length } = candidate.json;
       const verdict = await this.#schema.check(candidate.json);
       if ('value' in verdict) {
+        if (this.#toolCameAfter && !endsMessage(candidate)) return NOT_FINAL;
         const isInDoubt = isSuperseded(candidate) || (await this.#hasAnswerIn(candidate.after));
         return isInDoubt ? (problem?.verdict ?? AMBIGUOUS) : verdict;
       }
@@ -105,6 +113,11 @@ function likeliestFirst(candidates: readonly Candidate[]): readonly Candidate[] 
   if (candidates.every(looksLikeProse)) return candidates;
   const inSentences = candidates.filter((one) => !one.standsAlone && !looksLikeProse(one));
   return [...candidates.filter((one) => one.standsAlone), ...inSentences];
+}
+
+/** Some agents close a turn with a tool of their own, so a value given as we asked for it still counts then. */
+function endsMessage({ standsAlone, after }: Candidate): boolean {
+  return standsAlone && ['', '```'].includes(after.trim());
 }
 
 /** A draft or a quotation that fits must not stand in for a later answer. */
