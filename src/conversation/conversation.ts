@@ -55,7 +55,8 @@ export class Conversation {
 
   /** The open turn must not wait for a reader if anyone else depends on it. */
   keepMoving(): void {
-    if (this.#waiting.length > 0 || this.#parts.audience?.isListening) this.#current?.runUnattended();
+    const { hasBudget, audience } = this.#parts;
+    if (this.#waiting.length > 0 || hasBudget || audience?.isListening) this.#current?.runUnattended();
   }
 
   /** Stops the open turn and those that wait, and then releases the session. Their results can still be read. */
@@ -75,7 +76,8 @@ export class Conversation {
   #interrupt(current: RunningTurn<unknown>, turn: RunningTurn<unknown>, parts: TurnInput<unknown>['parts']): void {
     const overtaken = [...this.#waiting.filter((other) => this.#interrupters.has(other)), current];
     const cancelThem = (): void => {
-      for (const other of overtaken) other.requestStop();
+      const wasWithdrawn = this.#current !== turn && !this.#waiting.includes(turn);
+      if (!wasWithdrawn) for (const other of overtaken) other.requestStop();
     };
     this.#interrupters.add(turn);
     this.#waiting.unshift(turn);

@@ -14,6 +14,8 @@ export interface ConversationParts {
   /** They see every turn, before the turn's own observers do. */
   readonly observers?: readonly TurnObserver[];
   readonly audience?: Audience;
+  /** A budget is charged as events are read, so a turn must not wait for a reader. */
+  readonly hasBudget?: boolean;
   /** Runs before every prompt. If it throws, the prompt is not sent. */
   checkBeforePrompt?(): Promise<void>;
   /** Runs when the agent has ended a turn. A warning that it adds still joins that turn. */

@@ -10,6 +10,7 @@ import type { AgentEvent } from '../protocol/events.js';
 import { parseAgentTurnId } from '../protocol/ids.js';
 import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentCommand } from '../protocol/slash-commands.js';
+import { assertTakesParts } from '../runtime/guard/turn-input.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
 import { invalidOptions } from '../support/errors.js';
@@ -105,15 +106,18 @@ export function createSession(parts: SessionParts): Session {
     const summary = new TurnSummary(policy.workspace.cwd);
     const { images, attachments } = options;
     const content = toParts(text, images);
-    async function withAttachments(): Promise<AgentInputPart[]> {
+    // The runtime checks a prompt only when it is sent, which is too late for the turn that it interrupts.
+    const checkFirst = options.ifBusy === 'interrupt';
+    async function completeContent(): Promise<AgentInputPart[]> {
       content.push(...(await toAttachmentParts(attachments, parts.recipient, images.length > 0)));
+      if (checkFirst) assertTakesParts(content, parts);
       return content;
     }
     const span = parts.tracing?.observeTurn(parts.traced, text);
     const turnId = parseAgentTurnId(crypto.randomUUID());
     const turn: TurnInput<TurnResult> = {
       turnId,
-      parts: attachments.length > 0 ? withAttachments() : content,
+      parts: attachments.length > 0 || checkFirst ? completeContent() : content,
       timeoutMs: options.timeoutMs ?? parts.defaultTimeoutMs,
       signal: options.signal,
       requests,

@@ -102,6 +102,11 @@ describe('--patch', () => {
     expect([status, readFileSync(join(other, 'x.patch'), 'utf8')]).toEqual([exitCode, 'Mine']);
   });
 
+  test('a prompt that was not sent gives only its own error', async () => {
+    const { stderr } = await machine().run(['run', ...saying('Hi'), '--attach', 'gone', '--patch', 'p', 'Go']);
+    expect(stderr.match(/\[\w+\]/g)).toEqual(['[attachment_unusable]']);
+  });
+
   test.each(['-', '.', 'gone/x.patch'])('the path %s is bad usage', async (path) => {
     expect((await machine().run(['run', ...NO_AGENT, '--patch', path, 'Go'])).status).toBe(2);
   });

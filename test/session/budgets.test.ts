@@ -23,6 +23,16 @@ test('the call that passes the budget is not approved, and later prompts are ref
   expect(methods().filter((method) => method === 'session/prompt')).toHaveLength(1);
 });
 
+test('a turn that nobody reads yet is held to the budget', async () => {
+  const { session, methods } = await open([{ tool: { title: 'One' } }, { hang: 'until-cancel' }], {
+    ...all,
+    budget: { toolCalls: 0 },
+  });
+  const turn = session.prompt('Go');
+  await expect.poll(methods).toContain('session/cancel');
+  expect(await turn.result).toMatchObject({ outcome: 'canceled', budgetExceeded: 'toolCalls' });
+});
+
 test("a delegate's calls count, and passing the budget cancels both turns", async () => {
   const child = scriptedAgent([{ tool: { title: 'One' } }, { tool: { title: 'Two' } }, { hang: 'until-cancel' }]);
   const statuses = [];

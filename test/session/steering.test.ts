@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { checkMessages } from '../faults/messages.js';
+import { ONE_PIXEL_PNG } from './helpers.js';
 import { chunk, ending, openWire, response } from './wire-agent.js';
 
 const initialize = ({ id }) => [response(id, { protocolVersion: 1, _meta: { steering: { supported: true } } })];
@@ -126,7 +127,8 @@ describe('queueing', () => {
   test.each([
     [{ attachments: ['gone.txt'] }, 'attachment_unusable'],
     [{ output: { type: 'objekt' } }, 'invalid_options'],
-  ])('an interrupt with %j is refused at once, and cancels nothing', async (options, code) => {
+    [{ images: [ONE_PIXEL_PNG] }, 'input_capability_mismatch'],
+  ])('an unusable interrupt is refused at once, and cancels nothing (%#)', async (options, code) => {
     const { session, heard, hears, finish } = await openBusy();
     const open = session.prompt('a');
     await hears('a');
@@ -157,6 +159,17 @@ describe('queueing', () => {
       new Set(['canceled']),
     );
     expect(heard).toEqual(['0']);
+  });
+
+  test('an interrupt that is canceled while it is checked leaves the open turn alone', async () => {
+    const { session, hears, finish } = await openBusy();
+    const first = session.prompt('First');
+    await hears('First');
+    await session.prompt('Second', { ifBusy: 'interrupt', output: {} }).cancel();
+    // This one is checked in the same way, so the check of the other is over when it is refused.
+    await expect(session.prompt('Third', { ifBusy: 'queue', output: { type: 'objekt' } }).result).rejects.toThrow();
+    finish();
+    expect(await first.result).not.toHaveProperty('cancelRequested', true);
   });
 
   test('an interrupt whose signal has aborted leaves the open turn alone', async () => {

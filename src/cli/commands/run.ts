@@ -117,7 +117,8 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   }
   disarm();
   // The agent has gone by now, so it cannot change the file afterwards.
-  if (progress.summary) await savePatch?.((progress.result ?? progress.changed)?.patch).catch(noteFailure);
+  const ended = progress.result ?? progress.changed;
+  if (ended) await savePatch?.(ended.patch).catch(noteFailure);
   process.exitCode = conclude(flags, log, progress, error);
   interruptHooks.onForcedExit = undefined;
   exitOnceStopped();

@@ -8,7 +8,7 @@ export interface Rules {
 }
 
 export function violation(
-  rules: Rules,
+  rules: Pick<Rules, 'capabilities'>,
   code: AgentProviderContractErrorCode,
   message: string,
 ): AgentProviderContractError {

@@ -27,14 +27,19 @@ const parseTurnInput = parser(
 /** Returns a checked copy, so that the caller cannot change the prompt before it is sent. */
 export function checkTurnInput(input: AgentProviderTurnInput, rules: Rules): AgentProviderTurnInput {
   const checked = parseTurnInput(input);
-  const problem = rules.capabilities.turns.interactionModes.includes(checked.interactionMode)
-    ? findPartsProblem(checked.parts, rules)
-    : `The interaction mode "${checked.interactionMode}" is not supported.`;
-  if (problem) throw violation(rules, 'input_capability_mismatch', problem);
+  const { interactionMode, parts } = checked;
+  if (!rules.capabilities.turns.interactionModes.includes(interactionMode))
+    throw violation(rules, 'input_capability_mismatch', `The interaction mode "${interactionMode}" is not supported.`);
+  assertTakesParts(parts, rules);
   return checked;
 }
 
-function findPartsProblem(parts: readonly AgentInputPart[], rules: Rules): string | undefined {
+export function assertTakesParts(parts: readonly AgentInputPart[], rules: Pick<Rules, 'capabilities'>): void {
+  const problem = findPartsProblem(parts, rules);
+  if (problem) throw violation(rules, 'input_capability_mismatch', problem);
+}
+
+function findPartsProblem(parts: readonly AgentInputPart[], rules: Pick<Rules, 'capabilities'>): string | undefined {
   const { images: capability, files, maxTurnBytes = DEFAULT_MAX_TURN_BYTES } = rules.capabilities.input;
   const images: AgentImageSource[] = [];
   let turnBytes = 0;

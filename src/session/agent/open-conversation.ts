@@ -53,6 +53,7 @@ export interface OpenConversation {
   readonly sessionId: AgentSessionId;
   readonly binding: SessionBinding;
   readonly agent: AgentInfo;
+  readonly capabilities: AgentProviderInstance['capabilities'];
   readonly settings: Settings;
   readonly meter: Meter;
   readonly traced: TracedAgent;
@@ -117,6 +118,7 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
         warnings,
         observers: [...policyObservers(opening), meter, inPrompt, span].filter((observer) => observer !== undefined),
         audience: opening.subscribers,
+        hasBudget: accounts.budget !== undefined,
         checkBeforePrompt,
         checkAfterTurn,
       }),
@@ -124,6 +126,7 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
       sessionId,
       binding: { ...bindingFor(agent, conversationId), ...forBinding },
       agent: info,
+      capabilities: instance.capabilities,
       settings,
       meter,
       traced,
