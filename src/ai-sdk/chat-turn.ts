@@ -2,7 +2,7 @@ import type { Session, Turn } from '../session/index.js';
 import { deferred } from '../support/deferred.js';
 import { codeOf } from '../support/errors.js';
 import { Approvals } from './approvals.js';
-import { endingOfResult } from './endings.js';
+import { BUDGET_PASSED, endingOfResult } from './endings.js';
 import type { LiveMessage } from './live-message.js';
 import type { Ending } from './message.js';
 import { type Prompt, Refusal } from './requests.js';
@@ -28,7 +28,9 @@ export class ChatTurn {
     const turn = session.prompt(text, { attachments, signal: this.signal });
     this.#sent.resolve(turn);
     try {
-      return endingOfResult(await turn.result);
+      const result = await turn.result;
+      if (result.budgetExceeded) this.message.warn('chat_budget_passed', BUDGET_PASSED);
+      return endingOfResult(result);
     } finally {
       this.approvals.close();
     }

@@ -87,7 +87,7 @@ export class Chats {
     return chat.send(prompt);
   }
 
-  /** The answer to a message that the chat has had before. */
+  /** The answer to a message that the chat has had before. The last one may be tried again if the agent never got it. */
   #repeat({ id, user, messages, droppedIds }: StoredChat, { message, regenerates }: Prompt): ViewSource | undefined {
     const index = messages.findIndex((each) => each.id === message.id);
     if (index < 0 && !droppedIds.includes(message.id)) return undefined;
@@ -95,6 +95,7 @@ export class Chats {
     const running = this.runningTurn(user, id)?.message;
     if (running && running.id === answer?.id) return running;
     if (answer && !regenerates) return finishedSource(answer);
+    if (answer === messages.at(-1) && answer?.metadata?.reason === 'not_dispatched') return undefined;
     throw new Refusal(409, 'An agent cannot take back its work, so a message is sent only once. Send a new one.');
   }
 

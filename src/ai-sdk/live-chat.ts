@@ -26,6 +26,7 @@ export class LiveChat {
   #saving: Promise<unknown> = Promise.resolve();
   #checkpointed: View | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
+  #isSessionLost = false;
   #closing: Promise<void> | undefined;
 
   constructor(stored: StoredChat, settings: Settings, onClosed: () => void) {
@@ -47,13 +48,14 @@ export class LiveChat {
     clearTimeout(this.#idleTimer);
     const turn = new ChatTurn(this.#message, this.#settings.limits.approvalTimeoutMs, () => this.#checkpoint());
     const before = this.stored;
-    const trimmed = trimHistory(before);
+    const isRetry = before.messages.at(-2)?.id === prompt.message.id;
+    const trimmed = trimHistory(isRetry ? { ...before, messages: before.messages.slice(0, -2) } : before);
     this.turn = turn;
     try {
       await this.#save({ ...trimmed, messages: [...trimmed.messages, prompt.message, this.#asInterrupted()] });
     } catch (error) {
       this.stored = before;
-      this.#finish(turn, endingOfError(error), false);
+      this.#finish(turn, endingOfError(error));
       throw error;
     }
     void this.#run(turn, prompt);
@@ -74,7 +76,6 @@ export class LiveChat {
   async #run(turn: ChatTurn, prompt: Prompt): Promise<void> {
     let { binding } = this.stored;
     let ending: Ending;
-    let isLost = false;
     const checkpoints = setInterval(() => this.#checkpoint(), CHECKPOINT_INTERVAL_MS);
     try {
       this.#session ??= await this.#open(turn.signal);
@@ -84,7 +85,7 @@ export class LiveChat {
       const wasStopped = !this.#session && turn.signal.aborted;
       if (!wasStopped) this.#settings.onError(error);
       ending = wasStopped ? { outcome: 'canceled', reason: 'not_dispatched' } : endingOfError(error);
-      isLost = isSessionLost(error);
+      this.#isSessionLost ||= isSessionLost(error);
     }
     clearInterval(checkpoints);
     // Some agents cannot resume a conversation in which nothing was said.
@@ -94,14 +95,14 @@ export class LiveChat {
       this.#settings.onError(error);
       turn.message.warn('chat_not_stored', 'This answer could not be stored, and may be missing later.');
     });
-    this.#finish(turn, ending, isLost);
+    this.#finish(turn, ending);
   }
 
-  #finish(turn: ChatTurn, ending: Ending, isLost: boolean): void {
+  #finish(turn: ChatTurn, ending: Ending): void {
     this.turn = undefined;
     this.#message = new LiveMessage();
     turn.end(ending);
-    if (isLost || !this.#session) this.#closeUnasked();
+    if (this.#isSessionLost || !this.#session) this.#closeUnasked();
     else this.#idleTimer = setTimeout(() => this.#closeUnasked(), this.#settings.limits.idleTimeoutMs);
   }
 
@@ -141,7 +142,10 @@ export class LiveChat {
       return;
     }
     const { code, message } = event.payload;
-    if (code === 'session_lost' && !this.turn) this.#closeUnasked();
+    if (code === 'session_lost') {
+      this.#isSessionLost = true;
+      if (!this.turn) this.#closeUnasked();
+    }
     if (LOSS_WARNINGS.includes(code)) return;
     // These quote what a tool or a delegate threw, which may hold secrets.
     const quotesError = code.endsWith('_failed');

@@ -222,6 +222,7 @@ export const CODES = {
     'asking_mode_restored',
     'budget_unmeasured',
     'changes_incomplete',
+    'chat_budget_passed',
     'chat_not_stored',
     'command_unconfirmed',
     'commands_run_unasked',

@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { createChatHandler } from 'acp-host/ai-sdk';
 import { expect, test } from 'vitest';
 import { temporaryFolder } from '../../../test/testing/temporary-folder.js';
@@ -52,6 +54,51 @@ test('a message that cannot be stored is not sent', async () => {
   const response = await post('', message('Go'));
   expect([response.status, sent('session/prompt'), String(errors)]).toEqual([500, [], 'Error: SECRET']);
   expect(await response.text()).not.toContain('SECRET');
+});
+
+test('a message that was never sent can be tried again, and then only once', async () => {
+  const cwd = join(temporaryFolder(), 'later');
+  const { tab, sent, history } = serve(echo, { cwd });
+  const chat = tab();
+  await chat.sendMessage({ text: 'One' });
+  expect(chat.lastMessage.metadata.reason).toBe('not_dispatched');
+  mkdirSync(cwd);
+  await chat.regenerate();
+  expect([chat.text, await history()]).toEqual(['One', plain(chat.messages)]);
+  await chat.regenerate();
+  expect([chat.status, sent('session/prompt').length]).toEqual(['error', 1]);
+});
+
+test('an agent that dies while its answer is stored is resumed for the next message', async () => {
+  const chats = new Map();
+  let crash: () => void;
+  const store = {
+    get: (id) => chats.get(id),
+    async set(id, chat) {
+      chats.set(id, chat);
+      if (chat.messages.length > 2 || chat.messages[1].metadata.outcome !== 'completed') return;
+      crash();
+      await expect.poll(() => agent.openConnections).toBe(0);
+    },
+  };
+  const play = (turn) => {
+    crash = () => turn.crash();
+    return turn.say(turn.text);
+  };
+  const { tab, agent } = serve({ initialize: RESUMES, turns: [play] }, { store });
+  const chat = tab();
+  await chat.sendMessage({ text: 'One' });
+  await chat.sendMessage({ text: 'Two' });
+  expect(chat.text).toBe('Two');
+});
+
+test('a turn that a budget stops says so', async () => {
+  const session = { permissions: 'all', budget: { toolCalls: 0 } };
+  const chat = serve([{ tool: { title: 'a' } }, { hang: 'until-cancel' }], { session }).tab();
+  await chat.sendMessage({ text: 'One' });
+  expect(chat.partsOf('data-warning')).toMatchObject([{ data: { code: 'chat_budget_passed' } }]);
+  await chat.sendMessage({ text: 'Two' });
+  expect(chat.error.message).toContain('This chat has used up its budget');
 });
 
 test('a message that has left the history is still not sent again', async () => {
