@@ -128,7 +128,8 @@ export const agentOptionsSchema = z.strictObject({
       z.strictObject({ command: z.string().min(1), args: z.array(z.string()).optional(), ...identityShape }),
       z.strictObject({
         url: z.string(),
-        headers: z.record(z.string(), z.string()).optional(),
+        // They are checked where they are used, since the union's one message could not name them.
+        headers: z.unknown().optional(),
         allowInsecureHeaders: z.boolean().optional(),
         ...identityShape,
       }),

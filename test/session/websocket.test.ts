@@ -155,6 +155,8 @@ test('what a WebSocket cannot carry is refused before any connection', async () 
   const refusals = [
     [{ url: url.replace('ws:', 'http:') }, {}, 'begins with wss://'],
     [{ url, headers: { a: 'SECRET\r\nb: c' } }, {}, 'Header number 1'],
+    [{ url, headers: { a: undefined } }, {}, 'headers must be a plain object'],
+    [{ url, headers: new Headers(headers) }, {}, 'headers must be a plain object'],
     [{ url }, { env: { A: '1' } }, 'env cannot'],
     [{ url }, { tools: { ping: defineTool({ description: 'Pings.', run() {} }) } }, 'behind a WebSocket'],
     [{ url, like: 'opencode' }, { permissions: 'deny' }, 'behind a WebSocket'],

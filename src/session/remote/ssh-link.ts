@@ -155,8 +155,8 @@ function describeRefusal({ destination, launch, mark }: SshRun, reports: Reports
     );
   if (reports.has('no-files'))
     return failure('remote_access_refused', `No private folder could be made in /tmp on ${where}.`);
-  return failure(
-    'remote_unreachable',
-    `SSH could not start the agent on ${where}: ${quote(stderr.split(/\r?\n/).at(-1) ?? '')}.`,
-  );
+  const cause = stderr
+    ? quote(stderr.split(/\r?\n/).at(-1) ?? '')
+    : 'it ended with no message. Check that StdinNull and ForkAfterAuthentication are off for that host';
+  return failure('remote_unreachable', `SSH could not start the agent on ${where}: ${cause}.`);
 }

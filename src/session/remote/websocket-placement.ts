@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import * as z from 'zod';
 import { createAcpProviderDriver } from '../../provider/driver.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../../provider/limits.js';
 import { invalidOptions } from '../../support/errors.js';
@@ -40,6 +41,8 @@ export function websocketPlacement(address: AgentAddress, cwd: string): Placemen
 }
 
 function checkedHeaders(headers: AgentAddress['headers'] = {}): Record<string, string> {
+  if (!z.record(z.string(), z.string()).safeParse(headers).success)
+    throw invalidOptions('headers must be a plain object whose values are all text. Is one of them an unset variable?');
   for (const [index, [name, value]] of Object.entries(headers).entries()) {
     try {
       validateHeaderName(name);
