@@ -56,9 +56,10 @@ export async function withAgent<Result>(
   const agent = chooseAgent(flags);
   const own = ownAgentOf(flags);
   const named = readNamedVariables(own?.env ? [...own.env, ...(flags.env ?? [])] : flags.env);
+  const like = flags.like ?? own?.like;
   if (isRemote(flags)) {
     const { describeRemoteAgent } = await import('./remote-agent.js');
-    return use(await describeRemoteAgent(agent, named, flags));
+    return use(await describeRemoteAgent(agent, named, { ...flags, like }));
   }
   const sandbox = sandboxOf(flags);
   const options = {
@@ -69,7 +70,7 @@ export async function withAgent<Result>(
   if (typeof agent !== 'string') return use({ ...options, agent });
   // A plain command needs none of the store's code.
   const { withNamedAgent } = await import('./store/installed-agent.js');
-  return withNamedAgent({ text: agent, like: flags.like ?? own?.like }, options, use);
+  return withNamedAgent({ text: agent, like }, options, use);
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {

@@ -6,28 +6,41 @@ import type { NamedSession } from './named-sessions.js';
 import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
 
-interface ModelFlags {
+interface Choices {
   readonly model?: string;
-  readonly modelFrom?: string;
   readonly config?: Readonly<Record<string, string>>;
+}
+
+interface ModelFlags extends Choices {
+  readonly modelFrom?: string;
 }
 
 /** A model that nobody typed may be meant for another agent. If this one lacks it, the agent's own is used, with a warning. */
 export async function openWithModel(
   flags: ModelFlags,
   named: NamedSession | undefined,
-  open: (model: string | undefined) => Promise<Session>,
+  open: (choices: Choices) => Promise<Session>,
 ): Promise<{ opened: Session; model: string | undefined }> {
-  const isRemembered = named?.model !== undefined && flags.modelFrom !== FLAG && flags.config?.model === undefined;
-  const [model, source] = isRemembered ? [named.model, `the session ${named.name}`] : [flags.model, flags.modelFrom];
+  const isRemembered = named?.model !== undefined && flags.modelFrom !== FLAG;
+  const given = flags.model ?? flags.config?.model;
+  const [model, source] = isRemembered ? [named.model, `the session ${named.name}`] : [given, flags.modelFrom];
   try {
-    return { opened: await open(model), model };
+    return {
+      opened: await open(model === given ? { model: flags.model, config: flags.config } : withModel(flags, model)),
+      model,
+    };
   } catch (error) {
     const isUnknown = codeOf(error) === 'setting_unknown' || codeOf(error) === 'setting_value_unknown';
     if (!isUnknown || model === undefined || source === FLAG) throw error;
     // If another setting was the cause, this fails in the same way.
-    const opened = await open(undefined);
+    const opened = await open(withModel(flags, undefined));
     screen.note(warning(`The agent keeps its own model, not ${quote(model)} from ${source}. ${messageOf(error)}`));
     return { opened, model: undefined };
   }
+}
+
+/** A model among the settings keeps its place there, since the setting before it may choose the provider. */
+function withModel({ config = {} }: Choices, model: string | undefined): Choices {
+  const { model: listed, ...others } = config;
+  return listed !== undefined && model !== undefined ? { config: { ...config, model } } : { model, config: others };
 }

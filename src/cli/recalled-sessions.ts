@@ -18,11 +18,7 @@ export async function recallAgent(
     if ((flags.agent ?? flags.command) === undefined) await noteSessionAbove(name, flags);
     return undefined;
   }
-  const agents = new Set(here.map(({ binding }) => agentNames.synonymsOf(binding.agent)[0]));
-  if (agents.size > 1)
-    throw usageError(
-      `Several agents have a session ${quote(name)} here: ${[...agents].join(', ')}. Choose one with --agent.`,
-    );
+  assertOneAgent(name, here, '--agent');
   // Older records have only the binding, where a command's program looks just like an agent's name.
   const { agent = record.binding.agent, like } = record;
   if (await isRecordOf(record, name, { cwd, ssh, agent })) return { agent, like };
@@ -30,6 +26,26 @@ export async function recallAgent(
   throw usageError(
     `The session ${quote(name)} was begun with --command, which is not stored. Give the same --command again.`,
   );
+}
+
+/** What the session's agent was said to be like, for a run that names the agent or its URL but gives no `--like`. */
+export async function recallLike(name: string, flags: AgentFlags): Promise<{ like?: string } | undefined> {
+  const { cwd, ssh, url, agent, command } = flags;
+  const { here } = await findByName(name, { cwd, ssh, url });
+  if (url !== undefined) assertOneAgent(name, here, '--like');
+  for (const record of here) {
+    const { like } = record;
+    if (await isRecordOf(record, name, { cwd, ssh, url, agent, command, like })) return { like };
+  }
+  return undefined;
+}
+
+export function assertOneAgent(name: string, records: readonly SessionRecord[], flag: string): void {
+  const agents = new Set(records.map(({ binding }) => agentNames.synonymsOf(binding.agent)[0]));
+  if (agents.size > 1)
+    throw usageError(
+      `Several agents have a session ${quote(name)} here: ${[...agents].join(', ')}. Choose one with ${flag}.`,
+    );
 }
 
 /** Someone who has moved into a subfolder probably expects the conversation to go on. */

@@ -105,7 +105,6 @@ export async function withSession(
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
     transcript,
-    config: flags.config,
     budget: budgetOf(flags),
     signInMethod: flags.signInMethod,
     limits: startLimits(flags),
@@ -125,7 +124,9 @@ export async function withSession(
     await using _recording = await log.record(flags.record, secretsOf(flags, agent));
     if (named && !named.binding) await noteSessionAbove(named.name, flags);
     const options = { ...agent, ...choices, ...earlier, mcpServers };
-    const { opened, model } = await openWithModel(flags, named, (model) => open({ ...options, model }, named, flags));
+    const { opened, model } = await openWithModel(flags, named, (settings) =>
+      open({ ...options, ...settings }, named, flags),
+    );
     await using session = opened;
     if (named && format === 'text') {
       const verb = session.binding.conversationId === named.binding?.conversationId ? 'Resumed' : 'Began';

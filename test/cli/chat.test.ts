@@ -147,7 +147,8 @@ describe.each([60, 120])('at %i columns', (cols) => {
     await chat.see(/4 earlier, not shown\n✓ Step 5.*Where we were.\n\n›$/s, 'Fix @s\t');
     await chat.see(/@src\/$/, 'm\t');
     await chat.see(/main.js +my\\ sum.js\n› Fix @src\/m$/, 'y\t');
-    await chat.see(/@src\/my\\ sum.js$/, `@${user.home}/secret${enter}`);
+    await chat.see(/@src\/my\\ sum.js$/, `@${user.home}/secret (@gone.txt) @ann${enter}`);
+    await chat.see(/No such file, so not attached: @gone.txt\n/);
     await chat.see(/✓ Read src\/main.js.*Files: \["old\\n"\].*1 file changed on disk.*›$/s, `/diff${enter}`);
     await chat.see(/modified src\/my sum.js.*│ -old\n {2}│ \+new\\u001b\[2J/s, ctrlD);
     expect(await chat.status).toBe(0);

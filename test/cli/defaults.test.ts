@@ -128,6 +128,40 @@ test('a named session remembers its agent and model, and is pointed out from a s
   );
 });
 
+test('a model among the settings has the rank of any other model', async () => {
+  const { run, cwd, shown } = userWith({ ...mine(), config: { model: 'small' } });
+  const said = async (...flags: string[]) => (await run(['run', '-s', 'work', ...flags, 'Go'])).stderr;
+  expect(await said('-m', 'large')).toContain('model large.');
+  expect(await said()).toContain('model large.');
+  await said('-c', 'model=small');
+  writeFiles(cwd, { '.acp-host.json': '{"model":"large"}' });
+  expect(await said()).toContain('model small.');
+  expect((await shown()).values).toMatchObject({ model: 'large' });
+  expect((await run(['run', 'Go'])).status).toBe(0);
+});
+
+test('a named session keeps its --like when its agent is typed again', async () => {
+  const script = { ...SCRIPT, configOptions: [select('auto_approve', 'false', ['true', 'false'])] };
+  const { run } = userWith({ agents: { mine: { command: agentFlags(script)[1] } } });
+  const said = async (...flags: string[]) => (await run(['run', '-s', 'work', ...flags, 'Go'])).stderr;
+  const stderrs = [await said('-a', 'mine', '--like', 'cline'), await said('-a', 'mine'), await said()];
+  for (const stderr of stderrs)
+    expect(stderr).toMatch(/^(Began|Resumed) the session work with mine\.\n(?!.*known agent)/s);
+});
+
+test('sessions delete looks in the default folder', async () => {
+  const { run } = userWith({ ...mine(), cwd: '.' });
+  await run(['run', '-s', 'work', 'Go']);
+  expect((await run(['sessions', 'delete', 'work', '--no-defaults'])).status).toBe(1);
+  expect((await run(['sessions', 'delete', 'work'])).status).toBe(0);
+});
+
+test("config shows neither a URL's token nor a command's arguments", async () => {
+  const url = 'wss://SECRET@box.invalid/t/SECRET/acp?SECRET';
+  const { values } = await userWith({ url, cwd: '/srv', agents: { mine: { command: 'ag --key SECRET' } } }).shown();
+  expect(values).toEqual({ url: 'wss://…@box.invalid/…', cwd: '/srv', 'agents.mine.command': 'ag …' });
+});
+
 test('a session of a --command never goes to the default agent', async () => {
   const { run } = userWith({ agent: 'mine', agents: { mine: mine() } });
   await run(['run', '-s', 'work', ...agentFlags(SCRIPT), 'Go']);

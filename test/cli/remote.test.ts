@@ -68,6 +68,15 @@ test('one name is a session of its own on each machine', async () => {
   expect((await user.run(['run', ...two.flags, '--resume', 's', 'Go'])).status).toBe(0);
 });
 
+test('a named session at a URL remembers what its agent is like', async () => {
+  const [user, agent] = [machine(), await serve()];
+  const run = (...flags: string[]) => user.run(['run', ...agent.flags, '-p', 'all', '-s', 'api', ...flags, 'Go']);
+  await run('--like', 'cline');
+  expect((await run()).stderr).toContain('Resumed the session api');
+  await run('--like', 'kimi');
+  expect(await run()).toMatchObject({ status: 2, stderr: expect.stringContaining('Choose one with --like') });
+});
+
 test('an MCP file for a remote agent takes nothing from this machine', async () => {
   const [user, agent] = [machine({ TOKEN: 'here' }), await serve()];
   const args = ['TOKEN', 'HOME', 'userHome'].map((name) => `\${${name}}`);

@@ -6,8 +6,10 @@ import { escapeControls } from '../../support/text.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
 
-const MENTION = /(?<=^|\s)@((?:\\ |\S){1,1024})/g;
+const MENTION = /(?<=^|[\s(])@((?:\\ |\S){1,1024})/g;
 const MAX_MENTIONS = 256;
+/** Other words, such as a person's or a package's name, were hardly meant as files. */
+const LOOKS_LIKE_PATH = /\.\w{1,8}$|\/$/;
 
 /** The `@path` words of a message. A space in a path is written `\ `. */
 export function findMentions(text: string): string[] {
@@ -17,16 +19,21 @@ export function findMentions(text: string): string[] {
 /** The mentioned files. One outside the workspace is left out, since pasted text or a link could name a secret. */
 export async function mentionedFiles(text: string, folder: string): Promise<string[]> {
   const files = new Set<string>();
+  const missing: string[] = [];
   for (const mention of findMentions(text).slice(0, MAX_MENTIONS)) {
-    for (const path of new Set([mention, mention.replace(/[.,;:!?)]+$/, '')])) {
-      const real = await realpath(resolve(folder, path)).catch(ignore);
-      if (!real || !(await stat(real)).isFile()) continue;
-      if (segmentsBelow(folder, real)) files.add(path);
-      else screen.note(warning(`@${path} is outside the workspace, so it is not attached.`));
-      break;
-    }
+    const bare = mention.replace(/[.,;:!?)]+$/, '');
+    const found = (await findFile(mention, folder)) ?? (await findFile(bare, folder));
+    if (found && segmentsBelow(folder, found.real)) files.add(found.path);
+    else if (found) screen.note(warning(`@${found.path} is outside the workspace, so it is not attached.`));
+    else if (LOOKS_LIKE_PATH.test(bare)) missing.push(`@${bare}`);
   }
+  if (missing.length > 0) screen.note(warning(`No such file, so not attached: ${missing.join(' ')}`));
   return [...files];
+}
+
+async function findFile(path: string, folder: string): Promise<{ path: string; real: string } | undefined> {
+  const real = await realpath(resolve(folder, path)).catch(ignore);
+  return real && (await stat(real)).isFile() ? { path, real } : undefined;
 }
 
 /** Completes the `@path` at the end of a line. It reads one folder, so the size of the workspace does not matter. */

@@ -11,6 +11,8 @@ const BASH_SCRIPT = `_acp_host() {
 }
 complete -o default -F _acp_host acp-host
 `;
+const SHELLS = ['bash', 'zsh', 'fish'];
+const COMPLETE_NO_FILES = ':4\n';
 /** The answer that makes a shell complete the names of files by itself. */
 const COMPLETE_FILES = ':0\n';
 
@@ -18,7 +20,7 @@ export function addCompletionCommand(program: Command): void {
   program
     .command('completion')
     .description('print the script that completes commands and flags in a shell')
-    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
+    .addArgument(new Argument('<shell>').choices(SHELLS))
     .action(async (shell: string) => {
       if (shell === 'bash') screen.print(BASH_SCRIPT);
       else (await import('@bomb.sh/tab')).script(shell, 'acp-host', 'acp-host');
@@ -32,6 +34,11 @@ export function addCompletionCommand(program: Command): void {
 
 async function complete(program: Command, words: string[]): Promise<void> {
   const previous = words.at(-2);
+  // The library would offer a shell that we do not serve.
+  if (words.length === 2 && previous === 'completion') {
+    const shells = SHELLS.filter((shell) => shell.startsWith(words[1] ?? ''));
+    return void screen.print([...shells, COMPLETE_NO_FILES].join('\n'));
+  }
   const option = optionsOf(program).find(
     ({ long, short }) => previous !== undefined && [long, short].includes(previous),
   );

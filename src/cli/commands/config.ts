@@ -44,12 +44,14 @@ async function config({ format }: { format: string }, command: Command): Promise
   }
 }
 
-/** People paste this output into bug reports, so variables lose their values and a URL what may be a token. */
+/** People paste this output into bug reports, so it leaves out what may be a secret. */
 function mask(key: string, value: unknown): unknown {
   if (key === 'timeout') return `${Number(value) / 1000}s`;
   if (key === 'url')
     return String(value)
       .replace(/\/\/[^/]*@/, '//…@')
-      .replace(/\?.*/s, '?…');
+      .replace(/\?.*/s, '?…')
+      .replace(/(?<=\/\/[^/?]*\/)(?!(acp)?(\?|$)).*/s, '…');
+  if (key === 'command') return String(value).trim().replace(/\s.*/s, ' …');
   return key === 'env' && Array.isArray(value) ? value.map((text: string) => text.replace(/=.*/s, '=…')) : value;
 }

@@ -1,9 +1,12 @@
 import type { Command } from 'commander';
 import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import { CommandError, EXIT, usageError } from '../failures.js';
+import { findDefaultFiles } from '../defaults/files.js';
+import { resolveDefaults } from '../defaults/resolve.js';
+import { CommandError, EXIT } from '../failures.js';
 import { listFormatOption } from '../list-format.js';
 import { deleteNamedSession, listNamedSessions, placeOf } from '../named-sessions.js';
+import { assertOneAgent } from '../recalled-sessions.js';
 import type { PlaceFlags } from '../remote-flags.js';
 import { agentNames } from '../store/names.js';
 import { screen } from '../view/screen.js';
@@ -24,6 +27,7 @@ export function addSessionsCommand(program: Command): void {
     .option('--cwd <folder>', "the session's folder (default: the current one)")
     .option('--ssh <destination>', 'the machine, for a session that was started with --ssh')
     .option('--url <url>', 'the URL, for a session that was started with --url')
+    .option('--no-defaults', 'skip the folder and the machine in your config file')
     .action(remove);
 }
 
@@ -47,7 +51,8 @@ async function list({ format }: { format: string }): Promise<void> {
 }
 
 async function remove(name: string, { agent, ...flags }: PlaceFlags & { agent?: string }): Promise<void> {
-  const place = await placeOf(flags);
+  const { cwd, ssh, url }: PlaceFlags = (await resolveDefaults(flags, findDefaultFiles(flags))).values;
+  const place = await placeOf({ cwd, ssh, url });
   const matches = (await listNamedSessions(showBroken)).filter(
     ({ binding, ...record }) =>
       record.name.normalize() === name.normalize() &&
@@ -59,11 +64,7 @@ async function remove(name: string, { agent, ...flags }: PlaceFlags & { agent?: 
     const message = `There is no session ${quote(name)} in ${describePlace(place)}. "acp-host sessions list" shows each one's agent and folder.`;
     throw new CommandError('session_not_found', message, EXIT.failed);
   }
-  const agents = new Set(matches.map(({ binding }) => agentNames.synonymsOf(binding.agent)[0]));
-  if (agents.size > 1)
-    throw usageError(
-      `Several agents have a session ${quote(name)} here: ${[...agents].join(', ')}. Choose one with --agent.`,
-    );
+  assertOneAgent(name, matches, '--agent');
   for (const record of matches) await deleteNamedSession(record);
   screen.note(`Deleted the session ${safeLine(name)}.`);
 }

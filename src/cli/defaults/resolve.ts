@@ -1,7 +1,7 @@
 import type { AgentFlags, OwnAgent } from '../agent-choice.js';
 import { usageError } from '../failures.js';
 import { placeOf } from '../named-sessions.js';
-import { recallAgent } from '../recalled-sessions.js';
+import { recallAgent, recallLike } from '../recalled-sessions.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { agentNames } from '../store/names.js';
 import type { DefaultFiles, UserDefaults } from './files.js';
@@ -36,8 +36,7 @@ export async function resolveDefaults(typed: Values, files: DefaultFiles): Promi
   const flags = { source: FLAG, values: typed };
   const early: AgentFlags = merge([...userLayers(user, typed), flags]).values;
   const place: PlaceFlags = { cwd: early.cwd, ssh: early.ssh, url: early.url };
-  const mayRecall = typeof typed.session === 'string' && !choosesAgent(typed) && place.url === undefined;
-  const recalled = mayRecall ? await recallAgent(String(typed.session), early) : undefined;
+  const recalled = await recall(typed, early);
   const session = recalled ? [{ source: `the session ${typed.session}`, values: pick(recalled, () => true) }] : [];
   const project = isRemote(place) ? undefined : await files.project((await placeOf(place)).cwd);
   const defaults = [...userLayers(user, { ...recalled, ...typed }), ...(project ? [project] : []), ...session];
@@ -47,6 +46,12 @@ export async function resolveDefaults(typed: Values, files: DefaultFiles): Promi
 
 export function choosesAgent(values: Values): boolean {
   return CHOICE_KEYS.some((key) => typeof values[key] === 'string');
+}
+
+async function recall(typed: Values, early: AgentFlags): Promise<Values | undefined> {
+  if (typeof typed.session !== 'string') return undefined;
+  if (!choosesAgent(typed) && early.url === undefined) return recallAgent(typed.session, early);
+  return typed.like === undefined ? recallLike(typed.session, early) : undefined;
 }
 
 function userLayers(user: UserDefaults | undefined, chosen: Values): Layer[] {
@@ -76,11 +81,7 @@ function isSame(one: unknown, other: unknown): boolean {
 
 /** Drops the defaults that a flag of another name stands against. */
 function withoutOverruled({ source, values }: Layer, typed: Values): Layer {
-  const isOverruled = (key: string): boolean =>
-    (typed.sandbox === false && SANDBOX_KEYS.includes(key)) ||
-    (key === 'model' && Object.hasOwn(typed.config ?? {}, 'model'));
-  const config = values.config && pick(values.config as Values, (key) => key !== 'model' || typed.model === undefined);
-  return { source, values: pick({ ...values, config }, (key) => !isOverruled(key)) };
+  return { source, values: pick(values, (key) => typed.sandbox !== false || !SANDBOX_KEYS.includes(key)) };
 }
 
 /** A later layer wins. Settings are merged by key, and a project adds to the user's instructions but cannot remove them. */
@@ -88,6 +89,12 @@ function merge(layers: readonly Layer[]): Pick<Resolved, 'values' | 'sources'> {
   const values: Record<string, unknown> = {};
   const sources: Record<string, string> = {};
   for (const { source, values: layer } of layers) {
+    // A model may also be given among the settings. Either form replaces both forms of an earlier layer.
+    if (layer.model !== undefined || Object.hasOwn(layer.config ?? {}, 'model')) {
+      values.model = undefined;
+      values.config &&= pick(values.config as Values, (key) => key !== 'model');
+      sources.model = source;
+    }
     for (const [key, value] of Object.entries(layer)) {
       const earlier = values[key];
       const adds = earlier && value && (key === 'config' || (key === 'instructions' && source !== FLAG));

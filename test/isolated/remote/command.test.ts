@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { agentFlags, KEYS, machine } from '../../cli/command.js';
-import { agentFrom } from '../../session/helpers.js';
+import { agentFrom, writeFiles } from '../../session/helpers.js';
 import { startSshd } from './sshd.js';
 
 let box: Awaited<ReturnType<typeof startSshd>>;
@@ -23,6 +23,13 @@ test('run takes only the named variables along, and goes on with a named session
   const first = await run();
   expect(first).toMatchObject({ text: `a,b,,${box.hidden}`, binding: { version: 2, location: 'ssh://box' } });
   expect(await run()).toMatchObject({ exitCode: 0, binding: first.binding });
+});
+
+test("an agent's `like` in the user's file holds there too", async () => {
+  const user = machine({ PATH: box.path });
+  writeFiles(user.home, { '.config/acp-host/config.json': '{ "agents": { "codex": { "like": "cline" } } }' });
+  const { stderr } = await user.run(['run', '-a', 'codex', '--ssh', 'box', '--cwd', box.hidden, 'Go']);
+  expect(stderr).toContain('codex is a known agent');
 });
 
 test('doctor --live proves a tool through the forwarded port', async () => {
