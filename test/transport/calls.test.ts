@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { createConnection, createServer } from 'node:net';
 import { Writable } from 'node:stream';
 import { scriptedAgent } from 'acp-host/testing';
 import { AcpRpcError, createAcpClient, createAcpStandardSessionOperations } from 'acp-host/transport';
@@ -148,6 +149,41 @@ describe('requests from the agent', () => {
     test('counts as an open request until then', async () => {
       expect(await askAgain({ written: 0, id: 4, maxOpenRequests: 3 })).toBe('acp_too_many_requests');
       expect(await askAgain({ written: 1, id: 4, maxOpenRequests: 3 })).toBe('4 handled');
+    });
+  });
+
+  describe('an answer that is too large for a socket to take at once', () => {
+    async function answerOverSocket() {
+      const server = createServer().listen(0, '127.0.0.1');
+      await once(server, 'listening');
+      const stdin = createConnection(server.address().port, '127.0.0.1');
+      const [[agent]] = await Promise.all([once(server, 'connection'), once(stdin, 'connect')]);
+      const handler = vi.fn(() => ({ outcome: { outcome: 'cancelled' } }));
+      handler.mockReturnValueOnce({ outcome: { outcome: 'selected', optionId: 'x'.repeat(32 * 2 ** 20) } });
+      const { send, failure } = connect({ ...onPermission(handler), stdin });
+      onTestFinished(() => {
+        stdin.destroy();
+        agent.destroy();
+        server.close();
+      });
+      send(permission(1));
+      await tick();
+      return { agent, stdin, handler, send, failure };
+    }
+
+    test('keeps its ID while it waits', async () => {
+      const { send, failure } = await answerOverSocket();
+      send(permission(1));
+      expect((await failure).code).toBe('acp_malformed_message');
+    });
+
+    test('frees its ID once it has been written', async () => {
+      const { agent, stdin, handler, send } = await answerOverSocket();
+      agent.resume();
+      await once(stdin, 'drain');
+      send(permission(1));
+      await tick();
+      expect(handler).toHaveBeenCalledTimes(2);
     });
   });
 
