@@ -1,9 +1,8 @@
-import type { ModelService } from '../sandbox/options.js';
+import { claudeServices } from './claude-services.js';
 import { billingRefused, overloaded, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
-import { cloudVariables, isOn } from './model-variables.js';
-import { type Environment, serviceFrom, servicesAt, vertexServices } from './sandbox-needs.js';
+import { cloudVariables } from './model-variables.js';
 
 const failuresByKind = new Map([
   ['rate_limit', rateLimited],
@@ -49,7 +48,7 @@ export const claude: KnownAgent = {
       },
     ],
     pathVariables: ['CLAUDE_CODE_EXECUTABLE'],
-    services,
+    services: claudeServices,
     // It asks the host in this mode. A settings file can take `bypassPermissions` away.
     unreviewed: { mode: 'default' },
   },
@@ -88,20 +87,3 @@ export const claude: KnownAgent = {
     },
   },
 };
-
-function services(env: Environment): ModelService[] {
-  if (isOn(env.CLAUDE_CODE_USE_BEDROCK)) {
-    const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1';
-    return [{ url: env.ANTHROPIC_BEDROCK_BASE_URL || `https://bedrock-runtime.${region}.amazonaws.com` }];
-  }
-  if (isOn(env.CLAUDE_CODE_USE_VERTEX))
-    return [...serviceFrom(env, 'ANTHROPIC_VERTEX_BASE_URL', []), ...vertexServices(env.CLOUD_ML_REGION)];
-
-  const keys = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
-  const hasKey = keys.some((name) => env[name]);
-  // A stored sign-in is refreshed at the second address.
-  return [
-    ...serviceFrom(env, 'ANTHROPIC_BASE_URL', keys, 'https://api.anthropic.com'),
-    ...(hasKey ? [] : servicesAt('platform.claude.com')),
-  ];
-}

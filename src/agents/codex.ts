@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import type { ModelService } from '../sandbox/options.js';
+import type { ModelService } from '../sandbox/needs.js';
 import { systemError } from './failures.js';
 import { mcpTool, textAt, valueAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';

@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { AgentError } from '../protocol/agent-error.js';
-import type { ModelService } from '../sandbox/options.js';
+import type { ModelService } from '../sandbox/needs.js';
 import { credentialsRefused, rateLimited, systemError } from './failures.js';
 import type { KnownAgent } from './known-agent.js';
 import { type Environment, serviceFrom, servicesAt, sharedSkills } from './sandbox-needs.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type AcpDialect, dialectSchema } from '../provider/dialect.js';
-import { sandboxNeedsSchema } from '../sandbox/options.js';
+import { sandboxNeedsSchema } from '../sandbox/needs.js';
 import { callback, parseOptions } from '../support/options.js';
 import { compareVersions } from '../support/versions.js';
 import type { AgentDefinition, AskingRules, ContextRoute } from './known-agent.js';

@@ -1,5 +1,5 @@
 import { legacyModelSetting } from '../provider/legacy-models.js';
-import type { ModelService } from '../sandbox/options.js';
+import type { ModelService } from '../sandbox/needs.js';
 import { credentialsRefused, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
 import { includeDirectories } from './include-directories.js';

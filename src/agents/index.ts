@@ -1,5 +1,5 @@
 export type { AskingSetting } from '../conversation/settings.js';
-export type { SandboxNeeds } from '../sandbox/options.js';
+export type { SandboxNeeds } from '../sandbox/needs.js';
 export { defineAgent } from './define-agent.js';
 export type { AgentDefinition, AskingLaunch, AskingMode, KnownAgent } from './known-agent.js';
 export { findKnownAgent, knownAgents } from './known-agents.js';

@@ -1,6 +1,6 @@
 import type { AskingSetting } from '../conversation/settings.js';
 import type { AcpDialect, AcpOpenedSession } from '../provider/dialect.js';
-import type { SandboxNeeds } from '../sandbox/options.js';
+import type { SandboxNeeds } from '../sandbox/needs.js';
 
 /** What it takes to run one agent well. */
 export interface AgentDefinition {

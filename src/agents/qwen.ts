@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import type { AcpOpenedSession } from '../provider/dialect.js';
-import type { ModelService } from '../sandbox/options.js';
+import type { ModelService } from '../sandbox/needs.js';
 import { credentialsRefused } from './failures.js';
 import { listAt, splitMcpToolName, textAt, valueAt } from './fields.js';
 import { includeDirectories } from './include-directories.js';

@@ -1,4 +1,4 @@
-import type { ModelService, StateFolder } from '../sandbox/options.js';
+import type { ModelService, StateFolder } from '../sandbox/needs.js';
 
 export type Environment = Readonly<Record<string, string>>;
 

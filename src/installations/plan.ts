@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { sha256 } from './digest.js';
+import { sha256 } from '../support/digest.js';
 import { type AcpDistribution, distributionSchema } from './distribution.js';
 
 /** One exact installation. It is plain JSON, so it can be reviewed, stored and installed later. */

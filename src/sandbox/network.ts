@@ -13,7 +13,7 @@ import {
   parseHost,
 } from './hosts.js';
 import { joinSockets } from './join-sockets.js';
-import type { ModelService } from './options.js';
+import type { ModelService } from './needs.js';
 
 /** Below the ports that the system hands out, so that a port which is forwarded later cannot be one of ours. */
 const FIRST_OWN_PORT = 28_100;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { callback } from '../support/options.js';
 import { findHostProblem } from './hosts.js';
+import { type SandboxNeeds, sandboxNeedsSchema } from './needs.js';
 
 const MAX_ENTRIES = 256;
 
@@ -12,6 +12,8 @@ export interface SandboxOptions {
   readonly read?: readonly string[];
   /** More files and folders to read and write. */
   readonly write?: readonly string[];
+  /** Files and folders that cannot be read inside, even in the workspace or through a link. */
+  readonly hide?: readonly string[];
   /** More hosts to reach, each as `name`, `*.name` or `name:port`. */
   readonly hosts?: readonly string[];
   /** A folder to use as HOME. The agent then gets none of the user's settings or sign-ins. */
@@ -27,43 +29,6 @@ export interface SandboxedAgent {
   readonly sandbox?: SandboxNeeds;
 }
 
-/** What one agent needs in order to work in the sandbox. */
-export interface SandboxNeeds {
-  readonly folders?: readonly StateFolder[];
-  /** Programs on PATH that it starts. */
-  readonly programs?: readonly string[];
-  /** Variables that name a file or a folder that it reads. */
-  readonly pathVariables?: readonly string[];
-  /** The services that it calls, given its environment. */
-  services?(env: Readonly<Record<string, string>>): readonly ModelService[];
-  /** Settings under which no reviewer of its own turns an action down. A session selects them under `'all'`. */
-  readonly unreviewed?: Readonly<Record<string, string | boolean>>;
-}
-
-/** A folder under HOME in which an agent keeps its state. In the sandbox it starts empty, but for what is listed here. */
-export interface StateFolder {
-  /** From HOME, such as `.config/myagent`. The XDG variables are taken into account. */
-  readonly path: string;
-  /** A variable that moves the folder. */
-  readonly variable?: string;
-  /** A variable that stands in for HOME in the folder's path. */
-  readonly homeVariable?: string;
-  /** Files and folders in it that the agent may read. */
-  readonly settings?: readonly string[];
-  /** JSON files in it that hold a sign-in. The agent gets a copy, and refreshed tokens are copied back. */
-  readonly signIns?: readonly string[];
-  /** Empty files to make in it, which tell the agent to skip a step that cannot work in the sandbox. */
-  readonly markers?: readonly string[];
-}
-
-export interface ModelService {
-  readonly url: string;
-  /** Variables that hold its API key. With `redirect`, the key stays outside the sandbox. */
-  readonly keyVariables?: readonly string[];
-  /** Returns the variables that make the agent call `url` in place of the service. */
-  redirect?(url: string): Readonly<Record<string, string>>;
-}
-
 /** `true` stands for a sandbox with no options, and `false` for none. */
 export function fromSwitch(sandbox: unknown): unknown {
   if (typeof sandbox !== 'boolean') return sandbox;
@@ -76,30 +41,14 @@ export const sandboxOptionsSchema = z.lazy(sandboxOptions);
 export const launchSandboxSchema = z.lazy(() =>
   sandboxOptions().extend({
     agent: z
-      .object({ name: z.string().min(1), settingsPaths: words(), sandbox: sandboxNeedsSchema.optional() })
+      .object({
+        name: z.string().min(1),
+        settingsPaths: z.array(z.string().min(1)).optional(),
+        sandbox: sandboxNeedsSchema.optional(),
+      })
       .optional(),
   }),
 );
-
-export const sandboxNeedsSchema = z.lazy(() => {
-  const isBelow = (path: string): boolean => path.split('/').every((segment) => !['', '.', '..'].includes(segment));
-  const below = z.string().refine(isBelow, 'Expected a relative path with no "." or ".." in it');
-  const folder = z.strictObject({
-    path: below,
-    variable: z.string().min(1).optional(),
-    homeVariable: z.string().min(1).optional(),
-    settings: z.array(below).optional(),
-    signIns: z.array(below).optional(),
-    markers: z.array(below).optional(),
-  });
-  return z.strictObject({
-    folders: z.array(folder).optional(),
-    programs: words(),
-    pathVariables: words(),
-    services: callback<NonNullable<SandboxNeeds['services']>>().optional(),
-    unreviewed: z.record(z.string(), z.union([z.string(), z.boolean()])).optional(),
-  });
-});
 
 function sandboxOptions() {
   const path = z.string().regex(/^[^\0]+$/, 'Expected a path');
@@ -111,11 +60,8 @@ function sandboxOptions() {
     workspace: z.enum(['read', 'write']).optional(),
     read: z.array(path).max(MAX_ENTRIES).optional(),
     write: z.array(path).max(MAX_ENTRIES).optional(),
+    hide: z.array(path).max(MAX_ENTRIES).optional(),
     hosts: z.array(host).max(MAX_ENTRIES).optional(),
     home: path.optional(),
   });
-}
-
-function words() {
-  return z.array(z.string().min(1)).optional();
 }

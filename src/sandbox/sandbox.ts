@@ -14,7 +14,6 @@ import { quote } from '../support/text.js';
 import { bubblewrapArguments, findBubblewrap, probeBubblewrap } from './bubblewrap.js';
 import { refusedPath, unavailable } from './errors.js';
 import { type FilePlan, type Program, planFiles } from './files/plan-files.js';
-import { syncSignIn } from './home/sign-in-copy.js';
 import { type Destination, destinationOf, formatDestination } from './hosts.js';
 import { describeRefusal, forwardedPort, innerAddress, planNetwork, type Route } from './network.js';
 import type { SandboxedAgent, SandboxOptions } from './options.js';
@@ -22,7 +21,6 @@ import { RelayLink } from './relay-link.js';
 import { source as relaySource } from './relay-source.js';
 import { WarningQueue } from './warning-queue.js';
 
-const SIGN_IN_SYNC_MS = 2000;
 /** SIGTERM would make bubblewrap kill the agent at once. The agent gets that signal itself, and time to act on it. */
 const IGNORING_SIGTERM = ['-c', 'trap "" TERM; exec "$@"', 'sh'];
 
@@ -55,7 +53,6 @@ export class Sandbox {
   #files: FilePlan | undefined;
   #link: RelayLink | undefined;
   #tree: ProcessTree | undefined;
-  #syncing = Promise.resolve();
 
   constructor(launch: SandboxLaunch) {
     this.#launch = launch;
@@ -87,9 +84,10 @@ export class Sandbox {
       generatedFolder,
       ownFolder,
       warn,
+      addCleanup: (cleanUp) => this.#cleanups.push(cleanUp),
     });
     this.#files = files;
-    await this.#keepSignInsInStep(files);
+    await files.home?.syncSignIns();
 
     const bwrap = await findBubblewrap(files.untrusted);
     const link = await this.#openLink(ownFolder, files);
@@ -139,7 +137,7 @@ export class Sandbox {
     const searched = this.#files?.protection.reportNewSettings().catch((error: unknown) => {
       this.warnings.add('sandbox_search_incomplete', `The search for new settings files failed: ${messageOf(error)}`);
     });
-    await Promise.all([searched, this.#syncSignIns()]);
+    await Promise.all([searched, this.#files?.home?.syncSignIns()]);
   }
 
   async #openLink(folder: string, { ownFiles }: FilePlan): Promise<RelayLink> {
@@ -178,35 +176,12 @@ export class Sandbox {
     }
   }
 
-  async #keepSignInsInStep({ signIns }: FilePlan): Promise<void> {
-    if (signIns.length === 0) return;
-    await this.#syncSignIns();
-    const timer = setInterval(() => void this.#syncSignIns(), SIGN_IN_SYNC_MS).unref();
-    this.#cleanups.push(() => clearInterval(timer));
-  }
-
-  #syncSignIns(): Promise<void> {
-    const warn = this.warnings.add;
-    this.#syncing = this.#syncing.then(async () => {
-      for (const file of this.#files?.signIns ?? []) {
-        await syncSignIn(file, warn).catch((error: unknown) =>
-          warn(
-            'sandbox_sign_in_not_saved',
-            `${quote(file.original)} could not be kept in step with its copy (${codeOf(error)}).`,
-          ),
-        );
-      }
-    });
-    return this.#syncing;
-  }
-
   async #stop(): Promise<void> {
     await this.#tree?.stop();
     this.#lifetime.abort();
+    if (this.#tree) await this.check();
     for (const cleanUp of this.#cleanups.toReversed()) await cleanUp();
-    if (!this.#tree) return;
-    await this.check();
-    this.warnings.sendTo(this.#launch.onLateWarning);
+    if (this.#tree) this.warnings.sendTo(this.#launch.onLateWarning);
   }
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { sha256 } from '../../installations/digest.js';
 import { AcpRegistryError, limitExceeded } from '../../installations/errors.js';
+import { sha256 } from '../../support/digest.js';
 import { deepFreeze } from '../../support/freeze.js';
 import { isRecord, parseOptions } from '../../support/options.js';
 import { escapeControls, formatBytes, quote } from '../../support/text.js';

@@ -2,13 +2,12 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import type { Warn } from '../../support/codes.js';
 import { findProgram } from '../../support/find-program.js';
-import { findHostProgram } from '../bubblewrap.js';
-import { gitAuthorFile, type Identity, identityInside, passwdFile } from '../home/identity.js';
-import { clearWayFor, mountPrivateHome, UserFolders, withoutFolderVariables } from '../home/private-home.js';
-import type { SignInFile } from '../home/sign-in-copy.js';
+import { type Identity, identityInside, passwdFile } from '../home/identity.js';
+import { clearWayFor, mountPrivateHome, type PrivateHome } from '../home/private-home.js';
+import { UserFolders, withoutFolderVariables } from '../home/user-folders.js';
 import type { SandboxedAgent, SandboxOptions } from '../options.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
-import { findOuterGitFolder } from './git.js';
+import { showGit } from './git-view.js';
 import { type Mount, Mounts } from './mounts.js';
 import { ProgramMounts } from './programs.js';
 import { Protection } from './protection.js';
@@ -37,6 +36,8 @@ export interface FileRequest {
   /** Will hold `FilePlan.ownFiles` and the relay's socket. */
   readonly ownFolder: string;
   readonly warn: Warn;
+  /** Takes what must be undone when the sandbox has ended, or has failed to start. */
+  addCleanup(cleanUp: () => unknown): void;
 }
 
 export interface FilePlan {
@@ -47,7 +48,7 @@ export interface FilePlan {
   /** The folders that an agent may have written. */
   readonly untrusted: readonly string[];
   readonly protection: Protection;
-  readonly signIns: readonly SignInFile[];
+  readonly home: PrivateHome | undefined;
   readonly identity: Identity;
   readonly ownFiles: ReadonlyMap<string, string>;
   readonly env: Readonly<Record<string, string>>;
@@ -55,7 +56,7 @@ export interface FilePlan {
 
 /** Decides which files the agent sees, and makes its private HOME ready. */
 export async function planFiles(request: FileRequest): Promise<FilePlan> {
-  const { env, agent, ownFolder } = request;
+  const { env, agent, ownFolder, warn, addCleanup } = request;
   const { folders = [] } = agent.sandbox ?? {};
   const user = new UserFolders(realOf(env.HOME || homedir()), env);
   const homes = [user.home, realOf(homedir())];
@@ -77,7 +78,9 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
 
   const mounts = new Mounts();
   mountSystem(mounts);
-  const signIns = shared.home ? [] : await mountPrivateHome(mounts, user, { name: agent.name, workspace, folders });
+  const privateHome = shared.home
+    ? undefined
+    : await mountPrivateHome(mounts, user, { name: agent.name, workspace, folders, warn, addCleanup });
   for (const mount of shared.mounts) mounts.add(mount);
   await mountPrograms(new ProgramMounts(mounts, { closed, untrusted }), request);
   // A program's package may hold either of these, and so show the user's state or other sessions' sockets.
@@ -86,37 +89,48 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
       mounts.add({ kind: 'empty', path });
   }
 
-  const git = await findOuterGitFolder(workspace, closed);
-  // In a sub-folder, a commit would delete all the files that the agent cannot see.
-  const gitAccess = git?.workTree === workspace ? (request.options.workspace ?? 'write') : 'read';
-  if (git && mounts.accessTo(git.path) !== 'write') mounts.add({ kind: gitAccess, path: git.path });
+  const ownFiles = new Map<string, string>();
+  function addFile(name: string, content: string): string {
+    ownFiles.set(name, content);
+    return join(ownFolder, name);
+  }
+  const access = request.options.workspace ?? 'write';
+  const usesSettings = !shared.home;
+  const git = await showGit(mounts, {
+    workspace,
+    access,
+    user,
+    home,
+    usesSettings,
+    env,
+    closed,
+    untrusted,
+    addFile,
+    warn,
+    addCleanup,
+  });
   const roots = shared.mounts
     .filter(({ kind, path }) => kind !== 'link' && path !== shared.home)
     .map(({ path }) => path);
-  const protection = new Protection(mounts, { roots, outerGit: git, settingsNames }, request.warn);
+  const protection = new Protection(mounts, { roots, outerGit: git.outerGit, settingsNames }, warn);
+  await protection.apply();
 
   const identity = identityInside(env);
-  const ownFiles = new Map([['passwd', passwdFile(identity, home)]]);
-  const [author] = await Promise.all([
-    shared.home ? undefined : readGitAuthor(user, env, untrusted),
-    protection.apply(),
-  ]);
-  // The first place leaves `git config --global` working. It is taken if the caller shares `~/.config`.
-  const authorPath = ['.config/git/config', '.gitconfig']
-    .map((name) => join(home, name))
-    .find((path) => mounts.above(path)?.path === home);
-  if (author && authorPath) {
-    ownFiles.set('gitconfig', author);
-    mounts.add({ kind: 'read', path: authorPath, source: join(ownFolder, 'gitconfig') });
-  }
   if (look('/etc/passwd')?.isFile())
-    mounts.add({ kind: 'read', path: '/etc/passwd', source: join(ownFolder, 'passwd') });
+    mounts.add({ kind: 'read', path: '/etc/passwd', source: addFile('passwd', passwdFile(identity, home)) });
   mounts.add({ kind: 'read', path: RELAY_FOLDER, source: ownFolder });
 
   const names = { USER: identity.name, LOGNAME: identity.name };
-  const innerEnv = { ...withoutFolderVariables(env, folders), ...names, HOME: home, TMPDIR: '/tmp' };
+  const innerEnv = {
+    ...withoutFolderVariables(env, folders),
+    ...privateHome?.env,
+    ...git.env,
+    ...names,
+    HOME: home,
+    TMPDIR: '/tmp',
+  };
   const toMount = await prepareMountPoints(mounts);
-  return { workspace, mounts, toMount, untrusted, protection, signIns, identity, ownFiles, env: innerEnv };
+  return { workspace, mounts, toMount, untrusted, protection, home: privateHome, identity, ownFiles, env: innerEnv };
 }
 
 async function mountPrograms(shown: ProgramMounts, request: FileRequest): Promise<void> {
@@ -127,16 +141,6 @@ async function mountPrograms(shown: ProgramMounts, request: FileRequest): Promis
   for (const name of names) shown.addProgram((await findProgram(name, env.PATH ?? '')) ?? name);
   for (const name of [...CERTIFICATE_VARIABLES, ...pathVariables]) shown.addPath(env[name] ?? '');
   shown.addPath(generatedFolder ?? '');
-}
-
-async function readGitAuthor(
-  user: UserFolders,
-  env: Readonly<Record<string, string>>,
-  untrusted: readonly string[],
-): Promise<string | undefined> {
-  const hasConfig = look(join(user.home, '.gitconfig')) ?? look(user.locate({ path: '.config/git/config' }));
-  const git = hasConfig && (await findHostProgram('git', untrusted));
-  return git ? gitAuthorFile(git, { ...env, HOME: user.home }) : undefined;
 }
 
 /** Returns the mounts that bubblewrap has to make. Links in a folder of the host's already exist, and are left out. */

@@ -1,68 +1,41 @@
-import { lstat, mkdir, readlink, realpath, rm, symlink } from 'node:fs/promises';
-import { isAbsolute, join, relative } from 'node:path';
+import { lstat, mkdir, readlink, rm, symlink } from 'node:fs/promises';
+import { join, relative } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
+import type { Warn } from '../../support/codes.js';
+import { sha256 } from '../../support/digest.js';
+import { codeOf } from '../../support/errors.js';
 import { withPinnedPath, writePinned } from '../../support/pinned-folder.js';
-import { isWithin, type Mount, type Mounts } from '../files/mounts.js';
+import { quote } from '../../support/text.js';
+import type { Mount, Mounts } from '../files/mounts.js';
 import { look, tracePath } from '../files/trace-path.js';
-import type { StateFolder } from '../options.js';
-import { digestOf, type SignInFile } from './sign-in-copy.js';
+import type { StateFolder } from '../needs.js';
+import { type SignInFile, syncSignIn } from './sign-in-copy.js';
+import { openStateFolder } from './state-folder.js';
+import type { UserFolders } from './user-folders.js';
 
-const XDG_FOLDERS = {
-  XDG_CONFIG_HOME: '.config',
-  XDG_DATA_HOME: '.local/share',
-  XDG_STATE_HOME: '.local/state',
-  XDG_CACHE_HOME: '.cache',
-};
-
-type Environment = Readonly<Record<string, string>>;
-
-/** The user's own folders, as their environment places them. */
-export class UserFolders {
-  readonly home: string;
-  readonly #env: Environment;
-
-  constructor(home: string, env: Environment) {
-    this.home = home;
-    this.#env = env;
-  }
-
-  /** Holds every private HOME. */
-  get sandboxes(): string {
-    return this.locate({ path: '.local/state/acp-host/sandboxes' });
-  }
-
-  locate({ path, variable, homeVariable }: StateFolder): string {
-    const setting = (name?: string): string | undefined => {
-      const value = name && this.#env[name]?.replace(/^~(?=\/|$)/, this.home);
-      return value && isAbsolute(value) ? value : undefined;
-    };
-    const [xdgVariable, usual = ''] = Object.entries(XDG_FOLDERS).find(([, folder]) => isWithin(folder, path)) ?? [];
-    const xdgFolder = setting(xdgVariable);
-    const byDefault = xdgFolder
-      ? join(xdgFolder, relative(usual, path))
-      : join(setting(homeVariable) ?? this.home, path);
-    return setting(variable) ?? byDefault;
-  }
-}
-
-/** Inside, each folder is at its usual place under HOME, so the variables that move one are left out. */
-export function withoutFolderVariables(env: Environment, folders: readonly StateFolder[]): Record<string, string> {
-  const moving = folders.flatMap(({ variable, homeVariable }) => [variable, homeVariable]);
-  return Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith('XDG_') && !moving.includes(name)));
-}
+const SIGN_IN_SYNC_MS = 2000;
 
 export interface HomeOwner {
   readonly name: string;
   readonly workspace: string;
   readonly folders: readonly StateFolder[];
+  readonly warn: Warn;
+  /** Takes what must be undone when the sandbox has ended, or has failed to start. */
+  addCleanup(cleanUp: () => unknown): void;
+}
+
+export interface PrivateHome {
+  /** Variables to set for the agent. */
+  readonly env: Readonly<Record<string, string>>;
+  /** Brings the sign-ins and their copies into agreement. It never rejects. */
+  syncSignIns(): Promise<void>;
 }
 
 /** Puts a lasting folder of this agent and workspace at the path of the user's HOME, with the user's settings in it. */
-export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner: HomeOwner): Promise<SignInFile[]> {
-  const id = `${owner.name.replace(/[^\w@-]/g, '_').slice(0, 64)}-${digestOf(`${owner.name}\0${owner.workspace}`).slice(0, 16)}`;
-  await mkdir(join(user.sandboxes, id, 'home'), { recursive: true, mode: 0o700 });
-  const root = await realpath(join(user.sandboxes, id));
+export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner: HomeOwner): Promise<PrivateHome> {
+  const root = await openStateFolder(user, owner.name, owner.workspace);
   const home = join(root, 'home');
+  await mkdir(home, { recursive: true, mode: 0o700 });
   mounts.add({ kind: 'write', path: user.home, source: home });
 
   const signIns: SignInFile[] = [];
@@ -76,11 +49,31 @@ export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner:
     // An earlier session may have put a link in the way. Nothing is written through it, and the agent goes without.
     for (const name of folder.markers ?? []) await writePinned(join(home, folder.path, name), '').catch(ignore);
     for (const name of folder.signIns ?? []) {
-      const record = join(root, `sign-in-${digestOf(join(folder.path, name)).slice(0, 16)}.json`);
+      const record = join(root, `sign-in-${sha256(join(folder.path, name)).slice(0, 16)}.json`);
       signIns.push({ original: join(original, name), copy: join(home, folder.path, name), record });
     }
   }
-  return signIns;
+  return { env: {}, syncSignIns: await keepInStep(signIns, owner) };
+}
+
+async function keepInStep(signIns: SignInFile[], { warn, addCleanup }: HomeOwner): Promise<() => Promise<void>> {
+  let syncing = Promise.resolve();
+  function sync(): Promise<void> {
+    syncing = syncing.then(async () => {
+      for (const file of signIns) {
+        await syncSignIn(file, warn).catch((error: unknown) =>
+          warn(
+            'sandbox_sign_in_not_saved',
+            `${quote(file.original)} could not be kept in step with its copy (${codeOf(error)}).`,
+          ),
+        );
+      }
+    });
+    return syncing;
+  }
+  const timer = setInterval(sync, SIGN_IN_SYNC_MS).unref();
+  addCleanup(() => clearInterval(timer));
+  return sync;
 }
 
 /**

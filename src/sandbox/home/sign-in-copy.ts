@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { readFile, realpath, rm } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
+import { sha256 } from '../../support/digest.js';
 import { isRecord } from '../../support/options.js';
 import { openPinned, withPinnedPath, writePinned } from '../../support/pinned-folder.js';
 import { quote } from '../../support/text.js';
@@ -32,14 +32,14 @@ export async function syncSignIn({ original, copy, record }: SignInFile, warn: W
     readRecord(record),
   ]);
   const remember = (text: string): Promise<void> =>
-    writePinned(record, JSON.stringify({ version: 1, digest: digestOf(text) }), OWNER_ONLY);
+    writePinned(record, JSON.stringify({ version: 1, digest: sha256(text) }), OWNER_ONLY);
 
   if (typeof users !== 'string') {
     // The user has signed out. With no record, the copy is the agent's own, and stays.
     if (!agreed) return;
     await withPinnedPath(copy, { createFolders: false }, (pinned) => rm(pinned, { force: true })).catch(ignore);
     await rm(record, { force: true });
-  } else if (digestOf(users) !== agreed || agents === undefined) {
+  } else if (sha256(users) !== agreed || agents === undefined) {
     await writePinned(copy, users, OWNER_ONLY);
     await remember(users);
   } else if (agents !== users) {
@@ -93,8 +93,4 @@ function parse(text: string): unknown {
   } catch {
     return undefined;
   }
-}
-
-export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
 }
