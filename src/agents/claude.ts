@@ -51,6 +51,7 @@ export const claude: KnownAgent = {
     services: claudeServices,
     // It asks the host in this mode. A settings file can take `bypassPermissions` away.
     unreviewed: { mode: 'default' },
+    sessionMetaUnderRoot: { claudeCode: { options: { settings: { sandbox: { enableWeakerNestedSandbox: true } } } } },
   },
 
   dialect: {

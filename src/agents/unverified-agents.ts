@@ -50,6 +50,14 @@ const VARIABLES: Readonly<Record<string, AgentDefinition['defaultEnv']>> = {
   vtcode: { VT_ACP_ENABLED: '1', VT_ACP_ZED_ENABLED: '1' },
 };
 
+/** Settings in a project, beside the dot-folder that has the agent's name. */
+const OTHER_SETTINGS: Readonly<Record<string, readonly string[]>> = {
+  auggie: ['.augment'],
+  droid: ['.factory'],
+  pool: ['.poolside'],
+  vtcode: ['vtcode.toml'],
+};
+
 export const tabledAgents: readonly NamedAgent[] = ROWS.map(([name, registryId, title, commandLine]) => {
   const [command = '', ...args] = commandLine.split(' ');
   return {
@@ -61,7 +69,7 @@ export const tabledAgents: readonly NamedAgent[] = ROWS.map(([name, registryId, 
     install: registryId ? `acp-host agents install ${registryId}` : '',
     variables: { names: [], prefixes: [] },
     defaultEnv: VARIABLES[name],
-    settingsPaths: [],
+    settingsPaths: [`.${name}`, ...(OTHER_SETTINGS[name] ?? [])],
     acceptsHostFs: true,
     dialect: {},
     asking: { kind: 'unverified', settings: [] },

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { mkdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { stateOf, thisProcess } from '../process/owner.js';
 import { ignore } from '../support/cleanup.js';
 import { codeOf } from '../support/errors.js';
 import { compareVersions } from '../support/versions.js';
-import { stateOf, thisProcess } from './owner.js';
 import { namesIn } from './records.js';
 
 /** Names an installed agent. Without a version, it means the highest one installed. */

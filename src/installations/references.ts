@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { ownerSchema, stateOf, thisProcess } from '../process/owner.js';
 import { ignore } from '../support/cleanup.js';
 import { parseOptions } from '../support/options.js';
 import { AcpRegistryError } from './errors.js';
 import { type AcpInstallation, INSTALLATION_ID, type Layout } from './layout.js';
-import { ownerSchema, stateOf, thisProcess } from './owner.js';
 import { identity } from './plan.js';
 import { namesIn, readRecord, writeRecord } from './records.js';
 

@@ -8,7 +8,10 @@ import { guardFolder } from './supervisor.js';
  * Creates `folder`, which must not exist yet, with these files, for this user alone. Returns the function that removes
  * it, which may be called again after a failure. If the host dies first, the guardian removes the folder.
  */
-export function writePrivateFiles(folder: string, files: ReadonlyMap<string, string>): () => Promise<void> {
+export function writePrivateFiles(
+  folder: string,
+  files: ReadonlyMap<string, string | Uint8Array>,
+): () => Promise<void> {
   // The guardian runs in another folder, where a relative path would name something else.
   if (!isAbsolute(folder))
     throw new TypeError(`A private folder needs an absolute path, not ${JSON.stringify(folder)}.`);

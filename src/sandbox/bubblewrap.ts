@@ -53,7 +53,8 @@ export function bubblewrapArguments(mounts: readonly Mount[], { uid, gid }: Iden
     ...['--unshare-all', '--unshare-user', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'],
     ...['--uid', String(uid), '--gid', String(gid), '--proc', '/proc', '--dev', '/dev'],
     // A host that is root could otherwise write the kernel's settings, since those go by user and not by capability.
-    ...['--ro-bind', '/proc/sys', '/proc/sys'],
+    // For other users it is left out, since a covered part of /proc stops an agent's own sandbox from mounting it anew.
+    ...(process.getuid?.() === 0 ? ['--ro-bind', '/proc/sys', '/proc/sys'] : []),
     ...mounts.flatMap(flagsFor),
     ...['--remount-ro', '/', '--chdir', cwd, '--'],
   ];
@@ -62,6 +63,7 @@ export function bubblewrapArguments(mounts: readonly Mount[], { uid, gid }: Iden
 function flagsFor(mount: Mount): string[] {
   if (mount.kind === 'empty') return ['--tmpfs', mount.path];
   if (mount.kind === 'hidden') return ['--ro-bind', '/dev/null', mount.path];
+  if (mount.kind === 'closed') return ['--perms', '0000', '--tmpfs', mount.path, '--remount-ro', mount.path];
   if (mount.kind === 'link') return ['--symlink', mount.target, mount.path];
   return [mount.kind === 'read' ? '--ro-bind' : '--bind', mount.source ?? mount.path, mount.path];
 }

@@ -4,6 +4,7 @@ import https from 'node:https';
 import type { Socket } from 'node:net';
 import { pipeline } from 'node:stream';
 import { rootCertificates } from 'node:tls';
+import { CERTIFICATE_FILE_VARIABLES } from '../support/certificates.js';
 import { ignore } from '../support/cleanup.js';
 import type { Warn } from '../support/codes.js';
 import { codeOf } from '../support/errors.js';
@@ -51,7 +52,7 @@ async function connectionOptions({ origin, env, signal }: GatewayRules): Promise
   const proxy = isLoopback(name) ? undefined : proxyFor(origin, env);
   const agent = proxy ? await tunnelingAgent(proxy) : new (clientFor(origin).Agent)({ keepAlive: true });
   signal.addEventListener('abort', () => agent.destroy());
-  const files = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE].flatMap((path) => path || []);
+  const files = [...new Set(CERTIFICATE_FILE_VARIABLES.flatMap((name) => env[name] || []))];
   const extra = await Promise.all(files.map((path) => readFile(path, 'utf8').catch(() => [])));
   const ca = files.length > 0 ? [...rootCertificates, ...extra.flat()] : undefined;
   return { hostname: name, port, agent, ca };

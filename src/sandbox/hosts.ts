@@ -6,7 +6,8 @@ import { quote } from '../support/text.js';
 /** The sandbox has no privilege, so it cannot listen below this port. */
 export const FIRST_UNPRIVILEGED_PORT = 1024;
 const MAX_NAME_LENGTH = 253;
-const HOST = /^(\*\.)?([\p{L}\p{N}\p{M}_.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?$/u;
+const ANY_PUBLIC = '*';
+const HOST = /^(\*\.)?([\p{L}\p{N}\p{M}_.-]+|^\*|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?$/u;
 
 const PRIVATE_IPV4 = [
   ...['0.0.0.0/8', '10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16', '172.16.0.0/12'],
@@ -33,7 +34,7 @@ export interface HostRule {
 
 export function parseHost(text: string): HostRule | undefined {
   const [, star, written, digits] = HOST.exec(text) ?? [];
-  const name = written && normalizeName(written);
+  const name = written === ANY_PUBLIC ? written : written && normalizeName(written);
   const port = digits === undefined ? undefined : Number(digits);
   if (!name || name.length > MAX_NAME_LENGTH || name.split('.').includes('')) return undefined;
   if ((star && isIP(name)) || port === 0 || (port ?? 0) > 65_535) return undefined;
@@ -42,7 +43,7 @@ export function parseHost(text: string): HostRule | undefined {
 
 export function findHostProblem(text: string): string | undefined {
   const rule = parseHost(text);
-  if (!rule) return `${quote(text)} is not a host. Write "name", "*.name" or "name:port", with no scheme or path`;
+  if (!rule) return `${quote(text)} is not a host. Write "name", "*.name", "name:port" or "*", with no scheme or path`;
   if (isLoopback(rule.name) && (rule.port ?? FIRST_UNPRIVILEGED_PORT) < FIRST_UNPRIVILEGED_PORT)
     return `${quote(text)} cannot be offered in the sandbox. Serve it on port ${FIRST_UNPRIVILEGED_PORT} or above`;
   return undefined;
@@ -63,15 +64,18 @@ export function formatDestination({ name, port }: Destination): string {
 }
 
 export function isListed(rules: readonly HostRule[], { name, port }: Destination): boolean {
-  return rules.some(
-    (rule) => (rule.wildcard ? name.endsWith(`.${rule.name}`) : name === rule.name) && (rule.port ?? port) === port,
-  );
+  return rules.some((rule) => covers(rule, name) && (rule.port ?? port) === port);
+}
+
+function covers(rule: HostRule, name: string): boolean {
+  if (rule.name === ANY_PUBLIC) return isIP(name) ? isPublicAddress(name) : name !== '' && !isLoopback(name);
+  return rule.wildcard ? name.endsWith(`.${rule.name}`) : name === rule.name;
 }
 
 /** Whether a listed name may lead to `address`. Whoever owns the name chooses the address, so it is judged too. */
 export function mayLeadTo(rules: readonly HostRule[], address: string, port: number): boolean {
   const name = normalizeName(address);
-  return name !== undefined && (isPublicAddress(name) || isListed(rules, { name, port }));
+  return name !== undefined && isIP(name) !== 0 && (isPublicAddress(name) || isListed(rules, { name, port }));
 }
 
 function isPublicAddress(address: string): boolean {

@@ -12,6 +12,8 @@ export interface SandboxNeeds {
   services?(env: Readonly<Record<string, string>>): readonly ModelService[];
   /** Settings under which no reviewer of its own turns an action down. A session selects them under `'all'`. */
   readonly unreviewed?: Readonly<Record<string, string | boolean>>;
+  /** Added to a session's `_meta` if the host is root, when a sandbox of the agent's own cannot mount a new `/proc`. */
+  readonly sessionMetaUnderRoot?: Readonly<Record<string, unknown>>;
 }
 
 /** A folder under HOME in which an agent keeps its state. In the sandbox it starts empty, but for what is listed here. */
@@ -55,5 +57,6 @@ export const sandboxNeedsSchema = z.lazy(() => {
     pathVariables: z.array(z.string().min(1)).optional(),
     services: callback<NonNullable<SandboxNeeds['services']>>().optional(),
     unreviewed: z.record(z.string(), z.union([z.string(), z.boolean()])).optional(),
+    sessionMetaUnderRoot: z.record(z.string(), z.unknown()).optional(),
   });
 });

@@ -14,7 +14,7 @@ export interface SandboxOptions {
   readonly write?: readonly string[];
   /** Files and folders that cannot be read inside, even in the workspace or through a link. */
   readonly hide?: readonly string[];
-  /** More hosts to reach, each as `name`, `*.name` or `name:port`. */
+  /** More hosts to reach, each as `name`, `*.name` or `name:port`. `*` stands for any public address. */
   readonly hosts?: readonly string[];
   /** A folder to use as HOME. The agent then gets none of the user's settings or sign-ins. */
   readonly home?: string;

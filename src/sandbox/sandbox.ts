@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import { basename, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { embeddedProgramCommand } from '../process/embedded-program.js';
 import { writePrivateFiles } from '../process/private-folder.js';
 import { type ProcessTree, spawnProcessTree } from '../process/process-tree.js';
@@ -19,10 +19,15 @@ import { describeRefusal, forwardedPort, innerAddress, planNetwork, type Route }
 import type { SandboxedAgent, SandboxOptions } from './options.js';
 import { RelayLink } from './relay-link.js';
 import { source as relaySource } from './relay-source.js';
+import { systemCallFilter } from './system-calls.js';
 import { WarningQueue } from './warning-queue.js';
 
-/** SIGTERM would make bubblewrap kill the agent at once. The agent gets that signal itself, and time to act on it. */
-const IGNORING_SIGTERM = ['-c', 'trap "" TERM; exec "$@"', 'sh'];
+/**
+ * SIGTERM would make bubblewrap kill the agent at once. The agent gets that signal itself, and time to act on it.
+ * The script's first argument is the filter of system calls, which bubblewrap reads from descriptor 3.
+ */
+const START_SCRIPT = 'trap "" TERM; exec "$@" 3<"$0"';
+const FILTER_FILE = 'seccomp';
 
 export interface SandboxLaunch extends Program {
   /** The workspace. */
@@ -95,7 +100,17 @@ export class Sandbox {
     // Any user of the machine can read a command line, so the agent's variables are sent over the socket instead.
     const tree = await spawnProcessTree({
       executable: '/bin/sh',
-      args: [...IGNORING_SIGTERM, bwrap, ...flags, node.executable, ...relay.args],
+      args: [
+        '-c',
+        START_SCRIPT,
+        join(ownFolder, FILTER_FILE),
+        bwrap,
+        '--seccomp',
+        '3',
+        ...flags,
+        node.executable,
+        ...relay.args,
+      ],
       cwd: '/',
       env: Object.fromEntries(Object.entries(relay.env).flatMap(([name, value]) => (value ? [[name, value]] : []))),
       shutdownTimeoutMs: this.#launch.shutdownTimeoutMs,
@@ -134,6 +149,7 @@ export class Sandbox {
 
   /** Saves refreshed tokens, and warns of new settings files. It never rejects. */
   async check(): Promise<void> {
+    this.#files?.hidden.reportUncovered(this.#files.mounts);
     const searched = this.#files?.protection.reportNewSettings().catch((error: unknown) => {
       this.warnings.add('sandbox_search_incomplete', `The search for new settings files failed: ${messageOf(error)}`);
     });
@@ -142,7 +158,10 @@ export class Sandbox {
 
   async #openLink(folder: string, { ownFiles }: FilePlan): Promise<RelayLink> {
     try {
-      const removeFolder = writePrivateFiles(folder, ownFiles);
+      const removeFolder = writePrivateFiles(
+        folder,
+        new Map<string, string | Uint8Array>(ownFiles).set(FILTER_FILE, systemCallFilter()),
+      );
       this.#cleanups.push(removeFolder);
       const link = new RelayLink(folder);
       this.#link = link;

@@ -9,6 +9,7 @@ import type { Transcript } from '../transcript/types.js';
 import { askingRulesFor } from './agent/asking.js';
 import { findAgent } from './agent/find-agent.js';
 import { openConversation } from './agent/open-conversation.js';
+import { checkAfterKilledHosts } from './agent/sandbox.js';
 import { workspaceOf } from './agent/workspace.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from './options.js';
 import { openAccounts } from './results/accounts.js';
@@ -42,6 +43,7 @@ export async function openSession(given: OpenSessionOptions): Promise<Session> {
   );
   const agent = await findAgent(options, earlier);
   const rules = askingRulesFor(agent, permissions, warn);
+  await checkAfterKilledHosts(agent.placement, warn);
   const accounts = await openAccounts(options, warn);
 
   let delegates: Delegates | undefined;

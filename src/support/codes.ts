@@ -255,6 +255,7 @@ export const CODES = {
     'request_too_large',
     'sandbox_gateway_failed',
     'sandbox_host_refused',
+    'sandbox_path_not_hidden',
     'sandbox_search_incomplete',
     'sandbox_settings_planted',
     'sandbox_sign_in_not_saved',

@@ -14,6 +14,11 @@ test('a listed name may lead only to a public address', () => {
   expect([...PRIVATE, ...PUBLIC].filter((address) => mayLeadTo(rules, address, 443))).toEqual(PUBLIC);
 });
 
+test('* covers the public addresses alone', () => {
+  const rules = [parseHost('*')];
+  expect([...PRIVATE, ...PUBLIC].filter((address) => mayLeadTo(rules, address, 443))).toEqual(PUBLIC);
+});
+
 test('a private address that is listed too is allowed, on the listed port', () => {
   const rules = ['10.1.2.3', '[FD12:0::1]:8443'].map(parseHost);
   const tries = [
@@ -32,6 +37,9 @@ test.for([
   ['*.example.test', 'example.test', false],
   ['*.example.test', 'badexample.test', false],
   ['example.test:80', 'example.test', false],
+  ['*', '192.0.2.1', true],
+  ['*', '10.1.2.3', false],
+  ['*:80', 'example.test', false],
   ['bücher.test', 'xn--bcher-kva.test', true],
 ])('%s covers %s on port 443: %s', ([host, name, listed]) => {
   expect(isListed([parseHost(host)], { name, port: 443 })).toBe(listed);
@@ -39,7 +47,7 @@ test.for([
 
 test.for([
   '',
-  '*',
+  '**',
   '*.',
   'a.*.test',
   'https://a.test',

@@ -70,3 +70,15 @@ test('a stored chat of version 1 gives its messages, and resumes its conversatio
   expect(await response.text()).toContain('"outcome":"completed"');
   expect(agent.received.map(({ method }) => method)).toContain('session/resume');
 });
+
+test('a record of an unchecked sandbox of version 1 leads to its check', async () => {
+  const [cwd, HOME] = [writeFiles(temporaryFolder(), { '.mine/hook': '' }), temporaryFolder()];
+  const record = { version: 1, sinceMs: 0, roots: [cwd], settingsNames: ['.mine'] };
+  writeFiles(HOME, { [`.local/state/acp-host/unchecked/7-a-b-${crypto.randomUUID()}.json`]: JSON.stringify(record) });
+  const env = { HOME, XDG_STATE_HOME: undefined };
+  await using session = await openSession({ agent: scriptedAgentCommand({}), permissions: 'all', cwd, env });
+  expect((await session.prompt('Go').result).warnings).toContainEqual({
+    code: 'sandbox_settings_planted',
+    message: expect.stringContaining('.mine'),
+  });
+});

@@ -7,6 +7,8 @@ export type Mount =
   | { readonly kind: 'empty'; readonly path: string }
   /** A file or a socket that cannot be opened. */
   | { readonly kind: 'hidden'; readonly path: string }
+  /** A folder that cannot be listed or entered. */
+  | { readonly kind: 'closed'; readonly path: string }
   | { readonly kind: 'link'; readonly path: string; readonly target: string };
 
 /** The file system as the agent sees it. The deepest mount above a path decides what is there. */
@@ -16,6 +18,10 @@ export class Mounts {
   /** A later mount replaces an earlier one at the same path. */
   add(mount: Mount): void {
     this.#byPath.set(mount.path, mount);
+  }
+
+  removeWithin(folder: string): void {
+    for (const path of this.#byPath.keys()) if (isWithin(folder, path)) this.#byPath.delete(path);
   }
 
   /** Parents before their children. */

@@ -1,23 +1,26 @@
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
+import { CERTIFICATE_VARIABLES } from '../../support/certificates.js';
 import type { Warn } from '../../support/codes.js';
 import { findProgram } from '../../support/find-program.js';
+import { TOOL_SETTINGS } from '../../support/tool-settings.js';
 import { type Identity, identityInside, passwdFile } from '../home/identity.js';
 import { clearWayFor, mountPrivateHome, type PrivateHome } from '../home/private-home.js';
 import { UserFolders, withoutFolderVariables } from '../home/user-folders.js';
 import type { SandboxedAgent, SandboxOptions } from '../options.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
 import { showGit } from './git-view.js';
+import { HiddenPaths } from './hidden-paths.js';
 import { type Mount, Mounts } from './mounts.js';
 import { ProgramMounts } from './programs.js';
 import { Protection } from './protection.js';
 import { resolveSharedPaths } from './shared-paths.js';
 import { mountSystem } from './system.js';
 import { look, tracePath } from './trace-path.js';
+import { checkUncheckedSessions, recordUncheckedSession } from './unchecked-sessions.js';
 
-const CERTIFICATE_VARIABLES = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'];
-/** The command's defaults, installed agents, and cached catalogs and rules. Each decides what a later run starts. */
-const OWN_FOLDERS = ['.config/acp-host', '.local/share/acp-host/agents', '.cache/acp-host'];
+/** The command's defaults, installed agents, named sessions and caches. Each decides what a later run does. */
+const OWN_FOLDERS = ['.config/acp-host', '.local/share/acp-host/agents', '.local/state/acp-host', '.cache/acp-host'];
 
 export interface Program {
   readonly executable: string;
@@ -48,6 +51,7 @@ export interface FilePlan {
   /** The folders that an agent may have written. */
   readonly untrusted: readonly string[];
   readonly protection: Protection;
+  readonly hidden: HiddenPaths;
   readonly home: PrivateHome | undefined;
   readonly identity: Identity;
   readonly ownFiles: ReadonlyMap<string, string>;
@@ -60,7 +64,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   const { folders = [] } = agent.sandbox ?? {};
   const user = new UserFolders(realOf(env.HOME || homedir()), env);
   const homes = [user.home, realOf(homedir())];
-  const settingsNames = new Set(agent.settingsPaths);
+  const settingsNames = new Set([...TOOL_SETTINGS, ...(agent.settingsPaths ?? [])]);
   // The host follows a settings or sign-in file that is a link, so the agent must not control where it leads.
   const statePaths = [
     user.sandboxes,
@@ -112,8 +116,13 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   const roots = shared.mounts
     .filter(({ kind, path }) => kind !== 'link' && path !== shared.home)
     .map(({ path }) => path);
-  const protection = new Protection(mounts, { roots, outerGit: git.outerGit, settingsNames }, warn);
-  await protection.apply();
+  const scope = { roots, outerGit: git.outerGit, settingsNames };
+  const protection = new Protection(mounts, scope, warn);
+  const writable = { ...scope, roots: roots.filter((root) => mounts.accessTo(root) === 'write') };
+  if (writable.roots.length > 0) addCleanup(await recordUncheckedSession(user, writable, protection.sinceMs, warn));
+  await Promise.all([protection.apply(), checkUncheckedSessions(user, workspace, warn)]);
+  const hidden = new HiddenPaths(request.options.hide ?? [], workspace, warn);
+  hidden.cover(mounts, shared.mounts);
 
   const identity = identityInside(env);
   if (look('/etc/passwd')?.isFile())
@@ -130,7 +139,18 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     TMPDIR: '/tmp',
   };
   const toMount = await prepareMountPoints(mounts);
-  return { workspace, mounts, toMount, untrusted, protection, home: privateHome, identity, ownFiles, env: innerEnv };
+  return {
+    workspace,
+    mounts,
+    toMount,
+    untrusted,
+    protection,
+    hidden,
+    home: privateHome,
+    identity,
+    ownFiles,
+    env: innerEnv,
+  };
 }
 
 async function mountPrograms(shown: ProgramMounts, request: FileRequest): Promise<void> {

@@ -1,19 +1,23 @@
 import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { refusedPath } from '../errors.js';
+import { findChangedSettings, warnOfChangedSettings } from './changed-settings.js';
 import type { Mounts } from './mounts.js';
-import { type Entry, MAX_FOLDERS, type Survey, type SurveyScope, survey } from './survey.js';
+import { type Entry, type Survey, type SurveyScope, survey } from './survey.js';
 
 /** Bubblewrap takes 9,000 arguments, and slows down with each mount. */
 const MAX_PROTECTED = 1000;
 
 /** Keeps settings and git's control files read-only, and finds those that appear later. */
 export class Protection {
+  /** Nothing that was last changed before this time is the agent's work. */
+  readonly sinceMs = Date.now() + 1;
   readonly #mounts: Mounts;
   readonly #scope: SurveyScope;
   readonly #warn: Warn;
   /** The inode of each setting that is protected or has been reported. */
   readonly #known = new Map<string, bigint>();
+  readonly #reportedInPackages = new Set<string>();
 
   constructor(mounts: Mounts, scope: SurveyScope, warn: Warn) {
     this.#mounts = mounts;
@@ -38,7 +42,7 @@ export class Protection {
     for (const [path, { inode }] of toProtect) {
       if (this.#mounts.above(path)?.path === path) {
         throw refusedPath(
-          `${quote(path)} configures git or an agent, or such settings lead to it, so it cannot be writable. Share it for reading only.`,
+          `${quote(path)} configures git, an editor or an agent, or such settings lead to it, so it cannot be writable. Share it for reading only.`,
         );
       }
       if (this.#mounts.accessTo(path) === 'write') this.#mounts.add({ kind: 'read', path, inode });
@@ -54,7 +58,7 @@ export class Protection {
   async reportNewSettings(): Promise<void> {
     const canWrite = (path: string): boolean => this.#mounts.accessTo(path) === 'write';
     if (!this.#mounts.list().some(({ path }) => canWrite(path))) return;
-    const { settings } = await this.#survey();
+    const { settings, packageFolders } = await this.#survey();
     for (const [path, { inode }] of settings) {
       const isProtectedPath = this.#mounts.above(path)?.path === path;
       if (this.#known.get(path) === inode || !(canWrite(path) || isProtectedPath)) continue;
@@ -62,10 +66,11 @@ export class Protection {
       this.#known.set(path, inode);
       this.#warn(
         'sandbox_settings_planted',
-        `${quote(path, 1000)} ${verb} during the session. It can configure git or an agent, and so run a program. ` +
-          'Check it before you run either outside the sandbox.',
+        `${quote(path, 1000)} ${verb} during the session. It can configure git, an editor or an agent, and so run a program. ` +
+          'Check it before you run one of those outside the sandbox.',
       );
     }
+    await this.#reportInPackages(packageFolders.filter(canWrite));
   }
 
   /** Goes by names, so it also covers settings that have no mount: new ones, and those in a folder that was renamed. */
@@ -75,20 +80,15 @@ export class Protection {
     return names.some((name) => name === '.git' || this.#scope.settingsNames.has(name));
   }
 
-  async #survey(): Promise<Survey> {
-    const found = await survey(this.#scope, [...this.#known.keys()]);
-    for (const folder of found.unreadable) {
-      this.#warn(
-        'sandbox_search_incomplete',
-        `The folder ${quote(folder, 1000)} cannot be listed, so settings in it are neither protected nor reported. Check what it holds.`,
-      );
-    }
-    if (!found.isComplete) {
-      this.#warn(
-        'sandbox_search_incomplete',
-        `Only the nearest ${MAX_FOLDERS} shared folders were searched. Settings further down are not protected, and sockets there are not hidden.`,
-      );
-    }
-    return found;
+  #survey(): Promise<Survey> {
+    return survey(this.#scope, [...this.#known.keys()], this.#warn);
+  }
+
+  /** Packages come and go with each install, so their settings are not protected. Changes to them are reported. */
+  async #reportInPackages(roots: readonly string[]): Promise<void> {
+    const changed = await findChangedSettings({ ...this.#scope, roots, outerGit: undefined }, this.sinceMs, this.#warn);
+    const unreported = changed.filter((path) => !this.#reportedInPackages.has(path));
+    for (const path of unreported) this.#reportedInPackages.add(path);
+    warnOfChangedSettings(unreported, 'during the session', this.#warn);
   }
 }

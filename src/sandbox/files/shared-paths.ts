@@ -1,5 +1,5 @@
-import { lstatSync, mkdirSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { constants, lstatSync, mkdirSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { refusedPath } from '../errors.js';
@@ -36,6 +36,7 @@ export function resolveSharedPaths(cwd: string, options: SandboxOptions, boundar
   const workspace = shared[read.length] as Shared;
   const agentsOwn = shared.filter((entry) => entry === workspace || entry.kind === 'write').map(({ real }) => real);
   for (const entry of shared) assertShareable(entry, entry === workspace, agentsOwn, boundaries);
+  if (process.getuid?.() === 0) for (const entry of shared) assertOpenToPlainRoot(entry);
 
   const mounts = shared.flatMap(({ kind, real, links }): Mount[] => [
     ...links.map((link): Mount => ({ kind: 'link', ...link })),
@@ -79,6 +80,21 @@ function assertShareable(
     throw refusedPath(
       `${label} leads through the link ${quote(planted.path)}, which a checkout or an agent may have made, to ${quote(real)}. ` +
         'If you mean that place, give its real path.',
+    );
+  }
+}
+
+/** Inside, root has no privilege. So another user's folder gives it only what the folder's mode gives to others. */
+function assertOpenToPlainRoot({ real, kind, label }: Shared): void {
+  const groups = [process.getgid?.(), ...(process.getgroups?.() ?? [])];
+  let needed = kind === 'write' ? constants.R_OK | constants.W_OK : constants.R_OK;
+  for (let path = real; path !== '/'; path = dirname(path), needed = constants.X_OK) {
+    const { uid, gid, mode } = lstatSync(path);
+    const granted = groups.includes(gid) ? mode >> 3 : mode;
+    if (uid === 0 || (granted & needed) === needed) continue;
+    throw refusedPath(
+      `${label} cannot be used: ${quote(path)} belongs to user ${uid}, and root has no privilege in the sandbox. ` +
+        `Run acp-host as that user, as with \`docker run --user ${uid}:${gid}\`, or work in a copy that root owns.`,
     );
   }
 }

@@ -1,13 +1,16 @@
 import type { Dirent } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Warn } from '../../support/codes.js';
 import { codeOf } from '../../support/errors.js';
 import { realLocation } from '../../support/paths.js';
+import { quote } from '../../support/text.js';
 import { type GitFolder, listControlFiles, listGitFolders, looksLikeGitFolder, readGitFile } from './git.js';
 import { isWithin } from './mounts.js';
 import { look } from './trace-path.js';
 
-export const MAX_FOLDERS = 20_000;
+const MAX_FOLDERS = 20_000;
+const MAX_FOLDERS_WITH_PACKAGES = 200_000;
 
 export interface Entry {
   readonly inode: bigint;
@@ -20,10 +23,8 @@ export interface Survey {
   readonly settings: Map<string, Entry>;
   readonly gitFolders: Map<string, Entry>;
   readonly sockets: string[];
-  /** Folders that could not be listed. An agent could hide settings in one. */
-  readonly unreadable: string[];
-  /** False if there were too many folders to search. */
-  isComplete: boolean;
+  /** The `node_modules` folders that were not entered. */
+  readonly packageFolders: string[];
 }
 
 export interface SurveyScope {
@@ -31,6 +32,8 @@ export interface SurveyScope {
   /** The workspace's git folder, if it lies outside. */
   readonly outerGit: GitFolder | undefined;
   readonly settingsNames: ReadonlySet<string>;
+  /** Whether `node_modules` is searched too. That is too slow for an opening. */
+  readonly entersPackages?: boolean;
 }
 
 interface Folder {
@@ -39,14 +42,15 @@ interface Folder {
 }
 
 /**
- * Searches the roots, nearest folders first. It skips `node_modules`, and follows links only from settings.
+ * Searches the roots, nearest folders first, and warns of those that it cannot search. It follows links only from settings.
  * `known` are settings of an earlier survey, which are looked at even if the search no longer comes to them.
  */
 export async function survey(
-  { roots, outerGit, settingsNames }: SurveyScope,
+  { roots, outerGit, settingsNames, entersPackages }: SurveyScope,
   known: readonly string[],
+  warn: Warn,
 ): Promise<Survey> {
-  const found: Survey = { settings: new Map(), gitFolders: new Map(), sockets: [], unreadable: [], isComplete: true };
+  const found: Survey = { settings: new Map(), gitFolders: new Map(), sockets: [], packageFolders: [] };
   const shown = outerGit ? [...roots, outerGit.path] : roots;
   let next: Folder[] = roots.map((path) => ({ path, isSettings: false }));
 
@@ -72,7 +76,12 @@ export async function survey(
     try {
       return await readdir(folder, { withFileTypes: true });
     } catch (error) {
-      if (couldHideSettings(folder, error)) found.unreadable.push(folder);
+      if (couldHideSettings(folder, error)) {
+        warn(
+          'sandbox_search_incomplete',
+          `The folder ${quote(folder, 1000)} cannot be listed, so settings in it are neither protected nor reported. Check what it holds.`,
+        );
+      }
       return [];
     }
   }
@@ -92,17 +101,26 @@ export async function survey(
       if (entry.isSocket()) found.sockets.push(path);
       else if (name === '.git' && entry.isDirectory()) await noteRepository(path, folder);
       else if (isSettings ? entry.isSymbolicLink() : isNamed) await noteSetting(path);
-      else if (entry.isDirectory() && name !== 'node_modules') next.push({ path, isSettings });
+      else if (!entry.isDirectory()) continue;
+      else if (name === 'node_modules' && !entersPackages) found.packageFolders.push(path);
+      else next.push({ path, isSettings });
     }
   }
 
   if (outerGit) await noteRepository(outerGit.path, outerGit.workTree);
-  for (let left = MAX_FOLDERS; next.length > 0 && found.isComplete; ) {
+  const limit = entersPackages ? MAX_FOLDERS_WITH_PACKAGES : MAX_FOLDERS;
+  let left = limit;
+  while (next.length > 0 && left >= 0) {
     const level = next;
     next = [];
-    found.isComplete = level.length <= left;
     await Promise.all(level.slice(0, left).map(search));
     left -= level.length;
+  }
+  if (left < 0) {
+    warn(
+      'sandbox_search_incomplete',
+      `Only the nearest ${limit} shared folders were searched. Settings further down are neither protected nor reported, and sockets there are not hidden.`,
+    );
   }
   await Promise.all(known.map(noteSetting));
   return found;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { AskingRules } from '../../agents/known-agent.js';
+import { mergeSettings } from '../../agents/settings-file.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
 import type { AcpDialect } from '../../provider/dialect.js';
@@ -67,11 +68,19 @@ export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenS
 }
 
 /** The agent's dialect, extended to send the rules that go with an opening and to check that the others arrived. */
-export function askingDialect({ name, definition, isWrapped }: FoundAgent, rules: AskingRules, warn: Warn): AcpDialect {
+export function askingDialect(
+  { name, definition, isWrapped, placement }: FoundAgent,
+  rules: AskingRules,
+  warn: Warn,
+): AcpDialect {
   const dialect = definition?.dialect;
+  const underRoot = placement.confines && process.getuid?.() === 0 && definition?.sandbox?.sessionMetaUnderRoot;
   return {
     ...dialect,
-    sessionMeta: rules.sessionMeta ?? dialect?.sessionMeta,
+    sessionMeta: mergeSettings(
+      rules.sessionMeta ?? dialect?.sessionMeta,
+      underRoot || undefined,
+    ) as AcpDialect['sessionMeta'],
     async checkOpening(opened) {
       await dialect?.checkOpening?.(opened);
       const arrived = await rules.confirm?.(opened);

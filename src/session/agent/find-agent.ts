@@ -22,6 +22,8 @@ export interface FoundAgent {
   /** It holds none of the agent's arguments, which can be secret. */
   readonly name: string;
   readonly definition: AgentDefinition | undefined;
+  /** Its command and arguments, if it is a program of this machine. They can be secret. */
+  readonly commandLine?: readonly string[];
   readonly placement: Placement;
   /** By their real paths. */
   readonly additionalDirectories: readonly string[];
@@ -68,15 +70,11 @@ async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
   const name = agent.name ?? definition?.name ?? basename(command);
   const env = { ...options.env, ...installed?.env };
   // The sandbox gets the folders with their links unresolved, since it refuses a link that an agent may have made.
-  const sandbox = launchSandboxFor(
-    name,
-    definition,
-    { ...options, additionalDirectories: folders },
-    installed?.directory,
-  );
+  const started = { name, definition, commandLine: [command, ...args] };
+  const sandbox = launchSandboxFor(started, { ...options, additionalDirectories: folders }, installed?.directory);
   const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
   const isWrapped = !installed && definition && basename(command) !== basename(definition.command);
-  return { name, definition, placement, additionalDirectories, isWrapped, hold: installed?.hold };
+  return { ...started, placement, additionalDirectories, isWrapped, hold: installed?.hold };
 }
 
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {

@@ -1,5 +1,6 @@
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import { isOn } from '../../agents/model-variables.js';
+import { CERTIFICATE_VARIABLES } from '../../support/certificates.js';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 type VariableList = AgentDefinition['variables'];
@@ -15,7 +16,7 @@ const OPT_OUT_ENDING = /_(TELEMETRY_(DISABLED?|OPT_?OUT)|(NO|DISABLE)_(TELEMETRY
 const COMMON: VariableList = {
   names: [
     ...['HOME', 'PATH', 'USER', 'LOGNAME', 'SHELL', 'TMPDIR', 'LANG', 'LANGUAGE', 'TZ'],
-    ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'],
+    ...CERTIFICATE_VARIABLES,
     ...PROXIES,
     ...PROXY_EXCEPTIONS,
     ...OPT_OUTS,

@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, 
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { localTerminals, workspaceFiles } from 'acp-host';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { writeFiles } from '../../session/helpers.js';
 import { codes, createLab, SECRET } from './lab.js';
 
@@ -87,6 +87,14 @@ describe('what the agent sees', () => {
       expect(await output(`grep -rs ${SECRET} ~`)).toBe('');
       await session.close();
     }
+  });
+
+  test.for(['REQUESTS_CA_BUNDLE', 'CURL_CA_BUNDLE', 'NIX_SSL_CERT_FILE'])('the file that %s names', async (name) => {
+    const lab = createLab();
+    writeFiles(lab.home, { 'company.pem': 'certificate' });
+    vi.stubEnv(name, join(lab.home, 'company.pem'));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect(await (await lab.open()).output(`cat "$${name}"`)).toBe('certificate');
   });
 
   test('nothing that a link in the workspace leads to, even on PATH or in write', async () => {

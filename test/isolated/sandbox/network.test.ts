@@ -45,6 +45,18 @@ describe('hosts', () => {
     for (const attempt of attempts) expect(await free.output(`${CURL} ${attempt}`)).toBe('served');
   });
 
+  test('* allows any public address, and no private one', async () => {
+    const [local, named] = [await serve(), await serve({ host: NAMED })];
+    // The user's proxy answers for the public ones, so they are never contacted.
+    const proxy = await serveProxy(named.port);
+    const env = { HTTP_PROXY: `http://127.0.0.1:${proxy.port}` };
+    const { run, output } = await createLab().open({ sandbox: { hosts: ['*'] }, env });
+    expect(await output(`${CURL} http://unlisted.test`)).toBe('by proxy');
+    for (const host of [`other.test:${named.port}`, `${NAMED}:${named.port}`, `localhost:${local.port}`])
+      expect(codes(await run(`${CURL} --noproxy '' http://${host}`)), host).toEqual(['sandbox_host_refused']);
+    expect([local.requests, named.requests, proxy.requests.length]).toEqual([[], [], 1]);
+  });
+
   test('a local host that is listed with no port gives a warning', async () => {
     const { port } = await serve();
     const { run } = await createLab().open({ sandbox: { hosts: ['localhost'] } });

@@ -1,4 +1,6 @@
-import { appendFileSync, chmodSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync, chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findProgram } from '../../../src/support/find-program.js';
@@ -46,7 +48,58 @@ describe('git’s hooks and config stay read-only', () => {
   });
 });
 
+test('the settings of editors and of agents that are not known stay read-only, and caches do not', async () => {
+  const lab = createLab({ name: 'novel-acp' });
+  const settings = [
+    ...['.vscode/tasks.json', '.idea/workspace.xml', '.zed/tasks.json', '.gitmodules'],
+    ...['.codebuddy/settings.json', '.factory/settings.json', '.novel/hooks.json', '.shell/hooks.json'],
+  ];
+  const caches = ['.next/cache', '.venv/pyvenv.cfg', '.cache/x'];
+  writeFiles(lab.cwd, Object.fromEntries([...settings, ...caches].map((path) => [path, ''])));
+  const opened = await lab.open();
+  await expectReadOnly(opened, settings);
+  expect(await opened.run(`echo x | tee ${caches.join(' ')}`)).toEqual({ status: 0, output: 'x', warnings: [] });
+});
+
 describe('a warning comes', () => {
+  test('for a repository or a setting in node_modules, and not for those that were there', async () => {
+    const lab = createLab();
+    writeFiles(lab.cwd, { 'node_modules/old/.vscode/tasks.json': '', 'node_modules/used/.claude/settings.json': '' });
+    const { run } = await lab.open();
+    expect(codes(await run('touch node_modules/old/index.js'))).toEqual([]);
+    const planted = await run(
+      'cd node_modules; git init -q --template= a/node_modules/b; touch old/.mcp.json; echo x > used/.claude/settings.json',
+    );
+    expect(codes(planted)).toEqual(['sandbox_settings_planted']);
+    for (const path of ['a/node_modules/b/.git/config', 'old/.mcp.json', 'used/.claude'])
+      expect(planted.warnings[0].message).toContain(path);
+    expect(planted.warnings[0].message).not.toContain('.vscode');
+    expect(codes(await run('true'))).toEqual([]);
+  });
+
+  test.for([true, false])('once, at the next opening with sandbox: %s, if the host was killed', async (sandbox) => {
+    const lab = createLab();
+    writeFiles(lab.cwd, { '.claude/settings.json': '{}' });
+    const script = `import { openSession } from 'acp-host';
+      const session = await openSession(JSON.parse(process.argv[1]));
+      await session.prompt('mkdir -p node_modules/a/.codex .gemini; sleep 600').result;`;
+    const options = { agent: lab.agent, cwd: lab.cwd, permissions: 'all', sandbox: true };
+    const host = spawn(process.execPath, ['--input-type=module', '-e', script, JSON.stringify(options)], {
+      env: lab.env,
+      stdio: 'ignore',
+    });
+    onTestFinished(() => void host.kill('SIGKILL'));
+    await expect.poll(() => existsSync(join(lab.cwd, '.gemini'))).toBe(true);
+    host.kill('SIGKILL');
+    await once(host, 'exit');
+
+    const { warnings } = await (await lab.open({ sandbox })).run('true');
+    expect(warnings).toEqual([{ code: 'sandbox_settings_planted', message: expect.stringContaining('.gemini') }]);
+    expect(warnings[0].message).toContain('a/.codex');
+    expect(warnings[0].message).not.toContain('.claude');
+    expect(codes(await (await lab.open({ sandbox })).run('true'))).toEqual([]);
+  });
+
   test('for a folder that the agent makes into a bare repository', async () => {
     const { run } = await createLab().open();
     const { warnings } = await run('git init -q --bare --template= docs');

@@ -1,8 +1,8 @@
 import { readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import * as z from 'zod';
-import { processReader } from '../process/scanner.js';
 import { sha256 } from '../support/digest.js';
+import { processReader } from './scanner.js';
 
 /** Identifies a process, even if its PID is reused later or on another machine. */
 export const ownerSchema = z.object({ pid: z.int().positive(), started: z.string(), machine: z.string() });

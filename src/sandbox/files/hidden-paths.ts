@@ -1,0 +1,73 @@
+import { lstatSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { Warn } from '../../support/codes.js';
+import { quote } from '../../support/text.js';
+import { refusedPath } from '../errors.js';
+import { isWithin, type Mount, type Mounts } from './mounts.js';
+import { type Trace, tracePath } from './trace-path.js';
+
+/** Covers the paths in `sandbox.hide`, and notices when a cover no longer holds. */
+export class HiddenPaths {
+  /** What each of the caller's paths led to at the opening. Nothing for one that was missing. */
+  readonly #found = new Map<string, Trace | undefined>();
+  readonly #warn: Warn;
+
+  constructor(paths: readonly string[], workspace: string, warn: Warn) {
+    this.#warn = warn;
+    for (const given of paths) {
+      // Other paths start at the current folder, but `.env` most likely means the workspace's. Hiding both is safe.
+      const places = [resolve(workspace, given), resolve(given)];
+      for (const place of places) this.#found.set(place, tracePath(place));
+      if (!places.some((place) => this.#found.get(place)))
+        warn('sandbox_path_not_hidden', `${quote(given)} does not exist, so it cannot be hidden. Check the path.`);
+    }
+  }
+
+  /** Call it when all else is mounted. `shared` are the mounts that the caller asked for. */
+  cover(mounts: Mounts, shared: readonly Mount[]): void {
+    const hidden = [...this.#found.values()].filter((trace) => trace !== undefined);
+    for (const { real, stats } of hidden) {
+      const clash = shared.find(({ kind, path }) => kind !== 'link' && isWithin(real, path));
+      if (clash)
+        throw refusedPath(`${quote(clash.path)} is shared, but sandbox.hide covers it. Leave out one or the other.`);
+      for (const place of placesShowing(real, mounts)) {
+        if (mounts.above(place)?.kind === 'closed') continue;
+        pinFoldersAbove(place, mounts);
+        mounts.removeWithin(place);
+        mounts.add({ kind: stats.isDirectory() ? 'closed' : 'hidden', path: place });
+      }
+    }
+  }
+
+  /** The kernel drops a cover when the file under it is replaced from outside, as some editors do when they save. */
+  reportUncovered(mounts: Mounts): void {
+    for (const [path, before] of this.#found) {
+      const now = tracePath(path);
+      if (!now || now.stats.ino === before?.stats.ino || !mounts.accessTo(dirname(now.real))) continue;
+      this.#warn(
+        'sandbox_path_not_hidden',
+        `${quote(path)} was ${before ? 'replaced' : 'created'} during the session, so the agent can read it. Open a new session to hide it.`,
+      );
+    }
+  }
+}
+
+/** The paths inside at which the host's `real`, or a part of it, can be read. */
+function placesShowing(real: string, mounts: Mounts): string[] {
+  return mounts.list().flatMap((mount) => {
+    if (mount.kind !== 'read' && mount.kind !== 'write') return [];
+    const onHost = mount.source ?? mount.path;
+    // A writable folder that comes from elsewhere is the sandbox's own, such as the private HOME.
+    if (isWithin(real, onHost)) return mount.kind === 'write' && mount.source ? [] : [mount.path];
+    const place = join(mount.path, relative(onHost, real));
+    return isWithin(onHost, real) && mounts.above(place) === mount ? [place] : [];
+  });
+}
+
+/** A mount point cannot be renamed. Otherwise the agent could move the secret to where the next session shows it. */
+function pinFoldersAbove(place: string, mounts: Mounts): void {
+  for (let path = dirname(place); mounts.above(path)?.path !== path && mounts.accessTo(path); path = dirname(path)) {
+    if (mounts.accessTo(path) === 'write')
+      mounts.add({ kind: 'write', path, inode: lstatSync(path, { bigint: true }).ino });
+  }
+}
