@@ -153,7 +153,7 @@ export class Sandbox {
     const searched = this.#files?.protection.reportNewSettings().catch((error: unknown) => {
       this.warnings.add('sandbox_search_incomplete', `The search for new settings files failed: ${messageOf(error)}`);
     });
-    await Promise.all([searched, this.#files?.home?.syncSignIns()]);
+    await Promise.all([searched, this.#files?.git.afterTurn(), this.#files?.home?.syncSignIns()]);
   }
 
   async #openLink(folder: string, { ownFiles }: FilePlan): Promise<RelayLink> {

@@ -254,6 +254,7 @@ export const CODES = {
     'remote_settings_unread',
     'request_too_large',
     'sandbox_gateway_failed',
+    'sandbox_git_differs',
     'sandbox_host_refused',
     'sandbox_path_not_hidden',
     'sandbox_search_incomplete',

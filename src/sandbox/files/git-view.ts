@@ -1,14 +1,16 @@
-import { execFile } from 'node:child_process';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { dirname, join } from 'node:path';
 import type { Warn } from '../../support/codes.js';
-import { findHostProgram } from '../bubblewrap.js';
+import { quote } from '../../support/text.js';
 import type { UserFolders } from '../home/user-folders.js';
-import { findOuterGitFolder, type GitFolder } from './git.js';
-import type { Mounts } from './mounts.js';
+import { findWorkTree, type GitFolder, listGitFolders, readGitFile, readSmallFile, realFrom, valuesOf } from './git.js';
+import { findGitFolder, findLenders, type Link } from './git-links.js';
+import { copyGitSettings } from './git-settings.js';
+import { HiddenWorktrees } from './git-worktrees.js';
+import { isWithin, type Mounts } from './mounts.js';
 import { look } from './trace-path.js';
 
-const GIT_TIMEOUT_MS = 5000;
+/** What git reads in the folders between the top of a checkout and a sub-folder. */
+const FILES_ABOVE = ['.git', '.gitignore', '.gitattributes'];
 
 export interface GitRequest {
   readonly workspace: string;
@@ -30,48 +32,138 @@ export interface GitRequest {
   addCleanup(cleanUp: () => unknown): void;
 }
 
-export interface GitView {
+/** Makes git work inside as it does outside, and keeps it from harming what it cannot see. */
+export class GitView {
   /** The workspace's git folder, if it lies outside. */
-  readonly outerGit: GitFolder | undefined;
+  outerGit: GitFolder | undefined;
   /** Variables to set for the agent. */
-  readonly env: Readonly<Record<string, string>>;
+  readonly env: Record<string, string> = {};
+  readonly #mounts: Mounts;
+  readonly #request: GitRequest;
+  readonly #settings: Promise<string> | undefined;
+  /** For each git folder that the agent can write, the stashes that are not news. */
+  readonly #stashes = new Map<string, Set<string>>();
+  #worktrees: HiddenWorktrees | undefined;
+
+  constructor(mounts: Mounts, request: GitRequest) {
+    this.#mounts = mounts;
+    this.#request = request;
+    // This starts git, which runs while the shared folders are searched.
+    this.#settings = request.usesSettings ? copyGitSettings(request) : undefined;
+    this.#settings?.catch(() => undefined);
+  }
+
+  /** Shows the workspace's repository, wherever its parts are. */
+  async showRepository(): Promise<void> {
+    const { workspace, access, closed } = this.#request;
+    const workTree = findWorkTree(workspace, closed);
+    const main = workTree && (await findGitFolder(workTree));
+    // In a sub-folder, a commit would delete all the files that the agent cannot see.
+    if (!workTree || !main || !this.#show(main, workTree === workspace ? access : 'read')) return;
+    if (!isWithin(workspace, main.path)) this.outerGit = { path: main.path, workTree };
+    if (workTree !== workspace) this.#showFoldersAbove(workTree);
+    for (const lender of await findLenders(main.path, listGitFolders(main.path))) this.#show(lender, 'read');
+  }
+
+  /** Call it once settings are protected, since that makes each writable git folder a mount. */
+  async finish(): Promise<void> {
+    const repositories = this.#mounts
+      .list()
+      .filter(({ path }) => this.#mounts.accessTo(path) === 'write' && look(join(path, 'HEAD')))
+      .map(({ path }) => path)
+      .filter((path) => look(join(path, 'objects')));
+    this.#worktrees = new HiddenWorktrees(this.#mounts, repositories, this.#request);
+    await Promise.all([
+      this.#worktrees.protect(),
+      ...repositories.map((path, index) => this.#letSubmoduleUpdate(path, `submodule-${index}`)),
+      ...repositories.map(async (path) => this.#stashes.set(path, new Set(await listStashes(path)))),
+    ]);
+    this.#showSettings(await this.#settings);
+  }
+
+  /** Warns of work that is not where the user would look for it. It never rejects. */
+  async afterTurn(): Promise<void> {
+    await Promise.allSettled([this.#worktrees?.afterTurn(), this.#reportStashes()]);
+  }
+
+  /** Returns whether the agent can see the folder. */
+  #show({ path, isTrusted }: Link, kind: 'read' | 'write'): boolean {
+    const { workspace, closed, warn } = this.#request;
+    const access = this.#mounts.accessTo(path);
+    if (isWithin(workspace, path)) return true;
+    if (isTrusted && !closed.some((folder) => isWithin(path, folder))) {
+      if (access !== 'write' && access !== kind) this.#mounts.add({ kind, path });
+      return true;
+    }
+    if (!access) {
+      warn(
+        'sandbox_git_differs',
+        `The workspace's repository refers to ${quote(path, 1000)}, which stays hidden, since an agent may have made that link. ` +
+          `If git needs it, add it to sandbox.${kind} (--allow-${kind}).`,
+      );
+    }
+    return access !== undefined;
+  }
+
+  #showFoldersAbove(workTree: string): void {
+    // The workspace is a mount, and git would stop its search there.
+    this.env.GIT_DISCOVERY_ACROSS_FILESYSTEM = '1';
+    const { workspace } = this.#request;
+    for (const path of foldersUpTo(workTree, dirname(workspace)).flatMap((at) =>
+      FILES_ABOVE.map((name) => join(at, name)),
+    ))
+      if (look(path)?.isFile() && !this.#mounts.accessTo(path)) this.#mounts.add({ kind: 'read', path });
+  }
+
+  /**
+   * `git submodule update` rewrites a submodule's `core.worktree` if it is set, and fails since the config is read-only.
+   * A submodule that is checked out works without that setting, so the agent sees a copy that lacks it.
+   */
+  async #letSubmoduleUpdate(gitFolder: string, copyName: string): Promise<void> {
+    const path = join(gitFolder, 'config');
+    if (!gitFolder.includes('/modules/') || this.#mounts.accessTo(path) !== 'read' || !look(path)?.isFile()) return;
+    const config = await readSmallFile(path);
+    const workTree = realFrom(gitFolder, valuesOf(config, 'worktree')[0]);
+    if (!workTree || !this.#mounts.accessTo(workTree) || (await readGitFile(workTree)) !== gitFolder) return;
+    const source = this.#request.addFile(copyName, config.replace(/^\tworktree = .*\n/m, ''));
+    this.#mounts.add({ kind: 'read', path, source });
+  }
+
+  #showSettings(settings: string | undefined): void {
+    const { home, env, addFile } = this.#request;
+    // The first place is taken if the caller shares `~/.config`.
+    const path = ['.config/git/config', '.gitconfig']
+      .map((name) => join(home, name))
+      .find((place) => this.#mounts.above(place)?.path === home);
+    if (!settings || !path) return;
+    this.#mounts.add({ kind: 'read', path, source: addFile('gitconfig', settings) });
+    if (env.GIT_CONFIG_GLOBAL) this.env.GIT_CONFIG_GLOBAL = path;
+  }
+
+  /** `git stash` saves every edit and then undoes them. At a read-only file it fails, and so does `git stash pop`. */
+  async #reportStashes(): Promise<void> {
+    const { untrusted, warn } = this.#request;
+    const isInCheckout = (path: string): boolean =>
+      untrusted.some((root) => isWithin(root, path)) && !path.split('/').includes('.git');
+    if (!this.#mounts.list().some(({ kind, path }) => kind !== 'write' && isInCheckout(path))) return;
+    for (const [repository, known] of this.#stashes) {
+      for (const stash of (await listStashes(repository)).filter((id) => !known.has(id))) {
+        known.add(stash);
+        warn(
+          'sandbox_git_differs',
+          `Edits were left in a new stash of ${quote(repository, 1000)}. In the sandbox, stashing stops half way at a changed file ` +
+            `that is read-only or hidden. If you miss them, run \`git add -u\` and \`git stash apply ${stash.slice(0, 12)}\` outside.`,
+        );
+      }
+    }
+  }
 }
 
-/** Adds the mounts that make git work inside as it does outside. */
-export async function showGit(mounts: Mounts, request: GitRequest): Promise<GitView> {
-  const { workspace, home } = request;
-  const git = await findOuterGitFolder(workspace, request.closed);
-  // In a sub-folder, a commit would delete all the files that the agent cannot see.
-  const access = git?.workTree === workspace ? request.access : 'read';
-  if (git && mounts.accessTo(git.path) !== 'write') mounts.add({ kind: access, path: git.path });
-
-  const author = request.usesSettings && (await readGitAuthor(request.user, request.env, request.untrusted));
-  // The first place leaves `git config --global` working. It is taken if the caller shares `~/.config`.
-  const path = ['.config/git/config', '.gitconfig']
-    .map((name) => join(home, name))
-    .find((place) => mounts.above(place)?.path === home);
-  if (author && path) mounts.add({ kind: 'read', path, source: request.addFile('gitconfig', author) });
-  return { outerGit: git, env: {} };
+function foldersUpTo(top: string, folder: string): string[] {
+  return folder === top ? [top] : [folder, ...foldersUpTo(top, dirname(folder))];
 }
 
-async function readGitAuthor(
-  user: UserFolders,
-  env: Readonly<Record<string, string>>,
-  untrusted: readonly string[],
-): Promise<string | undefined> {
-  const hasConfig = look(join(user.home, '.gitconfig')) ?? look(user.locate({ path: '.config/git/config' }));
-  const git = hasConfig && (await findHostProgram('git', untrusted));
-  return git ? gitAuthorFile(git, { ...env, HOME: user.home }) : undefined;
-}
-
-/** The user's name and address for commits, as a git config file. The rest of their config can hold tokens. */
-async function gitAuthorFile(git: string, env: Readonly<Record<string, string>>): Promise<string | undefined> {
-  const { HOME, XDG_CONFIG_HOME } = env;
-  const args = ['config', '--global', '--includes', '--null', '--get-regexp', '^user\\.(name|email)$'];
-  const options = { cwd: '/', env: { HOME, XDG_CONFIG_HOME }, timeout: GIT_TIMEOUT_MS };
-  // Git fails if neither is set.
-  const { stdout } = await promisify(execFile)(git, args, options).catch(() => ({ stdout: '' }));
-  const settings = [...stdout.matchAll(/user\.(\w+)\n([^\0]*)\0/g)];
-  if (settings.length === 0) return undefined;
-  return `[user]\n${settings.map(([, key, value]) => `\t${key} = ${JSON.stringify(value)}\n`).join('')}`;
+async function listStashes(repository: string): Promise<string[]> {
+  const log = await readSmallFile(join(repository, 'logs/refs/stash'));
+  return [...log.matchAll(/^[\da-f]+ ([\da-f]+) /gm)].map(([, id = '']) => id);
 }

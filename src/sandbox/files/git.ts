@@ -7,8 +7,10 @@ import { entriesOf, look, tracePath } from './trace-path.js';
 const MAX_FILE_BYTES = 2 ** 18;
 const MAX_NESTED = 1000;
 const MAX_CONFIG_FILES = 100;
-/** Each of these runs a program, or tells git where to find the files that do. */
-const CONTROL_FILES = ['hooks', 'config', 'config.worktree', 'commondir'];
+/** Lists the repositories whose objects this one borrows. */
+export const ALTERNATES = 'objects/info/alternates';
+/** Each of these runs a program, tells git where to find the files that do, or decides what a later sandbox shows. */
+const CONTROL_FILES = ['hooks', 'config', 'config.worktree', 'commondir', ALTERNATES];
 
 export interface GitFolder {
   readonly path: string;
@@ -16,15 +18,10 @@ export interface GitFolder {
   readonly workTree: string;
 }
 
-/** The git folder of the workspace, if it lies outside, as that of a worktree, a submodule or a sub-folder does. */
-export async function findOuterGitFolder(workspace: string, closed: readonly string[]): Promise<GitFolder | undefined> {
-  for (let top = workspace; !closed.some((folder) => isWithin(top, folder)); top = dirname(top)) {
-    const stats = look(join(top, '.git'));
-    if (!stats) continue;
-    const path = stats.isDirectory() ? join(top, '.git') : await followGitFile(top);
-    return path && !isWithin(workspace, path) ? { path, workTree: top } : undefined;
-  }
-  return undefined;
+/** The nearest folder, from `folder` up, that has a `.git`. */
+export function findWorkTree(folder: string, closed: readonly string[]): string | undefined {
+  if (closed.some((path) => isWithin(folder, path))) return undefined;
+  return look(join(folder, '.git')) ? folder : findWorkTree(dirname(folder), closed);
 }
 
 /** The git folder that the `.git` file in `folder` names. */
@@ -35,16 +32,6 @@ export async function readGitFile(folder: string): Promise<string | undefined> {
 /** Git takes any folder with these entries for a repository, whatever the folder is called. */
 export function looksLikeGitFolder(names: readonly string[]): boolean {
   return names.includes('HEAD') && (names.includes('refs') || names.includes('commondir'));
-}
-
-/** A `.git` file can name any repository on the machine, so it counts only if that repository names it back. */
-async function followGitFile(top: string): Promise<string | undefined> {
-  const own = await readGitFile(top);
-  if (!own || isWithin(top, own)) return undefined;
-  if (realFrom(own, await readSmallFile(join(own, 'gitdir'))) === join(top, '.git'))
-    return basename(dirname(own)) === 'worktrees' ? dirname(dirname(own)) : undefined;
-  const [workTree] = valuesOf(await readSmallFile(join(own, 'config')), 'worktree');
-  return realFrom(own, workTree) === top ? own : undefined;
 }
 
 /** A git folder, with those of its submodules and worktrees. */
@@ -83,21 +70,28 @@ export async function listControlFiles(gitFolder: string, workTree: string): Pro
 }
 
 /** The values of `key` in any section, without quotes or comments. Git is not run, since the file may be hostile. */
-function valuesOf(config: string, key: string): string[] {
+export function valuesOf(config: string, key: string): string[] {
   const setting = new RegExp(String.raw`^[ \t]*(?:\[[^\]\n]*\][ \t]*)?${key}[ \t]*=((?:"[^"\n]*"|[^"#;\n])*)`, 'gim');
   return [...config.matchAll(setting)].map(([, value = '']) => value.trim().replaceAll('"', '')).filter(Boolean);
 }
 
-function realFrom(base: string, path: string | undefined): string | undefined {
+export function realFrom(base: string, path: string | undefined): string | undefined {
   return path ? tracePath(resolve(base, path.trim()))?.real : undefined;
 }
 
-async function readSmallFile(path: string): Promise<string> {
+export async function readSmallFile(path: string): Promise<string> {
+  return (await readStart(path, MAX_FILE_BYTES)).toString();
+}
+
+/** The first bytes of a file. It is empty if the path is missing, or is not a plain file. */
+export async function readStart(path: string, maxBytes: number): Promise<Buffer> {
   // Without O_NONBLOCK, opening a named pipe would wait for ever.
   const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => undefined);
   try {
     const stats = await file?.stat();
-    return file && stats?.isFile() && stats.size <= MAX_FILE_BYTES ? await file.readFile('utf8') : '';
+    if (!file || !stats?.isFile()) return Buffer.alloc(0);
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(stats.size, maxBytes)));
+    return buffer.subarray(0, bytesRead);
   } finally {
     await file?.close();
   }

@@ -9,9 +9,10 @@ import { clearWayFor, mountPrivateHome, type PrivateHome } from '../home/private
 import { UserFolders, withoutFolderVariables } from '../home/user-folders.js';
 import type { SandboxedAgent, SandboxOptions } from '../options.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
-import { showGit } from './git-view.js';
+import { GitView } from './git-view.js';
 import { HiddenPaths } from './hidden-paths.js';
 import { type Mount, Mounts } from './mounts.js';
+import { placePnpmStore } from './pnpm-store.js';
 import { ProgramMounts } from './programs.js';
 import { Protection } from './protection.js';
 import { resolveSharedPaths } from './shared-paths.js';
@@ -51,6 +52,7 @@ export interface FilePlan {
   /** The folders that an agent may have written. */
   readonly untrusted: readonly string[];
   readonly protection: Protection;
+  readonly git: GitView;
   readonly hidden: HiddenPaths;
   readonly home: PrivateHome | undefined;
   readonly identity: Identity;
@@ -100,7 +102,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   }
   const access = request.options.workspace ?? 'write';
   const usesSettings = !shared.home;
-  const git = await showGit(mounts, {
+  const git = new GitView(mounts, {
     workspace,
     access,
     user,
@@ -113,6 +115,8 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     warn,
     addCleanup,
   });
+  await git.showRepository();
+  const pnpmEnv = await placePnpmStore(mounts, { workspace, user, home, env, addFile });
   const roots = shared.mounts
     .filter(({ kind, path }) => kind !== 'link' && path !== shared.home)
     .map(({ path }) => path);
@@ -124,6 +128,8 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   const hidden = new HiddenPaths(request.options.hide ?? [], workspace, warn);
   hidden.cover(mounts, shared.mounts);
 
+  await git.finish();
+
   const identity = identityInside(env);
   if (look('/etc/passwd')?.isFile())
     mounts.add({ kind: 'read', path: '/etc/passwd', source: addFile('passwd', passwdFile(identity, home)) });
@@ -134,6 +140,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     ...withoutFolderVariables(env, folders),
     ...privateHome?.env,
     ...git.env,
+    ...pnpmEnv,
     ...names,
     HOME: home,
     TMPDIR: '/tmp',
@@ -144,6 +151,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     mounts,
     toMount,
     untrusted,
+    git,
     protection,
     hidden,
     home: privateHome,

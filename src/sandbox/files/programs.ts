@@ -1,6 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { isWithin, type Mounts } from './mounts.js';
+import { isPnpmHome } from './pnpm-store.js';
 import { entriesOf, look, type Trace, tracePath } from './trace-path.js';
 
 const MAX_SHEBANG_BYTES = 512;
@@ -35,6 +36,7 @@ export class ProgramMounts {
 
   addSearchPath(searchPath: string): void {
     for (const folder of new Set(searchPath.split(delimiter))) {
+      if (this.#addPnpmHome(folder)) continue;
       const real = this.addPath(folder)?.real;
       if (!real || DISTRIBUTION_FOLDERS.includes(real)) continue;
       this.#addSurroundingsOf(real);
@@ -72,6 +74,15 @@ export class ProgramMounts {
     return isUntrusted ? undefined : trace;
   }
 
+  /** Shows all of pnpm's home but its store of packages, where the agent needs one of its own. False for any other folder. */
+  #addPnpmHome(folder: string): boolean {
+    const trace = this.#trace(folder);
+    if (!trace || !isPnpmHome(trace.real) || this.#isTooWide(trace.real)) return false;
+    for (const link of trace.links) this.#mounts.add({ kind: 'link', ...link });
+    for (const { name } of entriesOf(trace.real)) if (name !== 'store') this.#addInstalled(join(trace.real, name));
+    return true;
+  }
+
   #addLinkedProgram(path: string): void {
     const stats = this.#trace(path)?.stats;
     if (stats?.isFile() && stats.mode & 0o111) this.#addInstalled(path);
@@ -92,6 +103,7 @@ export class ProgramMounts {
   #addToolchain(prefix: string): void {
     if (this.#toolchains.has(prefix) || this.#surroundings.closed.includes(prefix)) return;
     this.#toolchains.add(prefix);
+    if (this.#addPnpmHome(prefix)) return;
     const name = basename(prefix);
     // `.local/share` is where programs keep the user's data.
     const parts = name === '.local' ? ['lib'] : [...TOOLCHAIN_PARTS, ...(look(join(prefix, 'go.env')) ? GO_PARTS : [])];
