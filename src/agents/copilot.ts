@@ -78,5 +78,7 @@ function services(env: Environment): ModelService[] {
   const keys = ['COPILOT_PROVIDER_API_KEY', 'COPILOT_PROVIDER_BEARER_TOKEN'];
   const ownProvider = serviceFrom(env, 'COPILOT_PROVIDER_BASE_URL', keys);
   if (ownProvider.length > 0) return ownProvider;
+  const host = (env.COPILOT_GH_HOST || env.GH_HOST)?.trim().replace(/^https?:\/\/|\/+$/g, '');
+  if (host && host !== 'github.com') return servicesAt(`api.${host}`, `copilot-api.${host}`);
   return servicesAt('api.github.com', 'api.githubcopilot.com', ...PLANS.map((plan) => `api.${plan}.githubcopilot.com`));
 }

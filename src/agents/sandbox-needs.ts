@@ -63,7 +63,13 @@ export function serviceFrom(
   return url ? [{ url, keyVariables, redirect: (gateway) => ({ [urlVariable]: gateway }) }] : [];
 }
 
-export function vertexServices(region = 'global'): ModelService[] {
-  const host = region === 'global' ? 'aiplatform.googleapis.com' : `${region}-aiplatform.googleapis.com`;
-  return servicesAt(host, 'oauth2.googleapis.com');
+export function vertexServices(region = 'global', ...otherRegions: string[]): ModelService[] {
+  return servicesAt(...[region, ...otherRegions].map(vertexHost), 'oauth2.googleapis.com');
+}
+
+function vertexHost(region: string): string {
+  if (region === '' || region === 'global') return 'aiplatform.googleapis.com';
+  // These two stand for groups of regions, and their hosts have another form.
+  if (region === 'eu' || region === 'us') return `aiplatform.${region}.rep.googleapis.com`;
+  return `${region}-aiplatform.googleapis.com`;
 }

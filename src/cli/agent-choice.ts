@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { join, split } from 'shlex';
-import { knownAgents } from '../agents/index.js';
+import { findKnownAgent, knownAgents } from '../agents/index.js';
 import type { AgentOptions, SandboxOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
@@ -90,6 +90,12 @@ export function repeatAgentFlags(flags: AgentFlags): string {
     ...(flags.allowInsecureHeaders ? ['--allow-insecure-headers'] : []),
     ...repeatNamedVariables(flags.env),
   ].join(' ');
+}
+
+/** The sandbox carries in the sign-in of a known agent only, so for any other `login` cannot help. */
+export function canLoginHelp(flags: AgentFlags): boolean {
+  const name = flags.like ?? ownAgentOf(flags)?.like ?? flags.agent ?? '';
+  return !sandboxOf(flags) || findKnownAgent(agentNames.splitVersion(name).name) !== undefined;
 }
 
 /** The values that `--env` and `--header-file` gave. */

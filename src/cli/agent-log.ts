@@ -1,7 +1,7 @@
 import { AgentProcessError, messageOf } from '../support/errors.js';
 import { shorten } from '../support/text.js';
 import type { AcpDiagnostic } from '../transport/index.js';
-import { type AgentFlags, repeatAgentFlags } from './agent-choice.js';
+import { type AgentFlags, canLoginHelp, repeatAgentFlags } from './agent-choice.js';
 import { CommandError, EXIT, type Failure, showFailure } from './failures.js';
 import { screen } from './view/screen.js';
 import { paint, safeLine, safeOutput, warning, withGutter } from './view/style.js';
@@ -35,7 +35,7 @@ export class AgentLog {
   explain(error: unknown): Failure {
     const failure = showFailure(error);
     if (failure.exitCode !== EXIT.closedPipe) this.showAgentsWords(error);
-    if (failure.exitCode === EXIT.signInNeeded)
+    if (failure.exitCode === EXIT.signInNeeded && canLoginHelp(this.#flags))
       screen.note(`To sign in: acp-host login ${repeatAgentFlags(this.#flags)}`);
     return failure;
   }

@@ -15,6 +15,7 @@ const COMMANDS = new Map<string | undefined, () => Promise<(program: Command) =>
   ['sessions', async () => (await import('./commands/sessions.js')).addSessionsCommand],
   ['history', async () => (await import('./commands/history.js')).addHistoryCommand],
   ['agents', async () => (await import('./commands/agents.js')).addAgentsCommand],
+  ['prune', async () => (await import('./commands/prune.js')).addPruneCommand],
   ['config', async () => (await import('./commands/config.js')).addConfigCommand],
   ['completion', async () => (await import('./commands/completion.js')).addCompletionCommand],
 ]);

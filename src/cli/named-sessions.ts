@@ -5,6 +5,8 @@ import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import * as z from 'zod';
 import { acquireFileLock } from '../process/file-lock.js';
+// biome-ignore lint/style/noRestrictedImports: a session's folder must be judged gone as its private home's is.
+import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
 import writeFileAtomic from '../support/commonjs/write-file-atomic.js';
 import { codeOf, messageOf, namingFile } from '../support/errors.js';
@@ -13,6 +15,7 @@ import type { AgentFlags } from './agent-choice.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { assertRemoteFlags, isRemote, type PlaceFlags } from './remote-flags.js';
+import { storedSandboxOf } from './sandbox-flags.js';
 import { agentNames } from './store/names.js';
 import { screen } from './view/screen.js';
 
@@ -21,8 +24,8 @@ const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}\p{Join_Control}_./-]{0,127}
 
 const recordSchema = z.lazy(() =>
   z.object({
-    /** That of its binding, so that a release which knows nothing of other machines says why it cannot read it. */
-    version: z.literal([1, 2], 'a newer acp-host wrote it'),
+    /** That of its binding, so that a release which would overlook its machine or sandbox says why it cannot read it. */
+    version: z.literal([1, 2, 3], 'a newer acp-host wrote it'),
     name: z.string(),
     updatedAt: z.string(),
     /** Some agents keep nothing of a conversation until its first prompt. */
@@ -31,10 +34,25 @@ const recordSchema = z.lazy(() =>
     agent: z.string().optional(),
     like: z.string().optional(),
     model: z.string().optional(),
+    /** The sandbox's flags, or `false` outside it. Version 0.2.0 did not record this. */
+    sandbox: z
+      .union([
+        z.literal(false),
+        z.object({
+          allowRead: z.array(z.string()).optional(),
+          allowWrite: z.array(z.string()).optional(),
+          hide: z.array(z.string()).optional(),
+          allowHost: z.array(z.string()).optional(),
+          sandboxHome: z.string().optional(),
+        }),
+      ])
+      .optional(),
+    drive: driveSchema.optional(),
     binding: z.looseObject({
-      version: z.literal([1, 2]),
+      version: z.literal([1, 2, 3]),
       agent: z.string(),
       location: z.string().optional(),
+      sandboxed: z.literal(true).optional(),
       cwd: z.string(),
       conversationId: z.string(),
     }),
@@ -84,6 +102,8 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
           agent: flags.agent,
           like: flags.like,
           model,
+          sandbox: storedSandboxOf(flags, binding.cwd),
+          drive: binding.location === undefined ? await driveOf(binding.cwd).catch(() => stored?.drive) : undefined,
           binding,
           ...(neverPrompted && !prompted && { neverPrompted }),
         };
@@ -95,6 +115,11 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
     await release();
     throw error;
   }
+}
+
+/** The record that a run with these flags would open. It waits for no other run. */
+export async function findNamedSession(name: string, flags: AgentFlags): Promise<SessionRecord | undefined> {
+  return readRecord(await findFile(name, flags));
 }
 
 /** Whether this is the record that a run with these flags would open. */
@@ -160,7 +185,7 @@ function sessionsFolder(): string {
   return join(process.platform === 'darwin' ? data : log, 'sessions');
 }
 
-function lockOf(file: string): string {
+export function lockOf(file: string): string {
   return `${file}.lock`;
 }
 

@@ -173,10 +173,13 @@ function withAgentAndDelegates(
 
 async function open(options: OpenSessionOptions, named: NamedSession | undefined, flags: AgentFlags): Promise<Session> {
   const resume = named?.binding ?? options.resume;
+  const sandbox = flags.leavesSandbox ? false : options.sandbox;
   screen.status(resume ? 'Resuming the conversation' : 'Starting the agent');
   try {
     // This signal covers only the opening. A stop during a turn must cancel it and wait for the agent to confirm.
-    return await withSignal({ signals: [stopSignal] }, (signal) => openSession({ ...options, resume, signal }));
+    return await withSignal({ signals: [stopSignal] }, (signal) =>
+      openSession({ ...options, sandbox, resume, signal }),
+    );
   } catch (error) {
     const code = codeOf(error);
     if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
@@ -186,10 +189,18 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
     }
     throw new CommandError(
       code,
-      `${messageOf(error)} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,
+      `${messageOf(error)}${adviseOnSandbox(named, Boolean(sandbox))} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,
       EXIT.failed,
     );
   } finally {
     screen.status(undefined);
   }
+}
+
+/** An agent keeps its conversations in HOME, and has another HOME in the sandbox. */
+function adviseOnSandbox({ binding }: NamedSession, isInside: boolean): string {
+  if (Boolean(binding?.sandboxed) === isInside) return '';
+  return isInside
+    ? ' If the session began outside the sandbox, its conversation is there: add --no-sandbox.'
+    : ' The session began in the sandbox, and its conversation is there: leave out --no-sandbox.';
 }

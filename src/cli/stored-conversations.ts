@@ -9,6 +9,7 @@ import { codeOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
+import { listNamedSessions } from './named-sessions.js';
 import { screen } from './view/screen.js';
 
 /** How to start the agent whose conversations these are. */
@@ -50,7 +51,18 @@ export async function chooseConversation(
 ): Promise<Pick<OpenSessionOptions, 'resume' | 'fork'>> {
   if (flags.resume === undefined && !flags.continue) return {};
   const binding = await (flags.resume === undefined ? latestBinding(source) : bindingOf(flags.resume, source));
-  return flags.fork ? { fork: binding } : { resume: binding };
+  const known = await withRecordedSandbox(binding);
+  return flags.fork ? { fork: known } : { resume: known };
+}
+
+/** An ID does not tell that its conversation began in the sandbox, but a named session's record may. */
+async function withRecordedSandbox(binding: SessionBinding): Promise<SessionBinding> {
+  if (binding.version !== 1) return binding;
+  const isSandboxed = (await listNamedSessions(() => {})).some(
+    ({ binding: { sandboxed, cwd, conversationId } }) =>
+      sandboxed && cwd === binding.cwd && conversationId === binding.conversationId,
+  );
+  return isSandboxed ? { ...binding, version: 3, sandboxed: true } : binding;
 }
 
 /** It starts no agent, so it also works for one that cannot list its conversations. */
@@ -75,6 +87,7 @@ export async function listConversations(source: HistorySource): Promise<StoredSe
 async function latestBinding(source: HistorySource): Promise<SessionBinding> {
   const [latest] = await listConversations(source);
   if (latest) return latest.binding;
-  const message = 'The agent has no conversation in this folder. Leave out --continue to start one.';
+  const others = source.sandbox ? 'outside the sandbox need --no-sandbox' : 'in the sandbox need --sandbox';
+  const message = `The agent has no conversation in this folder. Leave out --continue to start one. Those begun ${others}.`;
   throw new CommandError('session_not_found', message, EXIT.failed);
 }

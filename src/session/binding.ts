@@ -6,11 +6,13 @@ import type { FoundAgent } from './agent/find-agent.js';
 
 /** Names a conversation, as plain JSON with no secret in it. Store it, and pass it as `resume`. */
 export interface SessionBinding {
-  /** 2 only for a conversation on another machine, so that a release which knows nothing of that refuses it. */
-  readonly version: 1 | 2;
+  /** 2 on another machine and 3 in the sandbox, so that a release which would overlook that refuses it. */
+  readonly version: 1 | 2 | 3;
   readonly agent: string;
   /** The other machine. */
   readonly location?: string;
+  /** It goes on only with the option `sandbox`, which may be `false`. */
+  readonly sandboxed?: true;
   readonly cwd: string;
   readonly conversationId: string;
   /** Tells which instructions the conversation has, for an agent that cannot change them. */
@@ -20,21 +22,27 @@ export interface SessionBinding {
 export const bindingSchema = z
   .looseObject({})
   .refine(
-    ({ version, location }) => version === (location === undefined ? 1 : 2),
-    'Expected version 1, or version 2 with a location. Pass a stored session.binding whole, or upgrade acp-host',
+    ({ version, location, sandboxed }) =>
+      location === undefined ? version === (sandboxed ? 3 : 1) : version === 2 && !sandboxed,
+    'Expected version 1, or version 2 with a location, or version 3 from the sandbox. Pass a stored session.binding whole, or upgrade acp-host',
   )
   .pipe(
     z.object({
-      version: z.literal([1, 2]),
+      version: z.literal([1, 2, 3]),
       agent: z.string(),
       location: z.string().optional(),
+      sandboxed: z.literal(true).optional(),
       cwd: z.string(),
       conversationId: z.string(),
       instructionsDigest: z.string().optional(),
     }),
   );
 
-export function bindingFor({ name, placement: { location, cwd } }: FoundAgent, conversationId: string): SessionBinding {
+export function bindingFor(
+  { name, placement: { location, cwd, confines } }: FoundAgent,
+  conversationId: string,
+): SessionBinding {
+  if (confines) return { version: 3, agent: name, sandboxed: true, cwd, conversationId };
   return location === undefined
     ? { version: 1, agent: name, cwd, conversationId }
     : { version: 2, agent: name, location, cwd, conversationId };
@@ -48,6 +56,15 @@ export function assertResumable(binding: SessionBinding, { name, placement }: Fo
     'resume_mismatch',
     `That conversation belongs to ${describe(binding.agent, binding)}, not to ${describe(name, placement)}. ` +
       'Resume it there, or start a new one.',
+  );
+}
+
+/** An option that was forgotten must not let a conversation out of the sandbox. */
+export function assertSandboxChosen({ sandboxed }: SessionBinding, sandbox: unknown): void {
+  if (!sandboxed || sandbox !== undefined) return;
+  throw new AcpHostError(
+    'resume_mismatch',
+    'That conversation began in the sandbox. Give the option sandbox (--sandbox) again, or sandbox: false (--no-sandbox) to go on outside it.',
   );
 }
 

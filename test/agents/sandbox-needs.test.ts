@@ -8,11 +8,40 @@ const services = (agent, env, files = {}) =>
   findKnownAgent(agent).sandbox.services({ HOME: writeFiles(temporaryFolder(), files), ...env });
 const hiddenKeys = (found) => found.flatMap(({ keyVariables = [], redirect }) => (redirect ? keyVariables : []));
 
+const GOOGLE_SIGN_IN = ['oauth2.googleapis.com'];
+
 test.for([
   ['claude', {}, ['api.anthropic.com', 'platform.claude.com']],
   ['claude', { ANTHROPIC_API_KEY: 'k', ANTHROPIC_BASE_URL: 'https://models.invalid' }, ['models.invalid']],
   ['claude', { ANTHROPIC_API_KEY: 'k', CLAUDE_CODE_USE_BEDROCK: '0' }, ['api.anthropic.com']],
-  ['claude', { CLAUDE_CODE_USE_BEDROCK: '1', AWS_REGION: 'eu-west-1' }, ['bedrock-runtime.eu-west-1.amazonaws.com']],
+  [
+    'claude',
+    { CLAUDE_CODE_USE_BEDROCK: '1', AWS_REGION: 'eu-west-1', AWS_BEARER_TOKEN_BEDROCK: 'k' },
+    ['bedrock-runtime.eu-west-1.amazonaws.com', 'bedrock.eu-west-1.amazonaws.com'],
+  ],
+  [
+    'claude',
+    { CLAUDE_CODE_USE_BEDROCK: '1', AWS_REGION: 'cn-north-1' },
+    ['bedrock-runtime', 'bedrock', 'sts', 'portal.sso', 'oidc'].map((name) => `${name}.cn-north-1.amazonaws.com.cn`),
+  ],
+  ['claude', { CLAUDE_CODE_USE_VERTEX: '1' }, ['us-east5-aiplatform.googleapis.com', ...GOOGLE_SIGN_IN]],
+  [
+    'claude',
+    { CLAUDE_CODE_USE_VERTEX: '1', CLOUD_ML_REGION: 'eu', VERTEX_REGION_CLAUDE_HAIKU_4_5: 'global' },
+    ['aiplatform.eu.rep.googleapis.com', 'aiplatform.googleapis.com', ...GOOGLE_SIGN_IN],
+  ],
+  [
+    'claude',
+    { CLAUDE_CODE_USE_FOUNDRY: '1', ANTHROPIC_FOUNDRY_RESOURCE: 'lab', ANTHROPIC_FOUNDRY_API_KEY: 'k' },
+    ['lab.services.ai.azure.com'],
+  ],
+  [
+    'claude',
+    { CLAUDE_CODE_USE_FOUNDRY: '1', ANTHROPIC_FOUNDRY_BASE_URL: 'https://lab.test/x' },
+    ['lab.test', 'login.microsoftonline.com'],
+  ],
+  ['claude', { CLAUDE_CODE_USE_MANTLE: '1', AWS_BEARER_TOKEN_BEDROCK: 'k' }, ['bedrock-mantle.us-east-1.api.aws']],
+  ['copilot', { GH_HOST: 'lab.ghe.com' }, ['api.lab.ghe.com', 'copilot-api.lab.ghe.com']],
   ['codex', { OPENAI_API_KEY: 'k' }, ['api.openai.com']],
   ['gemini', { GOOGLE_GEMINI_BASE_URL: 'https://models.invalid' }, ['models.invalid']],
   [

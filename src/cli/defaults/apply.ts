@@ -41,7 +41,8 @@ export function flagsFor<Flags extends AgentFlags>(command: Command, resolved: R
       `${sources[sandboxKey]} turns the sandbox on, which works only with an agent on this machine. Add --no-sandbox to run without it.`,
     );
   }
-  const flags: Values = { ...builtIn, ...taken, ownAgents, modelFrom: sources.model };
+  const leavesSandbox = sources.sandbox === FLAG && !values.sandbox;
+  const flags: Values = { ...builtIn, ...taken, ownAgents, leavesSandbox, modelFrom: sources.model };
   return flags as unknown as Flags;
 }
 

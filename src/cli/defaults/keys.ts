@@ -2,12 +2,12 @@
 export const DEFAULT_KEYS = [
   ...['agent', 'command', 'like', 'ssh', 'url', 'headerFile', 'allowInsecureHeaders', 'cwd', 'env', 'cleanEnv'],
   ...['model', 'config', 'signInMethod', 'instructions', 'instructionsFile', 'addDir', 'mcpConfig', 'delegate'],
-  ...['permissions', 'allowCommand', 'sandbox', 'allowRead', 'allowWrite', 'allowHost', 'sandboxHome'],
+  ...['permissions', 'allowCommand', 'sandbox', 'allowRead', 'allowWrite', 'hide', 'allowHost', 'sandboxHome'],
   ...['budgetToolCalls', 'budgetTokens', 'budgetUsd', 'timeout', 'format', 'leaveRunning', 'verbose'],
 ];
 
 /** Each of these turns the sandbox on. */
-export const SANDBOX_KEYS = ['sandbox', 'allowRead', 'allowWrite', 'allowHost', 'sandboxHome'];
+export const SANDBOX_KEYS = ['sandbox', 'allowRead', 'allowWrite', 'hide', 'allowHost', 'sandboxHome'];
 
 export type Values = Readonly<Record<string, unknown>>;
 

@@ -1,7 +1,9 @@
 import { constants, type Stats } from 'node:fs';
 import { lstat, open } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../support/errors.js';
+import { realLocation, segmentsBelow } from '../../support/paths.js';
 import { formatBytes } from '../../support/text.js';
 import { badFile, decodeText, type InputFile } from '../input/files.js';
 import { screen } from '../view/screen.js';
@@ -9,7 +11,7 @@ import { warning } from '../view/style.js';
 import { type Layer, pick } from './keys.js';
 import { defaultsFile, parseSettings, warnOfIgnored } from './settings-text.js';
 
-/** The file comes with a checkout that may be hostile, so nothing in it can name a program or a path, or grant anything. */
+/** The file comes with a checkout that may be hostile, so nothing in it can name a program, reach outside it, or grant anything. */
 export async function readProjectFile(path: string): Promise<Layer | undefined> {
   const file = defaultsFile(path);
   const objection = objectionTo(await lstat(path));
@@ -20,7 +22,7 @@ export async function readProjectFile(path: string): Promise<Layer | undefined> 
   const bytes = await readOwnFile(file).catch((error: unknown) => {
     throw badFile(file, `${messageOf(error)}. --no-defaults skips it`);
   });
-  const { model, instructions = [], sandbox, ...others } = parseSettings(decodeText(bytes, file), file);
+  const { model, instructions = [], sandbox, hide = [], ...others } = parseSettings(decodeText(bytes, file), file);
   const texts = [instructions].flat();
   if (model !== undefined && (typeof model !== 'string' || model.trim() === ''))
     throw badFile(file, '"model" must be the name of a model');
@@ -31,11 +33,25 @@ export async function readProjectFile(path: string): Promise<Layer | undefined> 
   warnOfIgnored(
     [...Object.keys(others), ...(sandbox === false ? ['sandbox'] : [])],
     file,
-    'a project may only set "model" and "instructions", or turn "sandbox" on',
+    'a project may only set "model", "instructions" and "hide", or turn "sandbox" on',
   );
   const written = texts.filter((text) => text.trim() !== '');
-  const values = { model, instructions: written.length > 0 ? written : undefined, sandbox: sandbox || undefined };
+  const hidden = await Promise.all([hide].flat().map((entry) => locateHidden(entry, file)));
+  const values = {
+    model,
+    hide: hidden.length > 0 ? hidden : undefined,
+    instructions: written.length > 0 ? written : undefined,
+    sandbox: sandbox || undefined,
+  };
   return { source: path, values: pick(values, () => true) };
+}
+
+/** Outside the project, it could hide the user's own rules from the agent. */
+async function locateHidden(entry: unknown, file: InputFile): Promise<string> {
+  const folder = dirname(file.path);
+  const real = typeof entry === 'string' && (await realLocation(resolve(folder, entry)).catch(() => undefined));
+  if (real && segmentsBelow(folder, real)) return real;
+  throw badFile(file, '"hide" must list paths that stay inside the folder of this file, even through links');
 }
 
 function objectionTo(stats: Stats): string | undefined {

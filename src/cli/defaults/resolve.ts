@@ -3,6 +3,7 @@ import { usageError } from '../failures.js';
 import { placeOf } from '../named-sessions.js';
 import { recallAgent, recallLike } from '../recalled-sessions.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
+import { recallSandbox } from '../session-sandbox.js';
 import { agentNames } from '../store/names.js';
 import type { DefaultFiles, UserDefaults } from './files.js';
 import { type Layer, pick, SANDBOX_KEYS, type Values } from './keys.js';
@@ -41,7 +42,14 @@ export async function resolveDefaults(typed: Values, files: DefaultFiles): Promi
   const project = isRemote(place) ? undefined : await files.project((await placeOf(place)).cwd);
   const defaults = [...userLayers(user, { ...recalled, ...typed }), ...(project ? [project] : []), ...session];
   const layers = [...defaults.map((layer) => withoutOverruled(layer, typed)), flags];
-  return { ...merge(layers), ownAgents: user?.agents ?? new Map() };
+  const { values, sources } = merge(layers);
+  const sandbox = await recallSandbox(values, typed);
+  const sandboxSources = Object.keys(sandbox).map((key) => [key, sources[key] ?? `the session ${typed.session}`]);
+  return {
+    values: { ...values, ...sandbox },
+    sources: { ...sources, ...Object.fromEntries(sandboxSources) },
+    ownAgents: user?.agents ?? new Map(),
+  };
 }
 
 export function choosesAgent(values: Values): boolean {
@@ -84,7 +92,7 @@ function withoutOverruled({ source, values }: Layer, typed: Values): Layer {
   return { source, values: pick(values, (key) => typed.sandbox !== false || !SANDBOX_KEYS.includes(key)) };
 }
 
-/** A later layer wins. Settings are merged by key, and a project adds to the user's instructions but cannot remove them. */
+/** A later layer wins. Settings are merged by key, hidden paths add up, and a project adds to the user's instructions. */
 function merge(layers: readonly Layer[]): Pick<Resolved, 'values' | 'sources'> {
   const values: Record<string, unknown> = {};
   const sources: Record<string, string> = {};
@@ -97,7 +105,8 @@ function merge(layers: readonly Layer[]): Pick<Resolved, 'values' | 'sources'> {
     }
     for (const [key, value] of Object.entries(layer)) {
       const earlier = values[key];
-      const adds = earlier && value && (key === 'config' || (key === 'instructions' && source !== FLAG));
+      const adds =
+        earlier && value && (key === 'config' || key === 'hide' || (key === 'instructions' && source !== FLAG));
       if (!adds) values[key] = value === false ? undefined : value;
       else values[key] = Array.isArray(earlier) ? earlier.concat(value) : { ...earlier, ...value };
       sources[key] = adds ? `${sources[key]} and ${source}` : source;

@@ -62,7 +62,10 @@ function parseValue(option: Option, value: unknown, file: InputFile): unknown {
   if (Array.isArray(value) && !takesPairs && option.parseArg !== collect) throw new Error('Expected one value');
   return items.reduce<unknown>((earlier, item) => {
     if ((typeof item !== 'string' && typeof item !== 'number') || item === '') throw new Error('Expected text');
-    const text = /<(file|folder|path)>/.test(option.flags) ? locate(String(item), file) : String(item);
+    // Hiding grants nothing, so a path such as `.env` may mean the one in each workspace.
+    const isInWorkspace = option.long === '--hide' && !/^~(\/|$)/.test(String(item));
+    const isPath = /<(file|folder|path)>/.test(option.flags) && !isInWorkspace;
+    const text = isPath ? locate(String(item), file) : String(item);
     return option.parseArg ? option.parseArg(text, earlier) : text;
   }, undefined);
 }

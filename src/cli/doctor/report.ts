@@ -1,6 +1,6 @@
 import type { AgentInfo, Session, SessionSetting } from '../../session/index.js';
 import type { AcpDiagnostic } from '../../transport/index.js';
-import { type AgentFlags, repeatAgentFlags } from '../agent-choice.js';
+import { type AgentFlags, canLoginHelp, repeatAgentFlags } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { describeFailure, EXIT } from '../failures.js';
 import { stopSignal } from '../interrupts.js';
@@ -98,6 +98,8 @@ export class Report {
   }
 
   #signInRemedy(): string {
+    if (!canLoginHelp(this.#flags))
+      return 'Check that it works without the sandbox, then let in what the sandbox withheld.';
     const ids = this.agent?.signInMethods.filter(({ type }) => type === 'agent').map(({ id }) => id) ?? [];
     if (this.agent?.signInMethods.length === 0)
       return 'The agent lists no way to sign in through ACP. Sign in with its own program, or set its API key.';

@@ -8,7 +8,7 @@ import { AcpHostError } from '../../conversation/errors.js';
 import type { InstalledProgram } from '../../installations/user-installations.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import { assertNotRemote, assertResumable, type SessionBinding } from '../binding.js';
+import { assertNotRemote, assertResumable, assertSandboxChosen, type SessionBinding } from '../binding.js';
 import type { AgentAddress, AgentOptions, OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
@@ -16,6 +16,7 @@ import type { Placement } from '../placements/placement.js';
 import { environmentFor } from '../placements/variables.js';
 import { findInstallation } from './find-installation.js';
 import { launchSandboxFor } from './sandbox.js';
+import type { ConfinedAgent } from './withheld.js';
 
 /** An agent that has been found, and not yet started. */
 export interface FoundAgent {
@@ -31,6 +32,8 @@ export interface FoundAgent {
   readonly isWrapped?: boolean;
   /** For an installed agent: call it before each start. */
   readonly hold?: InstalledProgram['hold'];
+  /** For an agent in the sandbox whose needs nobody has stated, so that we can say what it may lack there. */
+  readonly confined?: ConfinedAgent;
 }
 
 interface Identified {
@@ -50,7 +53,10 @@ export async function findAgent(options: FindingOptions, earlier?: SessionBindin
   const found = isRemote
     ? (await import('../remote/find-remote-agent.js')).findRemoteAgent(given, definitionOf)
     : await findLocalAgent(given);
-  if (earlier) assertResumable(earlier, found);
+  if (earlier) {
+    assertResumable(earlier, found);
+    assertSandboxChosen(earlier, options.sandbox);
+  }
   return found;
 }
 
@@ -74,7 +80,9 @@ async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
   const sandbox = launchSandboxFor(started, { ...options, additionalDirectories: folders }, installed?.directory);
   const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
   const isWrapped = !installed && definition && basename(command) !== basename(definition.command);
-  return { ...started, placement, additionalDirectories, isWrapped, hold: installed?.hold };
+  const found = { ...started, placement, additionalDirectories, isWrapped, hold: installed?.hold };
+  if (typeof sandbox !== 'object' || definition?.sandbox) return found;
+  return { ...found, confined: { words: [name, command, ...args], env: placement.planLaunch().env, sandbox } };
 }
 
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {

@@ -17,6 +17,7 @@ import { AgentProviderContractError, cleanUpAfter } from '../../runtime/errors.j
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
 import { ignore } from '../../support/cleanup.js';
+import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
@@ -32,7 +33,10 @@ import { type AgentInfo, featureUnsupported, readAgentInfo } from './agent-info.
 import { askingDialect, assertVersionAsks, planLaunch } from './asking.js';
 import type { FoundAgent } from './find-agent.js';
 import { startAgent, unattendedSignIn } from './start-agent.js';
+import { describeClosedServers, describeWithheld } from './withheld.js';
 import { workspaceOf } from './workspace.js';
+
+const MAX_NAMED_REFUSALS = 5;
 
 export interface ConversationOpening {
   readonly agent: FoundAgent;
@@ -62,6 +66,33 @@ export interface OpenConversation {
 
 /** Opens the conversation of a session or of a delegate. If it fails, nothing is left running. */
 export async function openConversation(opening: ConversationOpening): Promise<OpenConversation> {
+  const { agent, options } = opening;
+  if (!agent.confined) return open(opening);
+  const closedServers = describeClosedServers(agent.confined);
+  if (closedServers) opening.warnings.add('sandbox_withheld', closedServers);
+  const refusals: string[] = [];
+  const onDiagnostic: OpenSessionOptions['onDiagnostic'] = (seen) => {
+    if (seen.kind === 'sandbox' && seen.code === 'sandbox_host_refused') refusals.push(seen.text);
+    return options.onDiagnostic?.(seen);
+  };
+  try {
+    return await open({ ...opening, options: { ...options, onDiagnostic } });
+  } catch (error) {
+    // An agent that lacks its key asks for a sign-in, or just exits.
+    if (error instanceof AgentProcessError && (error.code === 'acp_authentication_required' || error.exitStatus))
+      addToMessage(error, [describeWithheld(agent.confined), ...refusals.slice(0, MAX_NAMED_REFUSALS)]);
+    throw error;
+  }
+}
+
+/** The error keeps its class and its fields. Node prints the stack, which has its own copy of the message. */
+function addToMessage(error: Error, sentences: readonly string[]): void {
+  const message = [error.message, ...sentences].join(' ');
+  error.stack = error.stack?.replace(error.message, () => message);
+  error.message = message;
+}
+
+async function open(opening: ConversationOpening): Promise<OpenConversation> {
   const { agent, rules, options, warnings, accounts } = opening;
   warnIfUnverified(opening);
   let toolsReached = false;
@@ -85,7 +116,7 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
     // This layer always asks the driver for selectable settings.
     const port = source.configuration as Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
     const settings = new Settings(port, rules.settings);
-    const unreviewed = unreviewedSettings(opening);
+    const unreviewed = await unreviewedSettings(opening, settings);
     if (unreviewed) await settings.apply({ config: unreviewed }, options.signal);
     await settings.apply(options, options.signal);
     options.signal?.throwIfAborted();
@@ -98,6 +129,9 @@ export async function openConversation(opening: ConversationOpening): Promise<Op
 
     function checkAfterTurn(completion: AgentTurnCompletion): void {
       meter.afterTurn(completion);
+      // Some agents report a model that they cannot reach as a refusal.
+      if (agent.confined && (completion.outcome === 'failed' || completion.reason === 'refusal'))
+        warnings.add('sandbox_withheld', describeWithheld(agent.confined));
       // A turn that was cut short may have ended before the agent came to the tools.
       if (!opening.hostBinding || toolsReached || completion.outcome !== 'completed') return;
       const remedy =
@@ -155,10 +189,25 @@ function policyObservers({ agent, options, warnings }: ConversationOpening): Tur
 }
 
 /** With the sandbox as the limit, `'all'` means all. What the caller's own `config` sets is left to it. */
-function unreviewedSettings({ agent, options }: ConversationOpening): SettingChoices['config'] {
+async function unreviewedSettings(
+  { agent, options }: ConversationOpening,
+  settings: Settings,
+): Promise<SettingChoices['config']> {
   const unreviewed = agent.definition?.sandbox?.unreviewed;
   if (!unreviewed || options.permissions !== 'all' || !agent.placement.confines) return undefined;
-  return Object.fromEntries(Object.entries(unreviewed).filter(([name]) => options.config?.[name] === undefined));
+  // The user never chose these, so a version of the agent that lacks one keeps its own.
+  const offered = await settings.list();
+  const isOffered = (name: string, value: string | boolean): boolean =>
+    offered.some(
+      (setting) =>
+        setting.name === name &&
+        (typeof setting.value === 'boolean' || setting.choices.some((choice) => choice.name === value)),
+    );
+  return Object.fromEntries(
+    Object.entries(unreviewed).filter(
+      ([name, value]) => options.config?.[name] === undefined && isOffered(name, value),
+    ),
+  );
 }
 
 function start(opening: ConversationOpening, meter: Meter, onToolsReached: () => void): Promise<AgentProviderInstance> {

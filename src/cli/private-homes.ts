@@ -1,0 +1,21 @@
+import { homedir } from 'node:os';
+// biome-ignore lint/style/noRestrictedImports: the command must look for private homes where the sandbox puts them.
+import { locateStateFolder } from '../sandbox/home/state-folder.js';
+// biome-ignore lint/style/noRestrictedImports: the same variables must move them.
+import { UserFolders } from '../sandbox/home/user-folders.js';
+import type { SessionBinding } from '../session/index.js';
+import { agentNames } from './store/names.js';
+
+export function userFolders(): UserFolders {
+  return new UserFolders(homedir(), { XDG_STATE_HOME: process.env.XDG_STATE_HOME ?? '' });
+}
+
+/** Where this conversation's private home would be, under each name of its agent. */
+export function possibleHomesOf({
+  agent,
+  cwd,
+  location,
+}: Pick<SessionBinding, 'agent' | 'cwd' | 'location'>): string[] {
+  if (location !== undefined) return [];
+  return [agent, ...agentNames.synonymsOf(agent)].map((name) => locateStateFolder(userFolders(), name, cwd));
+}
