@@ -260,6 +260,7 @@ export const CODES = {
     'sandbox_search_incomplete',
     'sandbox_settings_planted',
     'sandbox_sign_in_not_saved',
+    'sandbox_withheld',
     'session_lost',
     'setting_restored',
     'settings_skipped',

@@ -10,7 +10,7 @@ import type { Mount, Mounts } from '../files/mounts.js';
 import { look, tracePath } from '../files/trace-path.js';
 import type { StateFolder } from '../needs.js';
 import { type SignInFile, syncSignIn } from './sign-in-copy.js';
-import { openStateFolder } from './state-folder.js';
+import { holdStateFolder, openStateFolder } from './state-folder.js';
 import type { UserFolders } from './user-folders.js';
 
 const SIGN_IN_SYNC_MS = 2000;
@@ -34,6 +34,7 @@ export interface PrivateHome {
 /** Puts a lasting folder of this agent and workspace at the path of the user's HOME, with the user's settings in it. */
 export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner: HomeOwner): Promise<PrivateHome> {
   const root = await openStateFolder(user, owner.name, owner.workspace);
+  owner.addCleanup(await holdStateFolder(root));
   const home = join(root, 'home');
   await mkdir(home, { recursive: true, mode: 0o700 });
   mounts.add({ kind: 'write', path: user.home, source: home });
