@@ -2,7 +2,18 @@
 // So what it names is shown only with some sign that git made the link.
 import type { Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { ALTERNATES, readGitFile, readSmallFile, readStart, realFrom, valuesOf } from './git.js';
+import { locateStateFolder } from '../home/state-folder.js';
+import type { UserFolders } from '../home/user-folders.js';
+import {
+  ALTERNATES,
+  type GitFolder,
+  listGitFolders,
+  readGitFile,
+  readSmallFile,
+  readStart,
+  realFrom,
+  valuesOf,
+} from './git.js';
 import { isWithin } from './mounts.js';
 import { entriesOf, look } from './trace-path.js';
 
@@ -37,8 +48,8 @@ export async function findGitFolder(top: string): Promise<Link | undefined> {
   return { path, isTrusted: isEmpty && basename(path) !== '.git' && valuesOf(config, 'bare')[0] === 'false' };
 }
 
-/** The object folders that these git folders borrow from, as after `git clone --reference`. `main` is the outermost. */
-export async function findLenders(main: string, gitFolders: readonly string[]): Promise<Link[]> {
+/** The object folders that a repository and its submodules borrow from, as after `git clone --reference`. */
+export async function findLenders({ path: main, workTree }: GitFolder, user: UserFolders): Promise<Link[]> {
   const lenders = new Map<string, boolean>();
 
   async function follow(gitFolder: string): Promise<void> {
@@ -47,18 +58,30 @@ export async function findLenders(main: string, gitFolders: readonly string[]): 
     if (!stats?.isFile()) return;
     // A clone writes its config after its alternates, and no agent can write that config.
     const configuredAt = look(join(isWithin(main, gitFolder) ? main : gitFolder, 'config'))?.ctimeMs ?? 0;
+    const isFromClone = stats.ctimeMs <= configuredAt && !wasSandboxed(workTree, stats.ctimeMs, user);
     for (const line of (await readSmallFile(list)).split('\n').slice(0, MAX_LENDERS)) {
       const path = realFrom(join(gitFolder, 'objects'), line);
       if (!path || basename(path) !== 'objects' || lenders.has(path) || lenders.size >= MAX_LENDERS) continue;
       // Submodules are cloned later, and borrow from the submodules of the same lender.
       const isOfLender = [...lenders].some(([other, isTrusted]) => isTrusted && isWithin(dirname(other), path));
-      const isTrusted = isOfLender || stats.ctimeMs <= configuredAt;
+      const isTrusted = isOfLender || isFromClone;
       lenders.set(path, isTrusted);
       if (isTrusted) await follow(dirname(path));
     }
   }
-  for (const folder of gitFolders) await follow(folder);
+  for (const folder of listGitFolders(main)) await follow(folder);
   return [...lenders].map(([path, isTrusted]) => ({ path, isTrusted }));
+}
+
+/** Whether an agent worked in this folder before that time, and so could have made the whole repository. */
+function wasSandboxed(folder: string, beforeMs: number, user: UserFolders): boolean {
+  const sinceMs = look(folder)?.birthtimeMs ?? 0;
+  return entriesOf(user.sandboxes).some(({ name }) => {
+    const state = join(user.sandboxes, name);
+    const agent = name.replace(/-[\da-f]+$/, '');
+    const madeMs = locateStateFolder(user, agent, folder) === state ? look(state)?.birthtimeMs : undefined;
+    return madeMs !== undefined && sinceMs <= madeMs && madeMs <= beforeMs;
+  });
 }
 
 /** Whether the index records a file of this checkout by its inode, which an agent cannot choose. */

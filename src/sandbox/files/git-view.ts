@@ -1,9 +1,12 @@
 import { dirname, join } from 'node:path';
+import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
+import { writePinned } from '../../support/pinned-folder.js';
 import { quote } from '../../support/text.js';
 import type { UserFolders } from '../home/user-folders.js';
-import { findWorkTree, type GitFolder, listGitFolders, readGitFile, readSmallFile, realFrom, valuesOf } from './git.js';
+import { findWorkTree, type GitFolder, readGitFile, readSmallFile, realFrom, valuesOf } from './git.js';
 import { findGitFolder, findLenders, type Link } from './git-links.js';
+import { GitNotices } from './git-notices.js';
 import { copyGitSettings } from './git-settings.js';
 import { HiddenWorktrees } from './git-worktrees.js';
 import { isWithin, type Mounts } from './mounts.js';
@@ -41,8 +44,7 @@ export class GitView {
   readonly #mounts: Mounts;
   readonly #request: GitRequest;
   readonly #settings: Promise<string> | undefined;
-  /** For each git folder that the agent can write, the stashes that are not news. */
-  readonly #stashes = new Map<string, Set<string>>();
+  #notices: GitNotices[] = [];
   #worktrees: HiddenWorktrees | undefined;
 
   constructor(mounts: Mounts, request: GitRequest) {
@@ -50,19 +52,19 @@ export class GitView {
     this.#request = request;
     // This starts git, which runs while the shared folders are searched.
     this.#settings = request.usesSettings ? copyGitSettings(request) : undefined;
-    this.#settings?.catch(() => undefined);
+    this.#settings?.catch(ignore);
   }
 
   /** Shows the workspace's repository, wherever its parts are. */
   async showRepository(): Promise<void> {
-    const { workspace, access, closed } = this.#request;
+    const { workspace, access, closed, user } = this.#request;
     const workTree = findWorkTree(workspace, closed);
     const main = workTree && (await findGitFolder(workTree));
     // In a sub-folder, a commit would delete all the files that the agent cannot see.
     if (!workTree || !main || !this.#show(main, workTree === workspace ? access : 'read')) return;
     if (!isWithin(workspace, main.path)) this.outerGit = { path: main.path, workTree };
     if (workTree !== workspace) this.#showFoldersAbove(workTree);
-    for (const lender of await findLenders(main.path, listGitFolders(main.path))) this.#show(lender, 'read');
+    for (const lender of await findLenders({ path: main.path, workTree }, user)) this.#show(lender, 'read');
   }
 
   /** Call it once settings are protected, since that makes each writable git folder a mount. */
@@ -73,17 +75,18 @@ export class GitView {
       .map(({ path }) => path)
       .filter((path) => look(join(path, 'objects')));
     this.#worktrees = new HiddenWorktrees(this.#mounts, repositories, this.#request);
+    this.#notices = repositories.map((path) => new GitNotices(this.#mounts, path, this.#request));
     await Promise.all([
       this.#worktrees.protect(),
       ...repositories.map((path, index) => this.#letSubmoduleUpdate(path, `submodule-${index}`)),
-      ...repositories.map(async (path) => this.#stashes.set(path, new Set(await listStashes(path)))),
+      ...this.#notices.map((notices) => notices.start()),
     ]);
-    this.#showSettings(await this.#settings);
+    await this.#showSettings(await this.#settings);
   }
 
   /** Warns of work that is not where the user would look for it. It never rejects. */
   async afterTurn(): Promise<void> {
-    await Promise.allSettled([this.#worktrees?.afterTurn(), this.#reportStashes()]);
+    await Promise.allSettled([this.#worktrees?.afterTurn(), ...this.#notices.map((notices) => notices.afterTurn())]);
   }
 
   /** Returns whether the agent can see the folder. */
@@ -129,7 +132,7 @@ export class GitView {
     this.#mounts.add({ kind: 'read', path, source });
   }
 
-  #showSettings(settings: string | undefined): void {
+  async #showSettings(settings: string | undefined): Promise<void> {
     const { home, env, addFile } = this.#request;
     // The first place is taken if the caller shares `~/.config`.
     const path = ['.config/git/config', '.gitconfig']
@@ -138,32 +141,17 @@ export class GitView {
     if (!settings || !path) return;
     this.#mounts.add({ kind: 'read', path, source: addFile('gitconfig', settings) });
     if (env.GIT_CONFIG_GLOBAL) this.env.GIT_CONFIG_GLOBAL = path;
+    await this.#makeOwnConfig();
   }
 
-  /** `git stash` saves every edit and then undoes them. At a read-only file it fails, and so does `git stash pop`. */
-  async #reportStashes(): Promise<void> {
-    const { untrusted, warn } = this.#request;
-    const isInCheckout = (path: string): boolean =>
-      untrusted.some((root) => isWithin(root, path)) && !path.split('/').includes('.git');
-    if (!this.#mounts.list().some(({ kind, path }) => kind !== 'write' && isInCheckout(path))) return;
-    for (const [repository, known] of this.#stashes) {
-      for (const stash of (await listStashes(repository)).filter((id) => !known.has(id))) {
-        known.add(stash);
-        warn(
-          'sandbox_git_differs',
-          `Edits were left in a new stash of ${quote(repository, 1000)}. In the sandbox, stashing stops half way at a changed file ` +
-            `that is read-only or hidden. If you miss them, run \`git add -u\` and \`git stash apply ${stash.slice(0, 12)}\` outside.`,
-        );
-      }
-    }
+  /** `git config --global` writes to `~/.gitconfig` if that exists, and would otherwise try the read-only copy. */
+  async #makeOwnConfig(): Promise<void> {
+    const home = this.#mounts.above(this.#request.home);
+    const path = home?.kind === 'write' && home.source && join(home.source, '.gitconfig');
+    if (path && !look(path)) await writePinned(path, '').catch(ignore);
   }
 }
 
 function foldersUpTo(top: string, folder: string): string[] {
   return folder === top ? [top] : [folder, ...foldersUpTo(top, dirname(folder))];
-}
-
-async function listStashes(repository: string): Promise<string[]> {
-  const log = await readSmallFile(join(repository, 'logs/refs/stash'));
-  return [...log.matchAll(/^[\da-f]+ ([\da-f]+) /gm)].map(([, id = '']) => id);
 }

@@ -128,6 +128,23 @@ describe('history can be read', () => {
   });
 });
 
+test('a repository that the agent made cannot borrow from another in the next session', async () => {
+  const lab = createLab();
+  const other = join(lab.home, 'other-project');
+  lab.makeRepository(other);
+  await (await lab.open()).run(
+    `git init -q; echo ${other}/.git/objects > .git/objects/info/alternates; git config a.b c`,
+  );
+  expect(await (await lab.open()).succeeds(`ls ${other}/.git/objects`)).toBe(false);
+});
+
+test('a warning explains why git could not write the repository’s config', async () => {
+  const { run } = await createRepository().open();
+  expect((await run('git remote add origin ../elsewhere')).warnings).toEqual([
+    { code: 'sandbox_git_differs', message: expect.stringContaining('.git/config", which is read-only') },
+  ]);
+});
+
 describe('the user’s git settings', () => {
   test.for([
     { '.config/git/ignore': '*.secret' },

@@ -55,6 +55,7 @@ test('git', { timeout: 60_000 }, () =>
       'git worktree add near && git worktree remove near && git worktree add gone && rm -r gone',
       'git worktree prune -v && git worktree list --porcelain',
       'git gc -q --prune=now && git maintenance run --task=gc --task=commit-graph --task=pack-refs && git fsck',
+      'git config --global color.ui never && git config color.ui && git config user.name',
       'git init -q /tmp/$$ && git -C /tmp/$$ branch --show-current && rm -r /tmp/$$',
     ],
     after: 'git log --all --oneline; git status --short; git -C ../second show :b; ls -A',
