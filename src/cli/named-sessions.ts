@@ -179,7 +179,7 @@ function fileOf(identity: readonly [name: string, agent: string, ...place: strin
   return join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
 }
 
-function sessionsFolder(): string {
+export function sessionsFolder(): string {
   // On Linux `log` is the XDG state folder. macOS has none, and there `log` is for files that may be thrown away.
   const { data, log } = envPaths('acp-host', { suffix: '' });
   return join(process.platform === 'darwin' ? data : log, 'sessions');

@@ -9,7 +9,13 @@ import { findWorkspace } from '../../sandbox/home/drive.js';
 // biome-ignore lint/style/noRestrictedImports: the sandbox writes these records, and has no public way to read them.
 import { isLockHeld, isStateFolderHeld, RECORD_FILE, readStateRecord } from '../../sandbox/home/state-folder.js';
 import { codeOf } from '../../support/errors.js';
-import { deleteNamedSession, listNamedSessions, lockOf, type SessionRecord } from '../named-sessions.js';
+import {
+  deleteNamedSession,
+  listNamedSessions,
+  lockOf,
+  type SessionRecord,
+  sessionsFolder,
+} from '../named-sessions.js';
 import { possibleHomesOf, userFolders } from '../private-homes.js';
 import { removeFolder } from './folders.js';
 
@@ -17,7 +23,7 @@ export type State = 'kept' | 'gone' | 'in use' | 'unreachable' | 'unknown';
 
 /** One thing that acp-host keeps on disk. */
 export interface Kept {
-  readonly kind: 'private home' | 'named session' | 'installation' | 'cache';
+  readonly kind: 'private home' | 'named session' | 'web chats' | 'installation' | 'cache';
   readonly name: string;
   readonly path: string;
   readonly workspace?: string;
@@ -31,6 +37,7 @@ export async function listKept(onBroken: (error: unknown) => void): Promise<Kept
   const homes = await foldersIn(userFolders().sandboxes);
   const installations = await userInstallations().list();
   const caches = await foldersIn(dirname(defaultFolders().catalogs));
+  const chats = await foldersIn(join(dirname(sessionsFolder()), 'chats'));
   const owners = new Map(sessions.flatMap((one) => possibleHomesOf(one.binding).map((home) => [home, one] as const)));
   const findState = async (): Promise<State> => 'kept';
   return [
@@ -44,6 +51,7 @@ export async function listKept(onBroken: (error: unknown) => void): Promise<Kept
         findState,
       }),
     ),
+    ...chats.map((path): Kept => ({ kind: 'web chats', name: basename(path), path, findState })),
     ...caches.map((path): Kept => ({ kind: 'cache', name: basename(path), path, findState })),
   ];
 }

@@ -51,6 +51,16 @@ test('prune keeps a home while a session uses it, and asks before it removes it'
   }
 });
 
+test('prune lists caches and web chats, and leaves them', async () => {
+  const { lab, run } = user();
+  writeFiles(lab.home, { '.cache/acp-host/catalogs/a': 'a', '.local/state/acp-host/chats/site/b': 'b' });
+  const { lines } = await run(['prune', '--yes', '--format', 'json']);
+  expect(lines().map(({ kind, path }) => [kind, existsSync(path)])).toEqual([
+    ['web chats', true],
+    ['cache', true],
+  ]);
+});
+
 test('prune keeps a home whose drive is not mounted, and one with no record that it can read', async () => {
   const { run, sandboxes, homes } = user();
   writeFiles(sandboxes, {
