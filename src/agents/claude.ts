@@ -1,3 +1,4 @@
+import { storedClaudeKey } from './claude-key.js';
 import { claudeServices } from './claude-services.js';
 import { billingRefused, overloaded, rateLimited } from './failures.js';
 import { mcpTool, textAt } from './fields.js';
@@ -45,6 +46,8 @@ export const claude: KnownAgent = {
           ...['agents', 'commands', 'skills', 'hooks', 'plugins'],
         ],
         signIns: ['.credentials.json'],
+        signInVariables: { CLAUDE_SECURESTORAGE_CONFIG_DIR: '.' },
+        storedKeys: storedClaudeKey,
       },
     ],
     pathVariables: ['CLAUDE_CODE_EXECUTABLE'],

@@ -26,11 +26,12 @@ export const cline: KnownAgent = {
         variable: 'CLINE_DATA_DIR',
         settings: ['settings/global-settings.json', 'settings/cline_mcp_settings.json'],
         signIns: ['settings/providers.json'],
+        signInVariables: { CLINE_PROVIDER_SETTINGS_PATH: 'settings/providers.json' },
       },
       sharedSkills,
     ],
     // Only a file sets a base URL, so CLINE_API_KEY goes inside. A sign-in is refreshed at the second address.
-    services: () => servicesAt('api.cline.bot', 'api.workos.com'),
+    services: () => servicesAt('api.cline.bot', 'api.workos.com', 'data.cline.bot'),
   },
 
   dialect: { readsOnlyText: true },

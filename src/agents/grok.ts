@@ -43,6 +43,7 @@ export const grok: KnownAgent = {
           ...['AGENTS.md', 'rules', 'agents', 'skills', 'hooks', 'plugins'],
         ],
         signIns: ['auth.json'],
+        signInVariables: { GROK_AUTH_PATH: 'auth.json' },
       },
       sharedSkills,
     ],

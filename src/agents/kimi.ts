@@ -20,7 +20,9 @@ export const kimi: KnownAgent = {
         path: '.kimi-code',
         variable: 'KIMI_CODE_HOME',
         settings: ['config.toml', 'mcp.json', 'region', 'workspace-trust', 'AGENTS.md', 'agents', 'skills', 'plugins'],
-        signIns: ['credentials/kimi-code.json'],
+        // The second is the global region's.
+        signIns: ['credentials/kimi-code.json', 'credentials/kimi-code-env-0e4f99c69cc27850.json'],
+        signInFolders: ['credentials', 'oauth'],
       },
       sharedSkills,
     ],

@@ -45,7 +45,7 @@ async function findRival(folder: string, ownClaim: string): Promise<number | und
 }
 
 /** PIDs are reused, so the start time is part of the name. */
-function identityOf(pid: number): string | undefined {
+export function identityOf(pid: number): string | undefined {
   const info = processReader().read(pid);
   return info && !info.zombie ? `${pid}.${info.started.replace(/\W+/g, '-')}` : undefined;
 }

@@ -12,8 +12,8 @@ const IDLE_MS = 2000;
 /** The least time between two starts, so that a guardian which cannot run is not restarted in a tight loop. */
 const RESTART_INTERVAL_MS = 1000;
 
-/** Something that the guardian cleans up if the host dies: processes to end, or a folder to remove. */
-export type Guarded = { readonly family: FamilyRecord } | { readonly folder: string };
+/** Something that the guardian cleans up if the host dies: processes, a folder, or a sandbox's use of sign-ins. */
+export type Guarded = { readonly family: FamilyRecord } | { readonly folder: string } | { readonly signIns: object };
 
 /** One line to the guardian. It replaces the last line with this `id`; without `guarded`, the thing is gone. */
 export interface GuardianMessage {

@@ -2,6 +2,8 @@
 // It is never imported: the build turns it into the string in guardian-source.js.
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
+// biome-ignore lint/style/noRestrictedImports: This is a program of its own, which no layer imports.
+import { endUse, type SignInUse } from '../sandbox/home/shared-sign-in.js';
 import { ignore } from '../support/cleanup.js';
 import { endFamily, ORPHAN_TERM_MS } from './end-family.js';
 import { Family } from './family.js';
@@ -19,6 +21,8 @@ const left = await readUntilHostIsGone();
 const families = left.filter((guarded) => 'family' in guarded);
 const folders = left.filter((guarded) => 'folder' in guarded);
 await Promise.allSettled(families.map(({ family }) => endFamily(new Family(family), ENDING)));
+const signIns = left.filter((guarded) => 'signIns' in guarded);
+await Promise.allSettled(signIns.map((guarded) => endUse(guarded.signIns as SignInUse, ignore)));
 // Folders go last: an agent that is still running must not lose the rules that it was given.
 await Promise.allSettled(folders.map(({ folder }) => rm(folder, { recursive: true, force: true })));
 

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
-import { guardFolder } from './supervisor.js';
+import { guard } from './supervisor.js';
 
 /**
  * Creates `folder`, which must not exist yet, with these files, for this user alone. Returns the function that removes
@@ -21,7 +21,7 @@ export function writePrivateFiles(
 
   // This throws if the folder exists, so we never write to, or remove, a folder that someone else made.
   mkdirSync(folder, { mode: 0o700 });
-  const stopGuarding = guardFolder(folder);
+  const stopGuarding = guard({ folder });
   const remove = retryableCleanup(async () => {
     await rm(folder, { recursive: true, force: true });
     stopGuarding();

@@ -24,10 +24,10 @@ export function supervise(family: Family): void {
   scheduleScan();
 }
 
-/** Has the guardian remove a folder if the host dies. Returns the function that calls this off. */
-export function guardFolder(folder: string): () => void {
+/** Has the guardian clean something up if the host dies. Returns the function that calls this off. */
+export function guard(guarded: Guarded): () => void {
   const id = ++lastId;
-  report(id, { folder });
+  report(id, guarded);
   return () => report(id, undefined);
 }
 

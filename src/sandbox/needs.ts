@@ -26,8 +26,14 @@ export interface StateFolder {
   readonly homeVariable?: string;
   /** Files and folders in it that the agent may read. */
   readonly settings?: readonly string[];
-  /** JSON files in it that hold a sign-in. The agent gets a copy, and refreshed tokens are copied back. */
+  /** JSON files in it that hold a sign-in. Sandboxes share one copy, and refreshed tokens are copied back. */
   readonly signIns?: readonly string[];
+  /** Variables that move a sign-in and its lock, each with what it names: one of `signIns`, or `.` for their folder. */
+  readonly signInVariables?: Readonly<Record<string, string>>;
+  /** Folders in it that hold only sign-ins or their locks. Sandboxes share them whole. */
+  readonly signInFolders?: readonly string[];
+  /** Returns variables for a key that the user has stored in a file which the agent is not shown. */
+  storedKeys?(env: Readonly<Record<string, string>>): Readonly<Record<string, string>>;
   /** Empty files to make in it, which tell the agent to skip a step that cannot work in the sandbox. */
   readonly markers?: readonly string[];
 }
@@ -49,6 +55,9 @@ export const sandboxNeedsSchema = z.lazy(() => {
     homeVariable: z.string().min(1).optional(),
     settings: z.array(below).optional(),
     signIns: z.array(below).optional(),
+    signInVariables: z.record(z.string().min(1), z.literal('.').or(below)).optional(),
+    signInFolders: z.array(below).optional(),
+    storedKeys: callback<NonNullable<StateFolder['storedKeys']>>().optional(),
     markers: z.array(below).optional(),
   });
   return z.strictObject({

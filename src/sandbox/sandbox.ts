@@ -92,7 +92,6 @@ export class Sandbox {
       addCleanup: (cleanUp) => this.#cleanups.push(cleanUp),
     });
     this.#files = files;
-    await files.home?.syncSignIns();
 
     const bwrap = await findBubblewrap(files.untrusted);
     const link = await this.#openLink(ownFolder, files);

@@ -71,9 +71,10 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   const statePaths = [
     user.sandboxes,
     ...OWN_FOLDERS.map((path) => user.locate({ path })),
-    ...folders.flatMap((folder) =>
-      ['', ...(folder.settings ?? []), ...(folder.signIns ?? [])].map((name) => join(user.locate(folder), name)),
-    ),
+    ...folders.flatMap((folder) => [
+      ...['', ...(folder.settings ?? [])].map((name) => join(user.locate(folder), name)),
+      ...(folder.signIns ?? []).map((name) => user.locateSignIn(folder, name)),
+    ]),
     ...[...settingsNames].map((name) => join(user.home, name)),
   ].flatMap(realAndLinksOf);
   const shared = resolveSharedPaths(request.cwd, request.options, { homes, statePaths });

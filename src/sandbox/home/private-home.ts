@@ -2,18 +2,13 @@ import { lstat, mkdir, readlink, rm, symlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
-import { sha256 } from '../../support/digest.js';
-import { codeOf } from '../../support/errors.js';
 import { withPinnedPath, writePinned } from '../../support/pinned-folder.js';
-import { quote } from '../../support/text.js';
 import type { Mount, Mounts } from '../files/mounts.js';
 import { look, tracePath } from '../files/trace-path.js';
 import type { StateFolder } from '../needs.js';
-import { type SignInFile, syncSignIn } from './sign-in-copy.js';
+import { type MountedSignIns, mountSignIns } from './mount-sign-ins.js';
 import { holdStateFolder, openStateFolder } from './state-folder.js';
 import type { UserFolders } from './user-folders.js';
-
-const SIGN_IN_SYNC_MS = 2000;
 
 export interface HomeOwner {
   readonly name: string;
@@ -39,7 +34,8 @@ export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner:
   await mkdir(home, { recursive: true, mode: 0o700 });
   mounts.add({ kind: 'write', path: user.home, source: home });
 
-  const signIns: SignInFile[] = [];
+  const env: Record<string, string> = {};
+  const signIns: MountedSignIns[] = [];
   for (const folder of owner.folders) {
     const original = user.locate(folder);
     for (const name of folder.settings ?? []) {
@@ -49,32 +45,13 @@ export async function mountPrivateHome(mounts: Mounts, user: UserFolders, owner:
     }
     // An earlier session may have put a link in the way. Nothing is written through it, and the agent goes without.
     for (const name of folder.markers ?? []) await writePinned(join(home, folder.path, name), '').catch(ignore);
-    for (const name of folder.signIns ?? []) {
-      const record = join(root, `sign-in-${sha256(join(folder.path, name)).slice(0, 16)}.json`);
-      signIns.push({ original: join(original, name), copy: join(home, folder.path, name), record });
-    }
+    if (!folder.signIns?.length) continue;
+    await clearFolders(home, folder.path.split('/'));
+    const mounted = await mountSignIns(mounts, user, { ...owner, folder, home });
+    signIns.push(mounted);
+    Object.assign(env, mounted.env, folder.storedKeys?.(user.env));
   }
-  return { env: {}, syncSignIns: await keepInStep(signIns, owner) };
-}
-
-async function keepInStep(signIns: SignInFile[], { warn, addCleanup }: HomeOwner): Promise<() => Promise<void>> {
-  let syncing = Promise.resolve();
-  function sync(): Promise<void> {
-    syncing = syncing.then(async () => {
-      for (const file of signIns) {
-        await syncSignIn(file, warn).catch((error: unknown) =>
-          warn(
-            'sandbox_sign_in_not_saved',
-            `${quote(file.original)} could not be kept in step with its copy (${codeOf(error)}).`,
-          ),
-        );
-      }
-    });
-    return syncing;
-  }
-  const timer = setInterval(sync, SIGN_IN_SYNC_MS).unref();
-  addCleanup(() => clearInterval(timer));
-  return sync;
+  return { env, syncSignIns: async () => void (await Promise.all(signIns.map(({ sync }) => sync()))) };
 }
 
 /**
@@ -84,8 +61,7 @@ async function keepInStep(signIns: SignInFile[], { warn, addCleanup }: HomeOwner
 export async function clearWayFor(mount: Mount, place: string, folder: string): Promise<void> {
   const segments = relative(folder, place).split('/');
   const isFolder = mount.kind === 'empty' || look(('source' in mount && mount.source) || mount.path)?.isDirectory();
-  for (let depth = 1; depth < segments.length; depth++)
-    await removeUnless('folder', join(folder, ...segments.slice(0, depth)));
+  await clearFolders(folder, segments.slice(0, -1));
   if (mount.kind !== 'link') return removeUnless(isFolder ? 'folder' : 'file', place);
 
   await withPinnedPath(place, { createFolders: true }, async (pinned) => {
@@ -94,6 +70,12 @@ export async function clearWayFor(mount: Mount, place: string, folder: string): 
     // A session that opens at the same moment may have made it.
     await symlink(mount.target, pinned).catch(ignore);
   });
+}
+
+/** Removes whatever is not a folder along this path. */
+async function clearFolders(root: string, segments: readonly string[]): Promise<void> {
+  for (let depth = 1; depth <= segments.length; depth++)
+    await removeUnless('folder', join(root, ...segments.slice(0, depth)));
 }
 
 async function removeUnless(kind: 'folder' | 'file', path: string): Promise<void> {

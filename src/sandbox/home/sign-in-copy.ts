@@ -2,77 +2,74 @@ import { readFile, realpath, rm } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
-import { sha256 } from '../../support/digest.js';
-import { isRecord } from '../../support/options.js';
+import { codeOf } from '../../support/errors.js';
 import { openPinned, withPinnedPath, writePinned } from '../../support/pinned-folder.js';
 import { quote } from '../../support/text.js';
+import { takeRefresh } from './refresh.js';
 
 const MAX_BYTES = 2 ** 20;
-const OWNER_ONLY = 0o600;
-/** The fields that a refresh changes. Any other could send the user's later requests elsewhere, or run a command. */
-const REFRESHED_FIELD =
-  /token(s|_?type)?$|expir|refresh(ed)?(_?at)?$|^access$|^scopes?$|^subscription|^rateLimitTier$/i;
-const TOKEN = /^[\w.~+/=:|# -]+$/;
+export const OWNER_ONLY = 0o600;
 
-export interface SignInFile {
+export interface SignInCopy {
   readonly original: string;
   readonly copy: string;
-  /** Outside the sandbox. It holds the digest of what both files had when they last agreed. */
+  /** Outside the sandbox. It holds what the original and the copy had when they were last compared. */
   readonly record: string;
 }
 
 /**
- * Brings the user's sign-in and the agent's copy of it into agreement. A refresh often cancels the old token, so new
- * tokens go back to the user's file. Nothing else does.
+ * Brings the user's sign-in and the agents' copy of it into agreement. A refresh often cancels the old token, so new
+ * tokens go back to the user's file. Nothing else does. Returns whether the user is signed in.
  */
-export async function syncSignIn({ original, copy, record }: SignInFile, warn: Warn): Promise<void> {
-  const [users, agents, agreed] = await Promise.all([
-    readFile(original, 'utf8').catch(ignore),
-    readCopy(copy),
-    readRecord(record),
-  ]);
-  const remember = (text: string): Promise<void> =>
-    writePinned(record, JSON.stringify({ version: 1, digest: sha256(text) }), OWNER_ONLY);
+export async function syncSignIn({ original, copy, record }: SignInCopy, warn: Warn): Promise<boolean> {
+  const [users, agents, last] = await Promise.all([readOriginal(original), readCopy(copy), readRecord(record)]);
+  if (users === undefined) {
+    if (last) await Promise.all([removeCopy(copy), rm(record)]);
+    return false;
+  }
+  if (last && users === last.users && agents === last.agents) return true;
 
-  if (typeof users !== 'string') {
-    // The user has signed out. With no record, the copy is the agent's own, and stays.
-    if (!agreed) return;
-    await withPinnedPath(copy, { createFolders: false }, (pinned) => rm(pinned, { force: true })).catch(ignore);
-    await rm(record, { force: true });
-  } else if (sha256(users) !== agreed || agents === undefined) {
-    await writePinned(copy, users, OWNER_ONLY);
-    await remember(users);
-  } else if (agents !== users) {
-    const [before, after] = [parse(users), parse(agents)];
+  let saved = { text: users, isSuspect: false };
+  if (last && agents !== undefined && agents !== last.agents) {
     // The agent may be in the middle of writing it.
-    if (after === undefined) return;
-    if (!isRefreshOf(before, after, '')) {
-      warn(
-        'sandbox_sign_in_not_saved',
-        `The agent changed more than tokens in its copy of ${quote(original)}, so yours was left alone.`,
-      );
-      return;
-    }
-    // Written anew, so that a repeated key cannot hide a value from the check above.
-    const text = `${JSON.stringify(after, undefined, 2)}\n`;
-    await writePinned(await realpath(original), text, OWNER_ONLY);
-    await writePinned(copy, text, OWNER_ONLY);
-    await remember(text);
+    if (parse(agents) === undefined) return true;
+    saved = await saveRefresh(original, { users, before: last.agents, after: agents }, warn);
   }
+  // Replacing the copy could undo a refresh that is being written, so harmless differences stay in it.
+  const kept = users === last?.users && !saved.isSuspect ? agents : undefined;
+  if (kept === undefined) await writePinned(copy, saved.text, OWNER_ONLY);
+  await writePinned(record, JSON.stringify({ version: 2, users: saved.text, agents: kept ?? saved.text }), OWNER_ONLY);
+  return true;
 }
 
-function isRefreshOf(before: unknown, after: unknown, field: string): boolean {
-  if (isDeepStrictEqual(before, after)) return true;
-  if (isRecord(before) && isRecord(after)) {
-    const fields = new Set([...Object.keys(before), ...Object.keys(after)]);
-    return [...fields].every((name) => isRefreshOf(before[name], after[name], name));
-  }
-  const isPlain = (value: unknown): boolean =>
-    value === null || typeof value === 'number' || (typeof value === 'string' && TOKEN.test(value));
-  return REFRESHED_FIELD.test(field) && !isRecord(before) && [after].flat().every(isPlain);
+/** Writes the tokens that are new in `after` to the user's file, and returns what that file now holds. */
+export async function saveRefresh(
+  original: string,
+  { users, before, after }: { readonly users: string; readonly before: string; readonly after: string },
+  warn: Warn,
+): Promise<{ text: string; isSuspect: boolean }> {
+  const { merged, isSuspect } = takeRefresh(parse(users), parse(before), parse(after));
+  if (isSuspect)
+    warn(
+      'sandbox_sign_in_not_saved',
+      `The agent changed more than tokens in its copy of ${quote(original)}. Those changes were dropped.`,
+    );
+  if (isDeepStrictEqual(merged, parse(users))) return { text: users, isSuspect };
+  const text = `${JSON.stringify(merged, undefined, 2)}\n`;
+  await writePinned(await realpath(original), text, OWNER_ONLY);
+  return { text, isSuspect };
 }
 
-async function readCopy(path: string): Promise<string | undefined> {
+/** Only a missing file means that the user has signed out. */
+export function readOriginal(path: string): Promise<string | undefined> {
+  return readFile(path, 'utf8').catch((error: unknown) => {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    return undefined;
+  });
+}
+
+/** Reads a file that an agent can write. A link, a pipe or a huge file counts as missing. */
+export async function readCopy(path: string): Promise<string | undefined> {
   const file = await openPinned(path).catch(() => undefined);
   try {
     const stats = await file?.stat();
@@ -82,9 +79,21 @@ async function readCopy(path: string): Promise<string | undefined> {
   }
 }
 
-async function readRecord(path: string): Promise<unknown> {
-  const record = parse(await readFile(path, 'utf8').catch(() => ''));
-  return isRecord(record) && record.version === 1 ? record.digest : undefined;
+export async function removeCopy(path: string): Promise<void> {
+  await withPinnedPath(path, { createFolders: false }, (pinned) => rm(pinned, { force: true })).catch(ignore);
+}
+
+export function warnOfFailure(original: string, error: unknown, warn: Warn): void {
+  warn('sandbox_sign_in_not_saved', `${quote(original)} could not be kept in step with its copy (${codeOf(error)}).`);
+}
+
+export async function readJson(path: string): Promise<Record<string, unknown>> {
+  return Object(parse(await readFile(path, 'utf8').catch(() => '')));
+}
+
+async function readRecord(path: string): Promise<{ users: string; agents: string } | undefined> {
+  const { version, users, agents } = await readJson(path);
+  return version === 2 && typeof users === 'string' && typeof agents === 'string' ? { users, agents } : undefined;
 }
 
 function parse(text: string): unknown {

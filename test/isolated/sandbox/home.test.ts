@@ -65,7 +65,7 @@ test('a refreshed token reaches the user’s file, and the user’s own changes 
 test.for([
   [
     'adds a field',
-    `echo '${signIn('second', { baseUrl: 'http://elsewhere.test' })}' > auth.json`,
+    `echo '${signIn('first', { baseUrl: 'http://elsewhere.test' })}' > auth.json`,
     ['sandbox_sign_in_not_saved'],
   ],
   ['makes a token a command', `echo '${signIn('!touch x')}' > auth.json`, ['sandbox_sign_in_not_saved']],

@@ -19,7 +19,6 @@ const SIGN_INS = {
         expiresAt: n,
         scopes: ['user:inference', 'user:profile'],
         subscriptionType: 'max',
-        ...(n && { subscriptionTypeSource: 'profile', subscriptionTypeVerifiedAt: n, rateLimitTier: null }),
       },
     }),
   ],
@@ -33,8 +32,23 @@ const SIGN_INS = {
   ],
   gemini: [
     '.gemini/oauth_creds.json',
-    (n) => ({ ...oauth(n), id_token: `i${n}`, scope: `https://a.invalid/${n} openid` }),
+    (n) => ({ ...oauth(n), id_token: `i${n}`, scope: `https://a.invalid/all openid` }),
   ],
+  grok: [
+    '.grok/auth.json',
+    (n) => ({
+      'https://a.invalid::id': { key: `k${n}`, create_time: `2026-01-01T00:00:0${n}Z`, refresh_token: `r${n}` },
+    }),
+  ],
+  cline: [
+    '.cline/data/settings/providers.json',
+    (n) => ({
+      providers: {
+        cline: { settings: { auth: { accessToken: `workos:a${n}` } }, updatedAt: `2026-01-01T00:00:0${n}Z` },
+      },
+    }),
+  ],
+  kimi: ['.kimi-code/credentials/kimi-code-env-0e4f99c69cc27850.json', oauth],
   opencode: ['.local/share/opencode/auth.json', byVendor],
   qwen: ['.qwen/oauth_creds.json', (n) => ({ ...oauth(n), resource_url: 'models.invalid' })],
   pi: ['.pi/agent/auth.json', byVendor],
