@@ -31,7 +31,8 @@ export const cline: KnownAgent = {
       sharedSkills,
     ],
     // Only a file sets a base URL, so CLINE_API_KEY goes inside. A sign-in is refreshed at the second address.
-    services: () => servicesAt('api.cline.bot', 'api.workos.com', 'data.cline.bot'),
+    services: () => servicesAt('api.cline.bot', 'api.workos.com'),
+    optionalHosts: ['data.cline.bot'],
   },
 
   dialect: { readsOnlyText: true },

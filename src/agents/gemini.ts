@@ -50,6 +50,8 @@ export const gemini: KnownAgent = {
       ...['GEMINI_CLI_TRUSTED_FOLDERS_PATH', 'GEMINI_SYSTEM_MD'],
     ],
     services,
+    // The account's address, and telemetry. The first also serves uploads, so it stays closed.
+    optionalHosts: ['www.googleapis.com', 'play.googleapis.com'],
   },
 
   dialect: {

@@ -10,6 +10,8 @@ export interface SandboxNeeds {
   readonly pathVariables?: readonly string[];
   /** The services that it calls, given its environment. */
   services?(env: Readonly<Record<string, string>>): readonly ModelService[];
+  /** Hosts that it calls but works without, as for telemetry. They are refused with no warning. */
+  readonly optionalHosts?: readonly string[];
   /** Settings under which no reviewer of its own turns an action down. A session selects them under `'all'`. */
   readonly unreviewed?: Readonly<Record<string, string | boolean>>;
   /** Added to a session's `_meta` if the host is root, when a sandbox of the agent's own cannot mount a new `/proc`. */
@@ -65,6 +67,7 @@ export const sandboxNeedsSchema = z.lazy(() => {
     programs: z.array(z.string().min(1)).optional(),
     pathVariables: z.array(z.string().min(1)).optional(),
     services: callback<NonNullable<SandboxNeeds['services']>>().optional(),
+    optionalHosts: z.array(z.string().min(1)).optional(),
     unreviewed: z.record(z.string(), z.union([z.string(), z.boolean()])).optional(),
     sessionMetaUnderRoot: z.record(z.string(), z.unknown()).optional(),
   });

@@ -30,6 +30,8 @@ export interface Route extends Destination {
 export interface NetworkOptions {
   readonly hosts: readonly string[];
   readonly services: readonly ModelService[];
+  /** Refused with no warning. */
+  readonly optionalHosts: readonly string[];
   readonly env: Readonly<Record<string, string>>;
   /** Aborts when the sandbox ends. */
   readonly signal: AbortSignal;
@@ -91,8 +93,10 @@ export function planNetwork(options: NetworkOptions): { routes: Route[]; env: Re
     Object.assign(inner, redirect(gateway.address + url.pathname.replace(/\/$/, '') + url.search));
   }
 
-  const onRefused = (destination: Destination, address?: string): void =>
-    warn('sandbox_host_refused', describeRefusal(destination, address));
+  const onRefused = (destination: Destination, address?: string): void => {
+    if (!options.optionalHosts.includes(destination.name))
+      warn('sandbox_host_refused', describeRefusal(destination, address));
+  };
   const accept = lazily(async () =>
     (await import('./proxy.js')).createProxy({ hosts, services: serviceRules, env, onRefused }),
   );

@@ -74,6 +74,7 @@ export class Sandbox {
     const network = planNetwork({
       hosts: options.hosts ?? [],
       services: agent.sandbox?.services?.(this.#launch.env) ?? [],
+      optionalHosts: agent.sandbox?.optionalHosts ?? [],
       env: this.#launch.env,
       signal: this.#lifetime.signal,
       warn,

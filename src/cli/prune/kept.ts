@@ -34,7 +34,8 @@ export interface Kept {
 
 export async function listKept(onBroken: (error: unknown) => void): Promise<Kept[]> {
   const sessions = await listNamedSessions(onBroken);
-  const homes = await foldersIn(userFolders().sandboxes);
+  // The dot-folder holds the sign-ins of running sandboxes.
+  const homes = (await foldersIn(userFolders().sandboxes)).filter((path) => !basename(path).startsWith('.'));
   const installations = await userInstallations().list();
   const caches = await foldersIn(dirname(defaultFolders().catalogs));
   const chats = await foldersIn(join(dirname(sessionsFolder()), 'chats'));
