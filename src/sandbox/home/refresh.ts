@@ -39,15 +39,16 @@ export function takeRefresh(users: unknown, before: unknown, after: unknown): Re
       return Array.isArray(own) ? entries.map(([, value]) => value) : Object.fromEntries(entries);
     }
     if (own !== old) return own;
-    if (typeof own === 'number' && typeof fresh === 'number') return fresh;
+    if (typeof own === 'number' && typeof fresh === 'number') return isSuspect ? own : fresh;
     if (typeof own !== 'string' || typeof fresh !== 'string' || hasSameWords(own, fresh)) return own;
-    if (TIME.test(own) && TIME.test(fresh)) return fresh;
+    if (TIME.test(own) && TIME.test(fresh)) return isSuspect ? own : fresh;
     if (isToken(own) && isToken(fresh)) return isWord(own) || isWord(fresh) ? own : fresh;
     isSuspect = true;
     return own;
   }
   const merged = merge(users, before, after);
-  return { merged, isSuspect };
+  // What was refused may be a token, and the old one must not get the new expiry. The second pass takes no times.
+  return { merged: isSuspect ? merge(users, before, after) : merged, isSuspect };
 }
 
 function isToken(text: string): boolean {

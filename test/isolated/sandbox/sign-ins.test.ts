@@ -41,7 +41,7 @@ test.for([
 ])('%s does not become %s, though the new token beside it goes back', async ([before, after, warns]) => {
   const lab = createUser(signIn(1, { other: before }));
   const result = await (await lab.open()).run(IN_PLACE(signIn(2, { other: after })));
-  expect(lab.stored()).toEqual(signIn(2, { other: before }));
+  expect(lab.stored()).toEqual(signIn(warns ? 1 : 2, { anyName: token(2), other: before }));
   expect(codes(result)).toEqual(warns ? ['sandbox_sign_in_not_saved'] : []);
 });
 
