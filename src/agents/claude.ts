@@ -50,7 +50,7 @@ export const claude: KnownAgent = {
         storedKeys: storedClaudeKey,
       },
     ],
-    pathVariables: ['CLAUDE_CODE_EXECUTABLE'],
+    pathVariables: ['CLAUDE_CODE_EXECUTABLE', 'GOOGLE_APPLICATION_CREDENTIALS', 'AWS_WEB_IDENTITY_TOKEN_FILE'],
     services: claudeServices,
     // It asks the host in this mode. A settings file can take `bypassPermissions` away.
     unreviewed: { mode: 'default' },

@@ -30,7 +30,7 @@ type Setting = readonly [key: string, value: string];
  * Conditional includes are kept as such, so that git decides them inside, for each repository and branch.
  */
 export async function copyGitSettings(request: GitRequest): Promise<string> {
-  const { user, env, untrusted, addFile, warn } = request;
+  const { user, env, untrusted, ignoreRules, addFile, warn } = request;
   let configsLeft = MAX_CONFIG_FILES;
   let copies = 0;
 
@@ -50,7 +50,9 @@ export async function copyGitSettings(request: GitRequest): Promise<string> {
 
   async function copyRules(key: string, path: string): Promise<string> {
     const file = locate(path);
-    return format([key, file?.isTrusted ? addCopy(await readSmallFile(file.real)) : (file?.real ?? path)]);
+    if (file && !file.isTrusted) return format([key, file.real]);
+    const rules = file ? await readSmallFile(file.real) : '';
+    return format([key, addCopy(key === 'core.excludesfile' ? rules + ignoreRules : rules)]);
   }
 
   async function copyConfig(path: string, depth: number): Promise<string> {
@@ -85,7 +87,7 @@ export async function copyGitSettings(request: GitRequest): Promise<string> {
     ? [resolve(env.GIT_CONFIG_GLOBAL)]
     : [inConfigFolder('config'), join(user.home, '.gitconfig')];
   const parts = await Promise.all([
-    ...Object.entries(defaults).map(([key, path]) => (locate(path) ? copyRules(key, path) : '')),
+    ...Object.entries(defaults).map(([key, path]) => (locate(path) || ignoreRules ? copyRules(key, path) : '')),
     ...configs.map((path) => copyConfig(path, 0)),
   ]);
   return parts.join('');

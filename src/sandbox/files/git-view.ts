@@ -23,6 +23,8 @@ export interface GitRequest {
   readonly home: string;
   /** False if the caller chose a HOME, which gets none of the user's settings. */
   readonly usesSettings: boolean;
+  /** Lines to add to the user's ignore rules. */
+  readonly ignoreRules: string;
   readonly env: Readonly<Record<string, string>>;
   /** Folders that must never be shown whole, such as HOME. */
   readonly closed: readonly string[];

@@ -3,6 +3,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { refusedPath } from '../errors.js';
+import { findWorkTree } from './git.js';
 import { isWithin, type Mount, type Mounts } from './mounts.js';
 import { type Trace, tracePath } from './trace-path.js';
 
@@ -21,6 +22,19 @@ export class HiddenPaths {
       if (!places.some((place) => this.#found.get(place)))
         warn('sandbox_path_not_hidden', `${quote(given)} does not exist, so it cannot be hidden. Check the path.`);
     }
+  }
+
+  /** Ignore rules for git, which cannot add a hidden file and would fail at `git add -A`. */
+  ignoreRules(closed: readonly string[]): string {
+    const rules = [...this.#found.values()].flatMap((trace) => {
+      const top = trace && findWorkTree(dirname(trace.real), closed);
+      return top
+        ? `\n/${relative(top, trace.real)
+            .replace(/[\\*?[ ]/g, '\\$&')
+            .replaceAll('\n', '?')}`
+        : [];
+    });
+    return rules.join('');
   }
 
   /** Call it when all else is mounted. `shared` are the mounts that the caller asked for. */

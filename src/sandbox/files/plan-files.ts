@@ -103,12 +103,14 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   }
   const access = request.options.workspace ?? 'write';
   const usesSettings = !shared.home;
+  const hidden = new HiddenPaths(request.options.hide ?? [], workspace, warn);
   const git = new GitView(mounts, {
     workspace,
     access,
     user,
     home,
     usesSettings,
+    ignoreRules: hidden.ignoreRules(closed),
     env,
     closed,
     untrusted,
@@ -126,7 +128,6 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   const writable = { ...scope, roots: roots.filter((root) => mounts.accessTo(root) === 'write') };
   if (writable.roots.length > 0) addCleanup(await recordUncheckedSession(user, writable, protection.sinceMs, warn));
   await Promise.all([protection.apply(), checkUncheckedSessions(user, workspace, warn)]);
-  const hidden = new HiddenPaths(request.options.hide ?? [], workspace, warn);
   hidden.cover(mounts, shared.mounts);
 
   await git.finish();

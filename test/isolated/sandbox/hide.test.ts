@@ -36,13 +36,13 @@ test('a setting of the user’s is hidden in the private HOME too', async () => 
 
 test('git does not take what is hidden for deleted, and still has what is committed', async () => {
   const lab = createLab();
-  writeFiles(lab.cwd, { 'keys/one': SECRET, '.gitignore': 'untracked' });
+  writeFiles(lab.cwd, { 'keys/one': SECRET });
   lab.makeRepository();
   writeFiles(lab.cwd, { untracked: SECRET });
   const { output } = await lab.open({ sandbox: { hide: ['keys', 'untracked'] } });
   await output('echo b > b.txt; git add -A; git -c user.name=A -c user.email=a@b commit -am B; git clean -fdx');
-  expect(lab.git(lab.cwd, 'ls-tree', '-r', '--name-only', 'HEAD')).toBe('.gitignore\na.txt\nb.txt\nkeys/one\n');
-  expect(lab.git(lab.cwd, 'status', '--short')).toBe('');
+  expect(lab.git(lab.cwd, 'ls-tree', '-r', '--name-only', 'HEAD')).toBe('a.txt\nb.txt\nkeys/one\n');
+  expect(lab.git(lab.cwd, 'status', '--short')).toBe('?? untracked\n');
   expect(await output('git show HEAD:keys/one')).toBe(SECRET);
 });
 
