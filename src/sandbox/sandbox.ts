@@ -93,6 +93,7 @@ export class Sandbox {
       addCleanup: (cleanUp) => this.#cleanups.push(cleanUp),
     });
     this.#files = files;
+    const signInsReady = files.home?.syncSignIns();
 
     const bwrap = await findBubblewrap(files.untrusted);
     const link = await this.#openLink(ownFolder, files);
@@ -121,6 +122,7 @@ export class Sandbox {
       throw await explainEarlyExit(bwrap, tree);
 
     await untilAborted(Promise.all(network.routes.map((route) => this.#addRoute(route))), signal);
+    await signInsReady;
     this.#warnOfUnreachableUrls();
     const pinned = files.toMount.flatMap((mount) =>
       'inode' in mount ? [[mount.path, `${mount.inode}`] as const] : [],

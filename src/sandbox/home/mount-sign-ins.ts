@@ -63,8 +63,14 @@ export async function mountSignIns(mounts: Mounts, user: UserFolders, request: S
     mounts.add({ kind: 'link', path: join(user.home, folder.path, name), target: join(inside, name) });
   }
 
-  const sync = (): Promise<void> =>
-    syncUse(use, warn).catch((error) => warnOfFailure(user.locate(folder), error, warn));
+  let isNew = true;
+  function sync(): Promise<void> {
+    const synced = syncUse(use, warn, isNew);
+    isNew = false;
+    return synced.catch((error) => warnOfFailure(user.locate(folder), error, warn));
+  }
+  // The copies are made while the sandbox starts. A later call waits for this one.
+  void sync();
   const timer = setInterval(sync, SYNC_MS).unref();
   addCleanup(() => clearInterval(timer));
   const moved = Object.entries(signInVariables).map(([variable, name]) => [variable, join(inside, name)]);

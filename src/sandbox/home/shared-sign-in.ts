@@ -34,7 +34,7 @@ export function sharedFilesOf(store: string): string {
   return join(store, 'files');
 }
 
-/** Registers the use, and makes the copies. `prepare` runs first, under the same lock. */
+/** Registers the use, and makes the shared folder. `prepare` runs first, under the same lock. */
 export function beginUse(use: SignInUse, warn: Warn, prepare: () => Promise<void>): Promise<void> {
   return withLock(use, async () => {
     await endAbandonedUses(use.store, warn);
@@ -42,12 +42,12 @@ export function beginUse(use: SignInUse, warn: Warn, prepare: () => Promise<void
     for (const folder of [sharedFilesOf(use.store), join(use.store, 'uses')])
       await mkdir(folder, { recursive: true, mode: 0o700 });
     await writeFile(join(use.store, 'uses', use.id), JSON.stringify(use));
-    await syncFiles(use, warn, { isNew: true });
   });
 }
 
-export function syncUse(use: SignInUse, warn: Warn): Promise<void> {
-  return withLock(use, () => syncFiles(use, warn));
+/** `isNew` marks the first call for this use. */
+export function syncUse(use: SignInUse, warn: Warn, isNew: boolean): Promise<void> {
+  return withLock(use, () => syncFiles(use, warn, { isNew }));
 }
 
 /** Saves the last refresh. The last use takes the copies with it. */
