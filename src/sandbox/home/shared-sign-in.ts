@@ -37,7 +37,8 @@ export function sharedFilesOf(store: string): string {
 /** Registers the use, and makes the shared folder. `prepare` runs first, under the same lock. */
 export function beginUse(use: SignInUse, warn: Warn, prepare: () => Promise<void>): Promise<void> {
   return withLock(use, async () => {
-    await endAbandonedUses(use.store, warn);
+    // A running agent may have just put new tokens in place of its link, which this use is about to restore.
+    for (const id of await endAbandonedUses(use.store, warn)) await syncStoredUse(use.store, id, warn);
     await prepare();
     for (const folder of [sharedFilesOf(use.store), join(use.store, 'uses')])
       await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -60,19 +61,24 @@ export async function endUse(use: SignInUse, warn: Warn): Promise<void> {
   });
 }
 
-/** A host and its guardian can die together, as in a power cut. */
-async function endAbandonedUses(store: string, warn: Warn): Promise<void> {
-  let isInUse = false;
+/** A host and its guardian can die together, as in a power cut. Returns the IDs of the uses that go on. */
+async function endAbandonedUses(store: string, warn: Warn): Promise<string[]> {
+  const running: string[] = [];
   for (const id of await readdir(join(store, 'uses')).catch(() => [])) {
     if (id.startsWith(`${identityOf(Number.parseInt(id, 10))}.`)) {
-      isInUse = true;
+      running.push(id);
       continue;
     }
-    const use: Partial<SignInUse> = await readJson(join(store, 'uses', id));
-    if (use.version === 1 && use.files) await syncFiles({ store, files: use.files }, warn);
+    await syncStoredUse(store, id, warn);
     await rm(join(store, 'uses', id));
   }
-  if (!isInUse) await rm(store, { recursive: true, force: true });
+  if (running.length === 0) await rm(store, { recursive: true, force: true });
+  return running;
+}
+
+async function syncStoredUse(store: string, id: string, warn: Warn): Promise<void> {
+  const use: Partial<SignInUse> = await readJson(join(store, 'uses', id));
+  if (use.version === 1 && use.files) await syncFiles({ store, files: use.files }, warn);
 }
 
 async function syncFiles(

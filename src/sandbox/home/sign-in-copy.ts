@@ -31,8 +31,8 @@ export async function syncSignIn({ original, copy, record }: SignInCopy, warn: W
 
   let saved = { text: users, isSuspect: false };
   if (last && agents !== undefined && agents !== last.agents) {
-    // The agent may be in the middle of writing it.
-    if (parse(agents) === undefined) return true;
+    // An agent, inside or outside, may be in the middle of writing its file.
+    if (parse(agents) === undefined || parse(users) === undefined) return true;
     saved = await saveRefresh(original, { users, before: last.agents, after: agents }, warn);
   }
   // Replacing the copy could undo a refresh that is being written, so harmless differences stay in it.

@@ -69,6 +69,27 @@ test('two workspaces share a sign-in and its lock, and the last to close takes t
   expect([lab.stored(), lab.copies()]).toEqual([signIn(2), '']);
 });
 
+test.for(['cwd', 'outside'])('a session that opens in %s gets the token that another has just saved', async (place) => {
+  const lab = createUser();
+  const { run } = await lab.open();
+  const running = run(`${BY_RENAMING(signIn(2))}; touch written; while ! test -e go; do sleep 0.01; done`);
+  await expect.poll(() => readdirSync(lab.cwd), { interval: 5 }).toContain('written');
+  const seen = await (await lab.open({ cwd: lab[place] })).output(`cat ~/${FILE}`);
+  writeFiles(lab.cwd, { go: '' });
+  await running;
+  expect([JSON.parse(seen), lab.stored()]).toEqual([signIn(2), signIn(2)]);
+});
+
+test("a refresh outlasts a moment in which the user's file is half written", async () => {
+  const lab = createUser();
+  const { run } = await lab.open();
+  writeFiles(lab.home, { [FILE]: '' });
+  await run(IN_PLACE(signIn(2)));
+  writeFiles(lab.home, { [FILE]: JSON.stringify(signIn(1, { mine: true })) });
+  await run('true');
+  expect(lab.stored()).toEqual(signIn(2, { mine: true }));
+});
+
 test.for([
   ['in place', IN_PLACE],
   ['by renaming', BY_RENAMING],
