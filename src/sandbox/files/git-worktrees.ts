@@ -48,8 +48,9 @@ export class HiddenWorktrees {
     this.#request.addCleanup(() => this.#close());
     const source = this.#request.addFile('hidden-worktree', STAND_IN);
     let left = MAX_STAND_INS;
+    // A killed host may have locked a worktree that was hidden from its sandbox, and is not from this one.
+    for (const record of this.#listRecords()) await this.#locks.release(record);
     for (const { record, gitFile, exists } of await this.#listHidden()) {
-      await this.#locks.release(record);
       if (!exists) this.#settled.add(gitFile);
       else if (this.#canStandIn(gitFile) && left-- > 0) {
         this.#mounts.add({ kind: 'empty', path: dirname(gitFile) });
@@ -93,15 +94,19 @@ export class HiddenWorktrees {
   }
 
   /** Also watches each folder that it reads. */
-  async #listHidden(): Promise<Worktree[]> {
+  #listRecords(): string[] {
     const records = this.#repositories.flatMap((repository) => {
       const folder = join(repository, 'worktrees');
       this.#watch(repository, /^worktrees$/);
       this.#watch(folder, /./);
       return entriesOf(folder).flatMap((entry) => (entry.isDirectory() ? [join(folder, entry.name)] : []));
     });
+    return records.slice(0, MAX_WORKTREES);
+  }
+
+  async #listHidden(): Promise<Worktree[]> {
     const hidden: Worktree[] = [];
-    for (const record of records.slice(0, MAX_WORKTREES)) {
+    for (const record of this.#listRecords()) {
       this.#watch(record, /^(gitdir|locked)$/);
       const gitFile = resolve(record, (await readSmallFile(join(record, 'gitdir'))).trim());
       if (basename(gitFile) !== '.git' || this.#mounts.accessTo(tracePath(gitFile)?.real ?? gitFile)) continue;

@@ -73,6 +73,15 @@ describe('a hidden worktree stays whole', () => {
     check();
     expect(lab.git(lab.cwd, 'worktree', 'list', '--porcelain')).not.toContain('locked');
   });
+
+  test.for(['outside', 'cwd'])('and the next opening drops the lock of a killed host, in %s', async (place) => {
+    const lab = createRepository();
+    const tree = join(lab[place], 'second');
+    const reason = 'Kept from pruning while acp-host sandbox 0 of process 99999999 is open.';
+    lab.git(lab.cwd, 'worktree', 'add', '-q', '--lock', '--reason', reason, tree);
+    await lab.open();
+    expect(lab.git(lab.cwd, 'worktree', 'list', '--porcelain')).not.toContain('locked');
+  });
 });
 
 test('what `hide` covers is neither pruned nor committed as deleted', async () => {
