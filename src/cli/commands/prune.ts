@@ -14,7 +14,7 @@ type Row = Kept & { readonly state: State; readonly bytes: number };
 
 const REASONS_TO_KEEP: Partial<Record<State, string>> = {
   unreachable: 'The workspace is missing, but its drive may not be mounted, so this is kept.',
-  unknown: 'This home has no record of its workspace, so it is kept. Its next session writes one.',
+  unknown: 'This home has no record of its workspace, so it is kept. Delete its folder if you are done with it.',
 };
 
 export function addPruneCommand(program: Command): void {
