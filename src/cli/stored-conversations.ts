@@ -1,4 +1,6 @@
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { join as joinWords } from 'shlex';
 import { safeParseAgentSessionBinding } from '../protocol/index.js';
 // biome-ignore lint/style/noRestrictedImports: a binding that is made from an ID must name the agent as the library does.
 import { findAgent } from '../session/agent/find-agent.js';
@@ -9,7 +11,7 @@ import { codeOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
-import { listNamedSessions } from './named-sessions.js';
+import { listNamedSessions, type SessionRecord } from './named-sessions.js';
 import { screen } from './view/screen.js';
 
 /** How to start the agent whose conversations these are. */
@@ -51,18 +53,29 @@ export async function chooseConversation(
 ): Promise<Pick<OpenSessionOptions, 'resume' | 'fork'>> {
   if (flags.resume === undefined && !flags.continue) return {};
   const binding = await (flags.resume === undefined ? latestBinding(source) : bindingOf(flags.resume, source));
-  const known = await withRecordedSandbox(binding);
+  const known = await withRecordedSandbox(binding, source);
   return flags.fork ? { fork: known } : { resume: known };
 }
 
-/** An ID does not tell that its conversation began in the sandbox, but a named session's record may. */
-async function withRecordedSandbox(binding: SessionBinding): Promise<SessionBinding> {
-  if (binding.version !== 1) return binding;
-  const isSandboxed = (await listNamedSessions(() => {})).some(
+/** An ID does not tell that its conversation began in the sandbox, or what that hid, but a named session's record may. */
+async function withRecordedSandbox(binding: SessionBinding, { sandbox }: HistorySource): Promise<SessionBinding> {
+  const record = (await listNamedSessions(() => {})).find(
     ({ binding: { sandboxed, cwd, conversationId } }) =>
       sandboxed && cwd === binding.cwd && conversationId === binding.conversationId,
   );
-  return isSandboxed ? { ...binding, version: 3, sandboxed: true } : binding;
+  if (!record) return binding;
+  if (sandbox) assertStillHidden(record, sandbox === true ? [] : (sandbox.hide ?? []));
+  return binding.version === 1 ? { ...binding, version: 3, sandboxed: true } : binding;
+}
+
+function assertStillHidden({ name, sandbox, binding }: SessionRecord, hide: readonly string[]): void {
+  const hidden = hide.flatMap((path) => [resolve(binding.cwd, path), resolve(path)]);
+  const shown = (sandbox ? (sandbox.hide ?? []) : []).filter((path) => !hidden.includes(path));
+  if (shown.length === 0) return;
+  const flags = joinWords(shown.flatMap((path) => ['--hide', path]));
+  throw usageError(
+    `This conversation belongs to a session that hides files. Go on with ${joinWords(['--session', name])}, or add: ${flags}`,
+  );
 }
 
 /** It starts no agent, so it also works for one that cannot list its conversations. */

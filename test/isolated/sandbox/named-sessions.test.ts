@@ -41,6 +41,18 @@ test("a named session's conversation does not leave the sandbox by its ID", asyn
   });
 });
 
+test('what a named session hides is not shown when its conversation is resumed by its ID', async () => {
+  const { ask, attempt, cwd } = user();
+  writeFiles(cwd, { '.env': SECRET });
+  await ask('true', '-s', 'work', '--hide', '.env');
+  const script = 'cat .env 2>/dev/null';
+  expect(await attempt(script, '--resume', 'one', '--sandbox')).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/--session work.*--hide \S+\.env/),
+  });
+  expect(await ask(script, '--resume', 'one', '--hide', '.env')).toBe('');
+});
+
 test('a stored record of version 3 opens in its sandbox', async () => {
   const { ask, cwd, recordFile } = user();
   await ask('true', '-s', 'work');
