@@ -201,8 +201,14 @@ export class Sandbox {
     await this.#tree?.stop();
     this.#lifetime.abort();
     if (this.#tree) await this.check();
-    for (const cleanUp of this.#cleanups.toReversed()) await cleanUp();
+    // One that fails must not leave a copy of a sign-in behind, so all run before the failure is thrown.
+    const failures: unknown[] = [];
+    for (const cleanUp of this.#cleanups.toReversed())
+      await Promise.resolve()
+        .then(cleanUp)
+        .catch((error: unknown) => failures.push(error));
     if (this.#tree) this.warnings.sendTo(this.#launch.onLateWarning);
+    if (failures.length > 0) throw failures[0];
   }
 }
 
