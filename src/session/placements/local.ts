@@ -29,7 +29,7 @@ export async function localPlacement({
   descendants,
   sandbox,
 }: Program): Promise<Placement> {
-  const env = environmentFor({ ...inheritedMarks(), ...overrides }, definition);
+  const env = environmentFor({ ...inheritedMarks(), ...overrides }, definition, { isSandboxed: Boolean(sandbox) });
   const found = await findProgram(command, env.PATH);
   if (!found) {
     const problem = command.includes('/') ? 'is not an executable file' : 'is not on PATH';

@@ -23,6 +23,24 @@ const COMMON: VariableList = {
   ],
   prefixes: ['LC_', 'XDG_'],
 };
+/** Only locations: options such as `NODE_OPTIONS` would change the agent itself, and a prefix would let tokens through. */
+const TOOLCHAINS = [
+  ...['JAVA_HOME', 'JDK_HOME', 'GRADLE_HOME', 'GRADLE_USER_HOME', 'MAVEN_HOME', 'M2_HOME', 'SDKMAN_DIR'],
+  ...['ANDROID_HOME', 'ANDROID_SDK_ROOT', 'ANDROID_NDK_HOME', 'FLUTTER_ROOT', 'PUB_CACHE', 'DEVELOPER_DIR', 'SDKROOT'],
+  ...[
+    'VIRTUAL_ENV',
+    'CONDA_PREFIX',
+    'CONDA_DEFAULT_ENV',
+    'CONDA_EXE',
+    'MAMBA_ROOT_PREFIX',
+    'PYENV_ROOT',
+    'PYENV_VERSION',
+  ],
+  ...['GOROOT', 'GOPATH', 'GOBIN', 'GOMODCACHE', 'GOCACHE', 'CARGO_HOME', 'RUSTUP_HOME', 'RUSTUP_TOOLCHAIN'],
+  ...['NVM_DIR', 'FNM_DIR', 'VOLTA_HOME', 'PNPM_HOME', 'COREPACK_HOME', 'BUN_INSTALL', 'DENO_DIR', 'DOTNET_ROOT'],
+  ...['GEM_HOME', 'GEM_PATH', 'RBENV_ROOT', 'RBENV_VERSION', 'ASDF_DIR', 'ASDF_DATA_DIR', 'MISE_DATA_DIR'],
+  ...['HOMEBREW_PREFIX', 'CUDA_HOME', 'CUDA_PATH', 'PKG_CONFIG_PATH', 'CMAKE_PREFIX_PATH', 'CC', 'CXX'],
+];
 
 /** A cloud's credentials open far more than a model, so they go only to an agent that has one of its switches. */
 const CLOUDS: readonly (VariableList & { readonly switches: readonly string[] })[] = [
@@ -45,8 +63,14 @@ const CLOUDS: readonly (VariableList & { readonly switches: readonly string[] })
 ];
 
 /** The few variables that any program needs, those that this agent reads, and then the caller's. */
-export function environmentFor(overrides: Variables = {}, definition?: AgentDefinition): Record<string, string> {
+export function environmentFor(
+  overrides: Variables = {},
+  definition?: AgentDefinition,
+  { isSandboxed = false } = {},
+): Record<string, string> {
   const lists = definition ? [COMMON, definition.variables] : [COMMON];
+  // In the sandbox, they would name folders that are hidden or read-only.
+  if (!isSandboxed) lists.push({ names: TOOLCHAINS, prefixes: [] });
   const own = { ...definition?.defaultEnv, ...inherit(lists), ...overrides };
   const clouds = CLOUDS.filter(({ switches }) => switches.some((name) => isOn(own[name])));
   const all = Object.entries({ ...definition?.defaultEnv, ...inherit([...lists, ...clouds]), ...overrides });

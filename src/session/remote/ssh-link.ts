@@ -1,36 +1,53 @@
+import { mkdtemp, rm } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { AcpHostError } from '../../conversation/errors.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import type { LocalProgram } from '../placements/placement.js';
 import type { OwnedLease } from './relayed-driver.js';
-import type { RemoteLaunch, Report } from './ssh-script.js';
+import { forwardPort, sshProgram } from './ssh-client.js';
+import { READ_SCRIPT, type RemoteLaunch, type Report } from './ssh-script.js';
 import { startProgram } from './start-program.js';
 
 /** The other side takes about five seconds to end an agent that resists. */
 const GRACE_MS = 8000;
 const LAST_WORDS_MS = 500;
 const KEPT_LENGTH = 8192;
+const UNATTENDED = ['BatchMode=yes', 'RequestTTY=no', 'EscapeChar=none', 'LogLevel=INFO'];
 const REMAINS =
   'The agent and its commands end once that machine notices, but that cannot be confirmed, and they may run until then.';
 
 export interface SshRun {
   readonly destination: string;
-  readonly ssh: LocalProgram;
   readonly launch: RemoteLaunch;
   readonly script: string;
   /** It begins each of the script's reports. */
   readonly mark: string;
-  readonly forwardsPort: boolean;
+  /** A loopback port of this machine that the agent must reach. */
+  readonly port?: number;
   readonly signal?: AbortSignal;
   onUnconfirmed?(text: string): void;
 }
 
 /** Starts `ssh`, sends it the script, and waits until the other side is ready. If that fails, the error says why. */
 export async function openSshLink(run: SshRun): Promise<OwnedLease & { agentPort?: number }> {
-  const lease = await startProgram(run.ssh, GRACE_MS);
+  if (run.port === undefined) return connect(run);
+  // TMPDIR may be too long for the path of a socket.
+  const folder = await mkdtemp('/tmp/acp-host-ssh-');
+  try {
+    return await connect(run, `${folder}/control`);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function connect(run: SshRun, controlPath?: string): Promise<OwnedLease & { agentPort?: number }> {
+  const { destination, port, signal } = run;
+  const ssh = await sshProgram({ destination, options: UNATTENDED, remoteCommand: READ_SCRIPT, controlPath, signal });
+  const lease = await startProgram(ssh, GRACE_MS);
+  const where = quote(destination);
+  let agentPort: number | undefined;
   const reports = new Reports(lease.stderr as Readable, run.mark);
   let hasExited = false;
   const exited = lease.exited?.then(() => {
@@ -39,19 +56,24 @@ export async function openSshLink(run: SshRun): Promise<OwnedLease & { agentPort
   });
   try {
     lease.stdin.write(run.script);
-    const isSettled = (): boolean => reports.has('ready') && (!run.forwardsPort || reports.port !== undefined);
-    await untilAborted(Promise.race([reports.until(isSettled), exited]), run.signal);
-    if (!isSettled() || reports.port === 'refused') throw describeRefusal(run, reports);
+    await untilAborted(Promise.race([reports.until(() => reports.has('ready')), exited]), signal);
+    if (!reports.has('ready')) throw describeRefusal(run, reports);
+    if (controlPath && port)
+      agentPort = await forwardPort(controlPath, port, signal).catch(({ stderr = '' }: { stderr?: string }) => {
+        signal?.throwIfAborted();
+        if (!/port forwarding failed/.test(stderr)) throw describeRefusal(run, reports);
+        const message = `${where} refuses to forward a port, which tools and delegates need. Set AllowTcpForwarding there, or leave them out.`;
+        throw new AgentProcessError('remote_access_refused', message, { stderr });
+      });
   } catch (error) {
     await lease.release();
     throw error;
   }
 
-  const where = quote(run.destination);
   let isReported = false;
   return {
     ...lease,
-    agentPort: typeof reports.port === 'number' ? reports.port : undefined,
+    agentPort,
     describeLoss: () => (reports.hasEnding ? undefined : `The SSH connection to ${where} was lost. ${REMAINS}`),
     async release() {
       const wasLost = hasExited || lease.stdout.readableEnded;
@@ -76,7 +98,6 @@ class Reports {
   readonly #closed = deferred();
   #onNews: (() => void) | undefined;
   text = '';
-  port: number | 'refused' | undefined;
   survivors = '';
 
   constructor(stderr: Readable, mark: string) {
@@ -88,9 +109,6 @@ class Reports {
         this.#seen.add(name);
         this.survivors ||= pids.trim();
       }
-      const allocated = /^Allocated port (\d+) for remote forward to 127\.0\.0\.1:/m.exec(text)?.[1];
-      if (allocated) this.port ??= Number(allocated);
-      if (/remote port forwarding failed for listen port 0\b/.test(text)) this.port ??= 'refused';
       this.text = text.slice(-KEPT_LENGTH);
       this.#onNews?.();
     });
@@ -148,15 +166,8 @@ function describeRefusal({ destination, launch, mark }: SshRun, reports: Reports
       'remote_access_refused',
       `${where} refused your SSH key. Add one that it accepts to ssh-agent; nothing can ask for a password here.`,
     );
-  if (reports.port === 'refused')
-    return failure(
-      'remote_access_refused',
-      `${where} refuses to forward a port, which tools and delegates need. Set AllowTcpForwarding there, or leave them out.`,
-    );
   if (reports.has('no-files'))
     return failure('remote_access_refused', `No private folder could be made in /tmp on ${where}.`);
-  const cause = stderr
-    ? quote(stderr.split(/\r?\n/).at(-1) ?? '')
-    : 'it ended with no message. Check that StdinNull and ForkAfterAuthentication are off for that host';
+  const cause = stderr ? quote(stderr.split(/\r?\n/).at(-1) ?? '') : 'it ended with no message';
   return failure('remote_unreachable', `SSH could not start the agent on ${where}: ${cause}.`);
 }

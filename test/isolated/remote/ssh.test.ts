@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { defineTool, openSession, overSsh } from 'acp-host';
 import { scriptedAgentCommand } from 'acp-host/testing';
@@ -124,6 +125,44 @@ test.each(['fish', 'tcsh'])(
     expect(other.processes().filter((line) => /sleep|node/.test(line))).toEqual([]);
   },
 );
+
+test.each(['SessionType none', 'StdinNull yes', 'ForkAfterAuthentication yes', 'LocalCommand printf noise; cat'])(
+  "the user's %s does not get in the way",
+  async (setting) => {
+    const other = await useOtherBox({ settings: [setting, 'PermitLocalCommand yes'] });
+    const session = await open(shellAgent(), { cwd: other.hidden });
+    expect(JSON.parse((await session.prompt('echo here').result).text)[0]).toBe('here\n');
+  },
+);
+
+test("the user's SendEnv sends nothing", async () => {
+  const other = await useOtherBox({ settings: ['SendEnv DUMMY_* TOKE?'] });
+  for (const name of ['DUMMY_KEY', 'TOKEN']) vi.stubEnv(name, 'dummy secret');
+  const session = await open(shellAgent(), { cwd: other.hidden });
+  expect((await session.prompt('true').result).text).not.toContain('dummy secret');
+});
+
+test("the user's RemoteForward is not opened along with the port for tools", async () => {
+  const socket = `${box.hidden}/forwarded`;
+  const other = await useOtherBox({ settings: [`RemoteForward ${socket} ${box.hidden}/nothing`] });
+  const script = {
+    initialize: { agentCapabilities: { mcpCapabilities: { http: true } } },
+    turns: [[{ mcp: { name: 'ping' } }]],
+  };
+  const run = vi.fn(() => 'pong');
+  const tools = { ping: defineTool({ description: 'Pings.', run }) };
+  await (await open(scriptedAgentCommand(script), { cwd: other.hidden, tools })).prompt('Go').result;
+  expect([run.mock.calls.length, existsSync(socket)]).toEqual([1, false]);
+});
+
+test("the user's running master is not used, since it would not notice a frozen link", async () => {
+  const other = await useOtherBox({ settings: ['ControlMaster auto', `ControlPath ${box.hidden}/master`] });
+  execFileSync('ssh', ['-fN', 'box'], { stdio: 'ignore' });
+  onTestFinished(() => void execFileSync('ssh', ['-O', 'exit', 'box'], { stdio: 'ignore' }));
+  const session = await open(shellAgent(), { cwd: other.hidden });
+  const [ours] = JSON.parse((await session.prompt('echo $SSH_CONNECTION').result).text);
+  expect(ours).not.toBe(other.run('echo $SSH_CONNECTION'));
+});
 
 test('where sh is bash, an agent that a signal ends leaves nothing', async () => {
   const other = await useOtherBox({ sh: '/bin/bash' });

@@ -18,9 +18,9 @@ async function freePort() {
  * `path` is a PATH whose `ssh` reads this lab's configuration in place of the user's. It knows the hosts `box`,
  * `stranger` (whose key is unknown), `locked` (which refuses our key) and `no-ports` (which forwards none).
  * With `loginShell`, that program gets each command, after a greeting such as a login script may print.
- * With `sh`, that program stands in for /bin/sh.
+ * `settings` are more lines of the user's configuration. With `sh`, that program stands in for /bin/sh.
  */
-export async function startSshd({ loginShell = '', sh = '' } = {}) {
+export async function startSshd({ loginShell = '', sh = '', settings = [] as string[] } = {}) {
   const root = mkdtempSync(join(tmpdir(), 'sshd-'));
   const [hidden, bin] = ['hidden', 'bin'].map((name) => join(root, name));
   const [port, noForwardingPort] = [await freePort(), await freePort()];
@@ -50,6 +50,7 @@ export async function startSshd({ loginShell = '', sh = '' } = {}) {
     ],
     // Settings that people have, and that must not get in the way.
     ...['SendEnv LANG LC_*', 'ForwardAgent yes', 'RequestTTY yes', 'LogLevel ERROR'],
+    ...settings,
   ]);
   const realSsh = execFileSync('sh', ['-c', 'command -v ssh'], { encoding: 'utf8' }).trim();
   write('bin/ssh', ['#!/bin/sh', `echo $$ >${root}/last-pid`, `exec ${realSsh} -F ${root}/config "$@"`], 0o755);
