@@ -1,5 +1,5 @@
 import type { Dirent } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { basename, join, resolve, sep } from 'node:path';
 import { realLocation, segmentsBelow, unnormalizedJoin } from '../../support/paths.js';
 
@@ -41,6 +41,7 @@ export async function ordinaryFileTest(workspace: Workspace): Promise<(path: str
       ? [tidied]
       : [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
     if (landings.some((landing) => linked.some((target) => folded(landing + sep).startsWith(target)))) return false;
+    if (!isRemote && (await Promise.all(landings.map(isHardLink))).includes(true)) return false;
     const routes = [
       ...landings.map((landing) => namesOnWayTo(landing, workspace)),
       namesOnWayTo(tidied, workspace) ?? [],
@@ -48,6 +49,12 @@ export async function ordinaryFileTest(workspace: Workspace): Promise<(path: str
     return routes.every((segments) => segments?.every((segment) => !names.has(folded(segment))));
   }
   return (path) => isOrdinary(path).catch(() => false);
+}
+
+/** Its other names cannot be found, and may be anywhere, as in pnpm's store. */
+async function isHardLink(path: string): Promise<boolean> {
+  const stats = await stat(path).catch(() => undefined);
+  return stats?.isFile() === true && stats.nlink > 1;
 }
 
 /** The names that lead from the workspace's folders to a path, or nothing if the path is outside them all. */
