@@ -55,7 +55,8 @@ export class AgentLog {
     const { createRecorder } = await import('../testing/index.js');
     // biome-ignore lint/style/noRestrictedImports: these values must be masked by the same rules as those on the wire.
     const mask = (await import('../testing/recording/masker.js')).createMasker();
-    mask('env', secrets);
+    // A frame is still JSON here, in which quotes and backslashes are escaped.
+    mask('env', [...secrets, ...secrets.map((secret) => JSON.stringify(secret).slice(1, -1))]);
     try {
       const { onDiagnostic, close } = createRecorder(file);
       this.#record = (diagnostic) => onDiagnostic({ ...diagnostic, text: String(mask('text', diagnostic.text)) });

@@ -114,14 +114,16 @@ export async function withSession(
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };
   await withAgentAndDelegates(flags, [...new Set(flags.delegate)], async (agent) => {
+    const mcpSecrets: string[] = [];
     const mcpServers =
-      flags.mcpConfig && (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, agent));
+      flags.mcpConfig &&
+      (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, agent, mcpSecrets));
     await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
     const { delegates: _delegates, ...start } = agent;
     const { signInMethod, limits, onDiagnostic } = choices;
     // A recording holds one connection, so it begins after the listing that `--continue` needs.
     const earlier = await chooseConversation(flags, { ...start, signInMethod, limits, onDiagnostic });
-    await using _recording = await log.record(flags.record, secretsOf(flags, agent));
+    await using _recording = await log.record(flags.record, [...secretsOf(flags, agent), ...mcpSecrets]);
     if (named && !named.binding) await noteSessionAbove(named.name, flags);
     const options = { ...agent, ...choices, ...earlier, mcpServers };
     const { opened, model } = await openWithModel(flags, named, (settings) =>

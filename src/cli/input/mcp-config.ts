@@ -10,8 +10,12 @@ import { readJsonc } from './jsonc.js';
 import { entriesOf, type McpEntry } from './mcp-formats.js';
 import { McpVariables } from './mcp-variables.js';
 
-/** Reads the MCP files of editors and agents. Of two servers with one name, the later is kept. */
-export async function readMcpServers(paths: readonly string[], agent: AgentOptions): Promise<AcpMcpServer[]> {
+/** Reads the MCP files of editors and agents. Of two servers with one name, the later is kept. The values of their variables are added to `secrets`. */
+export async function readMcpServers(
+  paths: readonly string[],
+  agent: AgentOptions,
+  secrets: string[],
+): Promise<AcpMcpServer[]> {
   const servers = new Map<string, AcpMcpServer>();
   for (const path of new Set(paths)) {
     const file = { path, role: 'MCP', maxBytes: 2 ** 20 };
@@ -21,7 +25,9 @@ export async function readMcpServers(paths: readonly string[], agent: AgentOptio
       if (servers.has(entry.name)) screen.note(warning(`${path}: ${server} replaces an earlier one of that name.`));
       if (entry.unused.length > 0)
         screen.note(warning(`${path}: ACP cannot pass on ${entry.unused.join(', ')} of ${server}.`));
-      servers.set(entry.name, await toServer(entry, new McpVariables(agent), file));
+      const variables = new McpVariables(agent);
+      servers.set(entry.name, await toServer(entry, variables, file));
+      secrets.push(...variables.usedValues);
     }
   }
   return [...servers.values()];

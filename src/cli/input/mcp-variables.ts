@@ -35,6 +35,10 @@ export class McpVariables {
     ]);
   }
 
+  get usedValues(): string[] {
+    return [...this.used].flatMap((name) => this.#environment.get(name) ?? []);
+  }
+
   expand(text: string): string {
     return text.replace(REFERENCE, (reference, braced?: string, openCode?: string, bare?: string) => {
       const [name = '', ...rest] = (braced ?? openCode ?? bare ?? '').split(':-');
