@@ -2,7 +2,7 @@ import { ignore } from '../support/cleanup.js';
 import { deferred } from '../support/deferred.js';
 import { AcpHostError } from './errors.js';
 import { RunningTurn } from './running-turn.js';
-import type { ConversationParts, TurnInput } from './turn-contracts.js';
+import type { AdmittedTurn, ConversationParts, TurnInput } from './turn-contracts.js';
 
 const MAX_WAITING_TURNS = 32;
 
@@ -35,12 +35,13 @@ export class Conversation {
         `${MAX_WAITING_TURNS} prompts are waiting. Let some run, or cancel them, first.`,
       );
     }
+    const content = input.parts();
     // A prompt that comes while the session closes waits for that, and is then refused like any later one.
-    const parts = this.#closed ? Promise.all([input.parts, this.#closed]).then(([ready]) => ready) : input.parts;
+    const parts = this.#closed ? Promise.all([content, this.#closed]).then(([ready]) => ready) : content;
     const turn: RunningTurn<Result> = new RunningTurn(this.#parts, { ...input, parts }, () => this.#leave(turn));
     // A prompt that will never be sent must not cancel another.
     if (ifBusy === 'interrupt' && this.#current && !input.signal?.aborted)
-      this.#interrupt(this.#current, turn, input.parts);
+      this.#interrupt(this.#current, turn, content);
     else this.#waiting.push(turn);
     this.#advance();
     turn.followSignal();
@@ -56,7 +57,9 @@ export class Conversation {
   /** The open turn must not wait for a reader if anyone else depends on it. */
   keepMoving(): void {
     const { hasBudget, audience } = this.#parts;
-    if (this.#waiting.length > 0 || hasBudget || audience?.isListening) this.#current?.runUnattended();
+    if (this.#waiting.length > 0) this.#current?.runUnattended('blocking');
+    else if (hasBudget) this.#current?.runUnattended('needed');
+    else if (audience?.isListening) this.#current?.runUnattended('watched');
   }
 
   /** Stops the open turn and those that wait, and then releases the session. Their results can still be read. */
@@ -73,7 +76,7 @@ export class Conversation {
     }
   }
 
-  #interrupt(current: RunningTurn<unknown>, turn: RunningTurn<unknown>, parts: TurnInput<unknown>['parts']): void {
+  #interrupt(current: RunningTurn<unknown>, turn: RunningTurn<unknown>, parts: AdmittedTurn<unknown>['parts']): void {
     const overtaken = [...this.#waiting.filter((other) => this.#interrupters.has(other)), current];
     const cancelThem = (): void => {
       const wasWithdrawn = this.#current !== turn && !this.#waiting.includes(turn);

@@ -9,8 +9,8 @@ import { deferred } from '../support/deferred.js';
 import { invalidOptions } from '../support/errors.js';
 import { withFollowUps } from './follow-ups.js';
 import { RequestRelay } from './request-relay.js';
-import type { ConversationParts, TurnControl, TurnInput, TurnObserver } from './turn-contracts.js';
-import { TurnReader } from './turn-reader.js';
+import type { AdmittedTurn, ConversationParts, TurnControl, TurnObserver } from './turn-contracts.js';
+import { TurnReader, type Urgency } from './turn-reader.js';
 
 /** An ISO time has four digits for the year. */
 const LATEST_DEADLINE_MS = Date.UTC(9999, 0);
@@ -36,7 +36,7 @@ type Stage = 'waiting' | 'withdrawn' | 'running' | 'over';
  */
 export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnControl {
   readonly #parts: ConversationParts;
-  readonly #input: TurnInput<Result>;
+  readonly #input: AdmittedTurn<Result>;
   readonly #onLeave: () => void;
   readonly #scope: EventScope;
   readonly #requests: RequestRelay;
@@ -50,7 +50,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   sentAtMs: number | undefined;
 
   /** The turn waits until `begin`. `onLeave` is called once it no longer needs the session. */
-  constructor(parts: ConversationParts, input: TurnInput<Result>, onLeave: () => void) {
+  constructor(parts: ConversationParts, input: AdmittedTurn<Result>, onLeave: () => void) {
     this.#parts = parts;
     this.#input = input;
     this.#onLeave = onLeave;
@@ -74,8 +74,8 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     this.#disarm.push(onAbort(this.#input.signal, () => this.requestStop()));
   }
 
-  runUnattended(): void {
-    this.#events.readAhead();
+  runUnattended(urgency: Urgency): void {
+    this.#events.readAhead(urgency);
   }
 
   /** Unlike `result`, this reads no events and never rejects. */
@@ -84,6 +84,8 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   }
 
   get result(): Promise<Result> {
+    // The caller may be about to await it inside the loop.
+    if (this.#events.hasLoop) this.#events.readAhead('needed');
     // The drain waits a moment, so that a caller can take `result` and then start to iterate.
     queueMicrotask(() => void this.#events.drainIfUnclaimed());
     return this.#result.promise;

@@ -45,8 +45,8 @@ export interface TurnControl {
 
 export interface TurnInput<Result> {
   readonly turnId: AgentTurnId;
-  /** If the promise rejects, so does the turn, and nothing is sent. */
-  readonly parts: readonly AgentInputPart[] | Promise<readonly AgentInputPart[]>;
+  /** Called only if the turn is not refused at once. If its promise rejects, so does the turn, and nothing is sent. */
+  parts(): readonly AgentInputPart[] | Promise<readonly AgentInputPart[]>;
   /** It counts from when the turn leaves the queue. */
   readonly timeoutMs: number;
   readonly signal: AbortSignal | undefined;
@@ -63,3 +63,7 @@ export interface TurnInput<Result> {
   /** Makes the result, once the observers have seen the ending. */
   toResult(completion: AgentTurnCompletion): Result;
 }
+
+export type AdmittedTurn<Result> = Omit<TurnInput<Result>, 'parts'> & {
+  readonly parts: ReturnType<TurnInput<Result>['parts']>;
+};

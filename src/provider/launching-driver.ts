@@ -5,6 +5,7 @@ import { fromSwitch, launchSandboxSchema, type SandboxedAgent, type SandboxOptio
 import { invalidOptions } from '../support/errors.js';
 import { integerLimit, parseOptions } from '../support/options.js';
 import { quote } from '../support/text.js';
+import { neverThrowing } from '../transport/diagnostics.js';
 import { driverFor } from './driver.js';
 import type { GeneratedFiles } from './launcher.js';
 import { type AcpProviderDriverOptions, type ProviderSettings, resolveSettings } from './options.js';
@@ -70,7 +71,7 @@ export function launchingDriver(
     async createConnection({ signal }) {
       const { launchAgent, launchInSandbox } = await import('./launcher.js');
       if (sandbox) return launchInSandbox({ ...launch, sandbox, signal }, settings, generated);
-      return launchAgent({ ...launch, onEndedByMark: options.onDiagnostic }, generated);
+      return launchAgent({ ...launch, onEndedByMark: neverThrowing(options.onDiagnostic) }, generated);
     },
   });
   if (sandbox) assertConfinable(launch, settings);

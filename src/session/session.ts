@@ -117,7 +117,7 @@ export function createSession(parts: SessionParts): Session {
     const turnId = parseAgentTurnId(crypto.randomUUID());
     const turn: TurnInput<TurnResult> = {
       turnId,
-      parts: attachments.length > 0 || checkFirst ? completeContent() : content,
+      parts: () => (attachments.length > 0 || checkFirst ? completeContent() : content),
       timeoutMs: options.timeoutMs ?? parts.defaultTimeoutMs,
       signal: options.signal,
       requests,

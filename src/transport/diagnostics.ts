@@ -22,7 +22,8 @@ export function neverThrowing(listener: Listener | undefined): Listener | undefi
   if (!listener) return undefined;
   return (diagnostic) => {
     try {
-      listener(diagnostic);
+      const returned: unknown = listener(diagnostic);
+      if (returned instanceof Promise) returned.catch(() => {});
     } catch {
       // A broken logger must not decide how a turn ends.
     }

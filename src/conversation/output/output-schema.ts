@@ -1,6 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { invalidOptions, messageOf } from '../../support/errors.js';
 import { compileStrictSchema } from '../../support/json-schema.js';
+import { validateWith } from '../../support/standard-schema.js';
 import { shorten } from '../../support/text.js';
 import { assertExact } from './exact-json.js';
 
@@ -19,7 +20,7 @@ export interface OutputSchema {
 /** Throws `invalid_options` for a JSON Schema that cannot be enforced. */
 export function compileOutputSchema(schema: object): OutputSchema {
   const standard = (schema as Partial<StandardSchemaV1>)['~standard'];
-  const validate = standard ? standardValidator(standard) : jsonSchemaValidator(schema);
+  const validate = standard ? standardValidator(schema as StandardSchemaV1) : jsonSchemaValidator(schema);
   const validateExact = async (json: string): Promise<Verdict> => {
     assertExact(json);
     return validate(json);
@@ -34,9 +35,9 @@ export function compileOutputSchema(schema: object): OutputSchema {
   };
 }
 
-function standardValidator(standard: StandardSchemaV1.Props): OutputSchema['check'] {
+function standardValidator(schema: StandardSchemaV1): OutputSchema['check'] {
   return async (json) => {
-    const checked = await standard.validate(JSON.parse(json));
+    const checked = await validateWith(schema, JSON.parse(json));
     if (!checked.issues) return { value: checked.value };
     const issues = checked.issues.map(({ path = [], message }) => {
       const keys = [...path].map((segment) => String(typeof segment === 'object' ? segment.key : segment));

@@ -25,7 +25,7 @@ export async function runDelegatedPrompt(
     await context.beforePrompt();
     const { outcome, reason, error } = await conversation.startTurn({
       turnId: parseAgentTurnId(run.runId),
-      parts: [{ type: 'text', text: run.prompt }],
+      parts: () => [{ type: 'text', text: run.prompt }],
       timeoutMs: run.timeoutMs,
       signal: context.signal,
       requests: {

@@ -44,12 +44,12 @@ export class TurnExtras {
       checked = new CheckedOutput(compileOutputSchema(schema), retries, this.#warn);
       return checked;
     };
-    const loaded = load();
     return {
       ...turn,
-      parts: Promise.all([turn.parts, loaded]).then(([parts, output]) => [...parts, output.request()]),
+      parts: () => Promise.all([turn.parts(), load()]).then(([parts, output]) => [...parts, output.request()]),
       observers: [...turn.observers, { observe: (event) => checked?.observe(event) }],
-      followUp: async (completion) => (await loaded).followUp(this.#meter.addAnswer(completion)),
+      // The prompt is sent only once the check is loaded.
+      followUp: (completion) => (checked as CheckedOutput).followUp(this.#meter.addAnswer(completion)),
       toResult(completion) {
         const verdict = checked?.verdict;
         const result = turn.toResult(completion);

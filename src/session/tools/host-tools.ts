@@ -11,6 +11,7 @@ import {
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions, messageOf } from '../../support/errors.js';
 import { callback, describeIssues } from '../../support/options.js';
+import { validateWith } from '../../support/standard-schema.js';
 
 const HOST_SERVER_NAME = 'host';
 /** Agents write `mcp__host__add`, `host_add`, `host.add` and the like, or only `add`. */
@@ -118,7 +119,7 @@ export function servedOverLoopback(onReached: () => void): AcpSessionMcpBinding 
 }
 
 async function callTool(tool: HostTool, input: unknown, signal: AbortSignal): Promise<AgentHostToolResult> {
-  const checked = tool.input ? await tool.input['~standard'].validate(input) : { value: input };
+  const checked = tool.input ? await validateWith(tool.input, input) : { value: input };
   if (!checked.issues) return { kind: 'success', value: await tool.run(checked.value, { signal }) };
   const issues = checked.issues.map(({ message, path = [] }) => ({
     message,
