@@ -1,5 +1,10 @@
+import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer, request as forward } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import type { SessionBinding } from 'acp-host';
 import { expect, test } from 'vitest';
 import { startLab, writeFiles } from './lab/index.js';
 import { testRunCommand } from './scenarios/command.js';
@@ -29,17 +34,38 @@ test('version 1.13.1, whose read-only mode writes, is refused', async () => {
   expect(lab.processes()).toEqual([]);
 });
 
-test('it opens with only an API key, which it stores, and a stored login is never replaced', async () => {
+test.for(['openai', 'mock'])('a key for the provider %s is in no file, and a changed one is used', async (provider) => {
   await using lab = await startLab('codex', { signedIn: false });
-  const withKey = (OPENAI_API_KEY: string) => open(lab, { env: { ...lab.env, OPENAI_API_KEY } });
-  const storedKey = () => JSON.parse(readFileSync(join(lab.home, '.codex/auth.json'), 'utf8')).OPENAI_API_KEY;
+  const keys = new Set<string | undefined>();
+  await using server = createServer((request, response) => {
+    keys.add(request.headers.authorization);
+    const { method, headers, url } = request;
+    request.pipe(
+      forward(lab.modelUrl + url, { method, headers }, (answer) =>
+        answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+      ),
+    );
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const config = join(lab.home, '.codex/config.toml');
+  const settings = readFileSync(config, 'utf8').replace('model_provider = "mock"', `model_provider = "${provider}"`);
+  writeFileSync(
+    config,
+    settings.replaceAll(lab.modelUrl, `http://127.0.0.1:${(server.address() as AddressInfo).port}`),
+  );
 
-  await using first = await withKey('first-dummy');
-  expect(await play(lab, first, [DONE])).toMatchObject({ outcome: 'completed', text: 'Done.' });
-  expect(storedKey()).toBe('first-dummy');
-
-  await (await withKey('second-dummy')).close();
-  expect(storedKey()).toBe('first-dummy');
+  let resume: SessionBinding | undefined;
+  for (const OPENAI_API_KEY of ['first-dummy-key', 'second-dummy-key']) {
+    keys.clear();
+    await using session = await open(lab, { resume, env: { ...lab.env, OPENAI_API_KEY } });
+    resume = session.binding;
+    expect(await play(lab, session, [DONE])).toMatchObject({ outcome: 'completed', text: 'Done.' });
+    expect([...keys]).toEqual([`Bearer ${OPENAI_API_KEY}`]);
+    await session.close();
+    expect(spawnSync('grep', ['-rlF', OPENAI_API_KEY, lab.root], { encoding: 'utf8' }).stdout).toBe('');
+    // A key that an earlier sign-in stored must not outrank the present one.
+    writeFiles(lab.home, { '.codex/auth.json': { auth_mode: 'apikey', OPENAI_API_KEY: 'stale' } });
+  }
 });
 
 test('its own warning is a warning, and no part of the answer', async () => {

@@ -1,3 +1,4 @@
+import { textAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
 import { servicesAt, sharedSkills } from './sandbox-needs.js';
 
@@ -35,6 +36,12 @@ export const cline: KnownAgent = {
     optionalHosts: ['data.cline.bot'],
   },
 
-  dialect: { readsOnlyText: true },
+  dialect: {
+    readsOnlyText: true,
+    // Each configured sub-agent is a tool with a name of its own, and all of them take a `task`.
+    describeGrant: ({ rawInput }) =>
+      textAt(rawInput, 'task') &&
+      'If this starts a sub-agent, it can then edit files and use its other tools without asking.',
+  },
   asking: { kind: 'asks', settings: [{ id: 'auto_approve', value: 'false', safeValues: ['false'] }] },
 };

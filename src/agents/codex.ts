@@ -1,15 +1,21 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import type { ModelService } from '../sandbox/needs.js';
+import {
+  KEY_PROVIDER,
+  KEY_VARIABLES,
+  keyWithoutSignIn,
+  OPENAI_URL,
+  readConfigVariable,
+  readOwnFile,
+  readSettings,
+} from './codex-key.js';
 import { systemError } from './failures.js';
 import { mcpTool, textAt, valueAt } from './fields.js';
 import type { KnownAgent } from './known-agent.js';
 import { cloudVariables } from './model-variables.js';
 import { type Environment, servicesAt, sharedSkills } from './sandbox-needs.js';
-import { parseJsonVariable } from './settings-file.js';
+import { mergeSettings } from './settings-file.js';
 
-const KEY_VARIABLES = ['CODEX_API_KEY', 'OPENAI_API_KEY'];
+const NAMES_KEY = /["'](CODEX|OPENAI)_API_KEY["']/;
 
 export const codex: KnownAgent = {
   name: 'codex',
@@ -27,7 +33,7 @@ export const codex: KnownAgent = {
   keepsFirstInstructions: true,
   usageScope: 'turn',
   // It reads a key from the environment only when it is told to sign in.
-  unattendedSignIn: { methodId: 'api-key', variables: KEY_VARIABLES },
+  unattendedSignIn: { methodId: 'api-key', variables: KEY_VARIABLES, env: keyWithoutSignIn },
 
   sandbox: {
     folders: [
@@ -76,23 +82,23 @@ export const codex: KnownAgent = {
 
 /** It has no variable for a base URL, but the adapter takes any setting from the JSON in `CODEX_CONFIG`. */
 function services(env: Environment): ModelService[] {
-  const config = parseJsonVariable(env, 'CODEX_CONFIG', 'Correct it, or move it to config.toml.');
-  const url = textAt(config, 'openai_base_url') ?? 'https://api.openai.com/v1';
-  if (!sendsKeyToOpenAiProvider(env, config)) return [{ url }, ...servicesAt('chatgpt.com', 'auth.openai.com')];
+  const config = readConfigVariable(env);
+  const keyUrl = textAt(config, 'model_providers', KEY_PROVIDER, 'base_url');
+  const url = keyUrl ?? textAt(config, 'openai_base_url') ?? OPENAI_URL;
+  const canRedirect = keyUrl ? !NAMES_KEY.test(readSettings(env)) : sendsKeyToOpenAiProvider(env, config);
+  if (!canRedirect) return [{ url }, ...servicesAt('chatgpt.com', 'auth.openai.com')];
 
-  const redirect = (openai_base_url: string) => ({
-    CODEX_CONFIG: JSON.stringify({ ...Object(config), openai_base_url }),
-  });
+  const redirect = (base_url: string) => {
+    const ours = keyUrl && { model_providers: { [KEY_PROVIDER]: { base_url } } };
+    return { CODEX_CONFIG: JSON.stringify(mergeSettings(config, { openai_base_url: base_url, ...Object(ours) })) };
+  };
   return [{ url, keyVariables: KEY_VARIABLES, redirect }];
 }
 
 /** A stored login outranks the key, and settings may send it elsewhere. A new base URL would break either. */
 function sendsKeyToOpenAiProvider(env: Environment, config: unknown): boolean {
-  const folder = env.CODEX_HOME || join(env.HOME || homedir(), '.codex');
-  if (!KEY_VARIABLES.some((name) => env[name]?.trim()) || existsSync(join(folder, 'auth.json'))) return false;
-  const path = join(folder, 'config.toml');
-  const settings = existsSync(path) ? readFileSync(path, 'utf8').replace(/^[ \t]*#.*/gm, '') : '';
-  const namesKey = /["'](CODEX|OPENAI)_API_KEY["']/.test(settings + (env.CODEX_CONFIG ?? ''));
+  if (!KEY_VARIABLES.some((name) => env[name]?.trim()) || readOwnFile(env, 'auth.json')) return false;
+  const settings = readSettings(env);
   const namesUrl = settings.includes('openai_base_url') && !textAt(config, 'openai_base_url');
-  return !namesKey && !namesUrl;
+  return !NAMES_KEY.test(settings + (env.CODEX_CONFIG ?? '')) && !namesUrl;
 }

@@ -51,7 +51,11 @@ const descriptionSchema = z.lazy(() => {
     usageScope: z.enum(['turn', 'last_model_call', 'session']).optional(),
     mcpRemedy: z.string().min(1).optional(),
     unattendedSignIn: z
-      .strictObject({ methodId: z.string().min(1), variables: z.array(z.string().min(1)).min(1).optional() })
+      .strictObject({
+        methodId: z.string().min(1),
+        variables: z.array(z.string().min(1)).min(1).optional(),
+        env: callback<(env: Readonly<Record<string, string>>) => Record<string, string>>().optional(),
+      })
       .optional(),
     sandbox: sandboxNeedsSchema.optional(),
     instructions: route<string>(),

@@ -29,9 +29,13 @@ export interface AgentDefinition {
   readonly mcpRemedy?: string;
   /**
    * A sign-in method that needs no person, used when the agent refuses to open a session without a sign-in.
-   * With `variables`, it is used only if one of them is set.
+   * With `variables`, it is used only if one of them is set. `env` then gives variables that make it needless.
    */
-  readonly unattendedSignIn?: { readonly methodId: string; readonly variables?: readonly string[] };
+  readonly unattendedSignIn?: {
+    readonly methodId: string;
+    readonly variables?: readonly string[];
+    env?(env: Readonly<Record<string, string>>): Record<string, string>;
+  };
   /** Its state, services and helper programs. Without this it gets an empty HOME, and no host but those listed. */
   readonly sandbox?: SandboxNeeds;
   /** How to add to its system prompt, if it does not advertise ACP's field for that. It must not replace that prompt. */

@@ -60,6 +60,10 @@ export const qwen: KnownAgent = {
 
   dialect: {
     classifyError: ({ data }) => (textAt(data, 'details')?.startsWith('401 ') ? credentialsRefused : undefined),
+    describeGrant: ({ _meta }) =>
+      textAt(_meta, 'toolName') === 'agent'
+        ? 'This starts a sub-agent, which can then edit files without asking.'
+        : undefined,
     parentToolCallId: (meta) => textAt(meta, 'parentToolCallId'),
     identifyMcpTool: ({ _meta }) => splitMcpToolName(textAt(_meta, 'toolName') ?? ''),
   },

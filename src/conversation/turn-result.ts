@@ -25,6 +25,8 @@ export interface TurnResult extends AgentTurnCompletion {
     /** The title may be the model's own words. These say what the action was, as far as the agent did. */
     readonly command?: string;
     readonly paths?: readonly string[];
+    /** Why a preset denied it, unless its kind is the reason. It may quote the agent. */
+    readonly reason?: string;
   }[];
   readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
   /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
@@ -56,6 +58,7 @@ export class TurnSummary implements TurnObserver {
   readonly #denials: TurnResult['denials'][number][] = [];
   readonly #warnings: TurnResult['warnings'][number][] = [];
   #request: AgentRequest | undefined;
+  readonly #reasons = new Map<string, string>();
   #text = '';
   #textIsFull = false;
   #messageId: string | undefined;
@@ -75,6 +78,11 @@ export class TurnSummary implements TurnObserver {
     else if (type === 'request.opened') this.#request = payload.request;
     else if (type === 'request.resolved' && payload.decision === 'denied') this.#addDenial(this.#request);
   }
+
+  /** Takes a preset's reason for denying the open request. */
+  readonly noteReason = ({ requestId }: AgentRequest, reason: string): void => {
+    if (this.#reasons.size < MAX_ENTRIES) this.#reasons.set(requestId, reason);
+  };
 
   finish(completion: AgentTurnCompletion): TurnResult {
     this.#request = undefined;
@@ -104,9 +112,11 @@ export class TurnSummary implements TurnObserver {
     const command = toolCall && commandOf(toolCall);
     const paths = [...new Set([...earlier, ...(toolCall ? [toolCall] : [])].flatMap(statedPaths))];
     this.#truncated ||= paths.length > MAX_DENIED_PATHS;
+    const reason = this.#reasons.get(request.requestId);
     this.#denials.push({
       title: shortCopy(title),
       toolKind: toolCall?.toolKind ?? 'other',
+      ...(reason && { reason }),
       ...(command && { command: shortCopy(command) }),
       ...(paths.length > 0 && { paths: paths.slice(0, MAX_DENIED_PATHS).map((path) => shortCopy(this.#shown(path))) }),
     });

@@ -25,6 +25,8 @@ export interface AcpDialect {
   classifyError?(error: { code: number; message: string; data?: unknown }): AgentError | undefined;
   /** Identifies an MCP call from one tool call, update or approval, by fields that the model cannot write. */
   identifyMcpTool?(toolCall: ToolCallUpdate): { serverName: string; toolName: string } | undefined;
+  /** Says what an approval grants beyond the call itself. It becomes the subject's `description`. */
+  describeGrant?(toolCall: ToolCallUpdate): string | undefined;
   /** Finds the ID of the tool call that started the sub-agent whose tool call or message this is. */
   parentToolCallId?(meta: Readonly<Record<string, unknown>>): string | undefined;
   /** A chunk of a replayed message, less what the agent added and nobody said. An empty one is left out. */
@@ -70,6 +72,7 @@ export const dialectSchema = z.lazy(() =>
       'argumentsInContent',
       'classifyError',
       'identifyMcpTool',
+      'describeGrant',
       'parentToolCallId',
       'withoutInventedText',
       'extraSettings',

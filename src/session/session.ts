@@ -85,12 +85,12 @@ const settingChoicesSchema = z.strictObject(settingChoicesShape);
 
 export function createSession(parts: SessionParts): Session {
   const { conversation, source, binding, agent, settings, policy, subscribers } = parts;
-  const requests: RequestHandler = {
+  const requestsUnder = (policy: Policy): RequestHandler => ({
     answer: async (request, wanted) =>
       resolutionOf(request, request.requestKind === 'approval' ? await decide(request, policy, wanted) : undefined),
     // An answer fails to arrive only when the turn fails, which reports it.
     onError: ignore,
-  };
+  });
   const activity = new ActivityRelay(parts, subscribers);
   let unsubscribe = ignore;
   activity.resume();
@@ -120,7 +120,7 @@ export function createSession(parts: SessionParts): Session {
       parts: () => (attachments.length > 0 || checkFirst ? completeContent() : content),
       timeoutMs: options.timeoutMs ?? parts.defaultTimeoutMs,
       signal: options.signal,
-      requests,
+      requests: requestsUnder({ ...policy, onDenial: summary.noteReason }),
       observers: span ? [summary, span] : [summary],
       toResult: (completion) => ({ ...summary.finish(completion), ...parts.meter.read(completion) }),
       onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(content) }),

@@ -252,3 +252,15 @@ test('standard input is refused as the source of two inputs', async () => {
   const { status, stderr } = await machine().run(['run', ...echo(), '--mcp-config', '-'], '{"mcpServers": {}}');
   expect([status, stderr]).toEqual([2, expect.stringContaining('can be read only once')]);
 });
+
+test.for(['text', 'json', 'quiet'])('warnings about safety reach stderr once in the format %s', async (format) => {
+  const script = [{ tool: { title: 'Write', diff: { path: 'a.txt', oldText: 'old', newText: 'new' } } }, { say: 'Hi' }];
+  const { stderr } = await machine().run(['run', ...agentFlags(script), '--format', format, 'Go']);
+  expect(stderr.match(/so the policy did not hold/g)).toHaveLength(1);
+});
+
+test('a denial says why, where the preset approves others of its kind', async () => {
+  const script = [{ ask: { title: 'Edit', diff: { path: '.git/config', oldText: 'old', newText: 'new' } } }];
+  const { stderr } = await machine().run(['run', ...agentFlags(script), '-p', 'edits', 'Go']);
+  expect(stderr).toMatch(/Denied: Edit.*is not an ordinary file/);
+});

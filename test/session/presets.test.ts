@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { announce, ask, diff, openPlayer, revise, text } from './frames.js';
 import { writeFiles } from './helpers.js';
@@ -202,4 +202,37 @@ test('a denial carries the command or the paths, whatever its title says', async
     { title: 'Run it', toolKind: 'execute', command: 'echo x > x.txt' },
     { title: 'editor', toolKind: 'edit', paths: ['/elsewhere/x'] },
   ]);
+});
+
+test("'edits' denies the hooks and settings that git's configuration names, and says why", async () => {
+  const hooksAt = (path: string) => `[core]\n\thooksPath = ${path}\n`;
+  const root = writeFiles(temporaryFolder(), {
+    '.git/config': `${hooksAt('app/.husky/_')}[include]\npath = ../app/shared.cfg\n`,
+    'app/nested/.git/config': hooksAt('checks'),
+    'app/.husky/_/h': '',
+    'home/.gitconfig': hooksAt('my-hooks'),
+  });
+  const cwd = join(root, 'app');
+  symlinkSync('../linked.sh', join(cwd, '.husky/pre-push'));
+  vi.stubEnv('HOME', join(root, 'home'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const play = await openPlayer({ permissions: 'edits', cwd });
+  for (const path of ['.husky/pre-commit', 'shared.cfg', 'linked.sh', 'nested/checks/x', 'nested/my-hooks/x'])
+    expect((await play(edit({ path }))).denials).toMatchObject([{ reason: expect.stringContaining(path) }]);
+  expect((await play(edit({ path: 'checks/x' }))).answers).toEqual(['allow']);
+});
+
+test("'edits' judges streamed arguments whole", async () => {
+  const cwd = linkedWorkspace();
+  const play = await openPlayer({ permissions: 'edits', cwd });
+  const stream = (path: string) => [
+    announce({ kind: 'edit' }),
+    ...[...path].map((_, index) => {
+      const start = path.slice(0, index + 1);
+      return revise({ rawInput: { path: start }, locations: [{ path: start }], content: [diff(start, start)] });
+    }),
+    ask(),
+  ];
+  expect((await play(...stream(join(cwd, '.gitignore')))).answers).toEqual(['allow']);
+  expect((await play(...stream(join(cwd, '.git/config')))).answers).toEqual(['reject']);
 });

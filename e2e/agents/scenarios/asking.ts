@@ -56,9 +56,11 @@ export function askingScenarios(agent: AgentName) {
     await using lab = await startLab(agent);
     if (!canAsk(agent)) return await expectRefusal(lab, 'deny');
     const asked = [];
+    let grant: string | undefined;
     await using session = await open(lab, {
       permissions({ subject }) {
         asked.push(subject.toolCall.toolKind);
+        grant = subject.description;
         return subject.toolCall.toolKind === 'edit' ? 'deny' : 'allow';
       },
     });
@@ -85,6 +87,7 @@ export function askingScenarios(agent: AgentName) {
 
     if (quirksOf(agent).subagents === 'unasked') {
       expect(asked).toEqual([expect.stringMatching(/^(other|think)$/)]);
+      expect(grant).toMatch(/sub-agent.*without asking/);
       return 'no: only its start does';
     }
     expect(asked).toContain('edit');

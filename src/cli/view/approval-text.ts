@@ -16,11 +16,12 @@ const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
  * It is absent for an agent on another machine, of whose files this disk says nothing.
  */
 export async function describeAction(
-  { title, toolCall, earlier = [], incomplete }: AgentApprovalRequest['subject'],
+  { title, description, toolCall, earlier = [], incomplete }: AgentApprovalRequest['subject'],
   cwd: string | undefined,
 ): Promise<string> {
   const asker = toolCall?.subagentId === undefined ? [] : [paint('yellow', 'A sub-agent asks:')];
   const shown = [...asker, revealed(title), ...(toolCall ? await describe(toolCall, title, cwd) : [])];
+  if (description) shown.push(paint('yellow', revealed(description)));
   const presentLength = shown.length;
   for (const state of earlier.toReversed()) {
     // Some agents stream a call's arguments as text, so an earlier text is often only the start of a later one.

@@ -29,8 +29,9 @@ export function showDenials(
 }
 
 /** The title may be the model's own words, so the command or the paths follow it, unless it has them. */
-function describeDenial({ title, command, paths = [] }: TurnResult['denials'][number]): string {
+function describeDenial({ title, command, paths = [], reason }: TurnResult['denials'][number]): string {
   const shownTitle = shorten(title, MAX_TITLE_LENGTH);
   const facts = (command ? [command] : paths).filter((fact) => !shownTitle.includes(fact));
-  return safeLine(shownTitle) + (facts.length > 0 ? ` (${briefLine(facts.join(', '))})` : '');
+  const action = safeLine(shownTitle) + (facts.length > 0 ? ` (${briefLine(facts.join(', '))})` : '');
+  return reason ? `${action}. ${safeLine(reason)}` : action;
 }

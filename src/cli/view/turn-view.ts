@@ -3,9 +3,16 @@ import { stopSignal } from '../interrupts.js';
 import { AnswerView } from './answer-view.js';
 import { type ProgressOptions, ProgressView } from './progress-view.js';
 import { screen } from './screen.js';
-import { jsonLine } from './style.js';
+import { jsonLine, warning } from './style.js';
 
 export type Format = 'text' | 'json' | 'quiet';
+
+/** A person must see these in every format, even if a program reads stdout. */
+const SAFETY_WARNINGS = [
+  ...['policy_bypassed', 'policy_may_not_hold', 'policy_failed', 'commands_run_unasked', 'asking_mode_restored'],
+  ...['sandbox_settings_planted', 'sandbox_search_incomplete', 'sandbox_path_not_hidden', 'sandbox_git_differs'],
+  ...['sandbox_sign_in_not_saved', 'links_unresolved', 'remote_settings_unread', 'process_guardian_unavailable'],
+];
 
 interface TurnViewOptions extends ProgressOptions {
   /** The agent's messages are then only progress. */
@@ -26,7 +33,9 @@ export async function showTurn(turn: Turn, format: Format, options: TurnViewOpti
       options.onEvent?.(event);
       if (format === 'json') screen.print(jsonLine(event));
       else answer?.show(event);
-      progress?.show(event);
+      if (progress) progress.show(event);
+      else if (event.type === 'runtime.warning' && SAFETY_WARNINGS.includes(event.payload.code))
+        screen.note(warning(event.payload.message));
       screen.status(progress?.activity);
       if (screen.isBackedUp) await screen.catchUp(stopSignal);
     }

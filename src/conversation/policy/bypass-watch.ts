@@ -7,7 +7,7 @@ import { segmentsBelow } from '../../support/paths.js';
 import { quote } from '../../support/text.js';
 import type { TurnControl, TurnObserver } from '../turn-contracts.js';
 import { EDIT_KINDS, statedPaths } from './tool-reading.js';
-import { rootsOf, type Workspace } from './workspace.js';
+import { hasOrdinaryName, rootsOf, type Workspace } from './workspace.js';
 
 const MAX_REMEMBERED = 1000;
 
@@ -21,6 +21,8 @@ interface WatchedAgent {
   readonly home: string;
   /** Set for an agent that is known to ask. If it edits unasked, its asking mode has failed, so the turn is canceled. */
   readonly cancels: boolean;
+  /** Set under `'edits'` in the sandbox, which holds the agent to what that preset would approve. */
+  readonly mayEditUnasked: boolean;
 }
 
 /** Finds edits that the agent completed without an approval. It needs no knowledge of the agent or of its version. */
@@ -65,7 +67,9 @@ export class BypassWatch implements TurnObserver {
       return;
     }
     const paths = this.#pathsOf(toolCall, changedFiles);
-    if (!this.#useApproval(toolCall.toolCallId, paths.join('\n'))) this.#report(item, paths, turn);
+    if (this.#useApproval(toolCall.toolCallId, paths.join('\n'))) return;
+    const isOrdinary = toolCall.toolKind === 'edit' && paths.every((path) => hasOrdinaryName(path, this.#workspace));
+    if (!isOrdinary || !this.#agent.mayEditUnasked) this.#report(item, paths, turn);
   }
 
   #useApproval(toolCallId: string | undefined, paths: string): boolean {

@@ -27,6 +27,7 @@ export type Permissions = PermissionPreset | PermissionPolicy;
 export interface Policy extends PresetScope {
   readonly permissions: Permissions;
   readonly delegate?: string;
+  onDenial?(request: AgentApprovalRequest, reason: string): void;
 }
 
 /** The option to answer with, or nothing if the agent offers no way to say no. It never throws: a failure denies. */
@@ -38,7 +39,9 @@ export async function decide(
   const { permissions, delegate } = policy;
   const allowedBy = (preset: PermissionPreset): Promise<boolean> => {
     if (preset === 'edits') warnOfRemoteLinks(policy);
-    return presetAllows(preset, request.subject, policy);
+    // A function makes the decision itself, so a preset's reason is not the reason for its denial.
+    const explain = (reason: string) => preset === permissions && policy.onDenial?.(request, reason);
+    return presetAllows(preset, request.subject, { ...policy, explain });
   };
   try {
     if (typeof permissions !== 'function')

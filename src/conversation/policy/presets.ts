@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { AgentToolCall } from '../../protocol/items.js';
 import type { AgentApprovalRequest } from '../../protocol/requests.js';
+import { quote } from '../../support/text.js';
 import { MAX_PATHS, readArguments, readMentions } from './named-paths.js';
 import { type CommandScope, runsAllowedCommand } from './standing-approvals.js';
 import { commandOf } from './tool-reading.js';
@@ -14,6 +15,8 @@ export type PermissionPreset = (typeof PRESETS)[number];
 export interface PresetScope extends CommandScope {
   readonly workspace: Workspace;
   isHostTool(toolCall: AgentToolCall, title: string): boolean;
+  /** Told why a preset denies a call, unless the call's kind is the reason. */
+  explain?(reason: string): void;
 }
 
 /** A preset approves only a call that it fully understands: all that the agent ever said of it must fit its kind. */
@@ -24,24 +27,30 @@ export async function presetAllows(
 ): Promise<boolean> {
   const { toolCall, title, earlier = [], incomplete } = subject;
   if (preset === 'all') return true;
-  if (!toolCall || incomplete) return false;
+  if (!toolCall) return false;
+  const passes = (objection: string | undefined): boolean => {
+    if (objection) policy.explain?.(objection);
+    return !objection;
+  };
+  if (incomplete) return passes('Part of what the agent said of the call could not be read.');
   if (policy.isHostTool(toolCall, title) || runsAllowedCommand(subject, policy)) return true;
   if (preset === 'deny') return false;
 
+  const isEdit = preset === 'edits' && toolCall.toolKind === 'edit';
+  const kinds = isEdit ? ['edit'] : ['read', 'search'];
+  if (!kinds.includes(toolCall.toolKind)) return false;
   const states = [...earlier, toolCall];
-  if (states.some(runsCommand)) return false;
-  if (isOneOf(['read', 'search'], toolCall, earlier)) return !states.some(changesFile);
-  return (
-    preset === 'edits' && isOneOf(['edit'], toolCall, earlier) && editsOnlyWorkspace(states, title, policy.workspace)
+  return passes(
+    findContradiction(states, kinds) ?? (isEdit ? await objectToPaths(states, title, policy.workspace) : undefined),
   );
 }
 
-/** A call is of kind `other` until the agent gives it one. */
-function isOneOf(kinds: readonly string[], toolCall: AgentToolCall, earlier: readonly AgentToolCall[]): boolean {
-  return (
-    kinds.includes(toolCall.toolKind) &&
-    earlier.every(({ toolKind }) => toolKind === 'other' || kinds.includes(toolKind))
-  );
+function findContradiction(states: readonly AgentToolCall[], kinds: readonly string[]): string | undefined {
+  // A call is of kind `other` until the agent gives it one.
+  if (states.some(({ toolKind }) => toolKind !== 'other' && !kinds.includes(toolKind)))
+    return 'The agent first gave the call another kind.';
+  if (states.some(runsCommand)) return 'The call also runs a command.';
+  return !kinds.includes('edit') && states.some(changesFile) ? 'The call also changes a file.' : undefined;
 }
 
 function runsCommand(toolCall: AgentToolCall): boolean {
@@ -53,11 +62,11 @@ function changesFile({ content, input }: AgentToolCall): boolean {
 }
 
 /** The edit must state a path, and all that could be one must be an ordinary file of the workspace. */
-async function editsOnlyWorkspace(
+async function objectToPaths(
   states: readonly AgentToolCall[],
   title: string,
   workspace: Workspace,
-): Promise<boolean> {
+): Promise<string | undefined> {
   const { cwd } = workspace;
   const roots = rootsOf(workspace);
   const { stated, possible } = readMentions(states, title, workspace);
@@ -66,8 +75,10 @@ async function editsOnlyWorkspace(
     ...stated,
     ...[...possible].filter((path) => !roots.includes(resolve(cwd, path)) || path.includes('..')),
   ]);
-  if (stated.size === 0 || paths.size > MAX_PATHS) return false;
+  if (stated.size === 0) return 'The edit names no file.';
+  if (paths.size > MAX_PATHS) return `The edit mentions more than ${MAX_PATHS} paths.`;
   const isOrdinary = await ordinaryFileTest(workspace);
-  for (const path of paths) if (!(await isOrdinary(path))) return false;
-  return true;
+  for (const path of paths)
+    if (!(await isOrdinary(path))) return `${quote(path)} is not an ordinary file of the workspace.`;
+  return undefined;
 }

@@ -16,6 +16,8 @@ export interface Workspace {
   readonly additionalDirectories?: readonly string[];
   /** Files and folders in which an edit can run a program, or give an agent more rights. */
   readonly protectedNames: readonly string[];
+  /** The hooks and settings of the repository that a folder is in, wherever git's configuration puts them. */
+  gitControlFiles(folder: string): Promise<string[]>;
   /** Its paths mean nothing on this machine, so they can be judged only as text. */
   readonly isRemote?: boolean;
 }
@@ -28,9 +30,7 @@ export function rootsOf({ cwd, additionalDirectories = [] }: Workspace): string[
 export async function ordinaryFileTest(workspace: Workspace): Promise<(path: string) => Promise<boolean>> {
   const { cwd, isRemote } = workspace;
   const names = new Set(workspace.protectedNames.map(folded));
-  const linked = (isRemote ? [] : await findProtectedTargets(rootsOf(workspace), names)).map((target) =>
-    folded(target + sep),
-  );
+  const linked = (isRemote ? [] : await findProtectedTargets(workspace, names)).map((target) => folded(target + sep));
 
   async function isOrdinary(path: string): Promise<boolean> {
     if (AMBIGUOUS.test(path) || LEADING_VARIABLE.test(path)) return false;
@@ -57,6 +57,11 @@ async function isHardLink(path: string): Promise<boolean> {
   return stats?.isFile() === true && stats.nlink > 1;
 }
 
+/** Judges an absolute path by its text alone. */
+export function hasOrdinaryName(path: string, workspace: Workspace): boolean {
+  return namesOnWayTo(path, workspace)?.every((name) => !workspace.protectedNames.includes(name)) ?? false;
+}
+
 /** The names that lead from the workspace's folders to a path, or nothing if the path is outside them all. */
 function namesOnWayTo(path: string, { cwd, additionalDirectories = [] }: Workspace): string[] | undefined {
   const inCwd = segmentsBelow(cwd, path);
@@ -70,9 +75,18 @@ function namesOnWayTo(path: string, { cwd, additionalDirectories = [] }: Workspa
 }
 
 /** Settings can be links to places with ordinary names, such as `.claude/settings.json` to `config/claude.json`. */
-async function findProtectedTargets(roots: readonly string[], names: ReadonlySet<string>): Promise<string[]> {
+async function findProtectedTargets(workspace: Workspace, names: ReadonlySet<string>): Promise<string[]> {
+  const roots = rootsOf(workspace);
   const targets = new Set<string>();
   let level = roots.map((folder) => ({ folder, isProtected: false }));
+  async function protect(path: string): Promise<void> {
+    const target = await realLocation(path).catch(() => path);
+    if (!targets.has(target)) level.push({ folder: target, isProtected: true });
+    targets.add(target);
+  }
+  const protectGit = async (folder: string) => Promise.all((await workspace.gitControlFiles(folder)).map(protect));
+
+  await Promise.all(roots.map(protectGit));
   for (let left = MAX_FOLDERS; level.length > 0 && left > 0; ) {
     const current = level.sort((one, other) => Number(other.isProtected) - Number(one.isProtected)).slice(0, left);
     left -= current.length;
@@ -80,14 +94,12 @@ async function findProtectedTargets(roots: readonly string[], names: ReadonlySet
     await Promise.all(
       current.map(async ({ folder, isProtected: inside }) => {
         for (const entry of await readdir(folder, { withFileTypes: true }).catch(() => [])) {
+          if (entry.name === '.git' && !roots.includes(folder)) await protectGit(folder);
           if (entry.isFile()) continue;
           const path = join(folder, entry.name);
           const isProtected = inside || names.has(folded(entry.name));
           if (entry.isDirectory() && !isBulk(folder, entry)) level.push({ folder: path, isProtected });
-          if (!entry.isSymbolicLink() || !isProtected) continue;
-          const target = await realLocation(path).catch(() => path);
-          if (!targets.has(target)) level.push({ folder: target, isProtected });
-          targets.add(target);
+          if (entry.isSymbolicLink() && isProtected) await protect(path);
         }
       }),
     );

@@ -1,5 +1,6 @@
 import type { PermissionOption, RequestPermissionRequest, RequestPermissionResponse } from '@agentclientprotocol/sdk';
 import type { AgentApprovalOption } from '../../protocol/requests.js';
+import type { AcpDialect } from '../dialect.js';
 import type { UpdateTranslator } from '../turn/translator.js';
 import { AskedAction } from './asked-action.js';
 import type { Question } from './request-queue.js';
@@ -11,6 +12,7 @@ export function approvalQuestion(
   params: RequestPermissionRequest,
   bytes: number,
   translator: UpdateTranslator,
+  dialect: AcpDialect,
 ): Question<RequestPermissionResponse> | undefined {
   translator.releaseHeld(params.toolCall.toolCallId);
   const announced = translator.openTool(params.toolCall.toolCallId);
@@ -40,6 +42,7 @@ export function approvalQuestion(
     );
   }
 
+  const description = dialect.describeGrant?.(params.toolCall);
   const action = new AskedAction(tool.item, history ?? tool.history.copy());
   return {
     unanswered: NOT_APPROVED,
@@ -50,7 +53,7 @@ export function approvalQuestion(
       const itemId =
         translator.openTool(params.toolCall.toolCallId)?.item.itemId ??
         translator.mentionForApproval(params.toolCall, bytes).item.itemId;
-      const subject = action.toSubject(itemId);
+      const subject = { ...action.toSubject(itemId), ...(description && { description }) };
       return { requestKind: 'approval', requestId, prompt: subject.title, subject, options };
     },
     answer: (resolution) => ({

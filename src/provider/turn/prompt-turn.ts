@@ -159,7 +159,12 @@ export class PromptTurn {
   askApproval(
     request: AcpReverseRequest<acp.RequestPermissionRequest>,
   ): Promise<acp.RequestPermissionResponse> | acp.RequestPermissionResponse {
-    const question = approvalQuestion(request.params, request.bytes, this.translator);
+    const question = approvalQuestion(
+      request.params,
+      request.bytes,
+      this.translator,
+      this.#owner.scope.settings.dialect,
+    );
     if (question) return this.#ask(question, request);
     this.charge(request.bytes);
     return NOT_APPROVED;

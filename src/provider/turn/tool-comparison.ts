@@ -4,7 +4,11 @@ import { isRecord } from '../../support/options.js';
 
 /** Whether `after` still says all that `before` did of what the call will do. Agents add to a call as it streams. */
 export function keepsDescription(before: AgentToolCall, after: AgentToolCall): boolean {
-  return keepsArguments(before, after) && keepsTargets(before, after) && keepsText(before, after);
+  return (
+    keepsArguments(before, after) &&
+    (keepsTargets(before, after) || lengthensTargets(before, after)) &&
+    keepsText(before, after)
+  );
 }
 
 export function keepsArguments(before: AgentToolCall, after: AgentToolCall): boolean {
@@ -33,8 +37,16 @@ export function hasArguments({ input }: AgentToolCall): boolean {
   return isRecord(input) ? Object.keys(input).length > 0 : input !== undefined;
 }
 
+function lengthensTargets(before: AgentToolCall, after: AgentToolCall): boolean {
+  const targets = ({ locations, content }: AgentToolCall) => [locations, content.filter(targetOf)];
+  return isContained(targets(before), targets(after));
+}
+
+/** A text or a list that is streamed grows at its end. */
 function isContained(part: unknown, whole: unknown): boolean {
   if (part === whole) return true;
+  if (typeof part === 'string' && typeof whole === 'string') return whole.startsWith(part);
+  if (Array.isArray(part) && Array.isArray(whole)) return part.every((item, index) => isContained(item, whole[index]));
   if (!isRecord(part) || !isRecord(whole)) return isDeepStrictEqual(part, whole);
   return Object.entries(part).every(([name, value]) => Object.hasOwn(whole, name) && isContained(value, whole[name]));
 }

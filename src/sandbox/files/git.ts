@@ -49,10 +49,14 @@ export function listGitFolders(root: string): string[] {
 }
 
 /** The files of one git folder through which git could be made to run a program later. They need not exist. */
-export async function listControlFiles(gitFolder: string, workTree: string): Promise<string[]> {
+export async function listControlFiles(
+  gitFolder: string,
+  workTree: string,
+  userConfigs: readonly string[] = [],
+): Promise<string[]> {
   // A worktree uses the config of its main repository.
   const common = realFrom(gitFolder, await readSmallFile(join(gitFolder, 'commondir'))) ?? gitFolder;
-  const configs = new Set([join(common, 'config'), join(gitFolder, 'config.worktree')]);
+  const configs = new Set([join(common, 'config'), join(gitFolder, 'config.worktree'), ...userConfigs]);
   const hooks: string[] = [];
   // Iterating a set also visits what is added on the way.
   for (const file of configs) {

@@ -181,11 +181,13 @@ function warnIfUnverified({ agent: { name, definition }, warnings }: Conversatio
 
 function policyObservers({ agent, options, warnings }: ConversationOpening): TurnObserver[] {
   const { definition, placement } = agent;
-  // In the sandbox, a write that succeeds is one that the caller has permitted.
-  if (options.permissions === 'all' || placement.confines) return [];
-  const cancels = definition?.asking.kind === 'asks';
+  if (options.permissions === 'all') return [];
+  // Under a preset, the sandbox also takes versions that do not ask.
+  const cancels =
+    definition?.asking.kind === 'asks' && (!placement.confines || typeof options.permissions === 'function');
+  const mayEditUnasked = Boolean(placement.confines) && options.permissions === 'edits';
   const home = placement.planLaunch().env.HOME || homedir();
-  return [new BypassWatch(workspaceOf(agent), warnings.add, { home, cancels })];
+  return [new BypassWatch(workspaceOf(agent), warnings.add, { home, cancels, mayEditUnasked })];
 }
 
 /** With the sandbox as the limit, `'all'` means all. What the caller's own `config` sets is left to it. */

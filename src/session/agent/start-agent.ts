@@ -38,6 +38,15 @@ function connect(
 ): Promise<AgentProviderInstance> {
   const ownKey = safeParseAgentProviderKey(definition?.name);
   const providerKey = ownKey.success ? ownKey.data : parseAgentProviderKey('acp');
+  const signIn = definition?.unattendedSignIn;
+  // These variables depend on the agent's settings files, which can be read only on this machine.
+  if (
+    signIn?.env &&
+    !launch.isSignIn &&
+    placement.carries.includes('local paths') &&
+    driverOptions.signInMethod === signIn.methodId
+  )
+    launch.env = { ...launch.env, ...signIn.env(launch.env) };
   const driver = placement.createDriver(launch, {
     providerKey,
     configuration: 'selectable',

@@ -51,7 +51,9 @@ describe('what the agent sees', () => {
     const { run } = await createLab().open({ permissions, sandbox: { workspace } });
     const written = await run('touch new # as an edit');
     expect(written.status === 0).toBe(writable);
-    expect(codes(written)).not.toContain('policy_bypassed');
+    // The agent reports an unasked edit, which matters only where no preset would have approved the edit.
+    const isReported = permissions !== 'edits' && permissions !== 'all';
+    expect(codes(written).includes('policy_bypassed')).toBe(isReported);
   });
 
   test('the paths in read and write, inside the workspace too', async () => {
