@@ -6,13 +6,13 @@ import { testAgent } from './scenarios/index.js';
 
 testAgent('pi');
 
-test('a known gap: when its retries run out, it ends the turn as completed', async () => {
+test('when its retries run out, the turn is failed', async () => {
   await using lab = await startLab('pi');
   addSettings(lab.home, { '.pi/agent/settings.json': { retry: { baseDelayMs: 10 } } });
   await using session = await open(lab);
 
   expect(await play(lab, session, [{ status: 429 }])).toMatchObject({
-    outcome: 'completed',
-    text: expect.stringContaining('Retrying'),
+    outcome: 'failed',
+    text: '',
   });
 });

@@ -62,6 +62,7 @@ export const codex: KnownAgent = {
   },
 
   dialect: {
+    outputIncludesThoughts: true,
     failureInUpdate: ({ _meta }) =>
       textAt(_meta, 'codex', 'threadStatus', 'type') === 'systemError' ? systemError : undefined,
 

@@ -48,7 +48,7 @@ export const copilot: KnownAgent = {
   },
 
   // An MCP call has only a title, `server-tool`, which another server could match.
-  dialect: { failureInText, noticeInText },
+  dialect: { outputIncludesThoughts: true, failureInText, noticeInText },
 
   asking: {
     kind: 'asks',

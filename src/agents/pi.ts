@@ -1,6 +1,11 @@
+import type { OwnAgentError } from '../protocol/agent-error.js';
+import { systemError } from './failures.js';
 import type { KnownAgent } from './known-agent.js';
 import { modelVariables } from './model-variables.js';
 import { sharedSkills, vendorServices } from './sandbox-needs.js';
+
+const RETRYING = /^Retrying( \(attempt \d+\/\d+, waiting \d+s\))?\.\.\.$/;
+const retriesRanOut: OwnAgentError = { ...systemError, message: "The agent's model failed, and so did every retry." };
 
 export const pi: KnownAgent = {
   name: 'pi',
@@ -31,7 +36,12 @@ export const pi: KnownAgent = {
     // No variable sets a base URL, so its keys go inside.
     services: vendorServices,
   },
-  // It sends its banner as a message, just after the result of `session/new`.
-  dialect: { quietAfterOpeningMs: 250 },
+  dialect: {
+    // It sends its banner as a message, just after the result of `session/new`.
+    quietAfterOpeningMs: 250,
+    // It says "Retry finished" whether or not the retry worked. Only an answer after "Retrying" shows that it did.
+    noticeInText: (chunk) => (chunk === 'Retry finished, resuming.' ? '' : RETRYING.exec(chunk)?.[0]),
+    failureInText: (chunk) => (RETRYING.test(chunk) ? retriesRanOut : undefined),
+  },
   asking: { kind: 'never', reason: 'pi has no permission system: it edits files and runs commands without asking.' },
 };

@@ -1,6 +1,6 @@
 import { type AgentEvent, openSession, type PermissionPolicy, type Session } from '../session/index.js';
 import { ignore } from '../support/cleanup.js';
-import { invalidOptions } from '../support/errors.js';
+import { codeOf, invalidOptions } from '../support/errors.js';
 import { ChatTurn } from './chat-turn.js';
 import { endingOfError, isSessionLost } from './endings.js';
 import { LiveMessage } from './live-message.js';
@@ -13,6 +13,7 @@ const CHECKPOINT_INTERVAL_MS = 10_000;
 const PRESETS = ['deny', 'read-only', 'edits', 'all'];
 /** These quote errors, which are not for the browser. The turn's ending tells it what happened. */
 const LOSS_WARNINGS = ['session_lost', 'prompt_not_sent', 'turn_outcome_unknown'];
+const RESUME_FAILURES: readonly unknown[] = ['acp_session_resume_failed', 'resume_unsupported'];
 
 /** A chat while it has a session: it runs the turns, stores them, and closes when it has been idle for long. */
 export class LiveChat {
@@ -78,7 +79,7 @@ export class LiveChat {
     let ending: Ending;
     const checkpoints = setInterval(() => this.#checkpoint(), CHECKPOINT_INTERVAL_MS);
     try {
-      this.#session ??= await this.#open(turn.signal);
+      this.#session ??= await this.#resumeOrBegin(turn);
       if (binding !== this.#session.binding) await this.#save({ binding: this.#session.binding });
       ending = await turn.run(this.#session, prompt);
     } catch (error) {
@@ -110,8 +111,22 @@ export class LiveChat {
     this.close().catch(this.#settings.onError);
   }
 
-  async #open(stop: AbortSignal): Promise<Session> {
-    const { user, id: chatId, binding } = this.stored;
+  /** Some agents keep nothing of a conversation until they have answered. Nothing is lost if such a one begins again. */
+  async #resumeOrBegin(turn: ChatTurn): Promise<Session> {
+    const { binding, messages, droppedIds } = this.stored;
+    try {
+      return await this.#open(turn.signal, binding);
+    } catch (error) {
+      const hasHistory = droppedIds.length > 0 || messages.slice(0, -1).some(mayHaveOutput);
+      if (hasHistory || !RESUME_FAILURES.includes(codeOf(error))) throw error;
+      const session = await this.#open(turn.signal, undefined);
+      turn.message.warn('chat_started_afresh', 'The agent kept none of the earlier messages, so it starts afresh.');
+      return session;
+    }
+  }
+
+  async #open(stop: AbortSignal, binding: StoredChat['binding']): Promise<Session> {
+    const { user, id: chatId } = this.stored;
     const options = await this.#settings.session({ user, chatId });
     const { permissions: preset = 'deny', signal } = options;
     if (!PRESETS.includes(preset) || 'resume' in options)
@@ -177,4 +192,8 @@ export class LiveChat {
     this.#saving = this.#saving.catch(ignore).then(() => this.#settings.store.set(this.stored.id, this.stored));
     return this.#saving;
   }
+}
+
+function mayHaveOutput({ role, parts, metadata }: ChatMessage): boolean {
+  return role === 'assistant' && (metadata?.outcome === 'unknown' || parts.some(({ type }) => type !== 'data-warning'));
 }

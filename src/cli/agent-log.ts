@@ -1,4 +1,5 @@
 import { AgentProcessError, messageOf } from '../support/errors.js';
+import { maskSecrets } from '../support/mask-secrets.js';
 import { shorten } from '../support/text.js';
 import type { AcpDiagnostic } from '../transport/index.js';
 import { type AgentFlags, canLoginHelp, repeatAgentFlags } from './agent-choice.js';
@@ -14,6 +15,7 @@ export class AgentLog {
   readonly #flags: AgentFlags & { readonly verbose?: boolean };
   #record: ((diagnostic: AcpDiagnostic) => void) | undefined;
   #lastError: string | undefined;
+  #secrets: readonly string[] = [];
 
   constructor(flags: AgentFlags & { readonly verbose?: boolean }) {
     this.#flags = flags;
@@ -21,7 +23,7 @@ export class AgentLog {
 
   readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
     this.#record?.(diagnostic);
-    if (diagnostic.kind === 'remote_error') this.#lastError = shorten(diagnostic.text, MAX_SHOWN_LENGTH);
+    if (diagnostic.kind === 'remote_error') this.#lastError = shorten(this.#masked(diagnostic.text), MAX_SHOWN_LENGTH);
     if (diagnostic.kind === 'sandbox' || diagnostic.kind === 'remote_cleanup') {
       screen.note(warning(diagnostic.text));
       return;
@@ -40,17 +42,23 @@ export class AgentLog {
     return failure;
   }
 
-  /** Prints the agent's own error text and stderr. They may hold secrets, so our messages and JSON leave them out. */
+  /** Prints the agent's own error text and stderr, with the secrets that we know masked. */
   showAgentsWords(error: unknown): void {
-    if (this.#lastError) screen.note(`The agent said: ${safeLine(this.#lastError)}`);
+    const said = (error instanceof Error && 'detail' in error && error.detail) || this.#lastError;
+    if (said) screen.note(`The agent said: ${safeLine(String(said))}`);
     this.#lastError = undefined;
-    const stderr = error instanceof AgentProcessError ? safeOutput(error.stderr ?? '').trim() : '';
+    const stderr = error instanceof AgentProcessError ? safeOutput(this.#masked(error.stderr ?? '')).trim() : '';
     if (stderr)
       screen.note(`The end of the agent's stderr:\n${withGutter(stderr.split('\n').slice(-STDERR_LINES).join('\n'))}`);
   }
 
+  #masked(text: string): string {
+    return maskSecrets(text, [process.env, this.#secrets]);
+  }
+
   /** The agent may quote one of `secrets`, in an error or a command's output. The long ones are masked there. */
   async record(file: string | undefined, secrets: readonly string[]): Promise<AsyncDisposable | undefined> {
+    this.#secrets = secrets;
     if (file === undefined) return undefined;
     const { createRecorder } = await import('../testing/index.js');
     // biome-ignore lint/style/noRestrictedImports: these values must be masked by the same rules as those on the wire.

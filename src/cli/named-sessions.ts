@@ -28,7 +28,7 @@ const recordSchema = z.lazy(() =>
     version: z.literal([1, 2, 3], 'a newer acp-host wrote it'),
     name: z.string(),
     updatedAt: z.string(),
-    /** Some agents keep nothing of a conversation until its first prompt. */
+    /** Some agents keep nothing of a conversation until they have answered a prompt. */
     neverPrompted: z.literal(true).optional(),
     /** What `--agent`, `--like` and `--model` were. Version 0.1.0 neither writes nor minds these. */
     agent: z.string().optional(),

@@ -145,7 +145,20 @@ export async function withSession(
       screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
     }
     showPathsFrom(session.binding.cwd);
-    await use(session, async () => named?.save(session.binding, { prompted: true, model }));
+    let isSilent = named?.neverPrompted === true;
+    if (isSilent) {
+      const stop = session.subscribe(({ type, payload, turnId }) => {
+        if (type !== 'item.started' || !turnId || payload.itemKind === 'user_message') return;
+        isSilent = false;
+        stop();
+      });
+    }
+    try {
+      // The record counts as prompted from the start, in case this process is killed after the agent's first output.
+      await use(session, async () => named?.save(session.binding, { prompted: true, model }));
+    } finally {
+      if (isSilent) await named?.save(session.binding, { prompted: false, model });
+    }
   });
 }
 
@@ -186,7 +199,7 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
     const code = codeOf(error);
     if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
     if (named.neverPrompted) {
-      screen.note(`The agent kept nothing of the session ${named.name}, which never had a prompt. It starts afresh.`);
+      screen.note(`The agent kept nothing of the session ${named.name}, which never had an answer. It starts afresh.`);
       return await open(options, undefined, flags);
     }
     throw new CommandError(

@@ -9,7 +9,12 @@ export const abandoned = new CommandError(
 );
 
 /** The error for a turn that ended without success, or `undefined` if it succeeded. */
-export function failureOfTurn({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
+export function failureOfTurn(result: TurnResult): CommandError | undefined {
+  const failure = judge(result);
+  return failure && Object.assign(failure, { detail: result.detail });
+}
+
+function judge({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
   const failed = (code: Code<'command'>, message: string): CommandError => new CommandError(code, message, EXIT.failed);
   if (error) {
     const exitCode = error.category === 'authentication' ? EXIT.signInNeeded : EXIT.failed;

@@ -29,6 +29,8 @@ const payloadSchemas = () => ({
       /** The agent's stop reason, such as `end_turn`, `max_tokens` or `refusal`. */
       reason: z.string().optional(),
       error: agentErrorSchema.optional(),
+      /** The agent's own reason for a failure or a refusal: untrusted, and with the secrets that it was given masked. */
+      detail: z.string().optional(),
       /** The host asked to stop. The outcome still tells what the agent did. */
       cancelRequested: z.boolean().optional(),
       /** As the agent reported it: a missing counter is not zero. */

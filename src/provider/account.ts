@@ -6,6 +6,7 @@ import { AcpRpcError, RPC_CODES } from '../transport/errors.js';
 import type { AcpParams, AcpResult } from '../transport/methods.js';
 import type { Connection } from './connection/connection.js';
 import type { ConnectionPool } from './connection/pool.js';
+import { detailOf } from './detail.js';
 import { AcpProviderSessionError, classifyRpcError, hostTimeout } from './errors.js';
 import type { InstanceUsers } from './instance-users.js';
 import { signInAfterRefusal } from './session/sign-in-after-refusal.js';
@@ -58,7 +59,10 @@ function askingOn(connection: Connection, { settings }: ConnectionPool, signal: 
       const error = classifyRpcError(thrown, method, settings.dialect);
       const cause = thrown.code === RPC_CODES.resourceNotFound ? 'It has no such conversation.' : error.message;
       const code = error.category === 'authentication' ? 'acp_authentication_required' : 'acp_account_request_failed';
-      throw new AcpProviderSessionError(code, `The agent refused ${method}. ${cause}`, { error });
+      throw new AcpProviderSessionError(code, `The agent refused ${method}. ${cause}`, {
+        error,
+        ...detailOf([thrown.message, thrown.data], settings),
+      });
     }
   };
   return (method, params) =>

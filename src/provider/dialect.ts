@@ -13,6 +13,8 @@ export interface AcpDialect {
   readonly quietAfterOpeningMs?: number;
   /** The agent drops all of a prompt but its text, whatever it advertises. Images are refused, and links go as text. */
   readonly readsOnlyText?: boolean;
+  /** Its `outputTokens` include its `thoughtTokens`, which ACP counts apart. */
+  readonly outputIncludesThoughts?: boolean;
   /** Finds a failure that the agent reports in a `session_info_update`, and then ends as if it had succeeded. */
   failureInUpdate?(update: Extract<SessionUpdate, { sessionUpdate: 'session_info_update' }>): AgentError | undefined;
   /** Finds a failure that the agent reports as the last chunk of its answer, and then ends as if it had succeeded. */
@@ -64,6 +66,7 @@ export const dialectSchema = z.lazy(() =>
     clientMeta: z.record(z.string(), z.json()).optional(),
     sessionMeta: z.record(z.string(), z.json()).optional(),
     quietAfterOpeningMs: z.int().min(0).max(10_000).optional(),
+    outputIncludesThoughts: z.boolean().optional(),
     readsOnlyText: z.boolean().optional(),
     ...optionalCallbacks(
       'failureInUpdate',

@@ -13,7 +13,7 @@ export type AcpProviderSessionErrorCode = Code<'providerSession'>;
 
 /** A session could not be opened, or one of its operations was refused or failed. */
 export class AcpProviderSessionError extends AgentProcessError<AcpProviderSessionErrorCode> {
-  /** The agent's own error response, classified. Its text goes only to `onDiagnostic`. */
+  /** The agent's own error response, classified. */
   readonly error: AgentError | undefined;
 
   constructor(

@@ -42,6 +42,10 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly onTitleChange?: (event: AgentEvent<'session.title_changed'>) => void;
   /** Gets each running total of the cost as it arrives: in a turn, between turns, or while a session opens. */
   readonly onCost?: (total: { readonly amount: number; readonly currency: string }) => void;
+  /** True reports an `end_turn` after a stop as that stop, and an answer that only repeats the prompt as empty. */
+  readonly strictEndings?: boolean;
+  /** With it, failures and refusals have the agent's own reason as `detail`, as this function returns it. */
+  readonly maskDetail?: (text: string) => string;
   readonly host?: AcpHostFacilities;
   /** `'host'` sends every form to `host.form`, and declines it if there is none. Default `'canonical'`. */
   readonly forms?: 'canonical' | 'host';
@@ -56,7 +60,7 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly dialect?: AcpDialect;
 }
 
-type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange' | 'onCost';
+type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange' | 'onCost' | 'maskDetail';
 
 export interface ProviderSettings
   extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding' | WithoutDefault>>,
@@ -85,6 +89,8 @@ const optionsSchema = z.lazy(() =>
       configuration: z.enum(['managed', 'selectable']).default('managed'),
       authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
       signInMethod: z.string().min(1).optional(),
+      strictEndings: z.boolean().default(false),
+      maskDetail: callback<(text: string) => string>().optional(),
       notices: z.boolean().default(false),
       onReplay: callback<(event: AgentEvent) => void>().optional(),
       onCost: callback<NonNullable<AcpProviderDriverOptions['onCost']>>().optional(),

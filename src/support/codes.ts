@@ -224,6 +224,7 @@ export const CODES = {
     'changes_incomplete',
     'chat_budget_passed',
     'chat_not_stored',
+    'chat_started_afresh',
     'command_unconfirmed',
     'commands_run_unasked',
     'delegate_denied',

@@ -20,6 +20,7 @@ export interface ExitStatus {
 export interface AgentProcessErrorOptions extends ErrorOptions {
   readonly exitStatus?: ExitStatus;
   readonly stderr?: string;
+  readonly detail?: string;
 }
 
 /** An error that may come with what the agent's process left behind. */
@@ -27,10 +28,13 @@ export class AgentProcessError<OwnCode extends Code = Code> extends CodedError<O
   readonly exitStatus: ExitStatus | undefined;
   /** The end of the agent's stderr. It can hold secrets, so it is not enumerable: show it, do not store it. */
   declare stderr: string | undefined;
+  /** The agent's own reason, if it gave one: untrusted, and with the secrets that it was given masked. */
+  declare detail?: string;
 
   constructor(code: OwnCode, message: string, options: AgentProcessErrorOptions = {}) {
     super(code, message, options);
     this.exitStatus = options.exitStatus;
+    if (options.detail) this.detail = options.detail;
     Object.defineProperty(this, 'stderr', { value: options.stderr, writable: true });
   }
 }

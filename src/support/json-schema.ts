@@ -10,6 +10,7 @@ export interface SchemaIssue {
 
 /** `uniqueItems` compares each pair of items. */
 const MAX_UNIQUE_ITEMS = 1000;
+const DRAFTS: Readonly<Record<string, SchemaDraft>> = { 4: '4', 6: '7', 7: '7' };
 
 /** Makes a check of JSON text. Throws if the schema cannot be enforced. */
 export function compileJsonSchema(given: unknown): (json: string) => SchemaIssue[] {
@@ -19,7 +20,7 @@ export function compileJsonSchema(given: unknown): (json: string) => SchemaIssue
   const parts = Object.values(lookup).filter((part) => typeof part === 'object');
   for (const part of parts) assertEnforceable(part, lookup);
   const reviver = parts.some((part) => part.uniqueItems) ? refuseLongLists : undefined;
-  const draft: SchemaDraft = /draft-0?4/.test(schema.$schema ?? '') ? '4' : '2020-12';
+  const draft = DRAFTS[/draft-0?(\d)/.exec(schema.$schema ?? '')?.[1] ?? ''] ?? '2020-12';
 
   return (json) => {
     try {

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { createInMemoryDelegationStore, createSqliteDelegationStore } from 'acp-host/orchestration';
@@ -191,4 +191,15 @@ test.each(['DELETE', 'WAL'])('an owner keeps other processes out until it releas
   expect(writeElsewhere().stderr).toContain('database is locked');
   store.release();
   expect(writeElsewhere().status).toBe(0);
+});
+
+test.each(['DELETE', 'WAL'])('a deleted task cannot be read in any file, with the journal mode %s', (mode) => {
+  const folder = temporaryFolder();
+  const database = connect(join(folder, 'tasks.db'));
+  database.exec(`PRAGMA journal_mode = ${mode}`);
+  const store = createSqliteDelegationStore(database);
+  store.acquire();
+  store.save('task', 'PRIVATE '.repeat(2000));
+  store.delete('task');
+  expect(readdirSync(folder).filter((name) => readFileSync(join(folder, name)).includes('PRIVATE'))).toEqual([]);
 });

@@ -147,7 +147,7 @@ test.each([
     'a deadline that is answered as complete',
     [{ hang: 'until-cancel' }, { stop: 'end_turn' }],
     { timeoutMs: 500 },
-    { outcome: 'failed', cancelRequested: true },
+    { outcome: 'expired', cancelRequested: true },
   ],
 ])('it never asks again after %s', async (_name, turn, options, expected) => {
   const result = await answer([turn], { output, ...options });

@@ -164,3 +164,13 @@ test('what a WebSocket cannot carry is refused before any connection', async () 
   for (const [agent, options, words] of refusals) await expect(open(agent, options)).rejects.toThrow(words);
   expect(requests).toEqual([]);
 });
+
+test('a binary frame is ignored', async () => {
+  const { url } = await serve((socket, id) => {
+    socket.send(Buffer.from('noise'));
+    socket.send(Buffer.from(JSON.stringify(chunk('Binary'))));
+    for (const message of [chunk('Text'), ending(id)]) socket.send(JSON.stringify(message));
+  });
+  const session = await open({ url });
+  expect(await session.prompt('Go').result).toMatchObject({ text: 'Text', warnings: [] });
+});

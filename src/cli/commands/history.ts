@@ -58,6 +58,8 @@ async function withSource(flags: HistoryFlags, use: (source: HistorySource) => P
 
 async function list(source: HistorySource, { format }: HistoryFlags): Promise<void> {
   const stored = await listConversations(source);
+  if (stored.length === 100)
+    screen.note('The list may be cut: some agents, such as OpenCode, give only 100 conversations.');
   if (format === 'json') screen.print(stored.map(jsonLine).join(''));
   else if (stored.length === 0) screen.note('The agent has no conversation in this folder.');
   else {

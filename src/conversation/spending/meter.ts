@@ -1,16 +1,17 @@
-import { type AgentEvent, type AgentTurnCompletion, USAGE_COUNTERS } from '../../protocol/events.js';
+import type { AgentEvent, AgentTurnCompletion } from '../../protocol/events.js';
 import { NOT_DISPATCHED_REASON } from '../../runtime/not-dispatched.js';
 import { quote } from '../../support/text.js';
 import type { TurnControl, TurnObserver } from '../turn-contracts.js';
 import type { TurnResult } from '../turn-result.js';
 import { type Budget, rounded } from './budget.js';
+import { inclusiveUsage, sum, type Usage } from './tokens.js';
 
 type Cost = NonNullable<TurnResult['cost']>;
-type Usage = AgentTurnCompletion['usage'];
 
 interface Metered {
   readonly agentName: string;
   readonly usageScope: TurnResult['usageScope'];
+  readonly outputIncludesThoughts?: boolean;
   /** Some agents go on with the running cost of an earlier session, and some start again. */
   readonly continues: boolean;
   readonly budget: Budget | undefined;
@@ -24,10 +25,12 @@ export class Meter implements TurnObserver {
   #readTotal: number | undefined;
   #cost: Cost | 'unknown' | undefined;
   #earlierUsage: Usage;
-  #chargedTokens = 0;
+  #hasChargedAnswers = false;
   /** For an agent whose usage covers the session. */
-  #tokenTotal = 0;
+  #sessionUsage: Usage;
   #turn: TurnControl | undefined;
+  /** The latest turn's own tokens so far, as `inclusiveUsage` counts them. */
+  turnUsage: Usage;
 
   constructor(metered: Metered) {
     this.#of = metered;
@@ -63,16 +66,16 @@ export class Meter implements TurnObserver {
   addAnswer(completion: AgentTurnCompletion): AgentTurnCompletion {
     const addsUp = this.#of.usageScope !== 'last_model_call' && this.#of.usageScope !== 'session';
     const usage = addsUp ? sum(this.#earlierUsage, completion.usage) : (completion.usage ?? this.#earlierUsage);
-    this.#chargeTokens(completion.usage, 0);
+    this.#chargeTokens(completion.usage);
+    this.#hasChargedAnswers = true;
     this.#earlierUsage = usage;
-    this.#chargedTokens = tokensOf(usage);
     return usage ? { ...completion, usage } : completion;
   }
 
   afterTurn({ outcome, usage }: AgentTurnCompletion): void {
     // The turn is over, so passing the budget now only refuses later ones.
     this.observeLoss();
-    this.#chargeTokens(usage, this.#chargedTokens);
+    if (!this.#hasChargedAnswers) this.#chargeTokens(usage);
     if (this.#cost === 'unknown')
       this.#doubt('costUsd', 'did not say what the conversation had cost before it was resumed');
     if (usage && this.#of.usageScope === 'last_model_call')
@@ -96,18 +99,21 @@ export class Meter implements TurnObserver {
   #begin(turn: TurnControl): void {
     const { budget } = this.#of;
     this.#turn = turn;
-    this.#cost = this.#earlierUsage = undefined;
-    this.#chargedTokens = 0;
+    this.#cost = this.#earlierUsage = this.turnUsage = undefined;
+    this.#hasChargedAnswers = false;
     budget?.runningTurns.add(turn);
     if (budget?.exceeded) turn.requestStop();
   }
 
-  #chargeTokens(usage: Usage, alreadyCharged: number): void {
-    if (!usage) return;
-    const tokens = tokensOf(usage);
-    const isTotal = this.#of.usageScope === 'session';
-    this.#of.budget?.charge('tokens', isTotal ? growth(this.#tokenTotal, tokens) : tokens - alreadyCharged);
-    this.#tokenTotal = tokens;
+  #chargeTokens(reported: Usage): void {
+    if (!reported) return;
+    const usage = inclusiveUsage(reported, this.#of.outputIncludesThoughts);
+    const before = this.#sessionUsage;
+    if (this.#of.usageScope === 'session') this.#sessionUsage = usage;
+    // A total that falls has started again.
+    const own = (usage.totalTokens ?? 0) < (before?.totalTokens ?? 0) ? usage : sum(usage, before, -1);
+    this.turnUsage = sum(this.turnUsage, own);
+    this.#of.budget?.charge('tokens', own?.totalTokens ?? 0);
   }
 
   #addCost({ amount, currency }: Cost): void {
@@ -125,15 +131,4 @@ export class Meter implements TurnObserver {
 /** A total that falls has started again, as after a cleared conversation. */
 function growth(before: number, now: number): number {
   return rounded(now >= before ? now - before : now);
-}
-
-function tokensOf(usage: Usage): number {
-  const { totalTokens, inputTokens = 0, outputTokens = 0, cachedReadTokens = 0, cachedWriteTokens = 0 } = usage ?? {};
-  return totalTokens ?? inputTokens + outputTokens + cachedReadTokens + cachedWriteTokens;
-}
-
-function sum(one: Usage, other: Usage): Usage {
-  if (!one || !other) return one ?? other;
-  const names = USAGE_COUNTERS.filter((name) => name in one || name in other);
-  return Object.fromEntries(names.map((name) => [name, (one[name] ?? 0) + (other[name] ?? 0)]));
 }

@@ -16,12 +16,23 @@ import { shorten } from '../../support/text.js';
 
 const MAX_CONTENT_LENGTH = 64 * 2 ** 10;
 const MAX_NAME_LENGTH = 128;
+/** The conventions' names for who makes the model. Other agents work with many, and do not say which. */
+const PROVIDERS = new Map<string | undefined, string>([
+  ['claude', 'anthropic'],
+  ['codex', 'openai'],
+  ['gemini', 'gcp.gemini'],
+  ['grok', 'x_ai'],
+]);
 
 export interface TracedAgent {
   readonly name: string;
   readonly version: string | undefined;
   readonly conversationId: string;
+  /** The known agent that this is, whatever its `name`. */
+  readonly like: string | undefined;
   model(): string | undefined;
+  /** The latest turn's own tokens, with the cache in the input and thinking in the output. */
+  usage(): AgentTurnCompletion['usage'];
 }
 
 interface TurnSpanOptions {
@@ -77,7 +88,7 @@ export class TurnSpan {
     const { tracer, parent, agent, prompt, recordsContent } = this.#options;
     const attributes = {
       'gen_ai.operation.name': 'invoke_agent',
-      'gen_ai.provider.name': agent.name,
+      'gen_ai.provider.name': PROVIDERS.get(agent.like),
       'gen_ai.agent.name': agent.name,
       'gen_ai.agent.version': agent.version,
       'gen_ai.conversation.id': agent.conversationId,
@@ -140,7 +151,7 @@ export class TurnSpan {
     const attributes = {
       'acp_host.outcome': outcome,
       'gen_ai.response.finish_reasons': reason === undefined ? undefined : [shorten(reason, MAX_NAME_LENGTH)],
-      ...usageAttributes(usage),
+      ...(usage && usageAttributes(this.#options.agent.usage())),
       ...(this.#answer && { 'gen_ai.output.messages': messages('assistant', this.#answer, reason ?? outcome) }),
     };
     this.#end(attributes, outcome === 'expired' ? 'timeout' : error?.code, time);
@@ -159,17 +170,13 @@ function finish(span: Span, errorType: string | undefined, time: Date): void {
   span.end(time);
 }
 
-/** The convention counts cached tokens as input. Some agents do and some do not, which their total shows. */
 function usageAttributes(usage: AgentTurnCompletion['usage'] = {}): Attributes {
-  const { inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens, thoughtTokens = 0, totalTokens } = usage;
-  const cached = (cachedReadTokens ?? 0) + (cachedWriteTokens ?? 0);
-  const uncached = (inputTokens ?? 0) + (outputTokens ?? 0);
-  const countsCache = totalTokens === uncached || totalTokens === uncached + thoughtTokens;
   return {
-    'gen_ai.usage.input_tokens': inputTokens === undefined || countsCache ? inputTokens : inputTokens + cached,
-    'gen_ai.usage.output_tokens': outputTokens,
-    'gen_ai.usage.cache_read.input_tokens': cachedReadTokens,
-    'gen_ai.usage.cache_write.input_tokens': cachedWriteTokens,
+    'gen_ai.usage.input_tokens': usage.inputTokens,
+    'gen_ai.usage.output_tokens': usage.outputTokens,
+    'gen_ai.usage.reasoning.output_tokens': usage.thoughtTokens,
+    'gen_ai.usage.cache_read.input_tokens': usage.cachedReadTokens,
+    'gen_ai.usage.cache_write.input_tokens': usage.cachedWriteTokens,
   };
 }
 

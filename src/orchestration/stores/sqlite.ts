@@ -47,6 +47,8 @@ export function createSqliteDelegationStore(database: SqliteDatabase): Delegatio
     delete(taskId) {
       assertOwned(owned);
       database.prepare('DELETE FROM delegation_tasks WHERE task_id = ?').run(taskId);
+      // In WAL mode, the log still holds the task's prompt.
+      database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
     },
     release() {
       if (!owned) return;
@@ -61,6 +63,8 @@ function lockAndRead(database: SqliteDatabase): string[] {
   try {
     // If a power cut undid a commit, a prompt could be sent twice. On macOS, only `fullfsync` prevents that.
     database.exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON');
+    // A forgotten task must stay neither in a free page nor in the journal, which an exclusive lock keeps.
+    database.exec('PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 0');
     // In WAL mode, a connection can give the lock up again only if it has read before taking it.
     database.exec(ANY_READ);
   } catch (cause) {

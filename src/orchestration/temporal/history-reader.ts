@@ -50,6 +50,7 @@ export class HistoryReader {
         nextPageToken: this.#pageToken,
       }),
     );
+    if (client.options.loadedDataConverter.externalStorage) await this.#retrieveStored(page);
     const entries: HistoryEntry[] = [];
     for (const event of page.history?.events ?? []) {
       entries.push({ position: Number(event.eventId), messages: await this.#messagesIn(event) });
@@ -58,6 +59,22 @@ export class HistoryReader {
     this.#pageToken = page.nextPageToken;
     this.ended = !page.nextPageToken?.length;
     return entries;
+  }
+
+  /** Replaces references to external storage with their payloads, as the client does. It has no public call for one page. */
+  async #retrieveStored(page: Page): Promise<void> {
+    const sdk = await import('@temporalio/common/internal/internal-non-workflow');
+    const { namespace, loadedDataConverter } = this.#client.options;
+    const initialContext = { type: 'workflow', namespace, workflowId: this.#workflowId } as const;
+    const walk = sdk.walkGetWorkflowExecutionHistoryResponse;
+    await sdk.decodeExternalStorageReferences(page, walk, loadedDataConverter, { initialContext });
+    const { externalStorage } = loadedDataConverter;
+    const driverOperationLimit = sdk.newDriverOperationLimit(externalStorage);
+    await sdk.visit(
+      page,
+      walk,
+      sdk.externalStorageRetrieveVisitOptions({ externalStorage, driverOperationLimit, payloadCache: false }),
+    );
   }
 
   async #messagesIn(event: HistoryEvent): Promise<Message[]> {

@@ -3,6 +3,7 @@ import type { AgentInstanceId } from '../../protocol/ids.js';
 import { ignore, retryableCleanup, settleAll } from '../../support/cleanup.js';
 import { untilAborted, withDeadline, withSignal } from '../../support/deadline.js';
 import { AcpRpcError } from '../../transport/errors.js';
+import { detailOf } from '../detail.js';
 import { AcpProviderConnectionError, classifyRpcError } from '../errors.js';
 import type { ProviderSettings } from '../options.js';
 import type { Connection } from './connection.js';
@@ -68,11 +69,10 @@ export class ConnectionPool {
     } catch (thrown) {
       if (!(thrown instanceof AcpRpcError)) throw thrown;
       const refusal = `${agentName} refused to initialize. ${classifyRpcError(thrown, 'initialize', dialect).message}`;
-      throw new AcpProviderConnectionError(
-        'acp_provider_initialization_failed',
-        refusal,
-        connection?.client.diagnostics(),
-      );
+      throw new AcpProviderConnectionError('acp_provider_initialization_failed', refusal, {
+        ...connection?.client.diagnostics(),
+        ...detailOf([thrown.message, thrown.data], this.settings),
+      });
     }
   }
 

@@ -17,6 +17,7 @@ import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
 import { quote } from '../../support/text.js';
 import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
+import { detailOf } from '../detail.js';
 import { AcpProviderSessionError, classifyRpcError, hostTimeout } from '../errors.js';
 import { legacyModelSetting } from '../legacy-models.js';
 import { combineSettings, offerable, type ReportedSettings } from './offered-settings.js';
@@ -228,7 +229,7 @@ export class Configuration {
     return new AcpProviderSessionError(
       'acp_configuration_unconfirmed',
       `Changing ${quote(setting.id)} failed. ${error.message}`,
-      { error },
+      { error, ...detailOf([response.message, response.data], this.#scope.settings) },
     );
   }
 }

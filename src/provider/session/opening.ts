@@ -7,6 +7,7 @@ import { quote } from '../../support/text.js';
 import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import type { Connection } from '../connection/connection.js';
 import type { ConnectionPool } from '../connection/pool.js';
+import { detailOf } from '../detail.js';
 import { AcpProviderSessionError, classifyRpcError } from '../errors.js';
 import { Leases } from '../facilities/leases.js';
 import type { AcpSession } from './acp-session.js';
@@ -129,7 +130,11 @@ export class Opening {
   #refusal(response: AcpRpcError, connection: Connection): Error {
     const { operation } = this.#input;
     const error = classifyRpcError(response, operation, this.#pool.settings.dialect);
-    const details = { error, ...connection.client.diagnostics() };
+    const details = {
+      error,
+      ...detailOf([response.message, response.data], this.#pool.settings),
+      ...connection.client.diagnostics(),
+    };
     if (error.category === 'authentication')
       return new AcpProviderSessionError('acp_authentication_required', error.message, details);
     const namesConversation = this.#input.operation === 'resume' || this.#input.forkOf;

@@ -16,6 +16,7 @@ import { formQuestion } from '../requests/canonical-form.js';
 import { type Question, RequestQueue } from '../requests/request-queue.js';
 import type { SessionScope } from '../session/scope.js';
 import { completionOf, describeSilence, type StopCause } from './completion.js';
+import { Echo } from './echo.js';
 import { DONE, EventQueue, type Pull } from './event-queue.js';
 import { TurnMemoryLimit } from './memory-limit.js';
 import { toPrompt } from './prompt.js';
@@ -48,6 +49,7 @@ export class PromptTurn {
   readonly #events: EventQueue;
   readonly #requests: RequestQueue;
   readonly #memory: TurnMemoryLimit;
+  readonly #echo: Echo | undefined;
   readonly #ending = deferred<AgentTurnCompletion>();
   readonly #interactions = new AbortController();
   #state: State = { kind: 'sending' };
@@ -63,6 +65,7 @@ export class PromptTurn {
     this.translator = new UpdateTranslator(this.#events, owner.translation);
     this.#requests = new RequestQueue(this.#events, owner.translation.nextId);
     this.#memory = new TurnMemoryLimit(settings.limits, this.#events, this.translator, this.#requests);
+    this.#echo = settings.strictEndings ? new Echo(input.parts) : undefined;
     this.#ending.promise.catch(ignore);
   }
 
@@ -128,6 +131,7 @@ export class PromptTurn {
     if (dialect.noticeInText && this.#takeNotice(update, bytes)) return;
     if (update.sessionUpdate === 'session_info_update') this.#reportedFailure ??= dialect.failureInUpdate?.(update);
     else if (dialect.failureInText) this.#followText(update);
+    this.#echo?.follow(update);
     this.translator.apply(update, bytes);
     if (this.#requests.size > 0 && 'toolCallId' in update) this.#requests.revise(update, bytes);
     this.charge(bytes);
@@ -136,8 +140,10 @@ export class PromptTurn {
   /** Returns whether this was a notice of the agent's own, sent as part of its answer. */
   #takeNotice(update: acp.SessionUpdate, bytes: number): boolean {
     if (update.sessionUpdate !== 'agent_message_chunk' || update.content.type !== 'text') return false;
-    const notice = this.#owner.scope.settings.dialect.noticeInText?.(update.content.text);
+    const { dialect } = this.#owner.scope.settings;
+    const notice = dialect.noticeInText?.(update.content.text);
     if (notice === undefined) return false;
+    this.#failureInText = dialect.failureInText?.(update.content.text) ?? this.#failureInText;
     if (notice) this.translator.warn('agent_notice', notice);
     this.charge(bytes);
     return true;
@@ -248,12 +254,12 @@ export class PromptTurn {
     const completion = completionOf(response, {
       stopCause,
       reportedFailure: this.#reportedFailure ?? this.#failureInText,
-      dialect: this.#owner.scope.settings.dialect,
+      settings: this.#owner.scope.settings,
     });
     this.#leaveAgent();
     this.translator.finish(completion.outcome === 'expired' ? 'canceled' : completion.outcome);
-    const silence =
-      !this.translator.hasOutput && describeSilence(completion, stopCause, this.#owner.translation.tolerant);
+    const isEmpty = !this.translator.hasOutput || this.#echo?.isWholeAnswer;
+    const silence = isEmpty && describeSilence(completion, stopCause, this.#owner.translation.tolerant);
     if (silence) this.translator.warn(...silence);
     const { confinement } = this.#owner.scope.connection;
     if (!confinement && !this.#steering) this.#complete(completion);

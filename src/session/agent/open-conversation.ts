@@ -18,6 +18,7 @@ import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
 import { ignore } from '../../support/cleanup.js';
 import { AgentProcessError } from '../../support/errors.js';
+import { maskSecrets } from '../../support/mask-secrets.js';
 import { quote } from '../../support/text.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
@@ -99,6 +100,7 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
   const meter = new Meter({
     agentName: agent.name,
     usageScope: agent.definition?.usageScope,
+    outputIncludesThoughts: agent.definition?.dialect?.outputIncludesThoughts,
     continues: Boolean(options.resume ?? options.fork),
     budget: accounts.budget,
   });
@@ -143,7 +145,14 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
     }
 
     const { conversationId } = source.binding;
-    const traced = { name: agent.name, version: info.version, conversationId, model: () => settings.model };
+    const traced = {
+      name: agent.name,
+      version: info.version,
+      conversationId,
+      like: agent.definition?.name,
+      model: () => settings.model,
+      usage: () => meter.turnUsage,
+    };
     const span = opening.isDelegate ? accounts.tracing?.observeDelegate(traced) : undefined;
     return {
       conversation: new Conversation({
@@ -220,6 +229,8 @@ function start(opening: ConversationOpening, meter: Meter, onToolsReached: () =>
   if (hasLocalFacility(options.host))
     assertCarries(agent.placement, 'local paths', 'workspaceFiles and localTerminals');
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
+  const address = typeof options.agent === 'object' &&
+    'url' in options.agent && [options.agent.url, options.agent.headers];
   const driverOptions: Partial<DriverOptions> = {
     dialect: askingDialect(agent, rules, warnings.add),
     signInMethod: options.signInMethod ?? unattendedSignIn(agent, launch),
@@ -227,6 +238,7 @@ function start(opening: ConversationOpening, meter: Meter, onToolsReached: () =>
     mcpServers: options.mcpServers,
     onReplay: transcript && ((event) => transcript.add(event)),
     onCost: meter.onCost,
+    maskDetail: (text) => maskSecrets(text, [launch.env, launch.args, options.mcpServers, address]),
     onTitleChange: subscribers?.show,
     sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
     // Each turn has a deadline of its own, which may be longer than the default.

@@ -53,6 +53,7 @@ function connect(
     parsing: 'tolerant',
     forms: 'host',
     notices: true,
+    strictEndings: true,
     attachments: true,
     dialect: definition?.dialect,
     onDiagnostic,

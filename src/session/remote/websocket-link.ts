@@ -101,7 +101,9 @@ function messagesAsLines(socket: WebSocket): Readable {
     batch = [];
     if (!lines.push(chunk)) socket.pause();
   }
-  socket.on('message', (message: Buffer) => {
+  socket.on('message', (message: Buffer, isBinary) => {
+    // ACP's draft has binary frames ignored.
+    if (isBinary) return;
     // A message may be indented over several lines.
     for (let at = message.indexOf(LINE_FEED); at >= 0; at = message.indexOf(LINE_FEED, at)) message[at] = SPACE;
     if (batch.push(message, separator) === 2) process.nextTick(flush);
