@@ -9,7 +9,8 @@ const GREETING = 'Hello from the demo agent!\n';
 const STEPS = [`Read ${FILE}`, `Add a greeting to ${FILE}`];
 
 await serveScriptedAgent({
-  initialize: { agentInfo: { name: 'demo-agent', title: 'Scripted demo agent', version: '1.0.0' } },
+  // It stands in for Cline. Under another name, `--like cline` would warn that the policy may not hold.
+  initialize: { agentInfo: { name: 'cline', title: 'Scripted demo agent', version: '3.0.76' } },
   // It always asks before it edits, and says so with the setting that Cline has. So `--like cline` fits it.
   configOptions: [
     {

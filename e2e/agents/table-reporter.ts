@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { Reporter, TestModule } from 'vitest/node';
+import { findKnownAgent } from '../../src/agents/known-agents.js';
 import { type AgentName, recipes } from './lab/recipes/index.js';
 import { isShortRun } from './lab/short-run.js';
 
@@ -40,6 +41,7 @@ function renderTable(modules: readonly TestModule[]) {
   return alignedTable([
     ['', ...agents],
     ['Version', ...agents.map((agent) => recipes[agent].packages.map(installedVersion).join(' with '))],
+    ['Oldest trusted version', ...agents.map(oldestVersion)],
     ...rows.map((row) => [row, ...agents.map((agent) => textOf(row, agent) ?? 'not tested')]),
   ]);
 }
@@ -55,4 +57,9 @@ function alignedTable([head, ...body]: string[][]) {
 
 function installedVersion(name: string): string {
   return JSON.parse(readFileSync(new URL(`node_modules/${name}/package.json`, import.meta.url), 'utf8')).version;
+}
+
+function oldestVersion(agent: AgentName): string {
+  const { asking } = findKnownAgent(agent);
+  return asking.kind === 'asks' ? asking.oldestVersion : 'never asks';
 }

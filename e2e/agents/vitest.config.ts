@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { defineConfig } from 'vitest/config';
+import { isShortRun } from './lab/short-run.js';
 import { tableReporter } from './table-reporter.js';
 
 // This folder has a package.json of its own, so the name `acp-host` resolves only from the root.
@@ -9,6 +10,7 @@ export default defineConfig({
   plugins: [{ name: 'acp-host', resolveId: (id) => (/^acp-host(\/|$)/.test(id) ? fromRoot.resolve(id) : undefined) }],
   test: {
     include: ['**/*.test.ts'],
+    exclude: ['**/node_modules/**', ...(isShortRun ? ['older.test.ts'] : [])],
     reporters: ['verbose', tableReporter],
     testTimeout: 300_000,
     hookTimeout: 300_000,

@@ -75,6 +75,12 @@ export const claude: KnownAgent = {
 
   asking: {
     kind: 'asks',
+    oldestVersion: '0.22.0',
+    reportedNames: [
+      '@agentclientprotocol/claude-agent-acp',
+      '@zed-industries/claude-agent-acp',
+      '@zed-industries/claude-code-acp',
+    ],
     settings: [{ id: 'mode', value: 'default', safeValues: ['default', 'plan'] }],
     sessionMeta: {
       claudeCode: {

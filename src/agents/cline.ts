@@ -43,5 +43,10 @@ export const cline: KnownAgent = {
       textAt(rawInput, 'task') &&
       'If this starts a sub-agent, it can then edit files and use its other tools without asking.',
   },
-  asking: { kind: 'asks', settings: [{ id: 'auto_approve', value: 'false', safeValues: ['false'] }] },
+  asking: {
+    kind: 'asks',
+    oldestVersion: '3.0.57',
+    reportedNames: ['cline'],
+    settings: [{ id: 'auto_approve', value: 'false', safeValues: ['false'] }],
+  },
 };

@@ -75,9 +75,10 @@ export const codex: KnownAgent = {
 
   asking: {
     kind: 'asks',
+    // From 1.7.0 to 1.13.1, the read-only mode may write in the workspace.
+    oldestVersion: '2.0.0',
+    reportedNames: ['@agentclientprotocol/codex-acp', 'codex-acp'],
     settings: [{ id: 'mode', value: 'read-only', safeValues: ['read-only'] }],
-    // In these, the mode of that name may write in the workspace.
-    failingVersions: [{ from: '1.7.0', through: '1.13.1' }],
   },
 };
 

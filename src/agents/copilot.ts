@@ -52,11 +52,14 @@ export const copilot: KnownAgent = {
 
   asking: {
     kind: 'asks',
+    oldestVersion: '1.0.83',
+    reportedNames: ['Copilot'],
     settings: [
       { id: 'mode', value: `${MODES}#agent`, safeValues: [`${MODES}#agent`, `${MODES}#plan`] },
       { id: 'allow_all', value: 'off', safeValues: ['off'] },
     ],
-    env: () => ({ COPILOT_ALLOW_ALL: 'false', COPILOT_ASSISTED_APPROVAL: 'false' }),
+    // Some versions read any value as "on", even `false`.
+    env: () => ({ COPILOT_ALLOW_ALL: undefined, COPILOT_ASSISTED_APPROVAL: undefined }),
   },
 };
 

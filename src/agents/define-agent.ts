@@ -2,7 +2,6 @@ import * as z from 'zod';
 import { type AcpDialect, dialectSchema } from '../provider/dialect.js';
 import { sandboxNeedsSchema } from '../sandbox/needs.js';
 import { callback, parseOptions } from '../support/options.js';
-import { compareVersions } from '../support/versions.js';
 import type { AgentDefinition, AskingRules, ContextRoute } from './known-agent.js';
 
 /** Only `name` and `command` are required. */
@@ -28,9 +27,6 @@ const descriptionSchema = z.lazy(() => {
     .strictObject({ id: z.string().min(1), value: z.string(), safeValues: z.array(z.string()) })
     .refine(({ value, safeValues }) => safeValues.includes(value), 'Expected value to be one of safeValues');
   const version = z.string().regex(/^\d+(\.\d+)*(-.+)?$/, 'Expected a version, such as "1.7.0"');
-  const versionRange = z
-    .strictObject({ from: version, through: version })
-    .refine(({ from, through }) => compareVersions(from, through) <= 0, 'Expected from to be no later than through');
   const segment = z
     .string()
     .regex(/^(?!\.\.?$)[^/\\]+$/, 'Expected the name of one file or folder, such as ".myagent"');
@@ -71,7 +67,8 @@ const descriptionSchema = z.lazy(() => {
           args: z.array(z.string()).optional(),
           env: callback<NonNullable<AskingRules['env']>>().optional(),
           confirm: callback<NonNullable<AskingRules['confirm']>>().optional(),
-          failingVersions: z.array(versionRange).optional(),
+          oldestVersion: version.optional(),
+          reportedNames: z.array(z.string().min(1)).optional(),
           sessionMeta: z.record(z.string(), z.json()).optional(),
         }),
         z.strictObject({ kind: z.literal('never'), reason: z.string().min(1) }),

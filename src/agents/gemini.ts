@@ -67,6 +67,8 @@ export const gemini: KnownAgent = {
 
   asking: {
     kind: 'asks',
+    oldestVersion: '0.47.0',
+    reportedNames: ['gemini-cli'],
     settings: [{ id: 'mode', value: 'default', safeValues: ['default', 'plan'] }],
     // The flag replaces `tools.allowed` from every settings file. No tool has this name.
     args: ['--allowed-tools=none'],

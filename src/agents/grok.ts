@@ -64,12 +64,16 @@ export const grok: KnownAgent = {
       return textAt(data)?.startsWith('Unauthorized (401)') ? credentialsRefused : undefined;
     },
     identifyMcpTool,
+    versionInMeta: (meta) => textAt(meta, 'agentVersion'),
   },
 
   // It has no mode, and takes `ask` rules only from the user's own files. A hook's "ask" outranks `allow` rules, saved
   // approvals and its list of safe commands, which includes `touch`. A profile brings the hook, and sub-agents inherit it.
   asking: {
     kind: 'asks',
+    oldestVersion: '1.0.41',
+    // It gives no name.
+    reportedNames: [],
     settings: [],
     sessionMeta: {
       yoloMode: false,

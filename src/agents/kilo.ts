@@ -51,5 +51,5 @@ export const kilo: KnownAgent = {
     ],
   },
 
-  asking: askingMode(program, { asksForEveryCommand: true }),
+  asking: { ...askingMode(program, { asksForEveryCommand: true }), oldestVersion: '7.7.2', reportedNames: ['Kilo'] },
 };

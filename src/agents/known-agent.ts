@@ -69,15 +69,20 @@ export interface AskingRules {
   readonly settings: readonly AskingSetting[];
   /** To put after the agent's `args`. */
   readonly args?: readonly string[];
-  /** Gives variables to set over the agent's environment. Throws `invalid_options` if the two cannot be joined. */
-  env?(launch: AskingLaunch): Record<string, string>;
+  /**
+   * Gives variables to set over the agent's environment, where `undefined` removes one.
+   * Throws `invalid_options` if the two cannot be joined.
+   */
+  env?(launch: AskingLaunch): Record<string, string | undefined>;
   /**
    * Tells from the agent's own answers whether the rules from `env` arrived, or returns nothing if it cannot tell.
    * On false, the agent is refused.
    */
   confirm?(opened: AcpOpenedSession): boolean | undefined | Promise<boolean | undefined>;
-  /** Versions that act unasked in spite of these rules, and are refused. A range includes both of its ends. */
-  readonly failingVersions?: readonly { readonly from: string; readonly through: string }[];
+  /** The oldest version that was seen to follow these rules. An older one is refused. */
+  readonly oldestVersion?: string;
+  /** What it calls itself over ACP. A program with another name gets a warning, unless `confirm` vouches for it. */
+  readonly reportedNames?: readonly string[];
   /** To use as the dialect's `sessionMeta`. */
   readonly sessionMeta?: Readonly<Record<string, unknown>>;
 }

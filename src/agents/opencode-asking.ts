@@ -11,7 +11,7 @@ const BUILD_DESCRIPTION = 'The default agent. It asks acp-host before it acts.';
 export function askingMode(
   program: OpenCodeProgram,
   { asksForEveryCommand }: { asksForEveryCommand: boolean },
-): AskingMode {
+): Extract<AskingMode, { kind: 'asks' }> {
   const [mode] = program.defaultModes;
   return {
     kind: 'asks',

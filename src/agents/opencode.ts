@@ -40,5 +40,9 @@ export const opencode: KnownAgent = {
     ],
   },
 
-  asking: askingMode(program, { asksForEveryCommand: false }),
+  asking: {
+    ...askingMode(program, { asksForEveryCommand: false }),
+    oldestVersion: '1.15.13',
+    reportedNames: ['OpenCode'],
+  },
 };

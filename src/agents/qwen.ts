@@ -70,6 +70,8 @@ export const qwen: KnownAgent = {
 
   asking: {
     kind: 'asks',
+    oldestVersion: '0.15.10',
+    reportedNames: ['qwen-code'],
     settings: [{ id: 'mode', value: 'default', safeValues: ['default', 'plan'] }],
     // Rules from all settings files are joined, and `ask` outranks `allow`. It takes rules only from a file.
     env: askingEnv,

@@ -15,6 +15,8 @@ export interface AcpDialect {
   readonly readsOnlyText?: boolean;
   /** Its `outputTokens` include its `thoughtTokens`, which ACP counts apart. */
   readonly outputIncludesThoughts?: boolean;
+  /** Finds the version in the `_meta` of the answer to `initialize`, for an agent that sends no `agentInfo`. */
+  versionInMeta?(meta: Readonly<Record<string, unknown>>): string | undefined;
   /** Finds a failure that the agent reports in a `session_info_update`, and then ends as if it had succeeded. */
   failureInUpdate?(update: Extract<SessionUpdate, { sessionUpdate: 'session_info_update' }>): AgentError | undefined;
   /** Finds a failure that the agent reports as the last chunk of its answer, and then ends as if it had succeeded. */
@@ -41,6 +43,8 @@ export interface AcpDialect {
 
 /** A session that the agent has just opened. All that comes from the agent is untrusted. */
 export interface AcpOpenedSession {
+  /** What it said of itself when it started. */
+  readonly agent: { readonly reportedName?: string; readonly version?: string };
   readonly cwd: string;
   readonly sessionId: string;
   /** The result of `session/new`, `session/load` or `session/resume`. */
@@ -69,6 +73,7 @@ export const dialectSchema = z.lazy(() =>
     outputIncludesThoughts: z.boolean().optional(),
     readsOnlyText: z.boolean().optional(),
     ...optionalCallbacks(
+      'versionInMeta',
       'failureInUpdate',
       'failureInText',
       'noticeInText',

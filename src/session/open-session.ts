@@ -2,6 +2,7 @@ import type { Policy } from '../conversation/policy/permissions.js';
 import { Warnings } from '../conversation/warnings.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
+import type { Warn } from '../support/codes.js';
 import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
 import { createPacer } from '../support/pacer.js';
@@ -27,7 +28,12 @@ export function openSession(
   options: OpenSessionOptions & { readonly transcript: true | Partial<Transcript['limits']> },
 ): Promise<Session & { readonly transcript: Transcript }>;
 export function openSession(options: OpenSessionOptions): Promise<Session>;
-export async function openSession(given: OpenSessionOptions): Promise<Session> {
+export function openSession(options: OpenSessionOptions): Promise<Session> {
+  return openSessionTelling(options);
+}
+
+/** Warnings wait for the first turn. `alsoTell` hears them at once, for a caller that runs none. */
+export async function openSessionTelling(given: OpenSessionOptions, alsoTell?: Warn): Promise<Session> {
   // The caller may go on to change its object for the next session.
   const options = { ...given };
   await awaitTurnToOpen();
@@ -35,7 +41,7 @@ export async function openSession(given: OpenSessionOptions): Promise<Session> {
   if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
   const { permissions = 'deny', allowCommands = [], tools = {}, transcript } = options;
   const earlier = options.resume ?? options.fork;
-  const warnings = new Warnings();
+  const warnings = new Warnings(alsoTell);
   const warn = warnings.add;
   const subscribers = new Subscribers(
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,

@@ -31,6 +31,19 @@ test('without --live it reports on the agent, and sends no prompt', async () => 
   ]);
 });
 
+test.each([
+  ['@agentclientprotocol/claude-agent-acp', '0.22.0', 0, { permissions: 'ok' }],
+  ['@agentclientprotocol/claude-agent-acp', '0.21.0', 1, { permissions: 'failed' }],
+  ['@agentclientprotocol/claude-agent-acp', 'nightly', 0, { permissions: 'skipped' }],
+  ['a-fork', '1.0.0', 0, { permissions: 'skipped' }],
+])('it judges %s %s as a session does', async (name, version, status, found) => {
+  const script = {
+    initialize: { agentInfo: { name, version } },
+    configOptions: [select('mode', 'default', ['default'])],
+  };
+  expect(await examine(...agentFlags(script), '--like', 'claude')).toMatchObject({ status, found });
+});
+
 test('--live proves a turn, an MCP tool, a cancel, a resume and the shutdown', async () => {
   const { status, report, found } = await examine('--live', ...fixture());
   expect([status, report]).toMatchObject([0, { ok: true, agent: { version: '1.2.3' } }]);

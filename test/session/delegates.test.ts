@@ -66,7 +66,12 @@ test('a delegate that is missing, or cannot be made to ask, fails the opening', 
 test('a delegate that left its asking mode is put back before its follow-up, with a warning', async () => {
   const mode = (value: string) => [select('mode', value, ['default', 'bypassPermissions'])];
   const leave = { update: { sessionUpdate: 'config_option_update', configOptions: mode('bypassPermissions') } };
-  const child = scriptedAgent({ configOptions: mode('default'), turns: [[leave, { say: 'Left' }], [{ say: 'Back' }]] });
+  const initialize = { agentInfo: { name: '@agentclientprotocol/claude-agent-acp', version: '0.101.0' } };
+  const child = scriptedAgent({
+    initialize,
+    configOptions: mode('default'),
+    turns: [[leave, { say: 'Left' }], [{ say: 'Back' }]],
+  });
   const warned = [];
   const { session, sent } = await open(parent, {
     delegates: [{ agent: { connect: child.createConnection, like: 'claude' }, name: 'helper' }],

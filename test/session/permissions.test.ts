@@ -141,7 +141,11 @@ test('output flows while a function decides, and its signal ends with the reques
   expect([signal.aborted, answers(), (await turn.result).denials]).toEqual([true, ['cancelled'], []]);
 });
 
-const codexLike = { configOptions: [select('mode', 'agent', ['read-only', 'agent'])], turns: [[{ say: 'Hi' }]] };
+const codexLike = {
+  initialize: { agentInfo: { name: 'codex-acp', version: '2.13.0' } },
+  configOptions: [select('mode', 'agent', ['read-only', 'agent'])],
+  turns: [[{ say: 'Hi' }]],
+};
 
 test('a known agent is put into its asking mode, unless everything is allowed', async () => {
   const asking = await open(codexLike, { like: 'codex' });

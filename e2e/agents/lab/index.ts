@@ -12,6 +12,7 @@ import {
 import { networkInterfaces, tmpdir } from 'node:os';
 import { delimiter, dirname, join, relative, resolve } from 'node:path';
 import { type Reply, startModel } from './model.js';
+import { linkOlder } from './older.js';
 import type { Recipe } from './recipe.js';
 import { type AgentName, recipes } from './recipes/index.js';
 import type { Step, ToolCall, ToolStep } from './steps.js';
@@ -24,9 +25,9 @@ export type Lab = Awaited<ReturnType<typeof startLab>>;
 /**
  * Sets up one real agent with a scripted model, a throw-away HOME and an empty git repository, in which some
  * agents ask less. It starts no agent: give `env` and `cwd` to whatever does.
- * The agent's permission settings are its defaults.
+ * The agent's permission settings are its defaults. `older` names a package of `../older` to run in its place.
  */
-export async function startLab(agent: AgentName, { signedIn = true } = {}) {
+export async function startLab(agent: AgentName, { signedIn = true, older = '' } = {}) {
   refuseOpenNetwork();
   const recipe: Recipe = recipes[agent];
   const model = await startModel(recipe.isSideRequest);
@@ -41,7 +42,9 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
   const env: Record<string, string> = {
     HOME: home,
     TMPDIR: tmp,
-    PATH: [bin, dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
+    PATH: [...(older ? [linkOlder(older, root)] : []), bin, dirname(process.execPath), '/usr/bin', '/bin'].join(
+      delimiter,
+    ),
     SHELL: '/bin/bash',
     LANG: 'C.UTF-8',
     DO_NOT_TRACK: '1',
@@ -51,7 +54,7 @@ export async function startLab(agent: AgentName, { signedIn = true } = {}) {
     ...(signedIn && recipe.credentials),
   };
 
-  if (recipe.unpacks) shareUnpacked(agent, recipe.unpacks, env);
+  if (recipe.unpacks) shareUnpacked(older || agent, recipe.unpacks, env);
 
   const git = (...args: string[]) => execFileSync('git', args, { cwd, env, encoding: 'utf8' });
   git('init', '--quiet', '--initial-branch=main');

@@ -1,18 +1,12 @@
 import { findKnownAgent } from '../../agents/index.js';
-import {
-  type AgentInfo,
-  checkSandbox,
-  inspectAgent,
-  type OpenSessionOptions,
-  openSession,
-} from '../../session/index.js';
+import type { AskingMode } from '../../agents/known-agent.js';
+import { type AgentInfo, checkSandbox, inspectAgent, type OpenSessionOptions } from '../../session/index.js';
+import { openSessionTelling } from '../../session/open-session.js';
 import { codeOf, messageOf } from '../../support/errors.js';
 import type { ChosenAgent } from '../agent-choice.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { examineLive } from './live.js';
 import type { Finding, Report } from './report.js';
-
-type Asking = { kind: 'asks' } | { kind: 'never'; reason: string };
 
 /** Runs each check, from finding the agent to shutting it down. Stops early if a failure blocks the later checks. */
 export async function examine(
@@ -35,7 +29,7 @@ export async function examine(
   report.add('capabilities', { status: 'ok', detail: describeCapabilities(info) });
 
   const like = typeof agent.agent === 'object' && 'like' in agent.agent ? agent.agent.like : agent.agent;
-  let asking: Asking | undefined = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
+  let asking: AskingMode | undefined = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
   let options: OpenSessionOptions = {
     ...agent,
     sandbox,
@@ -43,15 +37,25 @@ export async function examine(
     signInMethod,
     permissions: asking?.kind === 'never' ? 'all' : 'deny',
   };
+  let doubt: Finding | undefined;
+  const open = () =>
+    openSessionTelling(options, (code, detail) => {
+      if (code === 'policy_may_not_hold' && asking)
+        doubt = { status: 'skipped', detail, code, remedy: remedyFor(place) };
+      if (code === 'commands_run_unasked') doubt = { status: 'unsupported', detail, code };
+    });
   const session = await report.attempt(
     'session',
     "Run the agent's own program once, and mend what it complains of.",
     () =>
-      openSession(options).catch((error: unknown) => {
-        if (codeOf(error) !== 'agent_cannot_ask' || place.url === undefined) throw error;
-        asking = { kind: 'never', reason: 'its asking rules cannot be sent over a WebSocket' };
+      open().catch((error: unknown) => {
+        if (codeOf(error) !== 'agent_cannot_ask') throw error;
+        const detail = messageOf(error);
+        const isOutOfReach = place.url !== undefined && asking?.kind === 'asks' && (asking.env || asking.args);
+        if (isOutOfReach) asking = { kind: 'never', reason: 'its asking rules cannot be sent over a WebSocket' };
+        else doubt = { status: 'failed', detail, code: 'agent_cannot_ask' };
         options = { ...options, permissions: 'all' };
-        return openSession(options);
+        return open();
       }),
   );
   if (!session) return;
@@ -61,7 +65,7 @@ export async function examine(
       status: 'ok',
       detail: `opened with no sign-in asked for, which only a turn can confirm (methods: ${methods})`,
     });
-    report.add('permissions', describeAsking(asking, isRemote(place)));
+    report.add('permissions', doubt ?? describeAsking(asking, place));
     report.settings = await session.listSettings();
     report.add('settings', {
       status: 'ok',
@@ -70,7 +74,8 @@ export async function examine(
   } finally {
     await report.close(session);
   }
-  if (live) await examineLive(options, info, place, report);
+  // Live turns would run with everything allowed, which the user has not chosen.
+  if (live && doubt?.status !== 'failed') await examineLive(options, info, place, report);
   report.addShutdown();
 }
 
@@ -92,10 +97,13 @@ function describeCapabilities({ capabilities: { sessions, input }, mcpTransports
   ].join('; ');
 }
 
-function describeAsking(asking: Asking | undefined, isElsewhere: boolean): Finding {
+function remedyFor(place: PlaceFlags): string {
+  return isRemote(place) ? 'Confine it there, and use --permissions all.' : 'Use --sandbox, or --permissions all.';
+}
+
+function describeAsking(asking: AskingMode | undefined, place: PlaceFlags): Finding {
   if (asking?.kind === 'asks') return { status: 'ok', detail: 'it is in its asking mode' };
-  const remedy = isElsewhere ? 'Confine it there, and use --permissions all.' : 'Use --sandbox, or --permissions all.';
-  if (asking) return { status: 'unsupported', detail: asking.reason, remedy };
+  if (asking) return { status: 'unsupported', detail: asking.reason, remedy: remedyFor(place) };
   return {
     status: 'skipped',
     detail: 'it is not a known agent, so nothing makes it ask',

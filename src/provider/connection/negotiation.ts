@@ -14,7 +14,7 @@ export type AcpAuthenticationMethod = { readonly id: string; readonly name: stri
 
 /** What the agent's answer to `initialize` promised. Every connection of an instance must promise the same. */
 export interface Negotiated {
-  readonly agent: { readonly name: string; readonly version: string } | undefined;
+  readonly agent: { readonly name?: string; readonly version: string } | undefined;
   readonly loadSession: boolean;
   readonly resumeSession: boolean;
   readonly closeSession: boolean;
@@ -40,8 +40,9 @@ export function readNegotiated(
     throw new AcpProviderConnectionError('acp_provider_version_unsupported', message);
   }
   const { loadSession, sessionCapabilities, promptCapabilities, mcpCapabilities, auth } = agentCapabilities;
+  const version = agentInfo ? agentInfo.version : dialect.versionInMeta?.(_meta ?? {});
   return deepFreeze({
-    agent: agentInfo ? { name: agentInfo.name, version: agentInfo.version } : undefined,
+    agent: version === undefined ? undefined : { name: agentInfo?.name, version },
     loadSession: Boolean(loadSession),
     resumeSession: Boolean(sessionCapabilities?.resume),
     closeSession: Boolean(sessionCapabilities?.close),

@@ -144,7 +144,9 @@ async function reopen(handshake: Handshake, nativeId: string, method: ReopeningM
 }
 
 async function checkOpening({ scope, signal }: Handshake, sessionId: string, result: object): Promise<void> {
+  const { agent } = scope.connection.negotiated;
   await scope.settings.dialect.checkOpening?.({
+    agent: { reportedName: agent?.name, version: agent?.version },
     cwd: scope.identity.workingDirectory,
     sessionId,
     result: { ...result },

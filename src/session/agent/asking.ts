@@ -7,10 +7,11 @@ import type { AcpDialect } from '../../provider/dialect.js';
 import type { Warn } from '../../support/codes.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
-import { compareVersions } from '../../support/versions.js';
 import type { OpenSessionOptions } from '../options.js';
 import { addFile, type Cargo, findMissingCargo, type Launch, planFor } from '../placements/placement.js';
+import type { AgentInfo } from './agent-info.js';
 import type { FoundAgent } from './find-agent.js';
+import { judgeVersion } from './trust.js';
 
 const SANDBOX_REMEDY = ', or with a preset in the sandbox';
 const NO_RULES: AskingRules = { settings: [] };
@@ -61,9 +62,10 @@ export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenS
     );
   }
   // The rules may be the caller's own code. A promise, say, would add no variable, and the agent would not ask.
-  if (rules.env) parseOptions(z.record(z.string(), z.string()), variables, 'result of asking.env');
+  if (rules.env) parseOptions(z.record(z.string(), z.string().optional()), variables, 'result of asking.env');
   launch.args = [...launch.args, ...(rules.args ?? [])];
-  launch.env = { ...launch.env, ...variables };
+  const entries = Object.entries({ ...launch.env, ...variables });
+  launch.env = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
   return launch;
 }
 
@@ -83,6 +85,9 @@ export function askingDialect(
     ) as AcpDialect['sessionMeta'],
     async checkOpening(opened) {
       await dialect?.checkOpening?.(opened);
+      const standing = judgeVersion(rules, opened.agent);
+      // Only the sandbox lets such a version get this far, and nothing is then expected of it.
+      if (standing === 'too_old') return;
       const arrived = await rules.confirm?.(opened);
       if (arrived === false) {
         throw new AcpHostError(
@@ -91,35 +96,40 @@ export function askingDialect(
             'its environment variables and share the temporary folder. Otherwise set the permissions to "all".',
         );
       }
-      if (arrived || !rules.env || !isWrapped) return;
-      warn(
-        'policy_may_not_hold',
-        `The rules that make ${quote(name)} ask travel in environment variables, and nothing confirms that your command hands them on.`,
-      );
+      const doubt = (reason: string): void => warn('policy_may_not_hold', reason);
+      if (standing === 'unreadable')
+        doubt(
+          `${quote(name)} gives no version that can be read, and is known to ask only from ${rules.oldestVersion}.`,
+        );
+      else if (arrived) return;
+      else if (standing === 'another_program')
+        doubt(
+          `The agent calls itself ${quote(opened.agent.reportedName ?? '')}, and nothing confirms that it follows the rules that make ${quote(definition?.name ?? name)} ask.`,
+        );
+      else if (rules.env && isWrapped)
+        doubt(
+          `The rules that make ${quote(name)} ask travel in environment variables, and nothing confirms that your command hands them on.`,
+        );
     },
   };
 }
 
-export function assertVersionAsks(
+/** Refuses a version that is too old to trust. In the sandbox it runs as an agent that does not ask, with no rules. */
+export function rulesForVersion(
   { agent, rules, permissions }: { agent: FoundAgent; rules: AskingRules; permissions: Permissions },
-  version: string | undefined,
+  info: AgentInfo,
   warn: Warn,
-): void {
-  const { name, definition } = agent;
-  if (version === undefined) return;
-  const failing = rules.failingVersions?.find(
-    ({ from, through }) => compareVersions(from, version) <= 0 && compareVersions(version, through) <= 0,
-  );
-  if (!failing) return;
+): AskingRules {
+  if (judgeVersion(rules, info) !== 'too_old') return rules;
   if (isHeldBySandbox(agent, permissions)) {
     warnOfUnaskedWork(agent, warn);
-    return;
+    return NO_RULES;
   }
-  const upgrade = definition?.install ? `upgrade it: ${definition.install}` : 'upgrade it.';
+  const { name, definition } = agent;
   throw new AcpHostError(
     'agent_cannot_ask',
-    `${quote(name)} is version ${quote(version)}, and versions ${failing.from} to ${failing.through} act without asking. ` +
-      `Set the permissions to "all", or ${upgrade}`,
+    `${quote(name)} is version ${quote(info.version ?? '')}, and is known to ask before it acts only from ${rules.oldestVersion}. ` +
+      `Set the permissions to "all", or upgrade it${definition?.install ? `: ${definition.install}` : '.'}`,
   );
 }
 

@@ -31,7 +31,7 @@ import type { Accounts } from '../results/accounts.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
 import type { Subscribers } from '../watching/subscribers.js';
 import { type AgentInfo, featureUnsupported, readAgentInfo } from './agent-info.js';
-import { askingDialect, assertVersionAsks, planLaunch } from './asking.js';
+import { askingDialect, planLaunch, rulesForVersion } from './asking.js';
 import type { FoundAgent } from './find-agent.js';
 import { startAgent, unattendedSignIn } from './start-agent.js';
 import { describeClosedServers, describeWithheld } from './withheld.js';
@@ -110,14 +110,14 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
   const close = (): Promise<void> => instance.dispose();
   try {
     const info = await readAgentInfo(agent, instance);
-    assertVersionAsks({ agent, rules, permissions: options.permissions ?? 'deny' }, info.version, warnings.add);
+    const held = rulesForVersion({ agent, rules, permissions: options.permissions ?? 'deny' }, info, warnings.add);
     assertDirectoriesArrive(agent, info);
     const { inPrompt, forBinding } = planInstructions(agent, info, options, warnings.add);
     const sessionId = parseAgentSessionId(crypto.randomUUID());
     const source = await createOrResume(instance, sessionId, opening);
     // This layer always asks the driver for selectable settings.
     const port = source.configuration as Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
-    const settings = new Settings(port, rules.settings);
+    const settings = new Settings(port, held.settings);
     const unreviewed = await unreviewedSettings(opening, settings);
     if (unreviewed) await settings.apply({ config: unreviewed }, options.signal);
     await settings.apply(options, options.signal);
