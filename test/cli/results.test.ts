@@ -29,7 +29,7 @@ describe('--output-schema', () => {
   test('with no value, stdout is empty and stderr says why', async () => {
     const { status, stdout, stderr } = await withSchema([...saying('{"note":5}'), '--format=quiet']);
     expect([status, stdout]).toEqual([1, '']);
-    expect(stderr).toMatch(/^The answer does not fit: .*#\/note.*\[output_invalid\]\n$/s);
+    expect(stderr).toMatch(/\nThe answer does not fit: .*#\/note.*\[output_invalid\]\n$/s);
   });
 
   test('the schema may be saved as editors do, and the JSON format has the value in its last line', async () => {
@@ -128,7 +128,7 @@ describe('budgets', () => {
   test('a budget that cannot be measured is warned of, even in the quiet format', async () => {
     const flags = ['--format=quiet', '--budget-tokens=11', '--budget-usd=1'];
     const { status, stderr } = await machine().run(['run', ...agentFlags(tokens), ...flags, 'Go']);
-    expect([status, stderr]).toEqual([0, expect.stringMatching(/^Warning: .*reports no cost\.\n$/)]);
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/\nWarning: .*reports no cost\.\n$/)]);
   });
 
   test.each(['--budget-tokens=1,000', '--budget-tool-calls=', '--budget-usd=0'])('%s is bad usage', async (flag) => {

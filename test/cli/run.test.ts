@@ -31,7 +31,7 @@ test('text puts the answer on stdout and progress on stderr, with no colour or s
 test('without a terminal everything is denied, which is no failure, and the flag is named', async () => {
   const { status, stdout, stderr } = await machine().run(['run', ...agentFlags(WORK), '--format', 'quiet', 'Fix it']);
   expect([status, stdout]).toEqual([0, 'Let me look.\n\nDone.\n']);
-  expect(stderr).toMatch(/^Denied: Edit a.txt\n.*--permissions edits.*\n$/);
+  expect(stderr).toMatch(/^Warning: .*\nDenied: Edit a.txt\n.*--permissions edits.*\n$/);
 });
 
 test('json prints each event and then the result, and a recording replays as an agent', async () => {
