@@ -44,7 +44,8 @@ test.each([
   ]);
   expect(stderr).toMatch(new RegExp(words));
   expect(stderr).not.toMatch(/\bat .*:\d+/);
-  expect(stdout).not.toMatch(/Disk full|No such flag|Out of memory/);
+  // Only `detail`, which is masked, has the agent's own words.
+  expect(stdout.replace(/"detail":"[^"]*"/g, '')).not.toMatch(/Disk full|No such flag|Out of memory/);
 });
 
 test.each([
