@@ -131,7 +131,9 @@ test('a web chat that never had any output starts afresh, and one that had is ne
     const headers = { 'content-type': 'application/json' };
     return (await handler.fetch(new Request('http://localhost/chat', { method: 'POST', body, headers }))).text();
   }
-  expect(await send('a')).toContain('authentication_required');
+  const refused = await send('a');
+  expect(refused).toContain('authentication_required');
+  expect(refused + JSON.stringify([...store])).not.toContain('Sign in');
   expect(await send('b')).toMatch(/chat_started_afresh.*Hello/s);
   expect(await send('c')).toContain('acp_session_resume_failed');
 });
