@@ -86,7 +86,8 @@ test.each([
 
 test('a flag outranks the default agent, and leaves its model behind', async () => {
   const { run } = userWith({ agent: 'mine', model: 'large', format: 'quiet', agents: { mine: mine() } });
-  expect(await run(['run', 'Go'])).toMatchObject({ status: 0, stdout: 'Mine\n', stderr: '' });
+  const stderr = expect.stringMatching(/^.*not a known agent.*\n$/);
+  expect(await run(['run', 'Go'])).toMatchObject({ status: 0, stdout: 'Mine\n', stderr });
   expect(await run(['run', ...agentFlags([{ say: 'Other' }]), 'Go'])).toMatchObject({
     status: 0,
     stdout: 'Other\n',
