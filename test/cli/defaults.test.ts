@@ -91,7 +91,7 @@ test('a flag outranks the default agent, and leaves its model behind', async () 
   expect(await run(['run', ...agentFlags([{ say: 'Other' }]), 'Go'])).toMatchObject({
     status: 0,
     stdout: 'Other\n',
-    stderr: '',
+    stderr,
   });
 });
 
