@@ -65,6 +65,7 @@ export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenS
   if (rules.env) parseOptions(z.record(z.string(), z.string().optional()), variables, 'result of asking.env');
   launch.args = [...launch.args, ...(rules.args ?? [])];
   const entries = Object.entries({ ...launch.env, ...variables });
+  launch.unset = entries.filter(([, value]) => value === undefined).map(([name]) => name);
   launch.env = Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
   return launch;
 }

@@ -40,6 +40,8 @@ export interface LocalProgram {
 export interface Launch {
   args: readonly string[];
   env: Readonly<Record<string, string>>;
+  /** Variables that it must not inherit from another machine's own environment. */
+  unset?: readonly string[];
   /** A sign-in may start the user's browser, which must not end with the agent. */
   isSignIn?: boolean;
   /** Where the agent will find `files`. */

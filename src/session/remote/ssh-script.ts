@@ -8,7 +8,7 @@ export const READ_SCRIPT = `exec sh -c 'IFS= read -r acp_script && eval "$acp_sc
 
 const TERMINAL_WAIT_SECONDS = 60;
 
-export interface RemoteLaunch extends Pick<Launch, 'args' | 'env' | 'fileFolder' | 'files'> {
+export interface RemoteLaunch extends Pick<Launch, 'args' | 'env' | 'unset' | 'fileFolder' | 'files'> {
   readonly command: string;
   readonly cwd: string;
 }
@@ -70,13 +70,13 @@ export function terminalScript(launch: RemoteLaunch, mark: string): string {
   ]);
 }
 
-function preparation({ command, cwd, env, fileFolder, files }: RemoteLaunch, mark: string): string[] {
+function preparation({ command, cwd, env, unset = [], fileFolder, files }: RemoteLaunch, mark: string): string[] {
   const writes = [...files].map(([name, content]) => ` && printf %s ${word(content)} >"$acp_folder"/${word(name)}`);
   return [
     `acp_folder=${word(fileFolder)}`,
     `acp_say() { printf '\\n%s\\n' "${mark} $*" >&2; }`,
     'acp_fail() { rm -rf "$acp_folder"; acp_say $1; exit 1; }',
-    `acp_export() { ${exportsOf(env)}; }`,
+    `acp_export() { ${unset.map((name) => `unset -v ${word(name)}; `).join('')}${exportsOf(env)}; }`,
     `cd -- ${word(cwd)} 2>/dev/null || acp_fail no-folder`,
     `( acp_export; acp_path=$(command -v -- ${word(command)}) && [ -x "$acp_path" ] ) || acp_fail no-program`,
     `( umask 077; mkdir "$acp_folder"${writes.join('')} ) || acp_fail no-files`,

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { defineTool, openSession, overSsh } from 'acp-host';
+import { defineAgent } from 'acp-host/agents';
 import { scriptedAgentCommand } from 'acp-host/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { agentFrom } from '../../session/helpers.js';
@@ -203,4 +204,14 @@ test.each([
     code,
     message: expect.stringContaining(words),
   });
+});
+
+test("asking rules remove a variable that the other machine's own environment has", async () => {
+  const asking = { kind: 'asks', env: () => ({ SSH_CONNECTION: undefined }) } as const;
+  const like = defineAgent({ name: 'mine', command: 'mine', asking });
+  const session = await open({ ...shellAgent(), like }, { permissions: 'deny' });
+  const [, , env] = JSON.parse((await session.prompt('true').result).text);
+
+  expect(env).toHaveProperty('SSH_CLIENT');
+  expect(env).not.toHaveProperty('SSH_CONNECTION');
 });
