@@ -35,11 +35,16 @@ test.each([
 });
 
 test('an answer that only repeats the prompt is empty', async () => {
-  const { session } = await openWire(saying('Fix the ', 'bug\n'));
+  const { session } = await openWire(saying('Fix the ', 'bug in the date parser\n'));
   const codes = async (text) => (await session.prompt(text).result).warnings.map(({ code }) => code);
-  expect(await codes('Fix the bug')).toContain('empty_turn');
-  expect(await codes('Fix the')).not.toContain('empty_turn');
-  expect(await codes('Fix the bug now')).not.toContain('empty_turn');
+  expect(await codes('Fix the bug in the date parser')).toContain('empty_turn');
+  expect(await codes('Fix the bug in the date pars')).not.toContain('empty_turn');
+  expect(await codes('Fix the bug in the date parser now')).not.toContain('empty_turn');
+});
+
+test.for(['Hi', 'Good morning!', '你好'])('%s may be answered in kind', async (greeting) => {
+  const { session } = await openWire(saying(greeting));
+  expect((await session.prompt(greeting).result).warnings.map(({ code }) => code)).not.toContain('empty_turn');
 });
 
 const quoting = (method: string) =>

@@ -2,6 +2,8 @@ import type { SessionUpdate } from '@agentclientprotocol/sdk';
 import type { AgentInputPart } from '../../protocol/input.js';
 
 const OTHER_OUTPUT: readonly string[] = ['agent_thought_chunk', 'tool_call', 'tool_call_update', 'plan'];
+/** A shorter prompt may be a greeting, which a model can answer in the same words. */
+const MIN_PROMPT_LENGTH = 20;
 
 /** Tells whether an agent has only repeated the prompt, as one does when its model refuses the key. */
 export class Echo {
@@ -9,7 +11,8 @@ export class Echo {
   #rest: string | undefined;
 
   constructor(parts: readonly AgentInputPart[]) {
-    this.#rest = withoutSpace(parts.map((part) => (part.type === 'text' ? part.text : '')).join('')) || undefined;
+    const prompt = withoutSpace(parts.map((part) => (part.type === 'text' ? part.text : '')).join(''));
+    if (prompt.length >= MIN_PROMPT_LENGTH) this.#rest = prompt;
   }
 
   get isWholeAnswer(): boolean {
