@@ -12,7 +12,7 @@ const dist = join(root, 'dist');
 const { exports, bin, dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
 /** These load at every start. All other packages stay the installed ones. */
-const INLINED = ['zod', 'commander', 'shlex', 'ms', 'env-paths', 'jsonc-parser', 'image-size', 'diff'];
+const INLINED = ['zod', 'commander', 'shlex', 'ms', 'env-paths', 'jsonc-parser', 'js-yaml', 'image-size', 'diff'];
 const CHILD_PROGRAMS = ['./dist/testing/scripted/main.js', './dist/testing/recording/main.js'];
 const WORKFLOW = exports['./orchestration/temporal/workflow'].default;
 /** It imports nothing outside its folder, so that a browser can load it as it is. */

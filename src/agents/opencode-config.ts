@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { isRecord } from '../support/options.js';
 import { valueAt } from './fields.js';
 import type { AskingLaunch } from './known-agent.js';
-import { mergeSettings, parseJsonVariable, readSettingsFile } from './settings-file.js';
+import { mergeSettings, parseJsonVariable, readFrontMatterRules, readSettingsFile } from './settings-file.js';
 
 type Environment = AskingLaunch['env'];
 
@@ -26,15 +26,18 @@ export const SETTINGS_FOLDERS = ['agent', 'command', 'mode', 'plugin', 'skill', 
   `${name}s`,
 ]);
 
-/** The user's configuration as OpenCode will merge it, from its JSON files and variables. */
+/** The user's configuration as OpenCode will merge it, from its files and variables. */
 export function readOpenCodeConfig(program: OpenCodeProgram, env: Environment, cwd: string): unknown {
   const { HOME, XDG_CONFIG_HOME = HOME && join(HOME, '.config') } = env;
   const variable = (suffix: string): string | undefined => env[variableName(program, suffix)];
   const read = (path: string | undefined): unknown => (path ? readSettingsFile(resolve(cwd, path)) : undefined);
   const readFolder = (folder: string | undefined): unknown[] =>
     folder ? program.files.map((file) => read(join(folder, file))) : [];
+  const readAgents = (folder: string | undefined): unknown[] =>
+    folder ? readAgentFiles(program, resolve(cwd, folder)) : [];
+  const readWhole = (folder: string | undefined): unknown[] => [...readFolder(folder), ...readAgents(folder)];
   const readOwnFolders = (parent: string | undefined): unknown[] =>
-    program.folders.flatMap((folder) => readFolder(parent && join(parent, folder)));
+    program.folders.flatMap((folder) => readWhole(parent && join(parent, folder)));
 
   const userFolder = XDG_CONFIG_HOME && join(XDG_CONFIG_HOME, program.name);
   const project = /^(1|true)$/i.test(variable('DISABLE_PROJECT_CONFIG') ?? '')
@@ -45,13 +48,24 @@ export function readOpenCodeConfig(program: OpenCodeProgram, env: Environment, c
     ...readFolder(userFolder),
     read(variable('CONFIG')),
     ...[...project].reverse().flatMap(readFolder),
+    ...readAgents(userFolder),
     ...[...new Set([...project, HOME])].flatMap(readOwnFolders),
-    ...readFolder(variable('CONFIG_DIR')),
+    ...readWhole(variable('CONFIG_DIR')),
     parseConfigContent(program, env),
     ...readFolder(join(MANAGED_PARENT, program.name)),
     { permission: parseOrSkip(variable('PERMISSION')) },
   ];
   return layers.reduce(mergeSettings, {});
+}
+
+/** The rules in the Markdown files of the modes that we use, in the order of reading. */
+function readAgentFiles({ defaultModes }: OpenCodeProgram, folder: string): unknown[] {
+  return ['agent', 'agents', 'mode', 'modes'].flatMap((kind) =>
+    [...defaultModes, 'plan'].map((mode) => {
+      const rules = readFrontMatterRules(join(folder, kind, `${mode}.md`));
+      return rules && { agent: { [mode]: rules } };
+    }),
+  );
 }
 
 /** Of several sections for the default mode only the last counts, so ours must join that one. */

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { load } from 'js-yaml';
 import { type ParseError, parse } from 'jsonc-parser';
 import { codeOf, invalidOptions, messageOf } from '../support/errors.js';
 import { isRecord } from '../support/options.js';
@@ -21,25 +22,43 @@ export function withRemoteSettings<Result>(plan: () => Result, onRead: () => voi
  * be read is an error, since it may hold a rule that must be kept.
  */
 export function readSettingsFile(path: string): Record<string, unknown> | undefined {
+  const text = readText(path);
+  if (text === undefined) return undefined;
+  const errors: ParseError[] = [];
+  const settings = parse(text.trim(), errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  if (errors.length > 0 || !isRecord(settings)) throw refusal(path, 'it is not a JSON object');
+  return settings;
+}
+
+/** Reads only the rules in a Markdown file's front matter, since OpenCode lets a description be invalid YAML. */
+export function readFrontMatterRules(path: string): unknown {
+  const text = readText(path)?.trim().replaceAll('\r\n', '\n') ?? '';
+  const frontMatter = /^---.*\n([\s\S]*?)^---/my.exec(text)?.[1];
+  const rules = frontMatter?.match(/^["']?(permission|tools)["']? *:.*\n(([ \t#}].*)?\n)*/gm);
+  try {
+    return rules ? load(rules.join('')) : undefined;
+  } catch {
+    throw refusal(path, 'its rules are not valid YAML');
+  }
+}
+
+function readText(path: string): string | undefined {
   if (onRemoteRead) {
     onRemoteRead();
     return undefined;
   }
-  const refusal = (problem: string): Error =>
-    invalidOptions(
-      `Permission rules cannot be added to the agent's settings in ${quote(path)}: ${problem}. Correct the file.`,
-    );
-  let text: string;
   try {
-    text = readFileSync(path, 'utf8');
+    return readFileSync(path, 'utf8');
   } catch (error) {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
-    throw refusal(messageOf(error));
+    throw refusal(path, messageOf(error));
   }
-  const errors: ParseError[] = [];
-  const settings = parse(text.trim(), errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-  if (errors.length > 0 || !isRecord(settings)) throw refusal('it is not a JSON object');
-  return settings;
+}
+
+function refusal(path: string, problem: string): Error {
+  return invalidOptions(
+    `Permission rules cannot be added to the agent's settings in ${quote(path)}: ${problem}. Correct the file.`,
+  );
 }
 
 /** Merges objects deeply, as the agents do: a key that both have keeps its place, and takes the later value. */
