@@ -80,6 +80,8 @@ export class Chats {
       const obstacle = live ?? this.#chatToClose(user);
       if (!obstacle) break;
       await obstacle.close();
+      // Closing may have added to the stored chat.
+      if (obstacle === live) return this.#accept(user, chatId, prompt);
     }
     const stored = earlier ?? { version: 1, id: chatId, user, updatedAt: '', messages: [], droppedIds: [] };
     const chat = new LiveChat(stored, this.#settings, () => this.#live.delete(chatId));

@@ -7,7 +7,7 @@ import { LiveMessage } from './live-message.js';
 import { type ChatMessage, type Ending, toMessage, type View, type ViewSource } from './message.js';
 import type { Settings } from './options.js';
 import type { Prompt } from './requests.js';
-import { type StoredChat, trimHistory } from './store.js';
+import { loadChat, type StoredChat, trimHistory } from './store.js';
 
 const CHECKPOINT_INTERVAL_MS = 10_000;
 const PRESETS = ['deny', 'read-only', 'edits', 'all'];
@@ -71,7 +71,17 @@ export class LiveChat {
   async #release(): Promise<void> {
     await this.turn?.cancel();
     clearTimeout(this.#idleTimer);
-    await this.#session?.close();
+    await this.#session?.close().finally(() => this.#storeLateOutput().catch(this.#settings.onError));
+  }
+
+  /** No next message will hold what the agent said since its last turn, so that joins the last answer. */
+  async #storeLateOutput(): Promise<void> {
+    const { parts } = this.#asInterrupted();
+    const answer = this.stored.messages.at(-1);
+    if (!answer || parts.every(({ type }) => type === 'data-warning')) return;
+    const current = await loadChat(this.#settings.store, this.stored.id);
+    if (current?.updatedAt !== this.stored.updatedAt || current.messages.at(-1)?.id !== answer.id) return;
+    await this.#save({ messages: this.#withAnswer({ ...answer, parts: [...answer.parts, ...parts] }) });
   }
 
   async #run(turn: ChatTurn, prompt: Prompt): Promise<void> {
