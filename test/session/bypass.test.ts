@@ -50,6 +50,8 @@ test.each([
 test.each([
   ['.claude/plans/a.md', 0],
   ['.claude/settings.json', 1],
+  ['.claude/CLAUDE.md', 1],
+  ['.claude/agents/plans/a.md', 1],
   ['other/.claude/a.md', 1],
   ['other/.git/hooks/pre-commit', 1],
 ])("of edits outside, only notes in an agent's folder under HOME go unreported: ~/%s", async (name, count) => {

@@ -9,6 +9,9 @@ import type { TurnControl, TurnObserver } from '../turn-contracts.js';
 import { EDIT_KINDS, statedPaths } from './tool-reading.js';
 import { hasOrdinaryName, rootsOf, type Workspace } from './workspace.js';
 
+/** Markdown elsewhere in an agent's folder can hold instructions, hooks and permissions. */
+const NOTE_FOLDERS = ['plans', 'projects', 'sessions', 'session-state', 'tmp'];
+
 const MAX_REMEMBERED = 1000;
 
 interface Approved {
@@ -90,8 +93,10 @@ export class BypassWatch implements TurnObserver {
     const roots = rootsOf(this.#workspace);
     const inWorkspace = paths.length === 0 || paths.some((path) => roots.some((root) => segmentsBelow(root, path)));
     // Agents keep plans and notes in their own folders under HOME, unasked.
-    const isNote = (path: string): boolean =>
-      path.endsWith('.md') && protectedNames.includes(segmentsBelow(this.#agent.home, path)?.[0] ?? '');
+    const isNote = (path: string): boolean => {
+      const [own = '', folder = ''] = segmentsBelow(this.#agent.home, path) ?? [];
+      return path.endsWith('.md') && protectedNames.includes(own) && NOTE_FOLDERS.includes(folder);
+    };
     if (!inWorkspace && paths.every(isNote)) return;
 
     const cancels = this.#agent.cancels && inWorkspace;

@@ -3,8 +3,8 @@ import { readdir, stat } from 'node:fs/promises';
 import { basename, join, resolve, sep } from 'node:path';
 import { realLocation, segmentsBelow, unnormalizedJoin } from '../../support/paths.js';
 
-/** How many folders are searched for links out of protected ones, nearest first. */
-const MAX_FOLDERS = 5000;
+/** How many folders are searched for links out of protected ones. With more, no file is known to be ordinary. */
+const MAX_FOLDERS = 250_000;
 /** Some agents expand a tilde or a variable, take a URL, trim blanks or remove backslashes before they open a path. */
 const AMBIGUOUS = /^(~|file:|\s|\$\{|\$HOME\b)|\s$|\\/i;
 /** Only in capitals, since web frameworks name folders such as `$id`. */
@@ -30,7 +30,9 @@ export function rootsOf({ cwd, additionalDirectories = [] }: Workspace): string[
 export async function ordinaryFileTest(workspace: Workspace): Promise<(path: string) => Promise<boolean>> {
   const { cwd, isRemote } = workspace;
   const names = new Set(workspace.protectedNames.map(folded));
-  const linked = (isRemote ? [] : await findProtectedTargets(workspace, names)).map((target) => folded(target + sep));
+  const targets = isRemote ? [] : await findProtectedTargets(workspace, names);
+  if (!targets) return async () => false;
+  const linked = targets.map((target) => folded(target + sep));
 
   async function isOrdinary(path: string): Promise<boolean> {
     if (AMBIGUOUS.test(path) || LEADING_VARIABLE.test(path)) return false;
@@ -75,7 +77,7 @@ function namesOnWayTo(path: string, { cwd, additionalDirectories = [] }: Workspa
 }
 
 /** Settings can be links to places with ordinary names, such as `.claude/settings.json` to `config/claude.json`. */
-async function findProtectedTargets(workspace: Workspace, names: ReadonlySet<string>): Promise<string[]> {
+async function findProtectedTargets(workspace: Workspace, names: ReadonlySet<string>): Promise<string[] | undefined> {
   const roots = rootsOf(workspace);
   const targets = new Set<string>();
   let level = roots.map((folder) => ({ folder, isProtected: false }));
@@ -87,9 +89,10 @@ async function findProtectedTargets(workspace: Workspace, names: ReadonlySet<str
   const protectGit = async (folder: string) => Promise.all((await workspace.gitControlFiles(folder)).map(protect));
 
   await Promise.all(roots.map(protectGit));
-  for (let left = MAX_FOLDERS; level.length > 0 && left > 0; ) {
-    const current = level.sort((one, other) => Number(other.isProtected) - Number(one.isProtected)).slice(0, left);
+  for (let left = MAX_FOLDERS; level.length > 0; ) {
+    const current = level;
     left -= current.length;
+    if (left < 0) return undefined;
     level = [];
     await Promise.all(
       current.map(async ({ folder, isProtected: inside }) => {
