@@ -1,8 +1,9 @@
+import type { AgentTurnCompletion } from '../protocol/events.js';
 import { ignore } from '../support/cleanup.js';
 import { deferred } from '../support/deferred.js';
 import { AcpHostError } from './errors.js';
 import { RunningTurn } from './running-turn.js';
-import type { AdmittedTurn, ConversationParts, TurnInput } from './turn-contracts.js';
+import type { ConversationSetup, Draft, TurnInput } from './turn-contracts.js';
 
 const MAX_WAITING_TURNS = 32;
 
@@ -11,23 +12,24 @@ export type IfBusy = 'throw' | 'queue' | 'interrupt';
 
 /** Runs turns, one at a time, on any provider's session. Sessions, delegates and fleet workers all use it. */
 export class Conversation {
-  readonly #parts: ConversationParts;
-  #current: RunningTurn<unknown> | undefined;
-  #waiting: RunningTurn<unknown>[] = [];
-  readonly #interrupters = new WeakSet<RunningTurn<unknown>>();
+  readonly #setup: ConversationSetup;
+  #current: RunningTurn | undefined;
+  #waiting: RunningTurn[] = [];
+  readonly #interrupters = new WeakSet<RunningTurn>();
   #closed: Promise<void> | undefined;
 
-  constructor(parts: ConversationParts) {
-    this.#parts = parts;
+  constructor(setup: ConversationSetup) {
+    this.#setup = setup;
   }
 
-  /** If the open turn was sent before this time, a promise that the audience has heard the last of it. */
+  /** If the open turn was sent before this time, a promise that the listeners have heard the last of it. */
   turnSentBefore(timeMs: number): Promise<void> | undefined {
     const turn = this.#current;
     return turn?.sentAtMs !== undefined && turn.sentAtMs < timeMs ? turn.ended : undefined;
   }
 
-  startTurn<Result>(input: TurnInput<Result>, ifBusy: IfBusy = 'throw'): RunningTurn<Result> {
+  /** The turn's result is its completion with what its steps report, which `Result` must describe. */
+  startTurn<Result extends AgentTurnCompletion>(input: TurnInput, ifBusy: IfBusy = 'throw'): RunningTurn<Result> {
     if (ifBusy === 'throw') this.assertIdle();
     if (ifBusy === 'queue' && this.#waiting.length >= MAX_WAITING_TURNS) {
       throw new AcpHostError(
@@ -35,13 +37,13 @@ export class Conversation {
         `${MAX_WAITING_TURNS} prompts are waiting. Let some run, or cancel them, first.`,
       );
     }
-    const content = input.parts();
+    const composed = input.compose();
     // A prompt that comes while the session closes waits for that, and is then refused like any later one.
-    const parts = this.#closed ? Promise.all([content, this.#closed]).then(([ready]) => ready) : content;
-    const turn: RunningTurn<Result> = new RunningTurn(this.#parts, { ...input, parts }, () => this.#leave(turn));
+    const draft = this.#closed ? Promise.all([composed, this.#closed]).then(([ready]) => ready) : composed;
+    const turn: RunningTurn<Result> = new RunningTurn(this.#setup, input, draft, () => this.#leave(turn));
     // A prompt that will never be sent must not cancel another.
     if (ifBusy === 'interrupt' && this.#current && !input.signal?.aborted)
-      this.#interrupt(this.#current, turn, content);
+      this.#interrupt(this.#current, turn, composed);
     else this.#waiting.push(turn);
     this.#advance();
     turn.followSignal();
@@ -56,10 +58,8 @@ export class Conversation {
 
   /** The open turn must not wait for a reader if anyone else depends on it. */
   keepMoving(): void {
-    const { hasBudget, audience } = this.#parts;
     if (this.#waiting.length > 0) this.#current?.runUnattended('blocking');
-    else if (hasBudget) this.#current?.runUnattended('needed');
-    else if (audience?.isListening) this.#current?.runUnattended('watched');
+    else if (this.#setup.listeners?.isListening) this.#current?.runUnattended('watched');
   }
 
   /** Stops the open turn and those that wait, and then releases the session. Their results can still be read. */
@@ -76,7 +76,7 @@ export class Conversation {
     }
   }
 
-  #interrupt(current: RunningTurn<unknown>, turn: RunningTurn<unknown>, parts: AdmittedTurn<unknown>['parts']): void {
+  #interrupt(current: RunningTurn, turn: RunningTurn, draft: Draft | Promise<Draft>): void {
     const overtaken = [...this.#waiting.filter((other) => this.#interrupters.has(other)), current];
     const cancelThem = (): void => {
       const wasWithdrawn = this.#current !== turn && !this.#waiting.includes(turn);
@@ -85,11 +85,11 @@ export class Conversation {
     this.#interrupters.add(turn);
     this.#waiting.unshift(turn);
     // A prompt that turns out to be unusable must cost no other turn its work.
-    if (parts instanceof Promise) parts.then(cancelThem, ignore);
+    if (draft instanceof Promise) draft.then(cancelThem, ignore);
     else cancelThem();
   }
 
-  #leave(turn: RunningTurn<unknown>): void {
+  #leave(turn: RunningTurn): void {
     this.#waiting = this.#waiting.filter((other) => other !== turn);
     if (this.#current === turn) this.#current = undefined;
     this.#advance();

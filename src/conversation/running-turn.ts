@@ -1,4 +1,10 @@
-import { type AgentEvent, type AgentEventOutput, createEventOutput, type EventScope } from '../protocol/events.js';
+import {
+  type AgentEvent,
+  type AgentEventOutput,
+  type AgentTurnCompletion,
+  createEventOutput,
+  type EventScope,
+} from '../protocol/events.js';
 import type { AgentInputPart } from '../protocol/input.js';
 import { AgentOutcomeUnknownError } from '../runtime/errors.js';
 import { notDispatchedOutputs } from '../runtime/not-dispatched.js';
@@ -9,16 +15,15 @@ import { deferred } from '../support/deferred.js';
 import { invalidOptions } from '../support/errors.js';
 import { withFollowUps } from './follow-ups.js';
 import { RequestRelay } from './request-relay.js';
-import type { AdmittedTurn, ConversationParts, TurnControl, TurnObserver } from './turn-contracts.js';
+import type { ConversationSetup, Draft, Review, TurnControl, TurnInput, TurnStep } from './turn-contracts.js';
 import { TurnReader, type Urgency } from './turn-reader.js';
 
 /** An ISO time has four digits for the year. */
 const LATEST_DEADLINE_MS = Date.UTC(9999, 0);
 /** The provider must be the first to act on the deadline, so that the turn ends as expired. */
 const AFTER_DEADLINE_MS = 10;
-const PAST_DEADLINE = new Error('The deadline passed before the prompt was sent.');
+const PAST_DEADLINE = new Error('The turn’s deadline has passed.');
 
-type NotSentEnding = Parameters<typeof notDispatchedOutputs>[1];
 type Pull = IteratorResult<AgentEventOutput>;
 
 interface Started {
@@ -27,16 +32,19 @@ interface Started {
   readonly execution?: AgentProviderTurnExecution;
 }
 
-/** `withdrawn` is a turn that was canceled or refused while it waited. Another turn is running, so the audience sees none of it. */
+/** `withdrawn` is a turn that was canceled or refused while it waited. Another turn is running, so the listeners see none of it. */
 type Stage = 'waiting' | 'withdrawn' | 'running' | 'over';
 
 /**
- * Reads a provider's turn: answers its requests, adds the host's own events, and shows them all to the observers.
+ * Reads a provider's turn: answers its requests, adds the host's own events, and shows them all to its steps.
  * The deadline and the cancel are handed to the provider, which alone knows where the turn stands.
  */
-export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnControl {
-  readonly #parts: ConversationParts;
-  readonly #input: AdmittedTurn<Result>;
+export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletion>
+  implements AsyncIterable<AgentEvent>, TurnControl
+{
+  readonly #setup: ConversationSetup;
+  readonly #input: TurnInput;
+  readonly #draft: Draft | Promise<Draft>;
   readonly #onLeave: () => void;
   readonly #scope: EventScope;
   readonly #requests: RequestRelay;
@@ -45,29 +53,31 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   readonly #stopper = new AbortController();
   readonly #events = new TurnReader(this.#read());
   readonly #disarm: (() => void)[] = [];
-  #observers: readonly TurnObserver[];
+  #steps: readonly TurnStep[];
   #stage: Stage = 'waiting';
   sentAtMs: number | undefined;
 
   /** The turn waits until `begin`. `onLeave` is called once it no longer needs the session. */
-  constructor(parts: ConversationParts, input: AdmittedTurn<Result>, onLeave: () => void) {
-    this.#parts = parts;
+  constructor(setup: ConversationSetup, input: TurnInput, draft: Draft | Promise<Draft>, onLeave: () => void) {
+    this.#setup = setup;
+    this.#draft = draft;
     this.#input = input;
     this.#onLeave = onLeave;
-    this.#scope = { sessionId: parts.sessionId, turnId: input.turnId };
-    this.#observers = input.observers;
+    this.#scope = { sessionId: setup.sessionId, turnId: input.turnId };
+    this.#steps = input.steps;
     this.#requests = new RequestRelay(input.requests);
     this.#result.promise.catch(ignore);
     this.#started.promise.catch((error: unknown) => this.#fail(error));
-    Promise.resolve(input.parts).catch((error: unknown) => this.#withdraw(error));
+    Promise.resolve(draft).catch((error: unknown) => this.#withdraw(error));
   }
 
   begin(): void {
     this.#stage = 'running';
-    this.#observers = [...(this.#parts.observers ?? []), ...this.#observers];
+    this.#steps = [...(this.#setup.steps ?? []), ...this.#steps];
     // The provider's word that the turn has expired waits behind unread events, and an open dialog should not.
     this.#disarm.push(startTimer(this.#input.timeoutMs + AFTER_DEADLINE_MS, () => this.#requests.stop()));
     this.#start().then(this.#started.resolve, this.#started.reject);
+    if (this.#steps.some((step) => step.isUrgent)) this.runUnattended('needed');
   }
 
   followSignal(): void {
@@ -89,6 +99,10 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     // The drain waits a moment, so that a caller can take `result` and then start to iterate.
     queueMicrotask(() => void this.#events.drainIfUnclaimed());
     return this.#result.promise;
+  }
+
+  get soFar(): Omit<Result, keyof AgentTurnCompletion> {
+    return this.#report();
   }
 
   [Symbol.asyncIterator](): AsyncIterator<AgentEvent> {
@@ -113,7 +127,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
     if (this.#stage !== 'running') return;
     try {
       await this.#started.promise;
-      await this.#parts.source.interruption?.interruptTurn({ turnId: this.#input.turnId, reason: 'user_requested' });
+      await this.#setup.source.interruption?.interruptTurn({ turnId: this.#input.turnId, reason: 'user_requested' });
     } catch {
       // The turn has ended already, or its outcome is unknown. `result` says which.
     }
@@ -131,44 +145,31 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   #withdraw(error?: unknown): void {
     if (this.#stage !== 'waiting') return;
     this.#stage = 'withdrawn';
-    if (error === undefined) this.#started.resolve(this.#notSent());
+    if (error === undefined) this.#started.resolve(this.#notSent('canceled'));
     else this.#started.reject(error);
     this.#onLeave();
-    this.#parts.audience?.showLoss(this.#scope, error);
+    this.#setup.listeners?.showLoss(this.#scope, error);
   }
 
-  #notSent(ending: NotSentEnding = { outcome: 'canceled', cancelRequested: true }): Started {
-    const outputs = notDispatchedOutputs(this.#scope, ending);
+  /** The ending of a turn that was stopped in the queue, or while it was made ready. */
+  #notSent(cause: 'canceled' | 'expired'): Started {
+    const outputs = notDispatchedOutputs(this.#scope, {
+      outcome: cause,
+      ...(cause === 'canceled' && { cancelRequested: true }),
+    });
     return { outputs, first: outputs.next() };
   }
 
   async #start(): Promise<Started> {
-    const { turnId, timeoutMs, onDispatch, prepare, followUp } = this.#input;
     const { signal } = this.#stopper;
-    const deadlineMs = Math.ceil(Date.now() + timeoutMs);
-    const send = async (parts: readonly AgentInputPart[]): Promise<AgentProviderTurnExecution> => {
-      await this.#parts.checkBeforePrompt?.();
-      return this.#parts.source.startTurn({
-        turnId,
-        interactionMode: 'default',
-        parts,
-        deadlineAt: deadlineMs < LATEST_DEADLINE_MS ? new Date(deadlineMs).toISOString() : undefined,
-        signal,
-        onProviderExecutionStarted: () => {
-          onDispatch?.();
-          // The provider first ends what was open between turns, and those events must not count as later ones.
-          queueMicrotask(() => {
-            this.sentAtMs ??= Date.now();
-          });
-        },
-      });
-    };
+    const deadlineMs = Math.ceil(Date.now() + this.#input.timeoutMs);
     try {
-      const parts = await this.#input.parts;
-      if (prepare)
-        await withSignal({ signals: [signal], timeout: { ms: timeoutMs, error: () => PAST_DEADLINE } }, prepare);
+      const { parts, steps = [] } = await this.#draft;
+      this.#steps = [...this.#steps, ...steps];
+      for (const step of this.#steps) if (step.prepare) await this.#until(deadlineMs, (own) => step.prepare?.(own));
+      const send = (content: readonly AgentInputPart[]) => this.#send(content, deadlineMs);
       const sent = await send(parts);
-      const execution = followUp ? withFollowUps(sent, followUp, send) : sent;
+      const execution = withFollowUps(sent, (completion) => this.#review(completion), send);
       this.#requests.attach(execution);
       // The first pull sends the prompt, which must not wait for a reader.
       const outputs = execution.outputs[Symbol.asyncIterator]();
@@ -176,11 +177,41 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
       first.catch(ignore);
       return { outputs, first, execution };
     } catch (error) {
-      if (error === PAST_DEADLINE) return this.#notSent({ outcome: 'expired' });
+      if (error === PAST_DEADLINE) return this.#notSent('expired');
       // The runtime refuses a turn whose signal has aborted. To the caller, that is a cancel.
       if (!signal.aborted || error !== signal.reason) throw error;
-      return this.#notSent();
+      return this.#notSent('canceled');
     }
+  }
+
+  #until<Value>(deadlineMs: number, work: (signal: AbortSignal) => Value | Promise<Value>): Promise<Value> {
+    const timeout = { ms: deadlineMs - Date.now(), error: () => PAST_DEADLINE };
+    return withSignal({ signals: [this.#stopper.signal], timeout }, work);
+  }
+
+  async #send(parts: readonly AgentInputPart[], deadlineMs: number): Promise<AgentProviderTurnExecution> {
+    for (const step of this.#steps) if (step.beforePrompt) await step.beforePrompt();
+    return this.#setup.source.startTurn({
+      turnId: this.#input.turnId,
+      interactionMode: 'default',
+      parts,
+      deadlineAt: deadlineMs < LATEST_DEADLINE_MS ? new Date(deadlineMs).toISOString() : undefined,
+      signal: this.#stopper.signal,
+      onProviderExecutionStarted: () => {
+        for (const step of this.#steps) step.onDispatch?.();
+        // The provider first ends what was open between turns, and those events must not count as later ones.
+        queueMicrotask(() => {
+          this.sentAtMs ??= Date.now();
+        });
+      },
+    });
+  }
+
+  /** The first step that asks the agent again ends the round. */
+  async #review(completion: AgentTurnCompletion): Promise<Review> {
+    let review: Review = { ending: completion };
+    for (const step of this.#steps) if (step.review && !review.prompt) review = await step.review(review.ending);
+    return review;
   }
 
   async *#read(): AsyncGenerator<AgentEvent> {
@@ -191,8 +222,7 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
         const { event } = pull.value;
         this.#requests.observe(event);
         if (event.type === 'turn.completed' && ownsSession) {
-          if (this.#input.conclude) await this.#input.conclude();
-          this.#parts.checkAfterTurn?.(event.payload);
+          await this.#conclude(event.payload);
         }
         while (ownsSession && mayFollowOwnEvents(event)) {
           const own = this.#takeOwnEvent(event);
@@ -205,14 +235,14 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
         }
         await outputs.return?.();
         this.#observe(event);
-        this.#result.resolve(this.#input.toResult(event.payload));
-        this.#end(() => this.#parts.audience?.show(event));
+        this.#result.resolve(this.#report(event.payload));
+        this.#end(() => this.#setup.listeners?.show(event));
         yield event;
         return;
       }
       throw new AgentOutcomeUnknownError('Its events ended without turn.completed.');
     } catch (error) {
-      // If an observer threw, the provider is still at work. Leaving its events cancels the turn.
+      // If a step threw, the provider is still at work. Leaving its events cancels the turn.
       await Promise.resolve(outputs.return?.()).catch(ignore);
       // What was approved just before a crash matters most of all.
       const answer = this.#requests.takeAnswer();
@@ -225,30 +255,43 @@ export class RunningTurn<Result> implements AsyncIterable<AgentEvent>, TurnContr
   #takeOwnEvent(scope: EventScope): AgentEvent | undefined {
     const answer = this.#requests.takeAnswer();
     if (answer) return createEventOutput(scope, 'request.resolved', answer).event;
-    const warning = this.#parts.warnings.take();
+    const warning = this.#setup.warnings?.take();
     return warning && createEventOutput(scope, 'runtime.warning', warning).event;
   }
 
   #publish(event: AgentEvent): AgentEvent {
     this.#observe(event);
     if (event.type === 'request.opened') this.#requests.open(event.payload.request);
-    if (this.#stage === 'running') this.#parts.audience?.show(event);
+    if (this.#stage === 'running') this.#setup.listeners?.show(event);
     return event;
   }
 
-  /** The one place where observers see a turn's events. */
   #observe(event: AgentEvent): void {
-    for (const observer of this.#observers) observer.observe(event, this);
+    for (const step of this.#steps) step.observe?.(event, this);
+  }
+
+  async #conclude(completion?: AgentTurnCompletion): Promise<void> {
+    for (const step of this.#steps) if (step.conclude) await step.conclude(completion);
+  }
+
+  #report(completion?: AgentTurnCompletion): Result {
+    return Object.assign({}, completion, ...this.#steps.map((step) => step.report?.(completion)));
   }
 
   async #fail(error: unknown): Promise<void> {
-    if (this.#input.conclude) await this.#input.conclude(error);
-    for (const observer of this.#observers) observer.observeLoss?.(error);
+    if (this.#stage === 'running') await this.#conclude();
+    if (error instanceof AgentOutcomeUnknownError) {
+      // No later turn will come to carry what still waits.
+      for (let own = this.#takeOwnEvent(this.#scope); own; own = this.#takeOwnEvent(this.#scope)) this.#publish(own);
+      for (const [name, value] of Object.entries(this.#report()))
+        Object.defineProperty(error, name, { value, configurable: true });
+    }
+    for (const step of this.#steps) step.observeLoss?.(error);
     this.#result.reject(error);
-    this.#end(() => this.#parts.audience?.showLoss(this.#scope, error));
+    this.#end(() => this.#setup.listeners?.showLoss(this.#scope, error));
   }
 
-  /** The session is free before the audience hears of it. The next turn starts later still, since it has to await. */
+  /** The session is free before the listeners hear of it. The next turn starts later still, since it has to await. */
   #end(tell: () => void): void {
     const ownedSession = this.#stage === 'running';
     this.#stage = 'over';

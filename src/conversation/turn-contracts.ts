@@ -2,28 +2,22 @@ import type { AgentEvent, AgentTurnCompletion, EventScope } from '../protocol/ev
 import type { AgentSessionId, AgentTurnId } from '../protocol/ids.js';
 import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentProviderSession } from '../runtime/session-contracts.js';
-import type { FollowUp } from './follow-ups.js';
+import type { WarningQueue } from '../support/warning-queue.js';
 import type { RequestHandler } from './request-relay.js';
-import type { Warnings } from './warnings.js';
 
 /** What all the turns of one conversation share. */
-export interface ConversationParts {
+export interface ConversationSetup {
   readonly source: Pick<AgentProviderSession, 'startTurn'> & Partial<Pick<AgentProviderSession, 'interruption'>>;
   readonly sessionId: AgentSessionId;
-  readonly warnings: Warnings;
-  /** They see every turn, before the turn's own observers do. */
-  readonly observers?: readonly TurnObserver[];
-  readonly audience?: Audience;
-  /** A budget is charged as events are read, so a turn must not wait for a reader. */
-  readonly hasBudget?: boolean;
-  /** Runs before every prompt. If it throws, the prompt is not sent. */
-  checkBeforePrompt?(): Promise<void>;
-  /** Runs when the agent has ended a turn. A warning that it adds still joins that turn. */
-  checkAfterTurn?(completion: AgentTurnCompletion): void;
+  /** The host's own warnings, which join the events of the next turn. */
+  readonly warnings?: WarningQueue;
+  /** They are part of every turn, before the turn's own steps. */
+  readonly steps?: readonly TurnStep[];
+  readonly listeners?: Listeners;
 }
 
-/** Those who follow a whole conversation. Unlike an observer, they may start the next turn when they see an ending. */
-export interface Audience {
+/** Those who follow a whole conversation. Unlike a step, they may start the next turn when they see an ending. */
+export interface Listeners {
   /** Whether a turn has to run to its end even if nobody reads it. */
   readonly isListening: boolean;
   show(event: AgentEvent): void;
@@ -31,11 +25,33 @@ export interface Audience {
   showLoss(scope: EventScope, error?: unknown): void;
 }
 
-/** Sees each event of a turn just before the turn's reader does. */
-export interface TurnObserver {
-  observe(event: AgentEvent, turn: TurnControl): void;
+/** Something that happens around a turn, such as a snapshot, a check or a budget. The methods are in the order of their calls. */
+export interface TurnStep {
+  /** True if it must see the events as they happen, even when the caller reads them late or slowly. */
+  readonly isUrgent?: boolean;
+  /** Runs once, when the turn has left the queue. If it throws, nothing is sent. A cancel or the deadline aborts it. */
+  prepare?(signal: AbortSignal): Promise<void>;
+  /** Runs before each of the turn's prompts. If it throws, that prompt is not sent. */
+  beforePrompt?(): Promise<void> | void;
+  /** Called just as a prompt is sent. */
+  onDispatch?(): void;
+  /** Sees each event just before the turn's reader does. */
+  observe?(event: AgentEvent, turn: TurnControl): void;
+  /** Judges each answer, as the steps before it have left it. It must not throw. */
+  review?(completion: AgentTurnCompletion): Promise<Review> | Review;
+  /** Runs when the agent's work is over, with no completion if it has none. Its warnings still join the turn. It must not throw. */
+  conclude?(completion?: AgentTurnCompletion): Promise<void> | void;
   /** The turn has no ending: its prompt was not sent, or its outcome is unknown. */
   observeLoss?(error: unknown): void;
+  /** The fields that it adds to the result. With no completion, those that it knows so far. */
+  report?(completion?: AgentTurnCompletion): object | undefined;
+}
+
+export interface Review {
+  /** How the turn ends if there is no `prompt`, or if that cannot be sent. */
+  readonly ending: AgentTurnCompletion;
+  /** Asks the agent again, within the same turn. */
+  readonly prompt?: readonly AgentInputPart[];
 }
 
 export interface TurnControl {
@@ -43,27 +59,19 @@ export interface TurnControl {
   requestStop(): void;
 }
 
-export interface TurnInput<Result> {
+/** A prompt's content, with the steps whose code was loaded along with it. */
+export interface Draft {
+  readonly parts: readonly AgentInputPart[];
+  readonly steps?: readonly TurnStep[];
+}
+
+export interface TurnInput {
   readonly turnId: AgentTurnId;
   /** Called only if the turn is not refused at once. If its promise rejects, so does the turn, and nothing is sent. */
-  parts(): readonly AgentInputPart[] | Promise<readonly AgentInputPart[]>;
+  compose(): Draft | Promise<Draft>;
   /** It counts from when the turn leaves the queue. */
   readonly timeoutMs: number;
   readonly signal: AbortSignal | undefined;
   readonly requests: RequestHandler;
-  readonly observers: readonly TurnObserver[];
-  /** Runs once the turn has left the queue. If it throws, the prompt is not sent. A cancel or the deadline aborts it. */
-  prepare?(signal: AbortSignal): Promise<void>;
-  /** Runs when the agent has answered, and may ask it again within the same turn. */
-  readonly followUp?: FollowUp;
-  /** Runs when the agent's work is over, before the result is made or the error thrown. It must not throw. */
-  conclude?(error?: unknown): Promise<void>;
-  /** Called just before the prompt is sent. */
-  onDispatch?(): void;
-  /** Makes the result, once the observers have seen the ending. */
-  toResult(completion: AgentTurnCompletion): Result;
+  readonly steps: readonly TurnStep[];
 }
-
-export type AdmittedTurn<Result> = Omit<TurnInput<Result>, 'parts'> & {
-  readonly parts: ReturnType<TurnInput<Result>['parts']>;
-};

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import type { AgentEvent, AgentEventPayload, AgentTurnCompletion } from '../protocol/events.js';
-import type { AgentItem, AgentToolCall, ChangedFile } from '../protocol/items.js';
-import type { AgentRequest } from '../protocol/requests.js';
+import type { AgentItem, ChangedFile } from '../protocol/items.js';
+import type { AgentRequest, Denial } from '../protocol/requests.js';
 import { segmentsBelow } from '../support/paths.js';
-import { firstUnits } from '../support/text.js';
+import { AnswerText } from './answer-text.js';
 import { commandOf, EDIT_KINDS, statedPaths } from './policy/tool-reading.js';
-import type { TurnObserver } from './turn-contracts.js';
+import type { TurnStep } from './turn-contracts.js';
 
 const MAX_TEXT_LENGTH = 4 * 2 ** 20;
 const MAX_ENTRIES = 1000;
@@ -19,15 +19,7 @@ export interface TurnResult extends AgentTurnCompletion {
   /** The paths of the edit tools that completed, relative to `cwd` if inside it. It is not a diff of the workspace. */
   readonly reportedEdits: readonly string[];
   /** What the agent asked for and was refused. */
-  readonly denials: readonly {
-    readonly title: string;
-    readonly toolKind: AgentToolCall['toolKind'];
-    /** The title may be the model's own words. These say what the action was, as far as the agent did. */
-    readonly command?: string;
-    readonly paths?: readonly string[];
-    /** Why a preset denied it, unless its kind is the reason. It may quote the agent. */
-    readonly reason?: string;
-  }[];
+  readonly denials: readonly Denial[];
   readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
   /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
   readonly truncated: boolean;
@@ -44,6 +36,9 @@ export interface TurnResult extends AgentTurnCompletion {
   readonly usageScope?: 'turn' | 'last_model_call' | 'session';
 }
 
+/** What is known of a turn that has no ending, or has none yet. */
+export type ResultSoFar = Omit<TurnResult, keyof AgentTurnCompletion>;
+
 /** The result of a prompt with `output`. Only a completed turn has a value, and it always does. */
 export type CheckedResult<Output> = TurnResult &
   (
@@ -52,27 +47,24 @@ export type CheckedResult<Output> = TurnResult &
   );
 
 /** Sums up a turn as its events pass, in bounded memory. */
-export class TurnSummary implements TurnObserver {
+export class TurnSummary implements TurnStep {
   readonly #cwd: string;
   readonly #edits = new Set<string>();
-  readonly #denials: TurnResult['denials'][number][] = [];
+  readonly #denials: Denial[] = [];
   readonly #warnings: TurnResult['warnings'][number][] = [];
   #request: AgentRequest | undefined;
   readonly #reasons = new Map<string, string>();
-  #text = '';
-  #textIsFull = false;
-  #messageId: string | undefined;
-  /** What a sub-agent says is not the answer. A message's text comes right after its start. */
-  #subagentItemId: string | undefined;
+  readonly #answer = new AnswerText(MAX_TEXT_LENGTH);
   #truncated = false;
 
   constructor(cwd: string) {
     this.#cwd = cwd;
   }
 
-  observe({ type, payload }: AgentEvent): void {
-    if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#addText(payload);
-    else if (type === 'item.started' && payload.parentItemId) this.#subagentItemId = payload.itemId;
+  observe(event: AgentEvent): void {
+    const { type, payload } = event;
+    if (type === 'content.delta') this.#answer.observe(event);
+    else if (type === 'turn.completed') this.#request = undefined;
     else if (type === 'item.completed') this.#addEdits(payload);
     else if (type === 'runtime.warning') this.#addWarning(payload);
     else if (type === 'request.opened') this.#request = payload.request;
@@ -84,26 +76,14 @@ export class TurnSummary implements TurnObserver {
     if (this.#reasons.size < MAX_ENTRIES) this.#reasons.set(requestId, reason);
   };
 
-  finish(completion: AgentTurnCompletion): TurnResult {
-    this.#request = undefined;
+  report(): ResultSoFar {
     return {
-      ...completion,
-      text: this.#text,
+      text: this.#answer.text,
       reportedEdits: [...this.#edits].sort(),
       denials: this.#denials,
       warnings: this.#warnings,
-      truncated: this.#truncated,
+      truncated: this.#truncated || this.#answer.isCut,
     };
-  }
-
-  #addText({ itemId, delta }: AgentEventPayload<'content.delta'>): void {
-    if (itemId === this.#subagentItemId) return;
-    const gap = this.#messageId !== undefined && this.#messageId !== itemId ? '\n\n' : '';
-    const room = this.#textIsFull ? 0 : MAX_TEXT_LENGTH - this.#text.length;
-    this.#messageId = itemId;
-    this.#textIsFull = gap.length + delta.length > room;
-    this.#truncated ||= this.#textIsFull;
-    this.#text += this.#textIsFull ? firstUnits(gap + delta, room) : gap + delta;
   }
 
   #addDenial(request: AgentRequest | undefined): void {

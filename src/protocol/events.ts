@@ -63,6 +63,8 @@ const payloadSchemas = () => ({
       'unknown',
     ]),
     delta: z.string().min(1),
+    /** Set if a sub-agent says this: the tool call that started it. */
+    parentItemId: idSchema.optional(),
   }),
   'request.opened': z.object({ request: requestSchema }),
   /** How the host answered an approval. A session adds it to its events; a provider never sends it. */
@@ -117,6 +119,13 @@ export interface AgentEventOutput {
 export interface EventScope {
   readonly sessionId: AgentSessionId;
   readonly turnId?: AgentTurnId;
+}
+
+/** Whether the event is a piece of the answer. What a sub-agent says is not. */
+export function isAnswerText(
+  event: AgentEvent,
+): event is AgentEvent<'content.delta'> & { payload: { streamKind: 'assistant_text' } } {
+  return event.type === 'content.delta' && event.payload.streamKind === 'assistant_text' && !event.payload.parentItemId;
 }
 
 export function createEventOutput<Type extends AgentEventType>(

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { AgentError } from './agent-error.js';
 import { idSchema } from './ids.js';
-import { toolCallSchema } from './items.js';
+import { type AgentToolCall, toolCallSchema } from './items.js';
 import { parser, safeParser } from './parse.js';
 
 const requestBase = { requestId: idSchema, prompt: z.string(), expiresAt: z.string().optional() };
@@ -139,3 +139,14 @@ export const parseAgentRequestResolution = parser(
 export const safeParseAgentRequest = safeParser(requestSchema);
 /** Checks an answer to a request, and returns the issues instead of throwing. */
 export const safeParseAgentRequestResolution = safeParser(resolutionSchema);
+
+/** An approval that was refused, as a result sums it up. */
+export interface Denial {
+  readonly title: string;
+  readonly toolKind: AgentToolCall['toolKind'];
+  /** The title may be the model's own words. These say what the action was, as far as the agent did. */
+  readonly command?: string;
+  readonly paths?: readonly string[];
+  /** Why a preset denied it, unless its kind is the reason. It may quote the agent. */
+  readonly reason?: string;
+}

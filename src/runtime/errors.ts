@@ -1,5 +1,7 @@
+import type { AgentEventPayload } from '../protocol/events.js';
 import type { AgentInstanceId, AgentProviderKey } from '../protocol/ids.js';
 import type { ChangedFile } from '../protocol/items.js';
+import type { Denial } from '../protocol/requests.js';
 import { retryableCleanup } from '../support/cleanup.js';
 import type { Code } from '../support/codes.js';
 import { AgentProcessError, CodedError, messageOf } from '../support/errors.js';
@@ -33,6 +35,10 @@ export function sessionUnusableError(providerKey: AgentProviderKey, cause: unkno
  */
 export class AgentOutcomeUnknownError extends AgentProcessError {
   readonly outcome = 'unknown';
+  /** From a session: the result so far. These are not enumerable, so that a logged error stays short. */
+  declare text?: string;
+  declare denials?: readonly Denial[];
+  declare warnings?: readonly AgentEventPayload<'runtime.warning'>[];
   /** For a prompt with `trackChanges`, what had changed on disk by then. */
   declare changes?: readonly ChangedFile[];
   declare patch?: string;

@@ -11,6 +11,7 @@ import { findProgram } from '../support/find-program.js';
 import { isLoopback } from '../support/loopback.js';
 import { realLocation } from '../support/paths.js';
 import { quote } from '../support/text.js';
+import { WarningQueue } from '../support/warning-queue.js';
 import { bubblewrapArguments, findBubblewrap, probeBubblewrap } from './bubblewrap.js';
 import { refusedPath, unavailable } from './errors.js';
 import { type FilePlan, type Program, planFiles } from './files/plan-files.js';
@@ -20,7 +21,6 @@ import type { SandboxedAgent, SandboxOptions } from './options.js';
 import { RelayLink } from './relay-link.js';
 import { source as relaySource } from './relay-source.js';
 import { systemCallFilter } from './system-calls.js';
-import { WarningQueue } from './warning-queue.js';
 
 /**
  * SIGTERM would make bubblewrap kill the agent at once. The agent gets that signal itself, and time to act on it.

@@ -7,7 +7,7 @@ export type {
 export type { PermissionPreset } from '../conversation/policy/presets.js';
 export type { SessionSetting, SettingChoices } from '../conversation/settings.js';
 export type { CheckedResult, TurnResult } from '../conversation/turn-result.js';
-export type { AgentEvent } from '../protocol/events.js';
+export { type AgentEvent, isAnswerText } from '../protocol/events.js';
 export type { ChangedFile } from '../protocol/items.js';
 export type { AgentApprovalRequest } from '../protocol/requests.js';
 export { AgentOutcomeUnknownError } from '../runtime/errors.js';

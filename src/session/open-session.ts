@@ -1,11 +1,11 @@
 import type { Policy } from '../conversation/policy/permissions.js';
-import { Warnings } from '../conversation/warnings.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
 import type { Warn } from '../support/codes.js';
 import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
 import { createPacer } from '../support/pacer.js';
+import { WarningQueue } from '../support/warning-queue.js';
 import type { Transcript } from '../transcript/types.js';
 import { askingRulesFor } from './agent/asking.js';
 import { findAgent } from './agent/find-agent.js';
@@ -14,7 +14,7 @@ import { checkAfterKilledHosts } from './agent/sandbox.js';
 import { workspaceOf } from './agent/workspace.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from './options.js';
 import { openAccounts } from './results/accounts.js';
-import { TurnExtras } from './results/turn-extras.js';
+import { TrackedChanges } from './results/tracked-changes.js';
 import { createSession, type Session } from './session.js';
 import type { Delegates } from './tools/delegates.js';
 import { bindTools, callsOneOf } from './tools/host-tools.js';
@@ -41,7 +41,7 @@ export async function openSessionTelling(given: OpenSessionOptions, alsoTell?: W
   if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
   const { permissions = 'deny', allowCommands = [], tools = {}, transcript } = options;
   const earlier = options.resume ?? options.fork;
-  const warnings = new Warnings(alsoTell);
+  const warnings = new WarningQueue({ repeats: true, alsoTell });
   const warn = warnings.add;
   const subscribers = new Subscribers(
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
@@ -74,7 +74,7 @@ export async function openSessionTelling(given: OpenSessionOptions, alsoTell?: W
       recipient: { found: agent, agent: opened.agent, workspace },
       subscribers,
       tracing: accounts.tracing,
-      extras: new TurnExtras(agent.placement, opened.meter, warn),
+      changes: new TrackedChanges(agent.placement, warn),
       defaultTimeoutMs: options.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: options.signal,
       close: () => settleAll([opened.close(), delegates?.release()]),

@@ -4,11 +4,10 @@ import { decide, type Policy } from '../conversation/policy/permissions.js';
 import { type RequestHandler, resolutionOf } from '../conversation/request-relay.js';
 import { type SessionSetting, type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
 import type { Tracing } from '../conversation/tracing/tracing.js';
-import type { TurnInput } from '../conversation/turn-contracts.js';
-import { type CheckedResult, type TurnResult, TurnSummary } from '../conversation/turn-result.js';
+import type { Draft, TurnInput, TurnStep } from '../conversation/turn-contracts.js';
+import { type CheckedResult, type ResultSoFar, type TurnResult, TurnSummary } from '../conversation/turn-result.js';
 import type { AgentEvent } from '../protocol/events.js';
 import { parseAgentTurnId } from '../protocol/ids.js';
-import type { AgentInputPart } from '../protocol/input.js';
 import type { AgentCommand } from '../protocol/slash-commands.js';
 import { assertTakesParts } from '../runtime/guard/turn-input.js';
 import { ignore, retryableCleanup } from '../support/cleanup.js';
@@ -21,7 +20,7 @@ import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
 import { type Recipient, toAttachmentParts } from './context/attachments.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
-import type { TurnExtras } from './results/turn-extras.js';
+import type { TrackedChanges } from './results/tracked-changes.js';
 import { ActivityRelay } from './watching/activity-relay.js';
 import { mediaOf } from './watching/session-transcript.js';
 import type { Subscribers } from './watching/subscribers.js';
@@ -62,6 +61,8 @@ export interface Turn<Result = TurnResult> extends AsyncIterable<AgentEvent> {
    * if there was none, and with another error if the prompt was never sent. If nobody iterates, it drains the events.
    */
   readonly result: Promise<Result>;
+  /** The text, denials and warnings of the events that have been read. */
+  readonly soFar: ResultSoFar;
   /** Asks the agent to stop, and waits until it has. `result` tells how the turn really ended. */
   cancel(): Promise<void>;
   /**
@@ -71,61 +72,67 @@ export interface Turn<Result = TurnResult> extends AsyncIterable<AgentEvent> {
   steer(text: string): Promise<boolean>;
 }
 
-export interface SessionParts extends OpenConversation {
+export interface SessionSetup extends OpenConversation {
   readonly policy: Policy;
   readonly recipient: Recipient;
   readonly subscribers: Subscribers;
   readonly tracing: Tracing | undefined;
-  readonly extras: TurnExtras;
+  readonly changes: TrackedChanges;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
 }
 
 const settingChoicesSchema = z.strictObject(settingChoicesShape);
 
-export function createSession(parts: SessionParts): Session {
-  const { conversation, source, binding, agent, settings, policy, subscribers } = parts;
+export function createSession(setup: SessionSetup): Session {
+  const { conversation, source, binding, agent, settings, policy, subscribers } = setup;
   const requestsUnder = (policy: Policy): RequestHandler => ({
     answer: async (request, wanted) =>
       resolutionOf(request, request.requestKind === 'approval' ? await decide(request, policy, wanted) : undefined),
     // An answer fails to arrive only when the turn fails, which reports it.
     onError: ignore,
   });
-  const activity = new ActivityRelay(parts, subscribers);
+  const activity = new ActivityRelay(setup, subscribers);
   let unsubscribe = ignore;
   activity.resume();
 
   const close = retryableCleanup(async () => {
     unsubscribe();
-    await conversation.close(() => parts.close().finally(() => parts.extras.close()));
+    await conversation.close(() => setup.close().finally(() => setup.changes.close()));
   });
-  unsubscribe = onAbort(parts.lifetime, () => void close().catch(ignore));
+  unsubscribe = onAbort(setup.lifetime, () => void close().catch(ignore));
 
   function prompt(text: string, given?: PromptOptions): Turn {
     const options = parseOptions(promptSchema, { ...given, text }, 'prompt');
     const summary = new TurnSummary(policy.workspace.cwd);
-    const { images, attachments } = options;
-    const content = toParts(text, images);
+    const { images, attachments, output } = options;
+    const parts = toParts(text, images);
     // The runtime checks a prompt only when it is sent, which is too late for the turn that it interrupts.
     const checkFirst = options.ifBusy === 'interrupt';
-    async function completeContent(): Promise<AgentInputPart[]> {
-      content.push(...(await toAttachmentParts(attachments, parts.recipient, images.length > 0)));
-      if (checkFirst) assertTakesParts(content, parts);
-      return content;
+    async function compose(): Promise<Draft> {
+      parts.push(...(await toAttachmentParts(attachments, setup.recipient, images.length > 0)));
+      if (checkFirst) assertTakesParts(parts, setup);
+      if (!output) return { parts };
+      const { CheckedOutput } = await import('../conversation/output/checked-output.js');
+      const checked = new CheckedOutput(output, policy.warn, options.outputRetries);
+      return { parts: [...parts, checked.request()], steps: [checked] };
     }
-    const span = parts.tracing?.observeTurn(parts.traced, text);
     const turnId = parseAgentTurnId(crypto.randomUUID());
-    const turn: TurnInput<TurnResult> = {
+    const steps: (TurnStep | undefined)[] = [
+      summary,
+      setup.tracing?.observeTurn(setup.traced, text),
+      { onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(parts) }) },
+      options.trackChanges ? setup.changes.step() : undefined,
+    ];
+    const turn: TurnInput = {
       turnId,
-      parts: () => (attachments.length > 0 || checkFirst ? completeContent() : content),
-      timeoutMs: options.timeoutMs ?? parts.defaultTimeoutMs,
+      compose: attachments.length > 0 || checkFirst || output ? compose : () => ({ parts }),
+      timeoutMs: options.timeoutMs ?? setup.defaultTimeoutMs,
       signal: options.signal,
       requests: requestsUnder({ ...policy, onDenial: summary.noteReason }),
-      observers: span ? [summary, span] : [summary],
-      toResult: (completion) => ({ ...summary.finish(completion), ...parts.meter.read(completion) }),
-      onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(content) }),
+      steps: steps.filter((step) => step !== undefined),
     };
-    return conversation.startTurn(parts.extras.addTo(turn, options), options.ifBusy);
+    return conversation.startTurn<TurnResult>(turn, options.ifBusy);
   }
 
   return {

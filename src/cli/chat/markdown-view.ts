@@ -1,5 +1,5 @@
 import type { MarkedToken } from 'marked';
-import type { AgentEvent } from '../../session/index.js';
+import { type AgentEvent, isAnswerText } from '../../session/index.js';
 import { screen } from '../view/screen.js';
 import { parseBlocks, renderBlock } from './markdown.js';
 
@@ -23,11 +23,11 @@ export class MarkdownView {
     return this.#preview;
   }
 
-  show({ type, payload }: AgentEvent): void {
-    if (type === 'content.delta' && payload.streamKind === 'assistant_text') {
-      for (const [piece] of payload.delta.replaceAll('\r', '').matchAll(PIECE)) this.#add(piece);
+  show(event: AgentEvent): void {
+    if (isAnswerText(event)) {
+      for (const [piece] of event.payload.delta.replaceAll('\r', '').matchAll(PIECE)) this.#add(piece);
       screen.refresh();
-    } else if (type === 'item.completed' && payload.itemKind === 'assistant_message') this.end();
+    } else if (event.type === 'item.completed' && event.payload.itemKind === 'assistant_message') this.end();
   }
 
   end(): void {

@@ -1,12 +1,11 @@
 import { type Command, type CommanderError, InvalidArgumentError, Option } from 'commander';
 import ms from 'ms';
-// biome-ignore lint/style/noRestrictedImports: an unknown outcome must be summed up exactly as a result is.
-import { TurnSummary } from '../../conversation/turn-result.js';
 import {
   AgentOutcomeUnknownError,
   type PromptOptions,
   type Session,
   type SessionBinding,
+  type Turn,
   type TurnResult,
 } from '../../session/index.js';
 import { onAbort, startTimer } from '../../support/deadline.js';
@@ -34,11 +33,9 @@ interface RunFlags extends SessionFlags, PromptFlags, ResultFlags {
 /** How far a run has come. */
 interface RunProgress {
   binding?: SessionBinding;
-  /** Set when the prompt is sent. A turn whose outcome is unknown has no result, and is reported from this. */
-  summary?: TurnSummary;
+  /** Set when the prompt is sent. */
+  turn?: Turn;
   result?: TurnResult;
-  /** What had changed on disk when the outcome became unknown. */
-  changed?: Pick<TurnResult, 'changes' | 'patch'>;
 }
 
 const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
@@ -117,7 +114,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   }
   disarm();
   // The agent has gone by now, so it cannot change the file afterwards.
-  const ended = progress.result ?? progress.changed;
+  const ended = progress.result ?? (error instanceof AgentOutcomeUnknownError ? error : undefined);
   if (ended) await savePatch?.(ended.patch).catch(noteFailure);
   process.exitCode = conclude(flags, log, progress, error);
   interruptHooks.onForcedExit = undefined;
@@ -143,18 +140,14 @@ async function runTurn(
       timeoutMs: remainingMs(flags),
       signal: interrupted.signal,
     });
-    progress.summary = new TurnSummary(session.binding.cwd);
+    progress.turn = turn;
     progress.result = await showTurn(turn, flags.format, {
       verbose: flags.verbose,
       asking: permissions === 'ask',
       stdoutIsTaken: options.output !== undefined,
-      onEvent: (event) => progress.summary?.observe(event),
     });
-  } catch (error) {
-    if (error instanceof AgentOutcomeUnknownError) progress.changed = { changes: error.changes, patch: error.patch };
-    throw error;
   } finally {
-    const facts = progress.result ?? factsSoFar(progress);
+    const facts = progress.result ?? progress.turn?.soFar;
     if (facts) {
       showDenials(facts, permissions);
       showResults(facts, flags.format);
@@ -174,8 +167,8 @@ function errorOfTurn({ result }: RunProgress): CommandError | undefined {
   return failureOfBudget(result) ?? (result.cancelRequested ? timedOut : failureOfTurn(result));
 }
 
-function abandonment({ summary, result }: RunProgress): CommandError | undefined {
-  return summary && !result ? abandoned : stopReason();
+function abandonment({ turn, result }: RunProgress): CommandError | undefined {
+  return turn && !result ? abandoned : stopReason();
 }
 
 function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: unknown): number {
@@ -184,12 +177,6 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   const failure = cause === undefined ? undefined : log.explain(cause);
   if (flags.format === 'json') printResultLine(progress, failure);
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
-}
-
-function factsSoFar({ summary, changed }: RunProgress): Omit<TurnResult, 'outcome'> | undefined {
-  if (!summary) return undefined;
-  const { outcome: _none, ...facts } = summary.finish({ outcome: 'failed' });
-  return { ...facts, ...changed };
 }
 
 export function printResultLine(progress: RunProgress, failure: Failure | undefined): void {
@@ -201,7 +188,7 @@ export function printResultLine(progress: RunProgress, failure: Failure | undefi
       type: 'result',
       exitCode: failure?.exitCode ?? EXIT.ok,
       outcome,
-      ...(result ?? factsSoFar(progress)),
+      ...(result ?? progress.turn?.soFar),
       error,
       binding,
     }),

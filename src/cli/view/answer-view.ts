@@ -1,4 +1,4 @@
-import type { AgentEvent } from '../../session/index.js';
+import { type AgentEvent, isAnswerText } from '../../session/index.js';
 import { screen } from './screen.js';
 import { safeProse, safeText } from './style.js';
 
@@ -13,9 +13,9 @@ export class AnswerView {
     this.#isAside = aside;
   }
 
-  show({ type, payload }: AgentEvent): void {
-    if (type === 'content.delta' && payload.streamKind === 'assistant_text') this.#print(payload.delta);
-    if (type === 'item.completed' && payload.itemKind === 'assistant_message') this.end();
+  show(event: AgentEvent): void {
+    if (isAnswerText(event)) this.#print(event.payload.delta);
+    else if (event.type === 'item.completed' && event.payload.itemKind === 'assistant_message') this.end();
   }
 
   end(): void {

@@ -1,4 +1,4 @@
-import type { AgentEvent, Turn, TurnResult } from '../../session/index.js';
+import type { Turn, TurnResult } from '../../session/index.js';
 import { stopSignal } from '../interrupts.js';
 import { AnswerView } from './answer-view.js';
 import { type ProgressOptions, ProgressView } from './progress-view.js';
@@ -19,7 +19,6 @@ interface TurnViewOptions extends ProgressOptions {
   readonly stdoutIsTaken?: boolean;
   /** Shows the agent's messages in place of the plain view. */
   readonly answer?: Pick<AnswerView, 'show' | 'end'>;
-  readonly onEvent?: (event: AgentEvent) => void;
 }
 
 /** Shows a turn as it runs, no faster than the output is read. */
@@ -30,7 +29,6 @@ export async function showTurn(turn: Turn, format: Format, options: TurnViewOpti
   const progress = format === 'text' ? new ProgressView(options) : undefined;
   try {
     for await (const event of turn) {
-      options.onEvent?.(event);
       if (format === 'json') screen.print(jsonLine(event));
       else answer?.show(event);
       if (progress) progress.show(event);

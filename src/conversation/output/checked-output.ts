@@ -1,13 +1,13 @@
 import type { OwnAgentError } from '../../protocol/agent-error.js';
-import type { AgentEvent, AgentTurnCompletion } from '../../protocol/events.js';
+import { type AgentEvent, type AgentTurnCompletion, isAnswerText } from '../../protocol/events.js';
 import type { AgentInputPart } from '../../protocol/input.js';
 import type { Warn } from '../../support/codes.js';
 import { isRecord } from '../../support/options.js';
-import type { FollowUp } from '../follow-ups.js';
-import type { TurnObserver } from '../turn-contracts.js';
+import type { Review, TurnStep } from '../turn-contracts.js';
 import { type Candidate, findJson, looksLikeProse } from './find-json.js';
-import type { OutputSchema, Verdict } from './output-schema.js';
+import { compileOutputSchema, type OutputSchema, type Verdict } from './output-schema.js';
 
+const DEFAULT_RETRIES = 2;
 const MAX_MESSAGE_LENGTH = 4 * 2 ** 20;
 const AMBIGUOUS: Verdict = { issues: ['The message has several values that could be the answer. Give only one.'] };
 const CUT_OFF: Verdict = { issues: ['The turn reached a limit before the answer was complete.'] };
@@ -20,18 +20,18 @@ const INVALID: OwnAgentError = {
 };
 
 /** Asks for JSON, reads it from the agent's final message, and asks again while it does not fit. */
-export class CheckedOutput implements TurnObserver {
+export class CheckedOutput implements TurnStep {
   readonly #schema: OutputSchema;
   readonly #warn: Warn;
   #retriesLeft: number;
   #message = '';
   #messageItemId: string | undefined;
   #toolCameAfter = false;
-  #subagentItemId: string | undefined;
-  verdict: Verdict | undefined;
+  #verdict: Verdict | undefined;
 
-  constructor(schema: OutputSchema, retries: number, warn: Warn) {
-    this.#schema = schema;
+  /** Throws `invalid_options` for a schema that cannot be enforced. */
+  constructor(schema: object, warn: Warn, retries = DEFAULT_RETRIES) {
+    this.#schema = compileOutputSchema(schema);
     this.#retriesLeft = retries;
     this.#warn = warn;
   }
@@ -51,13 +51,11 @@ export class CheckedOutput implements TurnObserver {
     };
   }
 
-  observe({ type, payload }: AgentEvent): void {
-    if (type === 'item.started') {
-      if (payload.parentItemId) this.#subagentItemId = payload.itemId;
-      else if (payload.itemKind !== 'assistant_message' && payload.itemKind !== 'reasoning') this.#toolCameAfter = true;
-    }
-    if (type !== 'content.delta' || payload.streamKind !== 'assistant_text' || payload.itemId === this.#subagentItemId)
-      return;
+  observe(event: AgentEvent): void {
+    if (event.type === 'item.started' && !event.payload.parentItemId)
+      this.#toolCameAfter ||= !['assistant_message', 'reasoning'].includes(event.payload.itemKind);
+    if (!isAnswerText(event)) return;
+    const { payload } = event;
     if (payload.itemId !== this.#messageItemId) {
       if (payload.delta.trim() === '') return;
       this.#message = '';
@@ -67,22 +65,28 @@ export class CheckedOutput implements TurnObserver {
     if (this.#message.length <= MAX_MESSAGE_LENGTH) this.#message += payload.delta;
   }
 
-  readonly followUp: FollowUp = async (completion) => {
+  async review(completion: AgentTurnCompletion): Promise<Review> {
     const message = this.#message;
     this.#message = '';
     if (completion.outcome !== 'completed') return { ending: completion };
     const refused = completion.reason === 'refusal';
-    if (refused) this.verdict = { issues: ['The agent refused to answer.'] };
-    else if (completion.reason === 'max_tokens' || completion.reason === 'max_turn_requests') this.verdict = CUT_OFF;
-    else this.verdict = await this.#judge(message);
-    if ('value' in this.verdict) return { ending: completion };
+    if (refused) this.#verdict = { issues: ['The agent refused to answer.'] };
+    else if (completion.reason === 'max_tokens' || completion.reason === 'max_turn_requests') this.#verdict = CUT_OFF;
+    else this.#verdict = await this.#judge(message);
+    if ('value' in this.#verdict) return { ending: completion };
 
     const ending: AgentTurnCompletion = { ...completion, outcome: 'failed', error: INVALID };
     if (refused || completion.cancelRequested || this.#retriesLeft-- <= 0) return { ending };
-    const issues = this.verdict.issues.map((issue) => `- ${issue}`).join('\n');
+    const issues = this.#verdict.issues.map((issue) => `- ${issue}`).join('\n');
     const text = `Your answer does not fit what was asked for:\n${issues}\n\nDo no more work. Reply with only the corrected JSON.`;
     return { ending, prompt: [{ type: 'text', text }] };
-  };
+  }
+
+  report(completion?: AgentTurnCompletion): object | undefined {
+    if (!this.#verdict || 'issues' in this.#verdict) return this.#verdict && { outputIssues: this.#verdict.issues };
+    // A later step may have turned the answer down.
+    return completion?.outcome === 'completed' ? { output: this.#verdict.value } : undefined;
+  }
 
   async #judge(message: string): Promise<Verdict> {
     if (message.length > MAX_MESSAGE_LENGTH)

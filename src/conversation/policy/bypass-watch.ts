@@ -5,7 +5,7 @@ import type { AgentRequest } from '../../protocol/requests.js';
 import type { Warn } from '../../support/codes.js';
 import { segmentsBelow } from '../../support/paths.js';
 import { quote } from '../../support/text.js';
-import type { TurnControl, TurnObserver } from '../turn-contracts.js';
+import type { TurnControl, TurnStep } from '../turn-contracts.js';
 import { EDIT_KINDS, statedPaths } from './tool-reading.js';
 import { hasOrdinaryName, rootsOf, type Workspace } from './workspace.js';
 
@@ -29,7 +29,7 @@ interface WatchedAgent {
 }
 
 /** Finds edits that the agent completed without an approval. It needs no knowledge of the agent or of its version. */
-export class BypassWatch implements TurnObserver {
+export class BypassWatch implements TurnStep {
   readonly #workspace: Workspace;
   readonly #warn: Warn;
   readonly #agent: WatchedAgent;

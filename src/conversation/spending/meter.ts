@@ -1,7 +1,7 @@
 import type { AgentEvent, AgentTurnCompletion } from '../../protocol/events.js';
 import { NOT_DISPATCHED_REASON } from '../../runtime/not-dispatched.js';
 import { quote } from '../../support/text.js';
-import type { TurnControl, TurnObserver } from '../turn-contracts.js';
+import type { Review, TurnControl, TurnStep } from '../turn-contracts.js';
 import type { TurnResult } from '../turn-result.js';
 import { type Budget, rounded } from './budget.js';
 import { inclusiveUsage, sum, type Usage } from './tokens.js';
@@ -18,14 +18,13 @@ interface Metered {
 }
 
 /** Measures what one conversation uses. Agents report cost as a running total, and tokens for each prompt. */
-export class Meter implements TurnObserver {
+export class Meter implements TurnStep {
   readonly #of: Metered;
   /** The running total in the order of the wire, and as far as the turn's reader has come. */
   #total: number | undefined;
   #readTotal: number | undefined;
   #cost: Cost | 'unknown' | undefined;
   #earlierUsage: Usage;
-  #hasChargedAnswers = false;
   /** For an agent whose usage covers the session. */
   #sessionUsage: Usage;
   #turn: TurnControl | undefined;
@@ -35,6 +34,10 @@ export class Meter implements TurnObserver {
   constructor(metered: Metered) {
     this.#of = metered;
     this.#total = metered.continues ? undefined : 0;
+  }
+
+  get isUrgent(): boolean {
+    return this.#of.budget !== undefined;
   }
 
   /** Gets each running total as it arrives, in a turn or not. */
@@ -51,31 +54,29 @@ export class Meter implements TurnObserver {
 
   observe({ type, payload }: AgentEvent, turn: TurnControl): void {
     if (type === 'turn.started') this.#begin(turn);
-    else if (type === 'turn.completed') this.observeLoss();
     else if (type === 'usage.observed' && payload.cost) this.#addCost(payload.cost);
     else if (type === 'item.started' && payload.details && 'toolKind' in payload.details)
       this.#of.budget?.charge('toolCalls', 1);
   }
 
-  observeLoss(): void {
-    if (this.#turn) this.#of.budget?.runningTurns.delete(this.#turn);
-    this.#turn = undefined;
-  }
-
-  /** For a turn of several prompts: charges one answer, and returns it with the usage of them all. */
-  addAnswer(completion: AgentTurnCompletion): AgentTurnCompletion {
+  /** Charges one answer, and gives it the usage of all the turn's answers so far. */
+  review(completion: AgentTurnCompletion): Review {
     const addsUp = this.#of.usageScope !== 'last_model_call' && this.#of.usageScope !== 'session';
     const usage = addsUp ? sum(this.#earlierUsage, completion.usage) : (completion.usage ?? this.#earlierUsage);
+    // A budget that this passes refuses the next prompt. It must not cancel the answer that has come.
+    const turn = this.#turn;
+    if (turn) this.#of.budget?.runningTurns.delete(turn);
     this.#chargeTokens(completion.usage);
-    this.#hasChargedAnswers = true;
+    if (turn) this.#of.budget?.runningTurns.add(turn);
     this.#earlierUsage = usage;
-    return usage ? { ...completion, usage } : completion;
+    return { ending: usage ? { ...completion, usage } : completion };
   }
 
-  afterTurn({ outcome, usage }: AgentTurnCompletion): void {
-    // The turn is over, so passing the budget now only refuses later ones.
-    this.observeLoss();
-    if (!this.#hasChargedAnswers) this.#chargeTokens(usage);
+  conclude(completion?: AgentTurnCompletion): void {
+    if (this.#turn) this.#of.budget?.runningTurns.delete(this.#turn);
+    this.#turn = undefined;
+    if (!completion) return;
+    const { outcome, usage } = completion;
     if (this.#cost === 'unknown')
       this.#doubt('costUsd', 'did not say what the conversation had cost before it was resumed');
     if (usage && this.#of.usageScope === 'last_model_call')
@@ -86,8 +87,8 @@ export class Meter implements TurnObserver {
     else if (this.#total === 0) this.#doubt('costUsd', 'reports a cost of 0, so it may have no price for its model');
   }
 
-  /** What the result of the turn that has just ended gains. */
-  read({ usage, reason }: AgentTurnCompletion): Pick<TurnResult, 'cost' | 'usageScope' | 'budgetExceeded'> {
+  report(completion?: AgentTurnCompletion): Pick<TurnResult, 'cost' | 'usageScope' | 'budgetExceeded'> {
+    const { usage, reason } = completion ?? {};
     const { usageScope, budget } = this.#of;
     return {
       ...(typeof this.#cost === 'object' && reason !== NOT_DISPATCHED_REASON && { cost: this.#cost }),
@@ -100,7 +101,6 @@ export class Meter implements TurnObserver {
     const { budget } = this.#of;
     this.#turn = turn;
     this.#cost = this.#earlierUsage = this.turnUsage = undefined;
-    this.#hasChargedAnswers = false;
     budget?.runningTurns.add(turn);
     if (budget?.exceeded) turn.requestStop();
   }

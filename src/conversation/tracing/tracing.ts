@@ -1,6 +1,6 @@
 import { type Context, context, type Tracer } from '@opentelemetry/api';
 import type { AgentEvent } from '../../protocol/events.js';
-import type { TurnObserver } from '../turn-contracts.js';
+import type { TurnStep } from '../turn-contracts.js';
 import { type TracedAgent, TurnSpan } from './turn-span.js';
 
 /** Makes the spans of one session and its delegates. */
@@ -15,7 +15,7 @@ export class Tracing {
   }
 
   /** For one turn of the session. Call it where the caller's context is active. */
-  observeTurn(agent: TracedAgent, prompt: string): TurnObserver {
+  observeTurn(agent: TracedAgent, prompt: string): TurnStep {
     const span = this.#newSpan(agent, context.active(), prompt);
     return harmless({
       observe: (event) => {
@@ -27,7 +27,7 @@ export class Tracing {
   }
 
   /** For every turn of a delegate. Each is a child of the session's latest turn, which may have ended. */
-  observeDelegate(agent: TracedAgent): TurnObserver {
+  observeDelegate(agent: TracedAgent): TurnStep {
     let span: TurnSpan | undefined;
     return harmless({
       observe: (event: AgentEvent) => {
@@ -44,7 +44,7 @@ export class Tracing {
 }
 
 /** A broken tracer must not decide how a turn ends. */
-function harmless(observer: Required<TurnObserver>): TurnObserver {
+function harmless(observer: Required<Pick<TurnStep, 'observe' | 'observeLoss'>>): TurnStep {
   const quietly = (work: () => void): void => {
     try {
       work();

@@ -13,6 +13,7 @@ import type { AgentRequest } from '../../protocol/requests.js';
 import { AgentOutcomeUnknownError } from '../../runtime/errors.js';
 import { codeOf } from '../../support/errors.js';
 import { shorten } from '../../support/text.js';
+import { AnswerText } from '../answer-text.js';
 
 const MAX_CONTENT_LENGTH = 64 * 2 ** 10;
 const MAX_NAME_LENGTH = 128;
@@ -50,7 +51,8 @@ export class TurnSpan {
   #span: Span | undefined;
   #isOver = false;
   #request: AgentRequest | undefined;
-  #answer = '';
+  /** One character more than is shown, so that the cut is marked. */
+  readonly #answer = new AnswerText(MAX_CONTENT_LENGTH + 1);
 
   constructor(options: TurnSpanOptions) {
     this.#options = options;
@@ -60,10 +62,10 @@ export class TurnSpan {
     return this.#span ? trace.setSpan(this.#options.parent, this.#span) : this.#options.parent;
   }
 
-  observe({ type, payload, occurredAt }: AgentEvent): void {
+  observe(event: AgentEvent): void {
+    const { type, payload, occurredAt } = event;
     if (type === 'content.delta') {
-      const isKept = this.#options.recordsContent && payload.streamKind === 'assistant_text';
-      if (isKept && this.#answer.length <= MAX_CONTENT_LENGTH) this.#answer += payload.delta;
+      if (this.#options.recordsContent) this.#answer.observe(event);
       return;
     }
     // An event may be read well after it happened.
@@ -152,7 +154,9 @@ export class TurnSpan {
       'acp_host.outcome': outcome,
       'gen_ai.response.finish_reasons': reason === undefined ? undefined : [shorten(reason, MAX_NAME_LENGTH)],
       ...(usage && usageAttributes(this.#options.agent.usage())),
-      ...(this.#answer && { 'gen_ai.output.messages': messages('assistant', this.#answer, reason ?? outcome) }),
+      ...(this.#answer.text && {
+        'gen_ai.output.messages': messages('assistant', this.#answer.text, reason ?? outcome),
+      }),
     };
     this.#end(attributes, outcome === 'expired' ? 'timeout' : error?.code, time);
   }

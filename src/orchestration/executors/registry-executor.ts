@@ -1,7 +1,6 @@
 import { Conversation } from '../../conversation/conversation.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { Settings } from '../../conversation/settings.js';
-import { Warnings } from '../../conversation/warnings.js';
 import type { AgentSessionConfiguration } from '../../protocol/configuration.js';
 import {
   type AgentSessionBinding,
@@ -17,6 +16,7 @@ import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
+import { WarningQueue } from '../../support/warning-queue.js';
 import type { DelegationExecutor, DelegationTarget } from '../contracts.js';
 import { DelegationError } from '../errors.js';
 import { objectWith } from '../options.js';
@@ -53,11 +53,16 @@ export function instanceOf(registry: AgentProviderRegistry, target: DelegationTa
 async function openConfigured(instance: AgentProviderInstance, opening: Opening): Promise<Child<AgentSessionBinding>> {
   const { run, signal } = opening;
   const source = await open(instance, opening);
-  const warnings = new Warnings();
+  const warnings = new WarningQueue({ repeats: true });
   try {
     const checkBeforePrompt = await holdToConfig(source, run.target, warnings.add, signal);
     const sessionId = parseAgentSessionId(run.taskId);
-    const conversation = new Conversation({ source, sessionId, warnings, checkBeforePrompt });
+    const conversation = new Conversation({
+      source,
+      sessionId,
+      warnings,
+      steps: [{ beforePrompt: checkBeforePrompt }],
+    });
     return { conversation, binding: source.binding, close: () => source.close() };
   } catch (error) {
     throw await cleanUpAfter(instance.capabilities.providerKey, error, () => source.close({ reason: 'error' }));

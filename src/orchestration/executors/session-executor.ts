@@ -1,6 +1,5 @@
 import * as z from 'zod';
 import { Conversation } from '../../conversation/conversation.js';
-import { Warnings } from '../../conversation/warnings.js';
 import { parseAgentSessionId } from '../../protocol/ids.js';
 import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { AgentProviderSession } from '../../runtime/session-contracts.js';
@@ -60,7 +59,7 @@ export function createSessionExecutor<Binding>(options: SessionExecutorOptions<B
     // The caller's session has an ID that we are not told. This one names only a turn that is never sent.
     const sessionId = parseAgentSessionId(crypto.randomUUID());
     return {
-      conversation: new Conversation({ source, sessionId, warnings: new Warnings() }),
+      conversation: new Conversation({ source, sessionId }),
       get binding() {
         return source.binding;
       },

@@ -1,4 +1,4 @@
-import { type AgentEvent, createEventOutput, type EventScope } from '../../protocol/events.js';
+import { type AgentEvent, createEventOutput, type EventScope, isAnswerText } from '../../protocol/events.js';
 import type { AgentItem } from '../../protocol/items.js';
 import type { Code } from '../../support/codes.js';
 
@@ -76,7 +76,7 @@ function outline(event: AgentEvent): AgentEvent | undefined {
       // A warning may quote a line that the agent printed.
       return { ...event, payload: { code: event.payload.code, message: 'The message stays on the worker.' } };
     case 'content.delta':
-      return event.payload.streamKind === 'assistant_text' ? event : undefined;
+      return isAnswerText(event) ? event : undefined;
     case 'item.started':
     case 'item.updated':
     case 'item.completed':

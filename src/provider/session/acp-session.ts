@@ -14,6 +14,7 @@ import type {
 import { ignore, settleAll } from '../../support/cleanup.js';
 import type { Code } from '../../support/codes.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
+import { WarningQueue } from '../../support/warning-queue.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
 import type { BoundSession, ConnectionUser } from '../connection/routes.js';
 import { AcpProviderSessionError } from '../errors.js';
@@ -37,7 +38,6 @@ import { shortTitle } from './title.js';
 const NATIVE_CLOSE_WAIT_MS = 1000;
 /** These mostly arise in an opening, and would otherwise go to an activity stream that nobody watches. */
 const FOR_NEXT_TURN: readonly Code<'warning'>[] = ['oddity_tolerated', 'history_unavailable'];
-const MAX_WAITING_WARNINGS = 32;
 
 /** One native session on a connection of its own. It sends each thing from the agent to the part that it concerns. */
 export class AcpSession implements ConnectionUser, BoundSession {
@@ -53,7 +53,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
   #active: PromptTurn | undefined;
   #latest: PromptTurn | undefined;
   #title: string | null = null;
-  readonly #waitingWarnings = new Map<string, Code<'warning'>>();
+  readonly #waitingWarnings = new WarningQueue({ repeats: true });
 
   /** A conversation that goes on from an earlier session must not repeat that session's IDs. */
   constructor(opened: Omit<SessionScope, 'lifetime'>, { continues = false } = {}) {
@@ -126,7 +126,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
 
   warn(code: Code<'warning'>, message: string): void {
     if (this.#active || !FOR_NEXT_TURN.includes(code)) this.#output.translator.warnOnce(code, message);
-    else if (this.#waitingWarnings.size < MAX_WAITING_WARNINGS) this.#waitingWarnings.set(message, code);
+    else this.#waitingWarnings.add(code, message);
   }
 
   sessionFor(nativeId: string): BoundSession | undefined {
@@ -240,8 +240,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
         this.#active = turn;
       },
       onStarted: () => {
-        for (const [message, code] of this.#waitingWarnings) this.warn(code, message);
-        this.#waitingWarnings.clear();
+        this.#waitingWarnings.flush((code, message) => this.warn(code, message));
       },
       onOver: () => {
         this.#active = undefined;

@@ -40,6 +40,8 @@ export class EventQueue implements EventSink {
   #ending: { error?: unknown } | undefined;
   /** By item, the first half of a character whose second half should begin the item's next chunk. */
   #halves: Map<string, HalfCharacter> | undefined;
+  /** A message's text comes right after its start, so the latest is enough. */
+  #subagentItem: AgentEventPayload<'item.started'> | undefined;
   length = 0;
   bytes = 0;
 
@@ -53,6 +55,8 @@ export class EventQueue implements EventSink {
     if (this.#halves && type === 'item.completed')
       this.#giveUpHalf((payload as AgentEventPayload<'item.completed'>).itemId);
     if (this.#halves && type === 'turn.completed') for (const itemId of this.#halves.keys()) this.#giveUpHalf(itemId);
+    if (type === 'item.started' && 'parentItemId' in payload)
+      this.#subagentItem = payload as AgentEventPayload<'item.started'>;
     const output = createEventOutput(this.#scope, type, payload);
     if (this.#puller) {
       this.#takePuller()?.resolve({ done: false, value: output });
@@ -97,7 +101,8 @@ export class EventQueue implements EventSink {
         return;
       }
     }
-    this.emit('content.delta', { itemId, streamKind, delta: text });
+    const parent = this.#subagentItem?.itemId === itemId && { parentItemId: this.#subagentItem.parentItemId };
+    this.emit('content.delta', { itemId, streamKind, delta: text, ...parent });
   }
 
   /** Counts the frame's bytes against the queue until its last event is read. */

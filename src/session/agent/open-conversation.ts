@@ -7,8 +7,7 @@ import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
 import { type SettingChoices, Settings } from '../../conversation/settings.js';
 import { Meter } from '../../conversation/spending/meter.js';
 import type { TracedAgent } from '../../conversation/tracing/turn-span.js';
-import type { TurnObserver } from '../../conversation/turn-contracts.js';
-import type { Warnings } from '../../conversation/warnings.js';
+import type { TurnStep } from '../../conversation/turn-contracts.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
 import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
 import type { AcpHostFacilities } from '../../provider/facilities/contracts.js';
@@ -20,6 +19,7 @@ import { ignore } from '../../support/cleanup.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { maskSecrets } from '../../support/mask-secrets.js';
 import { quote } from '../../support/text.js';
+import type { WarningQueue } from '../../support/warning-queue.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
 import { startWithContext } from '../context/launch-routes.js';
@@ -43,7 +43,7 @@ export interface ConversationOpening {
   readonly agent: FoundAgent;
   readonly rules: AskingRules;
   readonly options: OpenSessionOptions;
-  readonly warnings: Warnings;
+  readonly warnings: WarningQueue;
   readonly hostBinding?: AgentHostBinding;
   readonly subscribers?: Subscribers;
   readonly accounts: Accounts;
@@ -60,7 +60,6 @@ export interface OpenConversation {
   readonly agent: AgentInfo;
   readonly capabilities: AgentProviderInstance['capabilities'];
   readonly settings: Settings;
-  readonly meter: Meter;
   readonly traced: TracedAgent;
   close(): Promise<void>;
 }
@@ -123,14 +122,13 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
     await settings.apply(options, options.signal);
     options.signal?.throwIfAborted();
 
-    async function checkBeforePrompt(): Promise<void> {
+    async function restoreAskingMode(): Promise<void> {
       if (await settings.restoreAskingMode())
         warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
-      meter.beforePrompt();
     }
 
-    function checkAfterTurn(completion: AgentTurnCompletion): void {
-      meter.afterTurn(completion);
+    function explainEnding(completion?: AgentTurnCompletion): void {
+      if (!completion) return;
       // Some agents report a model that they cannot reach as a refusal.
       if (agent.confined && (completion.outcome === 'failed' || completion.reason === 'refusal'))
         warnings.add('sandbox_withheld', describeWithheld(agent.confined));
@@ -159,11 +157,15 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
         source: inPrompt?.wrap(source) ?? source,
         sessionId,
         warnings,
-        observers: [...policyObservers(opening), meter, inPrompt, span].filter((observer) => observer !== undefined),
-        audience: opening.subscribers,
-        hasBudget: accounts.budget !== undefined,
-        checkBeforePrompt,
-        checkAfterTurn,
+        steps: [
+          ...policySteps(opening),
+          { beforePrompt: restoreAskingMode },
+          meter,
+          { conclude: explainEnding },
+          inPrompt,
+          span,
+        ].filter((step) => step !== undefined),
+        listeners: opening.subscribers,
       }),
       source,
       sessionId,
@@ -171,7 +173,6 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
       agent: info,
       capabilities: instance.capabilities,
       settings,
-      meter,
       traced,
       close,
     };
@@ -188,7 +189,7 @@ function warnIfUnverified({ agent: { name, definition }, warnings }: Conversatio
   );
 }
 
-function policyObservers({ agent, options, warnings }: ConversationOpening): TurnObserver[] {
+function policySteps({ agent, options, warnings }: ConversationOpening): TurnStep[] {
   const { definition, placement } = agent;
   if (options.permissions === 'all') return [];
   // Under a preset, the sandbox also takes versions that do not ask.

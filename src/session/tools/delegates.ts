@@ -3,7 +3,6 @@ import { decide, type Policy } from '../../conversation/policy/permissions.js';
 import { commandOf, statedPaths } from '../../conversation/policy/tool-reading.js';
 import type { Workspace } from '../../conversation/policy/workspace.js';
 import { resolutionOf } from '../../conversation/request-relay.js';
-import { Warnings } from '../../conversation/warnings.js';
 import type { DelegationTarget } from '../../orchestration/contracts.js';
 import { createDelegationCoordinator } from '../../orchestration/coordinator.js';
 import { createChildExecutor } from '../../orchestration/executors/session-executor.js';
@@ -13,6 +12,7 @@ import type { AgentHostBinding } from '../../runtime/host-binding.js';
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
+import { WarningQueue } from '../../support/warning-queue.js';
 import { askingRulesFor, planLaunch } from '../agent/asking.js';
 import { type FoundAgent, findAgent } from '../agent/find-agent.js';
 import { openConversation } from '../agent/open-conversation.js';
@@ -73,7 +73,10 @@ export async function startDelegates(
     executor: createChildExecutor<SessionBinding>({}, ({ run, resume, signal }) => {
       // The coordinator runs only the targets that it was given.
       const delegate = delegates.find(({ target }) => target.id === run.target.id) as Delegate;
-      const warnings = new Warnings((code, message) => warn(code, `${run.target.id}: ${message}`));
+      const warnings = new WarningQueue({
+        repeats: true,
+        alsoTell: (code, message) => warn(code, `${run.target.id}: ${message}`),
+      });
       return openConversation({
         ...delegate,
         options: { ...delegate.options, resume, signal },

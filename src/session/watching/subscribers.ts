@@ -1,4 +1,4 @@
-import type { Audience } from '../../conversation/turn-contracts.js';
+import type { Listeners } from '../../conversation/turn-contracts.js';
 import { type AgentEvent, createEventOutput, type EventScope } from '../../protocol/events.js';
 import { AgentOutcomeUnknownError } from '../../runtime/errors.js';
 import type { Code, Warn } from '../../support/codes.js';
@@ -8,7 +8,7 @@ import type { SessionTranscript } from './session-transcript.js';
 export type SessionListener = (event: AgentEvent) => unknown;
 
 /** Shows a session's events to its transcript, and then to each listener. */
-export class Subscribers implements Audience {
+export class Subscribers implements Listeners {
   readonly transcript: SessionTranscript | undefined;
   readonly #warn: Warn;
   /** A listener may be added twice, so each subscription has an object of its own. */
