@@ -61,7 +61,6 @@ export class AgentLog {
     this.#secrets = secrets;
     if (file === undefined) return undefined;
     const { createRecorder } = await import('../testing/index.js');
-    // biome-ignore lint/style/noRestrictedImports: these values must be masked by the same rules as those on the wire.
     const mask = (await import('../testing/recording/masker.js')).createMasker();
     // A frame is still JSON here, in which quotes and backslashes are escaped.
     mask('env', [...secrets, ...secrets.map((secret) => JSON.stringify(secret).slice(1, -1))]);

@@ -5,7 +5,6 @@ import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import * as z from 'zod';
 import { acquireFileLock } from '../process/file-lock.js';
-// biome-ignore lint/style/noRestrictedImports: a session's folder must be judged gone as its private home's is.
 import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
 import writeFileAtomic from '../support/commonjs/write-file-atomic.js';

@@ -1,7 +1,5 @@
 import { homedir } from 'node:os';
-// biome-ignore lint/style/noRestrictedImports: the command must look for private homes where the sandbox puts them.
 import { locateStateFolder } from '../sandbox/home/state-folder.js';
-// biome-ignore lint/style/noRestrictedImports: the same variables must move them.
 import { UserFolders } from '../sandbox/home/user-folders.js';
 import type { SessionBinding } from '../session/index.js';
 import { agentNames } from './store/names.js';

@@ -1,5 +1,4 @@
 import { findKnownAgent } from '../agents/index.js';
-// biome-ignore lint/style/noRestrictedImports: a named session must spell its place as its binding does.
 import { findAgent } from '../session/agent/find-agent.js';
 import { overSsh, type SessionBinding } from '../session/index.js';
 import { codeOf, messageOf } from '../support/errors.js';

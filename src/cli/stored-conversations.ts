@@ -2,9 +2,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { join as joinWords } from 'shlex';
 import { safeParseAgentSessionBinding } from '../protocol/index.js';
-// biome-ignore lint/style/noRestrictedImports: a binding that is made from an ID must name the agent as the library does.
 import { findAgent } from '../session/agent/find-agent.js';
-// biome-ignore lint/style/noRestrictedImports: it must also name the machine as the library does.
 import { bindingFor } from '../session/binding.js';
 import { listSessions, type OpenSessionOptions, type SessionBinding, type StoredSession } from '../session/index.js';
 import { codeOf } from '../support/errors.js';

@@ -2,7 +2,6 @@
 // It is never imported: the build turns it into the string in guardian-source.js.
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
-// biome-ignore lint/style/noRestrictedImports: This is a program of its own, which no layer imports.
 import { endUse, type SignInUse } from '../sandbox/home/shared-sign-in.js';
 import { ignore } from '../support/cleanup.js';
 import { endFamily, ORPHAN_TERM_MS } from './end-family.js';

@@ -1,4 +1,3 @@
-// biome-ignore lint/style/noRestrictedImports: a remembered command must be matched exactly as `allowCommands` is.
 import { runsAllowedCommand } from '../../conversation/policy/standing-approvals.js';
 import type { AgentApprovalRequest } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';

@@ -1,7 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
-// biome-ignore lint/style/noRestrictedImports: `trackChanges` would make the first turn wait for the whole copy.
 import { type Changes, ChangeTracker } from '../../changes/change-tracker.js';
 import type { SessionBinding } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';

@@ -1,6 +1,5 @@
 import { type AskingMode, findKnownAgent } from '../../agents/index.js';
 import { type AgentInfo, checkSandbox, inspectAgent, type OpenSessionOptions } from '../../session/index.js';
-// biome-ignore lint/style/noRestrictedImports: a session shows its warnings only in a turn, and this check runs none.
 import { openSessionTelling } from '../../session/open-session.js';
 import { codeOf, messageOf } from '../../support/errors.js';
 import type { ChosenAgent } from '../agent-choice.js';

@@ -2,7 +2,6 @@ import { homedir } from 'node:os';
 import { basename, resolve, sep } from 'node:path';
 import { findKnownAgent } from '../../agents/index.js';
 import type { AgentOptions } from '../../session/index.js';
-// biome-ignore lint/style/noRestrictedImports: a second list of the agent's variables could drift, and leak a secret.
 import { environmentFor } from '../../session/placements/variables.js';
 
 /** In braces, where a default may be another variable; OpenCode's form; and a bare name, only where it cannot be part of a password. */

@@ -1,12 +1,8 @@
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-// biome-ignore lint/style/noRestrictedImports: the caches are where the store's code puts them.
 import { defaultFolders } from '../../installations/default-folders.js';
-// biome-ignore lint/style/noRestrictedImports: opening the public store would create its folders.
 import { userInstallations } from '../../installations/user-installations.js';
-// biome-ignore lint/style/noRestrictedImports: the sandbox writes these records, and has no public way to read them.
 import { findWorkspace } from '../../sandbox/home/drive.js';
-// biome-ignore lint/style/noRestrictedImports: the sandbox writes these records, and has no public way to read them.
 import { isLockHeld, isStateFolderHeld, RECORD_FILE, readStateRecord } from '../../sandbox/home/state-folder.js';
 import { codeOf } from '../../support/errors.js';
 import {

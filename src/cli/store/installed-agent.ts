@@ -1,7 +1,6 @@
 import { findKnownAgent } from '../../agents/index.js';
 import { ownsLiveProcesses } from '../../process/supervisor.js';
 import { type AcpInstallation, openAcpInstallationStore } from '../../registry/node.js';
-// biome-ignore lint/style/noRestrictedImports: a name must start the same program in the command as in `openSession`.
 import { findInstallation } from '../../session/agent/find-installation.js';
 import type { AgentOptions, SandboxOptions } from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';

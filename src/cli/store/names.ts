@@ -1,5 +1,4 @@
 import { join } from 'shlex';
-// biome-ignore lint/style/noRestrictedImports: a name must mean the same in the command as in `openSession`.
 import * as agentNames from '../../agents/agent-names.js';
 import type { AcpInstallation, AcpInstallationName, AcpInstallationStore } from '../../registry/node.js';
 

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-// biome-ignore lint/style/noRestrictedImports: a person must see the same paths that a preset would judge.
 import { readArguments } from '../../conversation/policy/named-paths.js';
 import type { AgentContent, AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest } from '../../session/index.js';
