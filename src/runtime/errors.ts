@@ -69,25 +69,34 @@ export class AgentProviderSessionCleanupError extends AggregateError {
   readonly code = 'opening_cleanup_failed';
   readonly providerKey: AgentProviderKey;
   readonly retryCleanup: () => Promise<void>;
+  readonly #input: AgentProviderOpeningInput | undefined;
 
   /** `errors` holds why the opening failed, then why its cleanup did. */
-  constructor(providerKey: AgentProviderKey, errors: readonly unknown[], retryCleanup: () => Promise<void>) {
+  constructor(
+    providerKey: AgentProviderKey,
+    errors: readonly unknown[],
+    retryCleanup: () => Promise<void>,
+    input?: AgentProviderOpeningInput,
+  ) {
     super(errors, `Opening failed and was not cleaned up; call retryCleanup(). ${errors.map(messageOf).join(' ')}`, {
       cause: errors[0],
     });
     this.providerKey = providerKey;
     this.retryCleanup = retryableCleanup(retryCleanup);
+    this.#input = input;
+  }
+
+  isFor(input: AgentProviderOpeningInput): boolean {
+    return this.#input === input;
   }
 }
-
-export const failedOpenings = new WeakMap<AgentProviderSessionCleanupError, AgentProviderOpeningInput>();
 
 /** Tells whether `error` is the cleanup receipt for the opening that was given this very `input` object. */
 export function isAgentProviderSessionCleanupErrorFor(
   error: unknown,
   input: AgentProviderOpeningInput,
 ): error is AgentProviderSessionCleanupError {
-  return error instanceof AgentProviderSessionCleanupError && failedOpenings.get(error) === input;
+  return error instanceof AgentProviderSessionCleanupError && error.isFor(input);
 }
 
 /** Cleans up after a failed opening. Returns what to throw: the failure, or a receipt if the cleanup failed too. */
@@ -95,12 +104,13 @@ export async function cleanUpAfter(
   providerKey: AgentProviderKey,
   failure: unknown,
   cleanup: () => Promise<void>,
+  input?: AgentProviderOpeningInput,
 ): Promise<unknown> {
   try {
     await cleanup();
     return failure;
   } catch (cleanupFailure) {
-    return new AgentProviderSessionCleanupError(providerKey, [failure, cleanupFailure], cleanup);
+    return new AgentProviderSessionCleanupError(providerKey, [failure, cleanupFailure], cleanup, input);
   }
 }
 

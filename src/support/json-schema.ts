@@ -17,9 +17,9 @@ export function compileJsonSchema(given: unknown): (json: string) => SchemaIssue
   // The validator writes notes on the schema that it is given.
   const schema: Schema = JSON.parse(JSON.stringify(given));
   const lookup = dereference(schema);
-  const parts = Object.values(lookup).filter((part) => typeof part === 'object');
-  for (const part of parts) assertEnforceable(part, lookup);
-  const reviver = parts.some((part) => part.uniqueItems) ? refuseLongLists : undefined;
+  const subschemas = Object.values(lookup).filter((part) => typeof part === 'object');
+  for (const part of subschemas) assertEnforceable(part, lookup);
+  const reviver = subschemas.some((part) => part.uniqueItems) ? refuseLongLists : undefined;
   const draft = DRAFTS[/draft-0?(\d)/.exec(schema.$schema ?? '')?.[1] ?? ''] ?? '2020-12';
 
   return (json) => {

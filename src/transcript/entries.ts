@@ -1,15 +1,13 @@
 // The only code that writes a transcript's list of entries, so that the limits hold after every change.
+// It writes the list in place, so callers pass a transcript from `withOwnEntries`.
 import { fitJson, startOf } from './fit.js';
 import type { EntryBase, EntryContent, ItemContent, Scope, Transcript, TranscriptEntry } from './types.js';
 
 export type Origin = Pick<EntryBase, 'sessionId' | 'turnId' | 'occurredAt' | 'truncated'>;
 export type ItemEntry = EntryBase & ItemContent;
 
-/** Lists that nobody but a recorder has seen. They are changed in place, which saves a copy for each event. */
-export const unsharedLists = new WeakSet<readonly TranscriptEntry[]>();
-
-function writableEntries({ entries }: Transcript): TranscriptEntry[] {
-  return unsharedLists.has(entries) ? (entries as TranscriptEntry[]) : entries.slice();
+export function withOwnEntries(transcript: Transcript): Transcript {
+  return { ...transcript, entries: transcript.entries.slice() };
 }
 
 export function addEntry(transcript: Transcript, origin: Origin, content: EntryContent): Transcript {
@@ -43,7 +41,7 @@ export function markUnknown(transcript: Transcript, isChosen: (entry: Transcript
   transcript.entries.forEach((entry, index) => {
     const isOpen = 'status' in entry && (entry.status === 'pending' || entry.status === 'in_progress');
     if (!isOpen || !isChosen(entry)) return;
-    entries ??= writableEntries(transcript);
+    entries = transcript.entries as TranscriptEntry[];
     entries[index] = { ...entry, status: 'unknown' };
   });
   return entries ? { ...transcript, entries } : transcript;
@@ -80,7 +78,7 @@ function store(transcript: Transcript, entry: TranscriptEntry): Transcript {
   const { maxEntries, maxCharacters } = transcript.limits;
   const index = entry.id - transcript.dropped.entries;
   const replaced = transcript.entries[index];
-  const entries = writableEntries(transcript);
+  const entries = transcript.entries as TranscriptEntry[];
   entries[index] = entry;
   let size = transcript.size - (replaced?.size ?? 0) + entry.size;
   let { dropped } = transcript;

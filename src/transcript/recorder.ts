@@ -1,28 +1,26 @@
 import type { AgentEvent } from '../protocol/events.js';
 import { emptyTranscript } from './empty.js';
-import { unsharedLists } from './entries.js';
-import { endTurnAsUnknown, reduceTranscript } from './reduce.js';
+import { withOwnEntries } from './entries.js';
+import { applyEvent, endTurnAsUnknown } from './reduce.js';
 import type { Transcript } from './types.js';
 
 /** Keeps a transcript up to date. Its list of entries is copied once for each reading, not once for each event. */
 export class TranscriptRecorder {
   #transcript: Transcript;
+  #isShared = true;
 
   constructor(limits: Partial<Transcript['limits']>) {
     this.#transcript = emptyTranscript(limits);
   }
 
   read(): Transcript {
-    unsharedLists.delete(this.#transcript.entries);
+    this.#isShared = true;
     return this.#transcript;
   }
 
   add(event: AgentEvent): void {
-    if (!unsharedLists.has(this.#transcript.entries)) {
-      this.#transcript = { ...this.#transcript, entries: this.#transcript.entries.slice() };
-      unsharedLists.add(this.#transcript.entries);
-    }
-    this.#transcript = reduceTranscript(this.#transcript, event);
+    this.#transcript = applyEvent(this.#isShared ? withOwnEntries(this.#transcript) : this.#transcript, event);
+    this.#isShared = false;
   }
 
   endTurnAsUnknown(): void {

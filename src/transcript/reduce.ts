@@ -1,6 +1,6 @@
 import type { AgentEvent } from '../protocol/events.js';
 import { checkVersion } from './empty.js';
-import { addEntry, findEntry, isInScope, markUnknown, replaceEntry } from './entries.js';
+import { addEntry, findEntry, isInScope, markUnknown, replaceEntry, withOwnEntries } from './entries.js';
 import { fitJson } from './fit.js';
 import { applyDelta, applySnapshot } from './items.js';
 import type { ApprovalContent, EntryBase, Scope, Transcript } from './types.js';
@@ -9,7 +9,18 @@ const MAX_USAGE_SIZE = 4096;
 
 /** The transcript after one more event. It changes neither argument, and ignores events that it does not know. */
 export function reduceTranscript(transcript: Transcript, event: AgentEvent): Transcript {
+  return changeCopy(transcript, (copy) => applyEvent(copy, event));
+}
+
+function changeCopy(transcript: Transcript, change: (copy: Transcript) => Transcript): Transcript {
   checkVersion(transcript);
+  const copy = withOwnEntries(transcript);
+  const changed = change(copy);
+  return changed === copy ? transcript : changed;
+}
+
+/** Changes the list of entries in place. */
+export function applyEvent(transcript: Transcript, event: AgentEvent): Transcript {
   switch (event.type) {
     case 'content.delta':
       return applyDelta(transcript, event);
@@ -48,14 +59,17 @@ export function reduceTranscript(transcript: Transcript, event: AgentEvent): Tra
  * events stop without `turn.completed`. The next `turn.started` does the same.
  */
 export function endTurnAsUnknown(transcript: Transcript): Transcript {
-  checkVersion(transcript);
+  return changeCopy(transcript, closeTurn);
+}
+
+function closeTurn(transcript: Transcript): Transcript {
   const closed = markUnknown(transcript, () => true);
   const { runningTurn, ...idle } = closed;
   return runningTurn ? addEntry(idle, runningTurn, { kind: 'ending', outcome: 'unknown' }) : closed;
 }
 
 function startTurn(transcript: Transcript, { sessionId, turnId }: Scope): Transcript {
-  return { ...endTurnAsUnknown(transcript), runningTurn: turnId === undefined ? { sessionId } : { sessionId, turnId } };
+  return { ...closeTurn(transcript), runningTurn: turnId === undefined ? { sessionId } : { sessionId, turnId } };
 }
 
 function completeTurn(transcript: Transcript, event: AgentEvent<'turn.completed'>): Transcript {

@@ -27,6 +27,7 @@ export type AcpConnectionFactory = (context: {
   readonly signal: AbortSignal;
 }) => Awaitable<AcpConnectionLease>;
 
+/** No lease or stream may serve two connections, even of two drivers. */
 const seen = new WeakSet<object>();
 
 /** Returns the function that gives a lease back. A lease that is already in use is its first user's to release. */

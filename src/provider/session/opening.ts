@@ -19,7 +19,7 @@ export type OpeningInput =
   | ({ readonly operation: 'create' } & AgentProviderCreateSessionInput)
   | ({ readonly operation: 'resume' } & AgentProviderResumeSessionInput);
 
-/** Acquires a session's parts in order, and owns them from the first until `release` has succeeded. */
+/** Acquires a session's resources in order, and owns them from the first until `release` has succeeded. */
 export class Opening {
   readonly #pool: ConnectionPool;
   readonly #input: OpeningInput;

@@ -19,13 +19,15 @@ export function keepsArguments(before: AgentToolCall, after: AgentToolCall): boo
 export function keepsTargets(before: AgentToolCall, after: AgentToolCall): boolean {
   if (before.locations === after.locations && before.content === after.content) return true;
   const paths = new Set(after.locations.map(({ path }) => path));
-  const parts = new Map(after.content.map((part) => [targetOf(part), part]));
+  const contentByTarget = new Map(after.content.map((part) => [targetOf(part), part]));
   const isKept = (part: AgentContent, index: number): boolean =>
     targetOf(part) === undefined ||
-    (part.type === 'terminal' && parts.has(part.terminalId)) ||
+    (part.type === 'terminal' && contentByTarget.has(part.terminalId)) ||
     isDeepStrictEqual(part, after.content[index]) ||
-    isDeepStrictEqual(part, parts.get(targetOf(part)));
-  return before.locations.every(({ path }) => paths.has(path) || parts.has(path)) && before.content.every(isKept);
+    isDeepStrictEqual(part, contentByTarget.get(targetOf(part)));
+  return (
+    before.locations.every(({ path }) => paths.has(path) || contentByTarget.has(path)) && before.content.every(isKept)
+  );
 }
 
 /** Text describes a call only while it has no arguments. Beside them it is output, which agents replace freely. */

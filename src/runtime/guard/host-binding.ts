@@ -7,7 +7,7 @@ import { untilAborted, withSignal } from '../../support/deadline.js';
 import { callback } from '../../support/options.js';
 import type { AgentProviderHostBindingSupport } from '../contracts.js';
 import { type AgentHostBinding, type AgentHostInvocation, type AgentHostToolResult, refusal } from '../host-binding.js';
-import { limitCalls, limitedBindings } from '../host-call-limit.js';
+import { type CountedBinding, limitCalls } from '../host-call-limit.js';
 import { type Rules, violation } from './rules.js';
 import { compileArgumentCheck } from './tool-arguments.js';
 
@@ -42,6 +42,7 @@ const resultSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('error'), error: agentErrorSchema }),
 ]);
 
+/** No binding may serve two openings, even in two registries. */
 const adopted = new WeakSet<AgentHostBinding>();
 
 export interface AdoptedHostBinding {
@@ -106,7 +107,8 @@ export function adoptHostBinding(
     return fits(result) ? result : refusal('host_tool_result_too_large', 'The result takes more than 1 MiB.');
   }
 
-  const facade = Object.freeze<AgentHostBinding>({
+  const facade = Object.freeze<CountedBinding>({
+    countsCalls: true,
     bindingId,
     tools,
     instructions,
@@ -114,7 +116,6 @@ export function adoptHostBinding(
       invocation.signal?.aborted ? refusal('host_tool_canceled', 'The call was canceled.') : invoke(invocation),
     release: () => Promise.reject(violation(rules, 'invalid_session', 'Only the runtime releases a host binding.')),
   });
-  limitedBindings.add(facade);
   return {
     facade,
     release: retryableCleanup(() => {

@@ -23,7 +23,18 @@ interface Expected {
   readonly parseEvents: boolean;
 }
 
-const guarded = new WeakMap<object, Openings>();
+/** An instance that is held to the contract already. A copy of one is not, and is wrapped again. */
+class GuardedInstance {
+  readonly #openings: Openings;
+
+  constructor(openings: Openings) {
+    this.#openings = openings;
+  }
+
+  get isDisposed(): boolean {
+    return this.#openings.stopped;
+  }
+}
 
 const parseReadiness = parser(
   'readiness',
@@ -49,12 +60,12 @@ export async function guardInstance(
     const error = new AgentProviderContractError(expected.providerKey, 'invalid_instance', message, { cause });
     throw await cleanUpAfter(expected.providerKey, error, async () => source?.dispose?.());
   }
-  if (guarded.has(source)) return source as AgentProviderInstance;
+  if (source instanceof GuardedInstance) return source as AgentProviderInstanceSource as AgentProviderInstance;
   return wrap(source, { capabilities, parseEvents: expected.parseEvents });
 }
 
 export function isDisposed(instance: AgentProviderInstance): boolean {
-  return guarded.get(instance)?.stopped ?? false;
+  return instance instanceof GuardedInstance && instance.isDisposed;
 }
 
 function checkInstance(source: AgentProviderInstanceSource, expected: Expected): AgentCapabilities {
@@ -96,7 +107,7 @@ function wrap(source: InstanceSource, rules: Rules): AgentProviderInstance {
     await source.dispose();
   });
 
-  const instance = Object.freeze<AgentProviderInstance>({
+  const members: AgentProviderInstance = {
     instanceId: source.instanceId,
     capabilities: rules.capabilities,
     accountQuota: UNSUPPORTED,
@@ -129,7 +140,6 @@ function wrap(source: InstanceSource, rules: Rules): AgentProviderInstance {
       openings.stop();
       return cleanup();
     },
-  });
-  guarded.set(instance, openings);
-  return instance;
+  };
+  return Object.freeze(Object.assign(new GuardedInstance(openings), members));
 }

@@ -17,7 +17,7 @@ import type {
   AgentProviderOpeningInput,
   AgentProviderResumeSessionInput,
 } from '../contracts.js';
-import { AgentProviderSessionCleanupError, cleanUpAfter, failedOpenings } from '../errors.js';
+import { AgentProviderSessionCleanupError, cleanUpAfter } from '../errors.js';
 import type { PendingCleanups } from '../pending-cleanups.js';
 import type { AgentProviderSession, AgentProviderSessionSource } from '../session-contracts.js';
 import { guardSession } from './guarded-session.js';
@@ -180,11 +180,13 @@ export class Openings {
   async #abandon(input: AgentProviderOpeningInput, error: unknown, release: () => Promise<void>): Promise<unknown> {
     const { providerKey } = this.#rules.capabilities;
     // The provider's own attempt has just failed, so the next one is the host's to make.
-    const thrown =
-      error instanceof AgentProviderSessionCleanupError
-        ? new AgentProviderSessionCleanupError(providerKey, error.errors, this.pendingCleanups.trackFailed(release))
-        : await cleanUpAfter(providerKey, error, this.pendingCleanups.track(release));
-    if (thrown instanceof AgentProviderSessionCleanupError) failedOpenings.set(thrown, input);
-    return thrown;
+    return error instanceof AgentProviderSessionCleanupError
+      ? new AgentProviderSessionCleanupError(
+          providerKey,
+          error.errors,
+          this.pendingCleanups.trackFailed(release),
+          input,
+        )
+      : cleanUpAfter(providerKey, error, this.pendingCleanups.track(release), input);
   }
 }
