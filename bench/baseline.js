@@ -2,6 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
+/** The commit of the last release. */
+export const RELEASED = '5270273';
+
 /**
  * Builds a commit in `folder`, with its own dependencies, and returns the bench folder that runs it.
  * The commit's benchmark is replaced with this one, so that only the library differs.
@@ -29,7 +32,10 @@ function resolveCommit(ref) {
   try {
     return git('rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`).toString().trim();
   } catch (cause) {
-    throw new Error(`--against takes a commit, tag or branch of this repository, and "${ref}" is none.`, { cause });
+    throw new Error(
+      `--against takes a commit, tag or branch of this repository, and "${ref}" is none. In a shallow clone, run git fetch --unshallow.`,
+      { cause },
+    );
   }
 }
 

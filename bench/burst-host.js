@@ -1,14 +1,10 @@
-// Opens many sessions at once. Prints the event loop's longest pause, and how long a bare spawn blocks it afterwards.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+// Opens many sessions at once. Prints the event loop's longest pause.
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout } from 'node:timers/promises';
 import { openSession } from '../dist/session/index.js';
-import { median } from './report.js';
 
 const SESSIONS = 500;
-const SPAWNS = 51;
 const agent = { command: '/bin/sh', args: [join(import.meta.dirname, 'idle-agent.sh')] };
 const open = () => openSession({ agent, permissions: 'all' });
 
@@ -21,13 +17,5 @@ const sessions = await Promise.all(Array.from({ length: SESSIONS }, open));
 await setTimeout(10);
 delays.disable();
 
-const spawnTimes = [];
-for (let count = 0; count < SPAWNS; count++) {
-  const before = performance.now();
-  const child = spawn(agent.command, agent.args);
-  spawnTimes.push(performance.now() - before);
-  child.stdin.end();
-  await once(child, 'close');
-}
 await Promise.all([first, ...sessions].map((session) => session.close()));
-console.log(JSON.stringify({ pauseMs: delays.max / 1e6, spawnMs: median(spawnTimes) }));
+console.log(JSON.stringify({ pauseMs: delays.max / 1e6 }));

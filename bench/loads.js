@@ -3,7 +3,10 @@
 export const CHUNK_LENGTH = 19;
 export const TOOL_OUTPUT_LENGTH = 1024;
 
-/** `mustReach` and `aimFor` are multiples of the floor's CPU. `scale` gives the larger run of the same load. */
+/**
+ * `mustReach` and `aimFor` are multiples of the floor's CPU. The large message has none, since its floor varies too much.
+ * `scale` gives the larger run of the same load.
+ */
 export const LOADS = {
   chunks: {
     title: '200,000 text chunks',
@@ -34,8 +37,6 @@ export const LOADS = {
     size: 16 * 2 ** 20,
     scale: 4,
     needsMemory: true,
-    mustReach: 1.5,
-    aimFor: 1.1,
     expected: (size) => ({ characters: size, tools: 0, approvals: 0 }),
   },
 };

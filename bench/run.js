@@ -4,13 +4,13 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { buildBaseline } from './baseline.js';
+import { buildBaseline, RELEASED } from './baseline.js';
 import { changes } from './changes.js';
 import { chats } from './chats.js';
 import { history } from './history.js';
 import { measureIdle } from './idle.js';
 import { LOADS } from './loads.js';
-import { median, NOISE, printTable } from './report.js';
+import { MAX_BASELINE_RATIO, median, NOISE, printTable } from './report.js';
 import { sandbox } from './sandbox.js';
 import { start } from './start.js';
 import { websocket } from './websocket.js';
@@ -25,6 +25,7 @@ const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
 const PARTS = { loads, idle, sandbox, history, changes, start, websocket, chats };
+const PARTS_WITH_BASELINE = ['loads', 'idle', 'start'];
 
 const { values } = parseArgs({
   options: {
@@ -32,7 +33,7 @@ const { values } = parseArgs({
     'peer-rounds': { type: 'string', default: '3' },
     'skip-peers': { type: 'boolean', default: false },
     only: { type: 'string', multiple: true, default: Object.keys(PARTS) },
-    against: { type: 'string' },
+    against: { type: 'string', default: RELEASED },
   },
 });
 const rounds = Number(values.rounds);
@@ -50,9 +51,11 @@ if (withPeers && !existsSync(join(import.meta.dirname, 'node_modules')))
 const home = mkdtempSync(join(tmpdir(), 'acp-host-bench-'));
 const misses = [];
 try {
-  const baseline = values.against === undefined ? undefined : buildBaseline(values.against, join(home, 'baseline'));
+  const { against, only } = values;
+  const needsBaseline = only.some((name) => PARTS_WITH_BASELINE.includes(name));
+  const baseline = needsBaseline ? buildBaseline(against, join(home, 'baseline')) : undefined;
   console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0]}`);
-  for (const name of values.only) await PARTS[name]({ home, baseline, rounds, withPeers, runFresh, misses });
+  for (const name of only) await PARTS[name]({ home, against, baseline, rounds, withPeers, runFresh, misses });
 } finally {
   rmSync(home, { recursive: true });
 }
@@ -60,7 +63,7 @@ for (const miss of misses) console.error(`Missed: ${miss}`);
 process.exitCode = misses.length > 0 ? 1 : 0;
 
 async function idle({ baseline }) {
-  reportIdle(await measureIdle(baseline ? [import.meta.dirname, baseline] : [import.meta.dirname], home));
+  reportIdle(await measureIdle([import.meta.dirname, baseline], home));
 }
 
 function loads({ baseline }) {
@@ -68,7 +71,7 @@ function loads({ baseline }) {
   reportTurns(results);
   reportScaling(results);
   if (withPeers) reportStart();
-  if (baseline) reportBaseline(results);
+  reportBaseline(results);
 }
 
 function runFresh(script, ...args) {
@@ -85,8 +88,7 @@ function measureLoad(name, { title, size, scale, needsMemory }, baseline) {
   for (let round = 0; round < loadRounds; round++) {
     for (const host of hosts) {
       if (round < peerRounds || !PEERS.includes(host)) runs[host].push(runFresh('measure.js', host, name, size));
-      if (baseline && OURS.includes(host))
-        baselineRuns[host].push(runFresh(join(baseline, 'measure.js'), host, name, size));
+      if (OURS.includes(host)) baselineRuns[host].push(runFresh(join(baseline, 'measure.js'), host, name, size));
     }
     // On a virtual machine, the first process to touch much idle memory can take twice as long as the next.
     if (needsMemory) runFresh('measure.js', 'floor', name, size * scale);
@@ -111,14 +113,16 @@ function reportTurns(results) {
   printTable('CPU for one turn, in multiples of the floor', results, [
     ['Floor', ({ cpuMs }) => `${cpuMs('floor').toFixed(0)} ms`],
     ...contenders.map((host) => [TITLES[host], ({ ratio }) => ratio(host, 'floor').toFixed(2)]),
-    ['Must reach', ({ mustReach }) => mustReach],
-    ['Aim for', ({ aimFor }) => aimFor],
+    ['Must reach', ({ mustReach }) => mustReach ?? ''],
+    ['Aim for', ({ aimFor }) => aimFor ?? ''],
     ['Updates sent', ({ events }) => events('floor')],
     ['acp-host events', ({ events }) => events('provider')],
   ]);
   for (const result of results) {
-    if (result.ratio('provider', 'floor') > result.mustReach)
+    if (result.mustReach && result.ratio('provider', 'floor') > result.mustReach)
       misses.push(`${result.title}: over ${result.mustReach} floors`);
+    for (const peer of PEERS.filter((peer) => withPeers && result.ratio(peer, 'provider') < 1))
+      misses.push(`${result.title}: costs more than with ${TITLES[peer]}`);
   }
   printTable('CPU to load a host and open its first session', results.slice(0, 1), [
     ...hosts.map((host) => [TITLES[host], ({ openingMs }) => `${openingMs(host).toFixed(0)} ms`]),
@@ -154,8 +158,8 @@ function reportBaseline(results) {
   const columns = OURS.map((host) => [TITLES[host], ({ ratio }) => ratio(host).toFixed(2)]);
   printTable(`CPU in multiples of ${values.against}`, rows, columns);
   for (const { title, ratio } of rows) {
-    for (const host of OURS.filter((host) => ratio(host) > NOISE))
-      misses.push(`${title}: ${TITLES[host]} costs over ${NOISE} times as much as at ${values.against}`);
+    for (const host of OURS.filter((host) => ratio(host) > MAX_BASELINE_RATIO))
+      misses.push(`${title}: ${TITLES[host]} costs over ${MAX_BASELINE_RATIO} times as much as at ${values.against}`);
   }
 }
 
@@ -165,11 +169,12 @@ function reportIdle([ours, theirs]) {
     { title: 'Closing them all', field: 'closingMs' },
   ];
   const column = (name, result) => [name, ({ field }) => `${result[field].toFixed(1)} ms`];
-  const comparison = theirs
-    ? [column(values.against, theirs), ['Ratio', ({ field }) => (ours[field] / theirs[field]).toFixed(2)]]
-    : [];
+  const comparison = [
+    column(values.against, theirs),
+    ['Ratio', ({ field }) => (ours[field] / theirs[field]).toFixed(2)],
+  ];
   printTable('CPU with many idle sessions', rows, [column('`openSession`', ours), ...comparison]);
-  if (theirs && ours.idleMs > MAX_IDLE_RATIO * theirs.idleMs)
+  if (ours.idleMs > MAX_IDLE_RATIO * theirs.idleMs)
     misses.push(`idle sessions cost over ${MAX_IDLE_RATIO} times as much as at ${values.against}`);
 }
 

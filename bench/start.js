@@ -1,25 +1,18 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { median, printTable } from './report.js';
+import { MAX_BASELINE_RATIO, measurePairs, medianRatio, printTable } from './report.js';
 
 const ROUNDS = 21;
-const BURST_ROUNDS = 3;
-const MAX_PAUSE_IN_SPAWNS = 10;
-const main = join(import.meta.dirname, '../dist/cli/main.js');
+const BURST_ROUNDS = 7;
+const MAIN = '../dist/cli/main.js';
 const acpx = join(import.meta.dirname, 'node_modules/acpx/dist/cli.js');
 const agent = [process.execPath, join(import.meta.dirname, 'agent.js'), 'chunks', '1']
   .map((word) => `'${word}'`)
   .join(' ');
 
 const COMMANDS = [
-  { title: '`--version`', mustReach: 2, aimFor: 1.5, ours: [main, '--version'], theirs: [acpx, '--version'] },
-  {
-    title: '`run`',
-    mustReach: 4.5,
-    aimFor: 3,
-    ours: [main, 'run', '--command', agent, 'Go'],
-    theirs: [acpx, '--agent', agent, 'exec', 'Go'],
-  },
+  { title: '`--version`', args: ['--version'], acpxArgs: ['--version'] },
+  { title: '`run`', args: ['run', '--command', agent, 'Go'], acpxArgs: ['--agent', agent, 'exec', 'Go'] },
 ];
 
 /** How long the command takes to start, what a first session costs, and how long many at once block the event loop. */
@@ -29,27 +22,35 @@ export function start(context) {
   measureBurst(context);
 }
 
-function measureCommands({ home, withPeers, misses }) {
+function measureCommands({ home, against, baseline, withPeers, misses }) {
   function time(args) {
     const before = performance.now();
     execFileSync(process.execPath, args, { cwd: home, env: { HOME: home, PATH: process.env.PATH }, stdio: 'pipe' });
     return performance.now() - before;
   }
-  const inBareStarts = (args) => median(Array.from({ length: ROUNDS }, () => time(args) / time(['-e', '0'])));
-  const results = COMMANDS.map((command) => ({ ...command, ratio: inBareStarts(command.ours) }));
-  printTable('Time for the command, in multiples of `node -e 0`', results, [
-    ['acp-host', ({ ratio }) => ratio.toFixed(2)],
-    ...(withPeers ? [['acpx', ({ theirs }) => inBareStarts(theirs).toFixed(2)]] : []),
-    ['Must reach', ({ mustReach }) => mustReach],
-    ['Aim for', ({ aimFor }) => aimFor],
+  const results = COMMANDS.map(({ title, args, acpxArgs }) => {
+    const ours = () => time([join(import.meta.dirname, MAIN), ...args]);
+    const beside = (other) => medianRatio(measurePairs(ROUNDS, ours, () => time(other)));
+    return {
+      title,
+      toBaseline: beside([join(baseline, MAIN), ...args]),
+      toAcpx: withPeers ? beside([acpx, ...acpxArgs]) : undefined,
+    };
+  });
+  printTable('Time for the command', results, [
+    [`Times ${against}`, ({ toBaseline }) => toBaseline.toFixed(2)],
+    ...(withPeers ? [['Times acpx', ({ toAcpx }) => toAcpx.toFixed(2)]] : []),
   ]);
-  for (const { title, ratio, mustReach } of results)
-    if (ratio > mustReach) misses.push(`${title} takes over ${mustReach} Node starts`);
+  for (const { title, toBaseline, toAcpx } of results) {
+    if (toBaseline > MAX_BASELINE_RATIO)
+      misses.push(`${title} takes over ${MAX_BASELINE_RATIO} times as long as at ${against}`);
+    if (withPeers && toAcpx > 1) misses.push(`${title} takes longer than with acpx`);
+  }
 }
 
 function measureOpening({ runFresh, misses }) {
-  const openingMs = (host) => runFresh('measure.js', host, 'chunks', '1').openingMs;
-  const ratio = median(Array.from({ length: ROUNDS }, () => openingMs('open-session') / openingMs('sdk')));
+  const openingMs = (host) => () => runFresh('measure.js', host, 'chunks', '1').openingMs;
+  const ratio = medianRatio(measurePairs(ROUNDS, openingMs('open-session'), openingMs('sdk')));
   printTable(
     'CPU to load the library and open a first session',
     [{}],
@@ -58,18 +59,20 @@ function measureOpening({ runFresh, misses }) {
   if (ratio > 1) misses.push('openSession takes more CPU to reach an open session than the SDK');
 }
 
-function measureBurst({ runFresh, misses }) {
-  const runs = Array.from({ length: BURST_ROUNDS }, () => runFresh('burst-host.js'));
-  const ratio = median(runs.map(({ pauseMs, spawnMs }) => pauseMs / spawnMs));
+function measureBurst({ against, baseline, runFresh, misses }) {
+  const pauseIn = (folder) => () => runFresh(join(folder, 'burst-host.js')).pauseMs;
+  const pairs = measurePairs(BURST_ROUNDS, pauseIn(import.meta.dirname), pauseIn(baseline));
+  // Other work on the machine can only lengthen a pause, so each side's best run counts.
+  const [ours, theirs] = [0, 1].map((side) => Math.min(...pairs.map((pair) => pair[side])));
   printTable(
-    'Opening 500 sessions at once',
+    'The longest pause while 500 sessions open at once',
     [{}],
     [
-      ['Longest pause', () => `${median(runs.map(({ pauseMs }) => pauseMs)).toFixed(1)} ms`],
-      ['One spawn', () => `${median(runs.map(({ spawnMs }) => spawnMs)).toFixed(1)} ms`],
-      ['Ratio', () => ratio.toFixed(1)],
+      ['acp-host', () => `${ours.toFixed(1)} ms`],
+      [against, () => `${theirs.toFixed(1)} ms`],
+      ['Ratio', () => (ours / theirs).toFixed(2)],
     ],
   );
-  if (ratio > MAX_PAUSE_IN_SPAWNS)
-    misses.push(`opening many sessions blocks the event loop for over ${MAX_PAUSE_IN_SPAWNS} spawns`);
+  if (ours > MAX_BASELINE_RATIO * theirs)
+    misses.push(`opening many sessions pauses for over ${MAX_BASELINE_RATIO} times as long as at ${against}`);
 }
