@@ -15,7 +15,7 @@ export interface AcpInstallationReceipt extends AcpInstallation {
   readonly installedAt: string;
   /** The checksum of the archive that was received, whether or not the catalog gave one. */
   readonly archiveSha256?: string;
-  /** Present if a package was installed with `allowScripts`. Version 0.1.0 did not record this. */
+  /** Present if a package was installed with `allowScripts`. */
   readonly scriptsAllowed?: true;
 }
 

@@ -5,6 +5,7 @@ import type { AgentEvent } from '../protocol/events.js';
 import { type AgentProviderKey, providerKeySchema } from '../protocol/ids.js';
 import type { Bounds } from '../support/deadline.js';
 import { callback, optionalCallbacks, parseOptions } from '../support/options.js';
+import { SPECIFIED_DEFAULTS } from '../support/specified-defaults.js';
 import { type AcpWireOptions, wireOptionsShape } from '../transport/options.js';
 import type { AcpConnectionFactory } from './connection/lease.js';
 import { type AcpDialect, dialectSchema } from './dialect.js';
@@ -86,12 +87,12 @@ const optionsSchema = z.lazy(() =>
       providerKey: providerKeySchema,
       createConnection: callback<AcpConnectionFactory>(),
       limits: limitsSchema.prefault({}),
-      configuration: z.enum(['managed', 'selectable']).default('managed'),
+      configuration: z.enum(['managed', 'selectable']).default(SPECIFIED_DEFAULTS.configuration),
       authentication: z.strictObject({ browser: method, device_code: method, terminal: method }).default({}),
       signInMethod: z.string().min(1).optional(),
-      strictEndings: z.boolean().default(false),
+      strictEndings: z.boolean().default(SPECIFIED_DEFAULTS.strictEndings),
       maskDetail: callback<(text: string) => string>().optional(),
-      notices: z.boolean().default(false),
+      notices: z.boolean().default(SPECIFIED_DEFAULTS.notices),
       onReplay: callback<(event: AgentEvent) => void>().optional(),
       onCost: callback<NonNullable<AcpProviderDriverOptions['onCost']>>().optional(),
       onTitleChange: callback<(event: AgentEvent) => void>().optional(),
@@ -102,8 +103,8 @@ const optionsSchema = z.lazy(() =>
         // An instance of a class has fields of its own, but another function is a misspelled callback.
         .catchall(z.custom((value) => typeof value !== 'function', 'No facility has this name'))
         .default({}),
-      forms: z.enum(['canonical', 'host']).default('canonical'),
-      attachments: z.boolean().default(false),
+      forms: z.enum(['canonical', 'host']).default(SPECIFIED_DEFAULTS.forms),
+      attachments: z.boolean().default(SPECIFIED_DEFAULTS.attachments),
       instructions: z.string().default(''),
       additionalDirectories: z.array(z.string().refine(isAbsolute, 'Expected an absolute path')).default([]),
       mcpServers: mcpServersSchema.default([]),

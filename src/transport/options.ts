@@ -1,6 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import * as z from 'zod';
 import { callback, integerLimit, parseOptions } from '../support/options.js';
+import { SPECIFIED_DEFAULTS } from '../support/specified-defaults.js';
 import { type AcpDiagnostic, type AcpSkipReason, neverThrowing } from './diagnostics.js';
 import type { AcpTransportError } from './errors.js';
 import type { AcpExtension, AcpNotificationHandlers, AcpReverseRequestHandlers } from './methods.js';
@@ -62,7 +63,7 @@ const isStandard = (method: string): boolean => method.startsWith('$/') || stand
 
 export const wireOptionsShape = {
   unknownExtensionPolicy: z.enum(['standard', 'reject']).optional(),
-  parsing: z.enum(['strict', 'lenient', 'tolerant']).default('strict'),
+  parsing: z.enum(['strict', 'lenient', 'tolerant']).default(SPECIFIED_DEFAULTS.parsing),
   extensions: z
     .record(
       z.string(),
