@@ -2,11 +2,6 @@
 import { findKnownAgent, knownAgents } from './known-agents.js';
 import { type NamedAgent, tabledAgents } from './unverified-agents.js';
 
-/**
- * In version 0.1.0 these names meant a known agent, and any other name meant the installed agent with that ID.
- * Both meanings must last as more agents get names, so this list never grows.
- */
-const ORIGINAL_NAMES = ['claude', 'codex', 'gemini', 'opencode', 'qwen', 'pi'];
 /** The registry's `kimi` is the Python program kimi-cli. What is proven of Kimi Code does not hold for it. */
 const ENTRIES_OF_ANOTHER_PROGRAM = ['kimi'];
 
@@ -20,10 +15,6 @@ export function findNamedAgent(name: string): NamedAgent | undefined {
   return [...knownAgents, ...unverifiedAgents()].find((agent) => namesOf(agent).includes(name));
 }
 
-export function isOriginalName(name: string | undefined): boolean {
-  return name !== undefined && ORIGINAL_NAMES.includes(name);
-}
-
 /** Every name of the agent that `name` means, with the short one first. */
 export function synonymsOf(name: string): string[] {
   const agent = findNamedAgent(name);
@@ -34,12 +25,6 @@ export function isSameAgent(name: string, other: string): boolean {
   return synonymsOf(name).includes(other);
 }
 
-/** What bindings and messages call the agent that was chosen as `typed`. */
-export function displayNameOf(typed: string): string {
-  const known = findKnownAgent(typed);
-  return known && isOriginalName(known.name) ? known.name : typed;
-}
-
 /** Reads `NAME[@VERSION]`. */
 export function splitVersion(text: string): { name: string; version: string | undefined } {
   const [name = '', version] = text.split(/(?<=.)@(.*)/s);
@@ -48,7 +33,7 @@ export function splitVersion(text: string): { name: string; version: string | un
 
 /** The ID that a name means among the entries of a catalog or a store. An entry with that very ID comes first. */
 export function entryIdOf(name: string, entries: readonly { readonly id: string }[]): string {
-  if (!isOriginalName(name) && entries.some(({ id }) => id === name)) return name;
+  if (entries.some(({ id }) => id === name)) return name;
   return findNamedAgent(name)?.registryId ?? name;
 }
 

@@ -99,7 +99,7 @@ export interface ContextRoute<Value> {
 }
 
 /** The launch so far, with the user's own arguments and variables, and the asking rules. */
-export interface RouteLaunch {
+export interface RouteLaunch extends Pick<AskingLaunch, 'readFile'> {
   readonly args: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly cwd: string;
@@ -113,6 +113,8 @@ export interface AskingLaunch {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** The workspace. Default: the host's working folder. */
   readonly cwd?: string;
+  /** Given for an agent on another machine. Use it in place of this machine's files. */
+  readonly readFile?: (path: string) => string | undefined;
   /** False if the policy can never approve a command, so that the agent may as well have no shell. */
   readonly mayApproveCommands: boolean;
   /** Makes a private file that lasts as long as the session, and returns its path. A session always gives this. */

@@ -23,11 +23,7 @@ export function askingMode(
 }
 
 /** Rules for one mode outrank `OPENCODE_PERMISSION`, so ours go in the configuration that is read last. */
-function askingEnv(
-  program: OpenCodeProgram,
-  { env, cwd = '.' }: AskingLaunch,
-  hasShell: boolean,
-): Record<string, string> {
+function askingEnv(program: OpenCodeProgram, launch: AskingLaunch, hasShell: boolean): Record<string, string> {
   // The last matching rule wins, and a merge keeps a key where it was. The stars make new keys, which go last.
   const rules = {
     // MCP tools, which are named `server_tool`.
@@ -38,13 +34,13 @@ function askingEnv(
     // A sub-agent's approvals never reach the host, so its turn would hang.
     'task*': 'deny',
   };
-  const config = readOpenCodeConfig(program, env, cwd);
+  const config = readOpenCodeConfig(program, launch);
   const mode = defaultModeKey(program, config);
   const agent = {
     [mode]: { description: BUILD_DESCRIPTION, permission: keepingDenials(config, mode, rules) },
     plan: { permission: keepingDenials(config, 'plan', { ...rules, 'edit*': 'deny' }) },
   };
-  return addingConfig(program, env, { agent });
+  return addingConfig(program, launch.env, { agent });
 }
 
 function hasOurRules({ result }: AcpOpenedSession): boolean {

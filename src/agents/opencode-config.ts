@@ -27,14 +27,18 @@ export const SETTINGS_FOLDERS = ['agent', 'command', 'mode', 'plugin', 'skill', 
 ]);
 
 /** The user's configuration as OpenCode will merge it, from its files and variables. */
-export function readOpenCodeConfig(program: OpenCodeProgram, env: Environment, cwd: string): unknown {
+export function readOpenCodeConfig(
+  program: OpenCodeProgram,
+  { env, cwd = '.', readFile }: Pick<AskingLaunch, 'env' | 'cwd' | 'readFile'>,
+): unknown {
   const { HOME, XDG_CONFIG_HOME = HOME && join(HOME, '.config') } = env;
   const variable = (suffix: string): string | undefined => env[variableName(program, suffix)];
-  const read = (path: string | undefined): unknown => (path ? readSettingsFile(resolve(cwd, path)) : undefined);
+  const read = (path: string | undefined): unknown =>
+    path ? readSettingsFile(resolve(cwd, path), readFile) : undefined;
   const readFolder = (folder: string | undefined): unknown[] =>
     folder ? program.files.map((file) => read(join(folder, file))) : [];
   const readAgents = (folder: string | undefined): unknown[] =>
-    folder ? readAgentFiles(program, resolve(cwd, folder)) : [];
+    folder ? readAgentFiles(program, resolve(cwd, folder), readFile) : [];
   const readWhole = (folder: string | undefined): unknown[] => [...readFolder(folder), ...readAgents(folder)];
   const readOwnFolders = (parent: string | undefined): unknown[] =>
     program.folders.flatMap((folder) => readWhole(parent && join(parent, folder)));
@@ -59,10 +63,14 @@ export function readOpenCodeConfig(program: OpenCodeProgram, env: Environment, c
 }
 
 /** The rules in the Markdown files of the modes that we use, in the order of reading. */
-function readAgentFiles({ defaultModes }: OpenCodeProgram, folder: string): unknown[] {
+function readAgentFiles(
+  { defaultModes }: OpenCodeProgram,
+  folder: string,
+  readFile: AskingLaunch['readFile'],
+): unknown[] {
   return ['agent', 'agents', 'mode', 'modes'].flatMap((kind) =>
     [...defaultModes, 'plan'].map((mode) => {
-      const rules = readFrontMatterRules(join(folder, kind, `${mode}.md`));
+      const rules = readFrontMatterRules(join(folder, kind, `${mode}.md`), readFile);
       return rules && { agent: { [mode]: rules } };
     }),
   );

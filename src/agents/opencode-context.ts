@@ -34,7 +34,7 @@ function withFolders(
   const misread = folders.find((folder) => /[*?\\]|\{(env|file):/.test(folder));
   if (misread) throw invalidOptions(`This agent would read the folder ${quote(misread)} as a pattern. Rename it.`);
 
-  const config = readOpenCodeConfig(program, launch.env, launch.cwd);
+  const config = readOpenCodeConfig(program, launch);
   const modes = [defaultModeKey(program, config), 'plan'];
   const agent = Object.fromEntries(modes.map((mode) => [mode, { permission: allowingFolders(config, mode, folders) }]));
   const text = ['These folders are also part of the workspace:', ...folders.map((folder) => `- ${folder}`)];

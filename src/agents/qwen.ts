@@ -94,10 +94,10 @@ function services(env: Environment): ModelService[] {
 }
 
 /** Our file takes the place of the caller's or the administrator's defaults, so it starts as a copy of them. */
-function askingEnv({ env, cwd = '.', writeFile }: AskingLaunch): Record<string, string> {
+function askingEnv({ env, cwd = '.', readFile, writeFile }: AskingLaunch): Record<string, string> {
   const { QWEN_CODE_SYSTEM_DEFAULTS_PATH: ownPath, QWEN_CODE_SYSTEM_SETTINGS_PATH: systemPath } = env;
   const usualPath = join(systemPath ? dirname(systemPath) : SYSTEM_FOLDER, 'system-defaults.json');
-  const defaults = readSettingsFile(resolve(cwd, ownPath || usualPath));
+  const defaults = readSettingsFile(resolve(cwd, ownPath || usualPath), readFile);
   // Without a session, the caller may start the agent on another machine, where that file does exist.
   if (ownPath && !defaults && !writeFile) return { QWEN_CODE_SYSTEM_DEFAULTS_PATH: ownPath };
 

@@ -5,24 +5,17 @@ import { codeOf, invalidOptions, messageOf } from '../support/errors.js';
 import { isRecord } from '../support/options.js';
 import { quote } from '../support/text.js';
 
-let onRemoteRead: (() => void) | undefined;
-
-/** Runs `plan` for an agent on another machine, whose files are not those of this one. It finds none of them. */
-export function withRemoteSettings<Result>(plan: () => Result, onRead: () => void): Result {
-  onRemoteRead = onRead;
-  try {
-    return plan();
-  } finally {
-    onRemoteRead = undefined;
-  }
-}
+type ReadFile = (path: string) => string | undefined;
 
 /**
  * Reads an agent's own settings, as JSON with comments, or returns nothing if there is no such file. One that cannot
  * be read is an error, since it may hold a rule that must be kept.
  */
-export function readSettingsFile(path: string): Record<string, unknown> | undefined {
-  const text = readText(path);
+export function readSettingsFile(
+  path: string,
+  readFile: ReadFile = readLocalFile,
+): Record<string, unknown> | undefined {
+  const text = readFile(path);
   if (text === undefined) return undefined;
   const errors: ParseError[] = [];
   const settings = parse(text.trim(), errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
@@ -31,8 +24,8 @@ export function readSettingsFile(path: string): Record<string, unknown> | undefi
 }
 
 /** Reads only the rules in a Markdown file's front matter, since OpenCode lets a description be invalid YAML. */
-export function readFrontMatterRules(path: string): unknown {
-  const text = readText(path)?.trim().replaceAll('\r\n', '\n') ?? '';
+export function readFrontMatterRules(path: string, readFile: ReadFile = readLocalFile): unknown {
+  const text = readFile(path)?.trim().replaceAll('\r\n', '\n') ?? '';
   const frontMatter = /^---.*\n([\s\S]*?)^---/my.exec(text)?.[1];
   const rules = frontMatter?.match(/^["']?(permission|tools)["']? *:.*\n(([ \t#}].*)?\n)*/gm);
   try {
@@ -42,11 +35,7 @@ export function readFrontMatterRules(path: string): unknown {
   }
 }
 
-function readText(path: string): string | undefined {
-  if (onRemoteRead) {
-    onRemoteRead();
-    return undefined;
-  }
+function readLocalFile(path: string): string | undefined {
   try {
     return readFileSync(path, 'utf8');
   } catch (error) {

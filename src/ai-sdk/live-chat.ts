@@ -1,4 +1,5 @@
 import { type AgentEvent, openSession, type PermissionPolicy, type Session } from '../session/index.js';
+import { DEFAULT_PERMISSIONS } from '../session/plan/defaults.js';
 import { ignore } from '../support/cleanup.js';
 import { codeOf, invalidOptions } from '../support/errors.js';
 import { ChatTurn } from './chat-turn.js';
@@ -138,7 +139,7 @@ export class LiveChat {
   async #open(stop: AbortSignal, binding: StoredChat['binding']): Promise<Session> {
     const { user, id: chatId } = this.stored;
     const options = await this.#settings.session({ user, chatId });
-    const { permissions: preset = 'deny', signal } = options;
+    const { permissions: preset = DEFAULT_PERMISSIONS, signal } = options;
     if (!PRESETS.includes(preset) || 'resume' in options)
       throw invalidOptions(`A chat's session takes no resume, and as permissions one of: ${PRESETS.join(', ')}.`);
     const ask: PermissionPolicy = async (request, context) => {

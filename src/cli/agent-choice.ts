@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { join, split } from 'shlex';
 import { findKnownAgent, knownAgents } from '../agents/index.js';
 import type { AgentOptions, SandboxOptions } from '../session/index.js';
-import { messageOf } from '../support/errors.js';
+import { codeOf, messageOf } from '../support/errors.js';
 import { usageError } from './failures.js';
 import { collect, lastAgent } from './flag-values.js';
 import { readNamedVariables, repeatNamedVariables } from './named-variables.js';
@@ -48,7 +48,7 @@ export function addAgentFlags(command: Command): Command {
   return addRemoteFlags(command);
 }
 
-/** Runs `use` with the agent that the flags name. `use` must end all of the agent's processes before it returns. */
+/** Runs `use` with the agent that the flags name. */
 export async function withAgent<Result>(
   flags: AgentFlags,
   use: (options: ChosenAgent) => Promise<Result>,
@@ -67,10 +67,10 @@ export async function withAgent<Result>(
     env: flags.cleanEnv || sandbox ? named : { ...process.env, ...named },
     ...(sandbox && { sandbox }),
   };
-  if (typeof agent !== 'string') return use({ ...options, agent });
-  // A plain command needs none of the store's code.
-  const { withNamedAgent } = await import('./store/installed-agent.js');
-  return withNamedAgent({ text: agent, like }, options, use);
+  return use({ ...options, agent }).catch(async (error: unknown) => {
+    if (flags.agent === undefined || !String(codeOf(error)).startsWith('registry_')) throw error;
+    throw await (await import('./store/remedies.js')).aboutInstalledAgent(error, flags.agent);
+  });
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {
@@ -113,7 +113,14 @@ function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
   if (command !== undefined) return { ...splitCommand(command), like };
   const own = ownAgentOf(flags);
   if (own?.command !== undefined) return { ...splitCommand(own.command), like: like ?? own.like, name: agent };
-  if (agent !== undefined) return agent;
+  const borrowed = like ?? own?.like;
+  if (agent !== undefined && borrowed === undefined) return agent;
+  if (agent !== undefined && borrowed !== undefined) {
+    if (!findKnownAgent(agent)) return { name: agent, like: borrowed };
+    throw usageError(
+      `${agent} is a known agent. --like goes with --command, --url, or an installed or unverified agent.`,
+    );
+  }
   throw usageError(
     'Choose an agent with --agent NAME or --command "PROGRAM ARGS". "acp-host agents list" shows the names.',
   );

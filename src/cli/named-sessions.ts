@@ -166,8 +166,7 @@ async function findFile(typed: string, flags: AgentFlags): Promise<string> {
   const { agent = flags.url && flags.like, command = '' } = flags;
   const place = location === undefined ? [cwd] : [cwd, location];
   const synonyms = agent === undefined ? [] : agentNames.synonymsOf(agent);
-  const asTyped = agent === undefined ? command : agentNames.displayNameOf(agent);
-  const stored = [asTyped, ...synonyms]
+  const stored = [agent ?? command, ...synonyms]
     .flatMap((who) => [typed, typed.normalize()].map((name) => fileOf([name, who, ...place])))
     .find((file) => existsSync(file));
   return stored ?? fileOf([typed.normalize(), synonyms[0] ?? command, ...place]);

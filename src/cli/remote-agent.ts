@@ -1,12 +1,10 @@
-import { findKnownAgent } from '../agents/index.js';
 import { findAgent } from '../session/agent/find-agent.js';
 import { overSsh, type SessionBinding } from '../session/index.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import type { AgentFlags, ChosenAgent } from './agent-choice.js';
-import { CommandError, usageError } from './failures.js';
+import { CommandError } from './failures.js';
 import { readHeaders } from './input/headers.js';
 import type { PlaceFlags } from './remote-flags.js';
-import { agentNames } from './store/names.js';
 
 /** The options for an agent on another machine. Neither this machine's PATH nor its installed agents are looked at. */
 export async function describeRemoteAgent(
@@ -20,14 +18,7 @@ export async function describeRemoteAgent(
     await findAgent(options).catch(namingTheFlag);
     return options;
   }
-  const options = { cwd, env, via: overSsh(ssh as string) };
-  if (typeof agent !== 'string' || like === undefined) return { ...options, agent };
-  if (findKnownAgent(agent))
-    throw usageError(`${agent} is a known agent. --like goes with --command, --url or an unverified agent.`);
-  const named = agentNames.findNamedAgent(agent);
-  if (!named) return { ...options, agent };
-  const { command, args, defaultEnv } = named;
-  return { ...options, agent: { command, args, like, name: agent }, env: { ...defaultEnv, ...env } };
+  return { cwd, env, agent, via: overSsh(ssh as string) };
 }
 
 /** The place as a binding has it. That is the same for any agent, and nothing is started or sent to learn it. */

@@ -30,6 +30,12 @@ interface AgentProgram<Like> extends AgentIdentity<Like> {
   readonly args?: readonly string[];
 }
 
+/** An agent that is found by its name, and gets the asking mode, dialect and variables of another. */
+export interface AgentLike {
+  readonly name: string;
+  readonly like: string | AgentDefinition;
+}
+
 interface AgentConnection extends AgentIdentity<string | AgentDefinition> {
   /** Opens a connection to the agent. It is the provider's `createConnection`. */
   readonly connect: AcpConnectionFactory;
@@ -55,7 +61,13 @@ interface AgentIdentity<Like> {
 /** What it takes to start an agent. */
 export interface AgentOptions {
   /** An agent's name, a definition from `defineAgent`, a program, a URL, or a connection of your own. */
-  readonly agent: string | AgentDefinition | AgentProgram<string | AgentDefinition> | AgentAddress | AgentConnection;
+  readonly agent:
+    | string
+    | AgentDefinition
+    | AgentProgram<string | AgentDefinition>
+    | AgentLike
+    | AgentAddress
+    | AgentConnection;
   /** Starts the agent on another machine: `overSsh(destination)`, or a wrapper of your own. */
   readonly via?: Via;
   /** The folder to work in. Default: the current one. On another machine it is required, and absolute. */
@@ -115,6 +127,10 @@ export interface DelegateOptions extends Pick<OpenSessionOptions, 'agent' | 'env
   readonly description?: string;
 }
 
+export function isNameAndLike(agent: AgentOptions['agent']): agent is AgentLike {
+  return typeof agent === 'object' && !('command' in agent || 'url' in agent || 'connect' in agent);
+}
+
 const checkedByProvider = z.unknown().optional();
 
 /** `defineAgent` checks the rest of it. */
@@ -134,6 +150,7 @@ export const agentOptionsSchema = z.strictObject({
         ...identityShape,
       }),
       z.strictObject({ connect: callback(), ...identityShape }),
+      z.strictObject(identityShape).required(),
       definitionSchema,
     ],
     'Expected the name of a known agent, a definition from defineAgent, { command, args }, { url } or { connect }',

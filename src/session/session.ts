@@ -29,6 +29,8 @@ import type { Subscribers } from './watching/subscribers.js';
 export interface Session extends AsyncDisposable {
   readonly binding: SessionBinding;
   readonly agent: AgentInfo;
+  /** The warnings of the opening. The first turn reports them too. */
+  readonly warnings: TurnResult['warnings'];
   /** The agent's name for the conversation, once it has given one. */
   readonly title: string | undefined;
   /** With the option `transcript`, the conversation so far. Each change makes a new object. */
@@ -73,6 +75,7 @@ export interface Turn<Result = TurnResult> extends AsyncIterable<AgentEvent> {
 }
 
 export interface SessionSetup extends OpenConversation {
+  readonly warnings: Session['warnings'];
   readonly policy: Policy;
   readonly recipient: Recipient;
   readonly subscribers: Subscribers;
@@ -138,6 +141,7 @@ export function createSession(setup: SessionSetup): Session {
   return {
     binding,
     agent,
+    warnings: setup.warnings,
     get title() {
       return subscribers.title;
     },

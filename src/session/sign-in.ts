@@ -17,7 +17,7 @@ import { type AgentInfo, readAgentInfo } from './agent/agent-info.js';
 import { type FoundAgent, findAgent } from './agent/find-agent.js';
 import { startAgent } from './agent/start-agent.js';
 import { type AgentOptions, agentOptionsSchema } from './options.js';
-import { type DriverOptions, findMissingCargo, type LocalProgram, type Placement } from './placements/placement.js';
+import { type DriverOptions, findUnmetNeed, type LocalProgram, type Placement } from './placements/placement.js';
 
 const TERMINATION_WAIT_MS = 2000;
 
@@ -73,7 +73,7 @@ async function withAgent<Result>(
 ): Promise<Result> {
   const agent = await findAgent(options);
   const { placement } = agent;
-  const obstacle = findMissingCargo(placement, ['a terminal']);
+  const obstacle = findUnmetNeed(placement, ['a terminal']);
   if (obstacle && driverOptions.authentication?.terminal) {
     throw new AcpHostError('sign_in_failed', `The agent cannot sign in that way: ${obstacle}. Sign in where it runs.`);
   }

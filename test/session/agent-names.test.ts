@@ -68,7 +68,7 @@ test('an installed agent that has changed, or that fails to start, is not left h
   expect(await store.listReferences({ id: 'demo' })).toEqual([]);
 });
 
-test("a known agent's entry gets its asking mode, and gives way to PATH under either name", async () => {
+test("a known agent's entry gets its asking mode, and gives way to PATH under its short name", async () => {
   const { store, putOnPath, options } = await newMachine();
   const configOptions = [select('mode', 'agent', ['read-only', 'agent'])];
   await store.install(planOf(scripted({ configOptions }, { id: 'codex-acp' })));
@@ -78,7 +78,8 @@ test("a known agent's entry gets its asking mode, and gives way to PATH under ei
   const { command, args } = scriptedAgentCommand([]);
   putOnPath('codex-acp', `exec ${commandLine([command, ...args])}`);
   const executable = join(options.env.PATH, 'codex-acp');
-  expect(await inspectAgent({ ...options, agent: 'codex-acp' })).toMatchObject({ name: 'codex', executable });
+  expect(await inspectAgent({ ...options, agent: 'codex' })).toMatchObject({ name: 'codex', executable });
+  expect((await inspectAgent({ ...options, agent: 'codex-acp' })).executable).not.toBe(executable);
 });
 
 test.for([

@@ -41,7 +41,7 @@ export function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
   });
 }
 
-interface ChatParts {
+interface ChatSetup {
   readonly session: Session;
   readonly beforePrompt: () => Promise<void>;
   readonly changes: TurnChanges;
@@ -50,7 +50,7 @@ interface ChatParts {
 }
 
 class Chat {
-  readonly #parts: ChatParts;
+  readonly #setup: ChatSetup;
   readonly #queue = new MessageQueue();
   readonly #answer = newAnswerView();
   readonly #activity = newAnswerView();
@@ -62,11 +62,11 @@ class Chat {
   #turn: Turn | undefined;
   #plan = '';
 
-  constructor(parts: ChatParts) {
-    const { cwd, location } = parts.session.binding;
-    this.#parts = parts;
+  constructor(setup: ChatSetup) {
+    const { cwd, location } = setup.session.binding;
+    this.#setup = setup;
     this.#folder = location === undefined ? cwd : undefined;
-    this.#firstAttachments = parts.flags.attach ?? [];
+    this.#firstAttachments = setup.flags.attach ?? [];
     this.#footer = new ChatFooter(
       {
         complete: (line) => this.#complete(line),
@@ -117,7 +117,7 @@ class Chat {
   }
 
   #receive(text: string): void {
-    const { session, log } = this.#parts;
+    const { session, log } = this.#setup;
     if (this.#isBusy && RUN_AT_ONCE.includes(text)) this.#runOwn(text).catch((error: unknown) => log.explain(error));
     else if (text !== '') this.#queue.add(text, session.agent.features.steer ? this.#turn : undefined);
   }
@@ -129,17 +129,17 @@ class Chat {
       if (!(await this.#runOwn(line))) await this.#takeTurn(line);
     } catch (error) {
       if (error instanceof AgentOutcomeUnknownError || ENDS_THE_CHAT.includes(codeOf(error))) throw error;
-      this.#parts.log.explain(error);
+      this.#setup.log.explain(error);
     }
   }
 
   #runOwn(line: string): Promise<boolean> {
     if (screen.canRedraw) screen.note(`${paint('cyan', '›')} ${paint('bold', safeText(line))}`);
-    return runOwnCommand(line, this.#parts.session, this.#parts.changes);
+    return runOwnCommand(line, this.#setup.session, this.#setup.changes);
   }
 
   async #takeTurn(text: string): Promise<void> {
-    const { session, beforePrompt, changes, flags } = this.#parts;
+    const { session, beforePrompt, changes, flags } = this.#setup;
     const canceled = new AbortController();
     const unsubscribe = onAbort(stopSignal, () => canceled.abort());
     interruptHooks.onCtrlC = () => {
@@ -168,7 +168,7 @@ class Chat {
   }
 
   async #follow(turn: Turn): Promise<TurnResult> {
-    const { flags } = this.#parts;
+    const { flags } = this.#setup;
     const onPlan = (plan: string): void => {
       this.#plan = plan;
       screen.refresh();
@@ -192,14 +192,14 @@ class Chat {
 
   async #complete(line: string): Promise<[string[], string]> {
     if (!/^\/\S*$/.test(line)) return this.#folder === undefined ? [[], ''] : completeMention(line, this.#folder);
-    const names = (await listCommands(this.#parts.session)).map(([name = '']) => name);
+    const names = (await listCommands(this.#setup.session)).map(([name = '']) => name);
     return [names.filter((name) => name.startsWith(line)), line];
   }
 
   /** Some agents speak again after a turn, when a background job ends. */
   async #showActivity(): Promise<void> {
-    const views = [this.#activity, new ProgressView({ verbose: this.#parts.flags.verbose })];
-    for await (const event of this.#parts.session.watchActivity()) {
+    const views = [this.#activity, new ProgressView({ verbose: this.#setup.flags.verbose })];
+    for await (const event of this.#setup.session.watchActivity()) {
       for (const view of views) view.show(event);
       if (screen.isBackedUp) await screen.catchUp(stopSignal);
     }

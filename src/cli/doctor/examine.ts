@@ -1,6 +1,11 @@
 import { type AskingMode, findKnownAgent } from '../../agents/index.js';
-import { type AgentInfo, checkSandbox, inspectAgent, type OpenSessionOptions } from '../../session/index.js';
-import { openSessionTelling } from '../../session/open-session.js';
+import {
+  type AgentInfo,
+  checkSandbox,
+  inspectAgent,
+  type OpenSessionOptions,
+  openSession,
+} from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';
 import type { ChosenAgent } from '../agent-choice.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
@@ -27,8 +32,7 @@ export async function examine(
   });
   report.add('capabilities', { status: 'ok', detail: describeCapabilities(info) });
 
-  const like = typeof agent.agent === 'object' && 'like' in agent.agent ? agent.agent.like : agent.agent;
-  let asking: AskingMode | undefined = typeof like === 'string' ? findKnownAgent(like)?.asking : undefined;
+  let asking: AskingMode | undefined = findKnownAgent(info.capabilities.providerKey)?.asking;
   let options: OpenSessionOptions = {
     ...agent,
     sandbox,
@@ -37,27 +41,25 @@ export async function examine(
     permissions: asking?.kind === 'never' ? 'all' : 'deny',
   };
   let doubt: Finding | undefined;
-  const open = () =>
-    openSessionTelling(options, (code, detail) => {
-      if (code === 'policy_may_not_hold' && asking)
-        doubt = { status: 'skipped', detail, code, remedy: remedyFor(place) };
-      if (code === 'commands_run_unasked') doubt = { status: 'unsupported', detail, code };
-    });
   const session = await report.attempt(
     'session',
     "Run the agent's own program once, and mend what it complains of.",
     () =>
-      open().catch((error: unknown) => {
+      openSession(options).catch((error: unknown) => {
         if (codeOf(error) !== 'agent_cannot_ask') throw error;
         const detail = messageOf(error);
         const isOutOfReach = place.url !== undefined && asking?.kind === 'asks' && (asking.env || asking.args);
         if (isOutOfReach) asking = { kind: 'never', reason: 'its asking rules cannot be sent over a WebSocket' };
         else doubt = { status: 'failed', detail, code: 'agent_cannot_ask' };
         options = { ...options, permissions: 'all' };
-        return open();
+        return openSession(options);
       }),
   );
   if (!session) return;
+  for (const { code, message: detail } of session.warnings) {
+    if (code === 'policy_may_not_hold' && asking) doubt = { status: 'skipped', detail, code, remedy: remedyFor(place) };
+    if (code === 'commands_run_unasked') doubt = { status: 'unsupported', detail, code };
+  }
   try {
     const methods = info.signInMethods.map(({ id }) => id).join(', ') || 'none';
     report.add('session', {

@@ -92,7 +92,7 @@ async function holdToConfig(
 }
 
 function rethrowAsRejection(error: unknown): never {
-  throw error instanceof AcpHostError ? configRejected(error.message) : error;
+  throw error instanceof AcpHostError && error.name === 'AcpHostError' ? configRejected(error.message) : error;
 }
 
 function configRejected(reason: string): DelegationError {

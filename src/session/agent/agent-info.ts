@@ -1,11 +1,11 @@
 import { AcpHostError } from '../../conversation/errors.js';
 import type { AgentCapabilities } from '../../protocol/capabilities.js';
 import type { AcpAuthenticationMethod } from '../../provider/connection/negotiation.js';
-import type { AcpReadinessData } from '../../provider/instance.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { quote } from '../../support/text.js';
 import { findRouteObstacle } from '../context/launch-routes.js';
 import type { FoundAgent } from './find-agent.js';
+import { readHandshake } from './handshake.js';
 
 /** What is known of a started agent. Most of it is the agent's own word. */
 export interface AgentInfo {
@@ -15,7 +15,11 @@ export interface AgentInfo {
   readonly executable: string;
   readonly reportedName: string | undefined;
   readonly version: string | undefined;
-  readonly capabilities: AgentCapabilities;
+  readonly capabilities: Omit<AgentCapabilities, 'turns'> & {
+    readonly turns: Omit<AgentCapabilities['turns'], 'steer'> & {
+      readonly steer: { readonly kind: 'supported' | 'unsupported' };
+    };
+  };
   /** What the agent offers beyond turns. */
   readonly features: {
     readonly list: boolean;
@@ -38,9 +42,9 @@ export interface AgentInfo {
 
 export async function readAgentInfo(agent: FoundAgent, instance: AgentProviderInstance): Promise<AgentInfo> {
   const { name, placement } = agent;
-  const { version, diagnostics } = await instance.checkReadiness();
-  const { agentName, mcpTransports, authenticationMethods, replays, steers, takes } =
-    diagnostics.data as AcpReadinessData;
+
+  const { version, agentName, mcpTransports, authenticationMethods, replays, steers, takes } =
+    await readHandshake(instance);
   const { capabilities } = instance;
   const { account = {} } = instance.adapter;
   return {
@@ -48,7 +52,10 @@ export async function readAgentInfo(agent: FoundAgent, instance: AgentProviderIn
     executable: placement.executable,
     reportedName: agentName,
     version,
-    capabilities,
+    capabilities: {
+      ...capabilities,
+      turns: { ...capabilities.turns, steer: { kind: steers ? 'supported' : 'unsupported' } },
+    },
     features: {
       list: account.listConversations !== undefined,
       delete: account.deleteConversation !== undefined,

@@ -7,11 +7,17 @@ import type { AcpDialect } from '../../provider/dialect.js';
 import type { Warn } from '../../support/codes.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
-import type { OpenSessionOptions } from '../options.js';
-import { addFile, type Cargo, findMissingCargo, type Launch, planFor } from '../placements/placement.js';
+import { addFile, findUnmetNeed, type Launch, type Need, settingsReaderFor } from '../placements/placement.js';
 import type { AgentInfo } from './agent-info.js';
 import type { FoundAgent } from './find-agent.js';
 import { judgeVersion } from './trust.js';
+
+interface LaunchPlan {
+  readonly agent: FoundAgent;
+  readonly rules: AskingRules;
+  readonly permissions: Permissions;
+  readonly allowCommands: readonly string[];
+}
 
 const SANDBOX_REMEDY = ', or with a preset in the sandbox';
 const NO_RULES: AskingRules = { settings: [] };
@@ -39,21 +45,20 @@ export function askingRulesFor(agent: FoundAgent, permissions: Permissions, warn
 }
 
 /** The agent's launch, with the arguments, variables and files of its asking rules. */
-export function planLaunch(agent: FoundAgent, rules: AskingRules, options: OpenSessionOptions, warn?: Warn): Launch {
+export function planLaunch({ agent, rules, permissions, allowCommands }: LaunchPlan, warn?: Warn): Launch {
   const launch = agent.placement.planLaunch();
-  const makeVariables = () =>
-    rules.env?.({
-      env: launch.env,
-      cwd: agent.placement.cwd,
-      mayApproveCommands: typeof options.permissions === 'function' || Boolean(options.allowCommands?.length),
-      writeFile(name, content) {
-        assertCarried(agent, 'generated files');
-        return addFile(launch, name, content);
-      },
-    });
   let isBlind = false;
-  const variables = planFor(agent.placement, makeVariables, () => {
-    isBlind = true;
+  const variables = rules.env?.({
+    env: launch.env,
+    cwd: agent.placement.cwd,
+    mayApproveCommands: typeof permissions === 'function' || allowCommands.length > 0,
+    readFile: settingsReaderFor(agent.placement, () => {
+      isBlind = true;
+    }),
+    writeFile(name, content) {
+      assertCarried(agent, 'generated files');
+      return addFile(launch, name, content);
+    },
   });
   if (isBlind) {
     warn?.(
@@ -116,11 +121,7 @@ export function askingDialect(
 }
 
 /** Refuses a version that is too old to trust. In the sandbox it runs as an agent that does not ask, with no rules. */
-export function rulesForVersion(
-  { agent, rules, permissions }: { agent: FoundAgent; rules: AskingRules; permissions: Permissions },
-  info: AgentInfo,
-  warn: Warn,
-): AskingRules {
+export function rulesForVersion({ agent, rules, permissions }: LaunchPlan, info: AgentInfo, warn: Warn): AskingRules {
   if (judgeVersion(rules, info) !== 'too_old') return rules;
   if (isHeldBySandbox(agent, permissions)) {
     warnOfUnaskedWork(agent, warn);
@@ -146,8 +147,8 @@ function warnOfUnaskedWork({ name }: FoundAgent, warn: Warn): void {
   );
 }
 
-function assertCarried({ name, placement }: FoundAgent, cargo: Cargo): void {
-  const obstacle = findMissingCargo(placement, [cargo]);
+function assertCarried({ name, placement }: FoundAgent, need: Need): void {
+  const obstacle = findUnmetNeed(placement, [need]);
   if (obstacle) throw cannotAsk(`The rules that make ${quote(name)} ask cannot reach it: ${obstacle}.`);
 }
 

@@ -1,15 +1,15 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
-import { agentOfEntry, displayNameOf, findNamedAgent, isOriginalName, splitVersion } from '../../agents/agent-names.js';
+import { agentOfEntry, entryIdOf, findNamedAgent, splitVersion } from '../../agents/agent-names.js';
 import { defineAgent } from '../../agents/define-agent.js';
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import { knownAgents } from '../../agents/known-agents.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { InstalledProgram } from '../../installations/user-installations.js';
-import { invalidOptions } from '../../support/errors.js';
+import { codeOf, invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { assertNotRemote, assertResumable, assertSandboxChosen, type SessionBinding } from '../binding.js';
-import type { AgentAddress, AgentOptions, OpenSessionOptions } from '../options.js';
+import { type AgentLike, type AgentOptions, isNameAndLike, type OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
 import type { Placement } from '../placements/placement.js';
@@ -26,6 +26,8 @@ export interface FoundAgent {
   /** Its command and arguments, if it is a program of this machine. They can be secret. */
   readonly commandLine?: readonly string[];
   readonly placement: Placement;
+  /** Its URL and headers, if it is behind a WebSocket. They can be secret. */
+  readonly address?: readonly unknown[];
   /** By their real paths. */
   readonly additionalDirectories: readonly string[];
   /** The caller's own command starts it, and may not hand on what it is given. */
@@ -37,7 +39,9 @@ export interface FoundAgent {
 }
 
 interface Identified {
-  readonly agent: Exclude<AgentOptions['agent'], string | AgentDefinition | AgentAddress>;
+  readonly agent: Extract<Exclude<AgentOptions['agent'], AgentDefinition>, { command: string } | { connect: unknown }>;
+  /** What the program needs in its environment, unless the caller says otherwise. */
+  readonly defaultEnv?: AgentDefinition['defaultEnv'];
   readonly definition: AgentDefinition | undefined;
   readonly installed?: InstalledProgram;
 }
@@ -52,7 +56,9 @@ export async function findAgent(options: FindingOptions, earlier?: SessionBindin
   if (earlier && !isRemote) assertNotRemote(earlier);
   const found = isRemote
     ? (await import('../remote/find-remote-agent.js')).findRemoteAgent(given, definitionOf)
-    : await findLocalAgent(given);
+    : await findLocalAgent(given).catch((error: unknown) => {
+        throw withInstallCommand(error, given.agent);
+      });
   if (earlier) {
     assertResumable(earlier, found);
     assertSandboxChosen(earlier, options.sandbox);
@@ -62,7 +68,7 @@ export async function findAgent(options: FindingOptions, earlier?: SessionBindin
 
 async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
   const { descendants } = options;
-  const { agent, definition, installed } = await identify(options);
+  const { agent, definition, installed, defaultEnv } = await identify(options);
   const cwd = await resolveFolder(options.cwd ?? '.');
   const folders = (options.additionalDirectories ?? []).map((folder) => resolve(cwd, folder));
   const realFolders = await Promise.all(folders.map(resolveFolder));
@@ -74,19 +80,21 @@ async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
   }
   const { command, args = [] } = agent;
   const name = agent.name ?? definition?.name ?? basename(command);
-  const env = { ...options.env, ...installed?.env };
+  const env = { ...defaultEnv, ...options.env, ...installed?.env };
   // The sandbox gets the folders with their links unresolved, since it refuses a link that an agent may have made.
   const started = { name, definition, commandLine: [command, ...args] };
   const sandbox = launchSandboxFor(started, { ...options, additionalDirectories: folders }, installed?.directory);
   const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
-  const isWrapped = !installed && definition && basename(command) !== basename(definition.command);
+  const isOwnInstallation = installed && !agent.like;
+  const isWrapped = !isOwnInstallation && definition && basename(command) !== basename(definition.command);
   const found = { ...started, placement, additionalDirectories, isWrapped, hold: installed?.hold };
   if (typeof sandbox !== 'object' || definition?.sandbox) return found;
   return { ...found, confined: { words: [name, command, ...args], env: placement.planLaunch().env, sandbox } };
 }
 
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {
-  if (typeof agent === 'string') return identifyByName(agent, environmentFor(env).PATH);
+  if (typeof agent === 'string') return identifyByName(agent, undefined, env);
+  if (isNameAndLike(agent)) return identifyByName(agent.name, agent.like, env);
   if (!('asking' in agent))
     return {
       agent: agent as Identified['agent'],
@@ -96,18 +104,33 @@ async function identify({ agent, env }: AgentOptions): Promise<Identified> {
   return { agent: { command: definition.command, args: definition.args }, definition };
 }
 
-async function identifyByName(text: string, searchPath: string | undefined): Promise<Identified> {
-  const name = displayNameOf(splitVersion(text).name);
-  // In version 0.1.0 a registry ID such as `codex-acp` also meant the program on PATH, so that still comes first.
-  const installation = await findInstallation(text, { searchPath, pathFirst: isOriginalName(name) });
+async function identifyByName(
+  text: string,
+  like: AgentLike['like'] | undefined,
+  env: AgentOptions['env'],
+): Promise<Identified> {
+  const { name } = splitVersion(text);
+  const borrowed = like === undefined ? undefined : definitionOf(like);
+  const installation = await findInstallation(text, environmentFor(env).PATH);
   if (!installation) {
-    const definition = definitionOf(text);
-    return { agent: { command: definition.command, args: definition.args, name }, definition };
+    const own = definitionOf(text);
+    const defaultEnv = borrowed && own.defaultEnv;
+    return { agent: { command: own.command, args: own.args, name }, definition: borrowed ?? own, defaultEnv };
   }
   const { readInstalledProgram } = await import('../../installations/user-installations.js');
   const installed = await readInstalledProgram(installation);
-  const agent = { command: installed.executable, args: installed.args, name };
-  return { agent, definition: agentOfEntry(installation.id), installed };
+  const agent = { command: installed.executable, args: installed.args, name, like };
+  return { agent, definition: borrowed ?? agentOfEntry(installation.id), installed };
+}
+
+function withInstallCommand(error: unknown, agent: AgentOptions['agent']): unknown {
+  const code = codeOf(error);
+  if (typeof agent !== 'string' || (code !== 'agent_not_found' && code !== 'agent_unknown')) return error;
+  // An unverified agent's own remedy is that command. Other text could be unsafe to paste into a shell.
+  if (findNamedAgent(agent)?.asking.kind === 'unverified' || !/^\w[\w.@+-]*$/.test(agent)) return error;
+  const { name, version } = splitVersion(agent);
+  const command = `acp-host agents install ${entryIdOf(name, [])}${version ? `@${version}` : ''}`;
+  return new AcpHostError(code, `${messageOf(error).replace(/\.?$/, '.')} To install it from the registry: ${command}`);
 }
 
 function assertNoProcessOptions({ env, descendants, sandbox }: Partial<OpenSessionOptions>): void {

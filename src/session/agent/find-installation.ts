@@ -1,4 +1,4 @@
-import { entryIdOf, findNamedAgent, isOriginalName, splitVersion } from '../../agents/agent-names.js';
+import { entryIdOf, findNamedAgent, splitVersion } from '../../agents/agent-names.js';
 import type { AcpInstallation } from '../../installations/layout.js';
 import { findProgram } from '../../support/find-program.js';
 
@@ -8,12 +8,10 @@ import { findProgram } from '../../support/find-program.js';
  */
 export async function findInstallation(
   text: string,
-  { searchPath, pathFirst = isOriginalName(text) }: { searchPath?: string; pathFirst?: boolean } = {},
+  searchPath: string | undefined,
 ): Promise<AcpInstallation | undefined> {
   const agent = findNamedAgent(text);
   const isOnPath = agent !== undefined && (await findProgram(agent.command, searchPath)) !== undefined;
-  if (isOnPath && pathFirst) return undefined;
-
   const { userInstallations } = await import('../../installations/user-installations.js');
   const installations = await userInstallations().list();
   const { name, version } = splitVersion(text);

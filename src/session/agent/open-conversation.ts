@@ -1,55 +1,25 @@
-import { homedir } from 'node:os';
 import { unverifiedAgents } from '../../agents/agent-names.js';
-import type { AskingRules } from '../../agents/known-agent.js';
 import { Conversation } from '../../conversation/conversation.js';
-import { AcpHostError } from '../../conversation/errors.js';
-import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
-import { type SettingChoices, Settings } from '../../conversation/settings.js';
+import { Settings } from '../../conversation/settings.js';
 import { Meter } from '../../conversation/spending/meter.js';
 import type { TracedAgent } from '../../conversation/tracing/turn-span.js';
-import type { TurnStep } from '../../conversation/turn-contracts.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
-import { type AgentSessionId, parseAgentConfigurationRevisionId, parseAgentSessionId } from '../../protocol/ids.js';
-import type { AcpHostFacilities } from '../../provider/facilities/contracts.js';
+import { type AgentSessionId, parseAgentSessionId } from '../../protocol/ids.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
-import { AgentProviderContractError, cleanUpAfter } from '../../runtime/errors.js';
-import type { AgentHostBinding } from '../../runtime/host-binding.js';
+import { cleanUpAfter } from '../../runtime/errors.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
-import { ignore } from '../../support/cleanup.js';
 import { AgentProcessError } from '../../support/errors.js';
-import { maskSecrets } from '../../support/mask-secrets.js';
 import { quote } from '../../support/text.js';
-import type { WarningQueue } from '../../support/warning-queue.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
-import { startWithContext } from '../context/launch-routes.js';
-import { hasLocalFacility } from '../facilities/local-facilities.js';
-import type { OpenSessionOptions } from '../options.js';
-import { assertCarries, type DriverOptions } from '../placements/placement.js';
-import { bypassingProxyForLoopback } from '../placements/variables.js';
-import type { Accounts } from '../results/accounts.js';
-import { servedOverLoopback } from '../tools/host-tools.js';
-import type { Subscribers } from '../watching/subscribers.js';
-import { type AgentInfo, featureUnsupported, readAgentInfo } from './agent-info.js';
-import { askingDialect, planLaunch, rulesForVersion } from './asking.js';
-import type { FoundAgent } from './find-agent.js';
-import { startAgent, unattendedSignIn } from './start-agent.js';
+import type { Plan } from '../plan/plan.js';
+import { type AgentInfo, readAgentInfo } from './agent-info.js';
+import { rulesForVersion } from './asking.js';
+import { policySteps, unreviewedSettings } from './policy-steps.js';
+import { type ConversationOpening, createOrResume, startPlannedAgent } from './start-conversation.js';
 import { describeClosedServers, describeWithheld } from './withheld.js';
-import { workspaceOf } from './workspace.js';
 
 const MAX_NAMED_REFUSALS = 5;
-
-export interface ConversationOpening {
-  readonly agent: FoundAgent;
-  readonly rules: AskingRules;
-  readonly options: OpenSessionOptions;
-  readonly warnings: WarningQueue;
-  readonly hostBinding?: AgentHostBinding;
-  readonly subscribers?: Subscribers;
-  readonly accounts: Accounts;
-  /** A delegate's turns are traced here. A session's own are traced in the context of each prompt. */
-  readonly isDelegate?: boolean;
-}
 
 /** A running agent with one open conversation, whose settings are confirmed. */
 export interface OpenConversation {
@@ -66,17 +36,18 @@ export interface OpenConversation {
 
 /** Opens the conversation of a session or of a delegate. If it fails, nothing is left running. */
 export async function openConversation(opening: ConversationOpening): Promise<OpenConversation> {
-  const { agent, options } = opening;
+  const { plan } = opening;
+  const { agent } = plan;
   if (!agent.confined) return open(opening);
   const closedServers = describeClosedServers(agent.confined);
   if (closedServers) opening.warnings.add('sandbox_withheld', closedServers);
   const refusals: string[] = [];
-  const onDiagnostic: OpenSessionOptions['onDiagnostic'] = (seen) => {
+  const onDiagnostic: Plan['onDiagnostic'] = (seen) => {
     if (seen.kind === 'sandbox' && seen.code === 'sandbox_host_refused') refusals.push(seen.text);
-    return options.onDiagnostic?.(seen);
+    return plan.onDiagnostic?.(seen);
   };
   try {
-    return await open({ ...opening, options: { ...options, onDiagnostic } });
+    return await open({ ...opening, plan: { ...plan, onDiagnostic } });
   } catch (error) {
     // An agent that lacks its key asks for a sign-in, or just exits.
     if (error instanceof AgentProcessError && (error.code === 'acp_authentication_required' || error.exitStatus))
@@ -93,34 +64,35 @@ function addToMessage(error: Error, sentences: readonly string[]): void {
 }
 
 async function open(opening: ConversationOpening): Promise<OpenConversation> {
-  const { agent, rules, options, warnings, accounts } = opening;
+  const { plan, warnings } = opening;
+  const { agent } = plan;
   warnIfUnverified(opening);
   let toolsReached = false;
   const meter = new Meter({
     agentName: agent.name,
     usageScope: agent.definition?.usageScope,
     outputIncludesThoughts: agent.definition?.dialect?.outputIncludesThoughts,
-    continues: Boolean(options.resume ?? options.fork),
-    budget: accounts.budget,
+    continues: Boolean(plan.resume ?? plan.fork),
+    budget: opening.budget,
   });
-  const instance = await start(opening, meter, () => {
+  const instance = await startPlannedAgent(opening, meter, () => {
     toolsReached = true;
   });
   const close = (): Promise<void> => instance.dispose();
   try {
     const info = await readAgentInfo(agent, instance);
-    const held = rulesForVersion({ agent, rules, permissions: options.permissions ?? 'deny' }, info, warnings.add);
+    const held = rulesForVersion(plan, info, warnings.add);
     assertDirectoriesArrive(agent, info);
-    const { inPrompt, forBinding } = planInstructions(agent, info, options, warnings.add);
+    const { inPrompt, forBinding } = planInstructions(plan, info, warnings.add);
     const sessionId = parseAgentSessionId(crypto.randomUUID());
     const source = await createOrResume(instance, sessionId, opening);
     // This layer always asks the driver for selectable settings.
     const port = source.configuration as Extract<AgentProviderConfiguration, { kind: 'selectable' }>;
     const settings = new Settings(port, held.settings);
-    const unreviewed = await unreviewedSettings(opening, settings);
-    if (unreviewed) await settings.apply({ config: unreviewed }, options.signal);
-    await settings.apply(options, options.signal);
-    options.signal?.throwIfAborted();
+    const unreviewed = await unreviewedSettings(plan, settings);
+    if (unreviewed) await settings.apply({ config: unreviewed }, plan.signal);
+    await settings.apply(plan, plan.signal);
+    plan.signal?.throwIfAborted();
 
     async function restoreAskingMode(): Promise<void> {
       if (await settings.restoreAskingMode())
@@ -151,7 +123,7 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
       model: () => settings.model,
       usage: () => meter.turnUsage,
     };
-    const span = opening.isDelegate ? accounts.tracing?.observeDelegate(traced) : undefined;
+    const span = opening.isDelegate ? opening.tracing?.observeDelegate(traced) : undefined;
     return {
       conversation: new Conversation({
         source: inPrompt?.wrap(source) ?? source,
@@ -181,105 +153,15 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
   }
 }
 
-function warnIfUnverified({ agent: { name, definition }, warnings }: ConversationOpening): void {
+function warnIfUnverified({
+  plan: {
+    agent: { name, definition },
+  },
+  warnings,
+}: ConversationOpening): void {
   if (!unverifiedAgents().some((agent) => agent === definition)) return;
   warnings.add(
     'agent_unverified',
     `${quote(name)} is unverified: acp-host is not tested with it. To check it, run: acp-host doctor --agent ${definition?.name}`,
   );
-}
-
-function policySteps({ agent, options, warnings }: ConversationOpening): TurnStep[] {
-  const { definition, placement } = agent;
-  if (options.permissions === 'all') return [];
-  // Under a preset, the sandbox also takes versions that do not ask.
-  const cancels =
-    definition?.asking.kind === 'asks' && (!placement.confines || typeof options.permissions === 'function');
-  const mayEditUnasked = Boolean(placement.confines) && options.permissions === 'edits';
-  const home = placement.planLaunch().env.HOME || homedir();
-  return [new BypassWatch(workspaceOf(agent), warnings.add, { home, cancels, mayEditUnasked })];
-}
-
-/** With the sandbox as the limit, `'all'` means all. What the caller's own `config` sets is left to it. */
-async function unreviewedSettings(
-  { agent, options }: ConversationOpening,
-  settings: Settings,
-): Promise<SettingChoices['config']> {
-  const unreviewed = agent.definition?.sandbox?.unreviewed;
-  if (!unreviewed || options.permissions !== 'all' || !agent.placement.confines) return undefined;
-  // The user never chose these, so a version of the agent that lacks one keeps its own.
-  const offered = await settings.list();
-  const isOffered = (name: string, value: string | boolean): boolean =>
-    offered.some(
-      (setting) =>
-        setting.name === name &&
-        (typeof setting.value === 'boolean' || setting.choices.some((choice) => choice.name === value)),
-    );
-  return Object.fromEntries(
-    Object.entries(unreviewed).filter(
-      ([name, value]) => options.config?.[name] === undefined && isOffered(name, value),
-    ),
-  );
-}
-
-function start(opening: ConversationOpening, meter: Meter, onToolsReached: () => void): Promise<AgentProviderInstance> {
-  const { agent, rules, options, warnings, hostBinding, subscribers } = opening;
-  const transcript = subscribers?.transcript;
-  const launch = planLaunch(agent, rules, options, warnings.add);
-  if (hostBinding) assertCarries(agent.placement, 'loopback ports', 'tools and delegates');
-  if (hasLocalFacility(options.host))
-    assertCarries(agent.placement, 'local paths', 'workspaceFiles and localTerminals');
-  if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);
-  const address = typeof options.agent === 'object' &&
-    'url' in options.agent && [options.agent.url, options.agent.headers];
-  const driverOptions: Partial<DriverOptions> = {
-    dialect: askingDialect(agent, rules, warnings.add),
-    signInMethod: options.signInMethod ?? unattendedSignIn(agent, launch),
-    host: facilitiesFor(agent, options.host),
-    mcpServers: options.mcpServers,
-    onReplay: transcript && ((event) => transcript.add(event)),
-    onCost: meter.onCost,
-    maskDetail: (text) => maskSecrets(text, [launch.env, launch.args, options.mcpServers, address]),
-    onTitleChange: subscribers?.show,
-    sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
-    // Each turn has a deadline of its own, which may be longer than the default.
-    limits: { promptTimeoutMs: Number.POSITIVE_INFINITY },
-  };
-  return startWithContext(agent, options.instructions, launch, (routed, context) =>
-    startAgent(agent, routed, options, { ...driverOptions, ...context }),
-  );
-}
-
-function createOrResume(
-  { adapter, capabilities }: AgentProviderInstance,
-  sessionId: AgentSessionId,
-  { agent: { name, placement }, options: { resume, fork, signal }, hostBinding }: ConversationOpening,
-): Promise<AgentProviderSession> {
-  if (hostBinding && adapter.hostBinding.kind === 'unsupported') {
-    throw new AgentProviderContractError(
-      capabilities.providerKey,
-      'host_binding_unsupported',
-      `${quote(name)} does not declare mcpCapabilities.http, which tools and delegates need. Leave them out, or choose another agent.`,
-    );
-  }
-  const revision = parseAgentConfigurationRevisionId('initial');
-  const opening = {
-    sessionId,
-    workingDirectory: placement.cwd,
-    configuration: { kind: 'selected' as const, revision, catalogRevision: 1, selections: [] },
-    hostBinding,
-    signal,
-  };
-  if (fork && !adapter.account?.forks) throw featureUnsupported(name, 'fork a conversation', 'Resume it instead.');
-  const forkOf = fork && { conversationId: fork.conversationId };
-  if (!resume) return adapter.createSession({ ...opening, forkOf, onBindingCreated: ignore });
-  if (adapter.resumption.kind === 'unsupported') {
-    throw new AcpHostError('resume_unsupported', `${quote(name)} cannot resume a conversation. Start a new one.`);
-  }
-  return adapter.resumption.resumeSession({ ...opening, binding: { conversationId: resume.conversationId } });
-}
-
-function facilitiesFor({ definition }: FoundAgent, host: AcpHostFacilities | undefined): AcpHostFacilities | undefined {
-  if (!host || definition?.acceptsHostFs !== false) return host;
-  return { form: host.form?.bind(host), url: host.url?.bind(host), createTerminal: host.createTerminal?.bind(host) };
 }

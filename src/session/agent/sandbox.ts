@@ -7,11 +7,12 @@ import { UserFolders } from '../../sandbox/home/user-folders.js';
 import type { Warn } from '../../support/codes.js';
 import type { OpenSessionOptions } from '../options.js';
 import type { Placement } from '../placements/placement.js';
+import { DEFAULT_PERMISSIONS } from '../plan/defaults.js';
 
 /** The session's sandbox as the launcher takes it: with the policy's default, and with what this agent needs. */
 export function launchSandboxFor(
   agent: StartedAgent,
-  { sandbox, permissions = 'deny', additionalDirectories = [] }: Omit<OpenSessionOptions, 'agent'>,
+  { sandbox, permissions = DEFAULT_PERMISSIONS, additionalDirectories = [] }: Omit<OpenSessionOptions, 'agent'>,
   installedIn?: string,
 ): AcpLaunch['sandbox'] {
   if (!sandbox) return undefined;

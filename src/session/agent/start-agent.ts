@@ -5,6 +5,8 @@ import type { AgentOptions } from '../options.js';
 import type { DriverOptions, Launch } from '../placements/placement.js';
 import type { FoundAgent } from './find-agent.js';
 
+type StartOptions = Pick<AgentOptions, 'signal' | 'onDiagnostic' | 'limits'>;
+
 const MIB = 2 ** 20;
 const MAX_ID_LENGTH = 64;
 /** The provider's defaults are too small for a screenshot or a long diff. */
@@ -14,7 +16,7 @@ const ROOMY_LIMITS = { maxImageBytes: 10 * MIB, maxTotalImageBytes: 20 * MIB, ma
 export async function startAgent(
   agent: FoundAgent,
   launch: Launch,
-  options: AgentOptions,
+  options: StartOptions,
   driverOptions: Partial<DriverOptions>,
 ): Promise<AgentProviderInstance> {
   if (!agent.hold) return connect(agent, launch, options, driverOptions);
@@ -33,7 +35,7 @@ export async function startAgent(
 function connect(
   { name, definition, placement }: FoundAgent,
   launch: Launch,
-  { signal, onDiagnostic, limits }: AgentOptions,
+  { signal, onDiagnostic, limits }: StartOptions,
   driverOptions: Partial<DriverOptions>,
 ): Promise<AgentProviderInstance> {
   const ownKey = safeParseAgentProviderKey(definition?.name);

@@ -12,7 +12,7 @@ import { segmentsBelow } from '../../support/paths.js';
 import { formatBytes, quote } from '../../support/text.js';
 import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
 import type { FoundAgent } from '../agent/find-agent.js';
-import { findMissingCargo } from '../placements/placement.js';
+import { findUnmetNeed } from '../placements/placement.js';
 import { readAttachmentFile } from './attachment-file.js';
 
 const MAX_ATTACHMENTS = 64;
@@ -67,7 +67,7 @@ export async function toAttachmentParts(
 }
 
 async function load(name: string, { workspace, found }: Recipient): Promise<Loaded> {
-  const obstacle = findMissingCargo(found.placement, ['local paths']);
+  const obstacle = findUnmetNeed(found.placement, ['local paths']);
   if (obstacle) throw unusable(name, `${obstacle}. Name the path in the prompt, or attach { name, data }`);
   const path = resolve(workspace.cwd, name);
   try {

@@ -4,7 +4,7 @@ import { quote } from '../../support/text.js';
 import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
 import type { FoundAgent } from '../agent/find-agent.js';
 import type { SessionBinding } from '../binding.js';
-import type { OpenSessionOptions } from '../options.js';
+import type { Plan } from '../plan/plan.js';
 import { InstructionsInPrompt } from './first-prompt.js';
 import { findRouteObstacle } from './launch-routes.js';
 
@@ -24,9 +24,8 @@ interface InstructionsPlan {
 }
 
 export function planInstructions(
-  agent: FoundAgent,
+  { agent, instructions, resume, fork }: Plan,
   { features }: AgentInfo,
-  { instructions, resume, fork }: OpenSessionOptions,
   warn: Warn,
 ): InstructionsPlan {
   if (instructions === undefined) return {};

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import type { ContextRoute } from '../../agents/known-agent.js';
-import type { AcpReadinessData } from '../../provider/instance.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import type { FoundAgent } from '../agent/find-agent.js';
-import { addFile, findMissingCargo, type Launch, planFor } from '../placements/placement.js';
+import { readHandshake } from '../agent/handshake.js';
+import { addFile, findUnmetNeed, type Launch, settingsReaderFor } from '../placements/placement.js';
 
 /** What an agent takes either in one of ACP's own fields, or by a route through its launch. */
 interface Context {
@@ -34,7 +34,7 @@ export async function startWithContext(
   const instance = await start(routed, context);
   if (routed === launch) return instance;
 
-  const { takes } = (await instance.checkReadiness()).diagnostics.data as AcpReadinessData;
+  const { takes } = await readHandshake(instance);
   const isDoubled = (name: keyof Context): boolean =>
     takes[name] && context[name] !== undefined && !findRouteObstacle(agent, name);
   if (!isDoubled('instructions') && !isDoubled('additionalDirectories')) return instance;
@@ -52,9 +52,9 @@ export function findRouteObstacle(agent: FoundAgent, name: keyof Context): strin
   const route = agent.definition?.[name];
   if (!route) return 'it advertises no field for them';
   // A folder that does not arrive shows as a denial. Instructions would be lost without a sign.
-  if (name === 'instructions' && agent.isWrapped && route.needs.some((cargo) => cargo !== 'arguments'))
+  if (name === 'instructions' && agent.isWrapped && route.needs.some((need) => need !== 'arguments'))
     return 'your command may not hand on the variables and files that carry them';
-  return findMissingCargo(agent.placement, route.needs);
+  return findUnmetNeed(agent.placement, route.needs);
 }
 
 /** The launch with each route that can be taken. It is the same object if there is none. */
@@ -67,22 +67,21 @@ export function withRoutes(agent: FoundAgent, launch: Launch, context: Context):
 }
 
 function followRoute<Value>(agent: FoundAgent, before: Launch, route: ContextRoute<Value>, value: Value): Launch {
-  function assertDeclared(cargo: ContextRoute<Value>['needs'][number]): void {
-    if (!route.needs.includes(cargo))
-      throw invalidOptions(`A route of ${quote(agent.name)} uses ${cargo}. Add that to its needs.`);
+  function assertDeclared(need: ContextRoute<Value>['needs'][number]): void {
+    if (!route.needs.includes(need))
+      throw invalidOptions(`A route of ${quote(agent.name)} uses ${need}. Add that to its needs.`);
   }
   const launch = { ...before, files: new Map(before.files) };
-  const changes = planFor(agent.placement, () =>
-    route.apply(value, {
-      args: before.args,
-      env: before.env,
-      cwd: agent.placement.cwd,
-      writeFile(name, content) {
-        assertDeclared('generated files');
-        return addFile(launch, name, content);
-      },
-    }),
-  );
+  const changes = route.apply(value, {
+    args: before.args,
+    env: before.env,
+    cwd: agent.placement.cwd,
+    readFile: settingsReaderFor(agent.placement),
+    writeFile(name, content) {
+      assertDeclared('generated files');
+      return addFile(launch, name, content);
+    },
+  });
   const { args, env } = parseOptions(changesSchema, changes, "result of the agent's route");
   if (args) assertDeclared('arguments');
   if (env) assertDeclared('variables');

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
-import { withRemoteSettings } from '../../agents/settings-file.js';
 import type { AcpProviderDriverOptions } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 
 /** What a feature may need to get to the agent. */
-export type Cargo = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'local paths' | 'a terminal';
+export type Need = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'local paths' | 'a terminal';
 
 export type DriverOptions = Omit<AcpProviderDriverOptions, 'createConnection'>;
 
@@ -14,7 +13,7 @@ export type DriverOptions = Omit<AcpProviderDriverOptions, 'createConnection'>;
 export interface Placement {
   /** Completes "The agent runs …" in a message. */
   readonly where: string;
-  readonly carries: readonly Cargo[];
+  readonly carries: readonly Need[];
   /** Whether the operating system keeps the agent within bounds, whatever it asks or does not ask. */
   readonly confines?: boolean;
   /** Names the other machine, with no secret. Absent for this one. */
@@ -58,18 +57,18 @@ export function addFile({ files, fileFolder }: Launch, name: string, content: st
 }
 
 /** Says what stands in a feature's way, or nothing if the placement has all that it needs. */
-export function findMissingCargo({ where, carries }: Placement, needed: readonly Cargo[]): string | undefined {
-  const missing = needed.filter((cargo) => !carries.includes(cargo));
+export function findUnmetNeed({ where, carries }: Placement, needed: readonly Need[]): string | undefined {
+  const missing = needed.filter((need) => !carries.includes(need));
   return missing.length > 0 ? `it runs ${where}, which cannot carry ${missing.join(' or ')}` : undefined;
 }
 
 /** Refuses a feature whose needs the placement lacks. */
-export function assertCarries(placement: Placement, cargo: Cargo, feature: string): void {
-  const obstacle = findMissingCargo(placement, [cargo]);
+export function assertCarries(placement: Placement, need: Need, feature: string): void {
+  const obstacle = findUnmetNeed(placement, [need]);
   if (obstacle) throw invalidOptions(`${feature} cannot be used with this agent: ${obstacle}.`);
 }
 
-/** Runs a step that plans the launch, with the settings files that the agent will really have, or else with none. */
-export function planFor<Result>(placement: Placement, plan: () => Result, onUnread: () => void = () => {}): Result {
-  return placement.carries.includes('local paths') ? plan() : withRemoteSettings(plan, onUnread);
+/** This machine's settings files are not those of an agent elsewhere, so a step that plans its launch finds none. */
+export function settingsReaderFor(placement: Placement, onUnread?: () => void): (() => undefined) | undefined {
+  return placement.carries.includes('local paths') ? undefined : () => void onUnread?.();
 }

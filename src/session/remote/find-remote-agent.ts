@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { displayNameOf } from '../../agents/agent-names.js';
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import { invalidOptions } from '../../support/errors.js';
 import type { FindingOptions, FoundAgent } from '../agent/find-agent.js';
+import { isNameAndLike } from '../options.js';
 import { sshDestinationOf } from './over-ssh.js';
 import { sshPlacement } from './ssh-placement.js';
 import { websocketPlacement } from './websocket-placement.js';
@@ -20,7 +20,7 @@ export function findRemoteAgent(
   const described = typeof agent === 'string' || 'asking' in agent ? undefined : agent;
   const like = described ? described.like : (agent as string | AgentDefinition);
   const definition = like === undefined ? undefined : definitionOf(like);
-  const ownName = typeof agent === 'string' ? displayNameOf(agent) : (described?.name ?? definition?.name);
+  const ownName = typeof agent === 'string' ? agent : (described?.name ?? definition?.name);
 
   if (described && 'url' in described) {
     if (via || env)
@@ -29,6 +29,7 @@ export function findRemoteAgent(
       name: ownName ?? 'agent',
       definition,
       additionalDirectories,
+      address: [described.url, described.headers],
       placement: websocketPlacement(described, cwd),
     };
   }
@@ -37,8 +38,10 @@ export function findRemoteAgent(
   if (env === process.env)
     throw invalidOptions("This machine's environment never travels to another. Name each variable in env.");
 
-  const { command, args = [] } = described ?? (definition as AgentDefinition);
-  const variables = Object.entries({ ...definition?.defaultEnv, ...env });
+  const named = isNameAndLike(agent) ? definitionOf(agent.name) : undefined;
+  const { command, args = [] } =
+    described && 'command' in described ? described : (named ?? (definition as AgentDefinition));
+  const variables = Object.entries({ ...definition?.defaultEnv, ...named?.defaultEnv, ...env });
   const program = {
     command,
     args,

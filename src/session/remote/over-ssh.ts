@@ -4,8 +4,6 @@ import type { Via } from './via.js';
 /** A host or an alias, perhaps with a user, or the same as an `ssh://` URL with a port. */
 const DESTINATION = /^(ssh:\/\/)?([\w.][\w.@+\\-]*@)?([\w.][\w.-]*(:\d+)?|\[?[\da-f]*:[\da-f:.]+\]?(:\d+)?)$/i;
 
-const destinations = new WeakMap<Via, string>();
-
 /** Runs the agent on another machine, through the system's `ssh` and your SSH configuration. Pass it as `via`. */
 export function overSsh(destination: string): Via {
   const isValid = typeof destination === 'string' && destination.length <= 512 && DESTINATION.test(destination);
@@ -17,10 +15,9 @@ export function overSsh(destination: string): Via {
   const via = (): never => {
     throw invalidOptions('Pass the result of overSsh as via, as it is. It does more than start one program.');
   };
-  destinations.set(via, destination);
-  return via;
+  return Object.assign(via, { sshDestination: destination });
 }
 
-export function sshDestinationOf(via: Via): string | undefined {
-  return destinations.get(via);
+export function sshDestinationOf(via: Via & { readonly sshDestination?: string }): string | undefined {
+  return via.sshDestination;
 }

@@ -1,0 +1,46 @@
+import type { AskingRules } from '../../agents/known-agent.js';
+import type { Permissions } from '../../conversation/policy/permissions.js';
+import type { Warn } from '../../support/codes.js';
+import { invalidOptions } from '../../support/errors.js';
+import { parseOptions } from '../../support/options.js';
+import { askingRulesFor } from '../agent/asking.js';
+import { type FoundAgent, findAgent } from '../agent/find-agent.js';
+import { type OpenSessionOptions, openSessionOptionsSchema } from '../options.js';
+import { DEFAULT_PERMISSIONS } from './defaults.js';
+
+/** The options that say which agent runs, and where. The plan has the found agent instead. */
+type SpentOnFinding = 'agent' | 'via' | 'cwd' | 'env' | 'sandbox' | 'descendants' | 'additionalDirectories';
+
+/** One agent's options, checked and resolved. Nothing has been started or written. */
+export interface Plan extends Omit<OpenSessionOptions, SpentOnFinding | 'delegates'> {
+  readonly agent: FoundAgent;
+  readonly rules: AskingRules;
+  readonly permissions: Permissions;
+  readonly allowCommands: readonly string[];
+}
+
+export interface DelegatePlan extends Plan {
+  readonly target: { readonly id: string; readonly description: string | undefined };
+}
+
+export interface SessionPlan extends Plan {
+  readonly delegates: readonly DelegatePlan[];
+}
+
+/** Delegates are found now too, so that a wrong name fails the opening. */
+export async function planSession(options: OpenSessionOptions, warn: Warn): Promise<SessionPlan> {
+  parseOptions(openSessionOptionsSchema, options, 'openSession options');
+  if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
+  if (options.traceContent && !options.tracer) throw invalidOptions('traceContent needs a tracer.');
+  const plan = await planAgent(options, warn);
+  if (!options.delegates?.length) return { ...plan, delegates: [] };
+  const { planDelegates } = await import('./delegate-plans.js');
+  return { ...plan, delegates: await planDelegates(plan, options, (own) => planAgent(own, warn)) };
+}
+
+async function planAgent(options: OpenSessionOptions, warn: Warn): Promise<Plan> {
+  const { permissions = DEFAULT_PERMISSIONS, allowCommands = [] } = options;
+  const agent = await findAgent(options, options.resume ?? options.fork);
+  const rules = askingRulesFor(agent, permissions, warn);
+  return { ...options, agent, rules, permissions, allowCommands: [...allowCommands] };
+}
