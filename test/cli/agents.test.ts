@@ -62,7 +62,7 @@ test('a missing agent is not installed, but the command for that is shown', asyn
     { type: 'result', exitCode: 127, error: { message: expect.stringContaining('acp-host agents install goose') } },
   ]);
   expect(known).toMatchObject(failure(127, 'acp-host agents install codex-acp'));
-  expect(doctor).toMatchObject(failure(127, 'acp-host agents install goose@2'));
+  expect(doctor).toMatchObject({ exitCode: 127, stdout: expect.stringContaining('acp-host agents install goose@2') });
 });
 
 test("a known agent's entry gets its asking mode, and by its own name gives way to PATH", async () => {
@@ -74,7 +74,10 @@ test("a known agent's entry gets its asking mode, and by its own name gives way 
   expect(await examine('codex')).toMatchObject(asking);
 
   writeFileSync(join(bin, 'codex-acp'), '#!/bin/sh\nexit 7\n', { mode: 0o755 });
-  expect(await Promise.all([examine('codex'), examine('codex-acp')])).toMatchObject([{ ok: false }, asking]);
+  expect(await Promise.all([examine('codex'), examine('codex-acp')])).toMatchObject([
+    { ok: false },
+    { ...asking, agent: { name: 'codex-acp' } },
+  ]);
 });
 
 test('a running agent cannot be removed, and what a killed run held can be released', async () => {
