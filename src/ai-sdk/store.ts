@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import * as z from 'zod';
 import type { SessionBinding } from '../session/index.js';
-import writeFileAtomic from '../support/commonjs/write-file-atomic.js';
+import writeFileAtomic from 'write-file-atomic';
 import { codeOf } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
 import type { ChatMessage } from './message.js';

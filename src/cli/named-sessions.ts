@@ -7,7 +7,7 @@ import * as z from 'zod';
 import { acquireFileLock } from '../process/file-lock.js';
 import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
-import writeFileAtomic from '../support/commonjs/write-file-atomic.js';
+import writeFileAtomic from 'write-file-atomic';
 import { codeOf, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-choice.js';

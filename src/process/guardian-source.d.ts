@@ -1,2 +1,2 @@
-/** guardian.ts and all that it imports, as one ES module. scripts/generate-bundles.js writes it. */
+/** guardian.ts and all that it imports, as one script. scripts/build/bundles.js writes it. */
 export declare const source: string;

@@ -2,7 +2,7 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { Agent } from 'node:http';
 import { isIP, type LookupFunction, type Socket } from 'node:net';
-import { RequestError, Server } from '../support/commonjs/proxies.js';
+import { RequestError, Server } from 'proxy-chain';
 import { isLoopback } from '../support/loopback.js';
 import { proxyFor } from '../support/user-proxy.js';
 import { type Destination, formatDestination, type HostRule, isListed, mayLeadTo, normalizeName } from './hosts.js';

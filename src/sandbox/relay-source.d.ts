@@ -1,2 +1,2 @@
-/** relay.ts and all that it imports, as one ES module. scripts/generate-bundles.js writes it. */
+/** relay.ts and all that it imports, as one script. scripts/build/bundles.js writes it. */
 export declare const source: string;

@@ -1,4 +1,4 @@
-// The module itself is written at build time by scripts/generate-validators.js.
+// The module itself is written at build time by scripts/build/validators.js.
 
 export interface Validator {
   (value: unknown): boolean;

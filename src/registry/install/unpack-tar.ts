@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { type ReadEntry, UnpackSync } from 'tar';
 import { ignore } from '../../support/cleanup.js';
-import unbzip2 from '../../support/commonjs/unbzip2-stream.js';
+import unbzip2 from 'unbzip2-stream';
 import { type ArchiveGuard, safeMode, unsafeEntry } from './archive-guard.js';
 import type { Job } from './options.js';
 import { SizeCounter } from './size-counter.js';

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { crc32 } from 'node:zlib';
-import yauzl, { type Entry, type ZipFile } from '../../support/commonjs/yauzl.js';
+import yauzl, { type Entry, type ZipFile } from 'yauzl';
 import { namingFile } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { type ArchiveGuard, MAX_PATH_LENGTH, safeMode, unsafeEntry } from './archive-guard.js';

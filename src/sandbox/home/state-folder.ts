@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { acquireFileLock } from '../../process/file-lock.js';
 import { ignore } from '../../support/cleanup.js';
-import writeFileAtomic from '../../support/commonjs/write-file-atomic.js';
+import writeFileAtomic from 'write-file-atomic';
 import { sha256 } from '../../support/digest.js';
 import { codeOf } from '../../support/errors.js';
 import { driveOf, driveSchema } from './drive.js';

@@ -7,7 +7,7 @@ import type {
   AcpWriteTextFileRequest,
 } from '../../provider/facilities/contracts.js';
 import { invalidParams } from '../../provider/facilities/host-calls.js';
-import writeFileAtomic from '../../support/commonjs/write-file-atomic.js';
+import writeFileAtomic from 'write-file-atomic';
 import { realLocation, segmentsBelow } from '../../support/paths.js';
 import { openPinned, writePinned } from '../../support/pinned-folder.js';
 import { markedLocal } from './local-facilities.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { Readable, Writable } from 'node:stream';
 import { AcpHostError } from '../../conversation/errors.js';
-import { WebSocket } from '../../support/commonjs/ws.js';
+import { WebSocket } from 'ws';
 import { settlesWithin } from '../../support/deadline.js';
 import { codeOf } from '../../support/errors.js';
 import { tunnelingAgent } from '../../support/proxy-agent.js';

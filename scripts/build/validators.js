@@ -1,12 +1,11 @@
-// Compiles the ACP schema into two modules in dist/transport, which .d.ts files in src/transport describe.
+// Compiles the ACP schema into two modules, which .d.ts files in src/transport describe.
 // Compiling at run time would cost every host a quarter of a second.
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 
 const MARKS = ['x-deserialize-default-on-error', 'x-deserialize-default-on-null', 'x-deserialize-skip-invalid-items'];
 const schemaUrl = new URL(import.meta.resolve('@agentclientprotocol/sdk/schema/v1/schema.json'));
-const outputUrl = new URL('../dist/transport/validators.js', import.meta.url);
 
 const isProse = (key, value) => (key === 'description' || key === 'title') && typeof value === 'string';
 const { $defs } = JSON.parse(readFileSync(schemaUrl, 'utf8'), (key, value) =>
@@ -105,21 +104,13 @@ const table = (methods) =>
   `new Map([${Object.entries(methods).map(([method, name]) => `['${method}', { definition: '${name}', validate: ${name} }]`)}])`;
 const updateKinds = $defs.SessionUpdate.oneOf.map((variant) => variant.properties.sessionUpdate.const);
 
-mkdirSync(new URL('.', outputUrl), { recursive: true });
-writeFileSync(
-  outputUrl,
-  [
-    '// Generated from the schema of the Agent Client Protocol (Apache-2.0, the ACP project).',
-    code,
-    ...Object.entries(tables).map(([name, methods]) => `export const ${name} = ${table(methods)};`),
-    `export const fieldChecks = { ${[...checks.values()]} };`,
-    `export const updateKinds = new Set(${JSON.stringify(updateKinds)});`,
-    `export const definitionsJson = ${JSON.stringify(JSON.stringify(reachable))};`,
-  ].join('\n'),
-);
-writeFileSync(
-  new URL('standard-methods.js', outputUrl),
-  `export const standardMethods = new Set(${JSON.stringify(Object.values(tables).flatMap(Object.keys))});\n`,
-);
-// tsc does not copy declarations that are written by hand, and the published ones refer to this.
-copyFileSync(new URL('../src/transport/validators.d.ts', import.meta.url), new URL('validators.d.ts', outputUrl));
+export const validatorsCode = [
+  code,
+  ...Object.entries(tables).map(([name, methods]) => `export const ${name} = ${table(methods)};`),
+  `export const fieldChecks = { ${[...checks.values()]} };`,
+  `export const updateKinds = new Set(${JSON.stringify(updateKinds)});`,
+  `export const definitionsJson = ${JSON.stringify(JSON.stringify(reachable))};`,
+].join('\n');
+
+const methods = Object.values(tables).flatMap(Object.keys);
+export const standardMethodsCode = `export const standardMethods = new Set(${JSON.stringify(methods)});`;

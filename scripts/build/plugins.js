@@ -1,0 +1,49 @@
+import { isBuiltin } from 'node:module';
+import { join } from 'node:path';
+
+/** Some packages try to `require` these, and do without them if that throws. */
+const OPTIONAL_PACKAGES = /^(bufferutil|utf-8-validate|supports-color)$/;
+
+/** Supplies modules that src/ has only as a .d.ts file. `modules` maps each file's name to its code. */
+export function generated(modules) {
+  const names = new RegExp(`/(${Object.keys(modules).join('|')})\\.js$`);
+  const prefix = join('generated', '/');
+  return {
+    name: 'generated',
+    resolveId: {
+      filter: { id: names },
+      handler: (id, importer) => (importer.includes('node_modules') ? null : prefix + names.exec(id)[1]),
+    },
+    load: { filter: { id: /^generated[\\/]/ }, handler: (id) => modules[id.slice(prefix.length)] },
+  };
+}
+
+/**
+ * Gets Node's modules with `process.getBuiltinModule`. A package's `require` needs that, since it would throw in a
+ * host's ESM bundle. With `alsoImports` a program starts sooner: an `import` of a Node module loads all that the module
+ * could ever need, such as `fetch` for `node:http`.
+ */
+export function builtins({ alsoImports }) {
+  const prefix = '\0builtin:';
+  return {
+    name: 'builtins',
+    resolveId: {
+      filter: { id: /^[a-z]/ },
+      handler(id, _importer, { kind }) {
+        // The bundler's own helpers import node:module, so it cannot be wrapped with them.
+        const isReplaced = kind === 'require-call' || (alsoImports && id !== 'node:module');
+        return isBuiltin(id) && isReplaced ? prefix + id.replace(/^node:/, '') : null;
+      },
+    },
+    load: {
+      filter: { id: new RegExp(`^${prefix}`) },
+      handler: (id) => `module.exports = process.getBuiltinModule('node:${id.slice(prefix.length)}');`,
+    },
+  };
+}
+
+export const withoutOptionalPackages = {
+  name: 'without-optional-packages',
+  resolveId: { filter: { id: OPTIONAL_PACKAGES }, handler: (id) => `omitted:${id}` },
+  load: { filter: { id: /^omitted:/ }, handler: (id) => `module.exports = {}; throw new Error('${id}');` },
+};
