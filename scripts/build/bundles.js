@@ -2,6 +2,7 @@
 // trace can be read as it is.
 import { join } from 'node:path';
 import { build } from 'rolldown';
+import { fewChunks } from './chunks.js';
 import { builtins, generated, withoutOptionalPackages } from './plugins.js';
 import { isInstalled, manifest, root } from './project.js';
 
@@ -11,6 +12,7 @@ const TRANSCRIPT = 'transcript/index';
 const MAX_PROGRAM_BYTES = 120 * 1024;
 
 const moduleOf = (file) => file.replace(/^(\.\/)?dist\/|\.js$/g, '');
+const sourceOf = (module) => join(root, 'src', `${module}.ts`);
 
 export async function bundles() {
   const [guardian, relay, { validatorsCode, standardMethodsCode }] = await Promise.all([
@@ -30,12 +32,13 @@ export async function bundles() {
     .flatMap((target) => target.default ?? [])
     .map(moduleOf)
     .filter((module) => module !== WORKFLOW && module !== TRANSCRIPT);
+  const command = Object.values(manifest.bin).map(moduleOf);
 
   const outputs = await Promise.all([
     // One build, so that all entry points have the same error classes and the same state.
-    bundle(library, forHosts, chunksIn('chunks')),
+    bundle(library, forHosts, { ...chunksIn('chunks'), codeSplitting: fewChunks(sourceOf(library[0]), library.map(sourceOf)) }),
     // The command shares nothing with a host. On its own it is cut into fewer chunks.
-    bundle(Object.values(manifest.bin).map(moduleOf), forPrograms, chunksIn('cli-chunks')),
+    bundle(command, forPrograms, { ...chunksIn('cli-chunks'), codeSplitting: fewChunks(sourceOf('cli/commands/run'), command.map(sourceOf)) }),
     // A test suite starts these hundreds of times.
     bundle(['testing/scripted/main', 'testing/recording/main'], forHosts, chunksIn('testing-chunks')),
     // Temporal bundles this file again, for a sandbox without Node's modules.
@@ -63,7 +66,7 @@ async function embeddedProgram(name) {
 async function bundle(modules, plugins, output = {}) {
   const result = await build({
     cwd: root,
-    input: Object.fromEntries(modules.map((module) => [module, join(root, 'src', `${module}.ts`)])),
+    input: Object.fromEntries(modules.map((module) => [module, sourceOf(module)])),
     platform: 'node',
     external: isInstalled,
     resolve: { mainFields: ['module', 'main'], symlinks: false },

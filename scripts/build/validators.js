@@ -97,7 +97,10 @@ const ajv = new Ajv({
 });
 ajv.addSchema(JSON.parse(JSON.stringify({ $defs: { ...reachable, ...checkDefinitions } }, streamline)), 'acp');
 const exported = [...roots, ...checks.values()];
-const code = standaloneCode(ajv, Object.fromEntries(exported.map((name) => [name, `acp#/$defs/${name}`])));
+/** Nothing reads these fields of an error, and they are a third of the code. */
+const UNREAD_FIELDS = /schemaPath:"[^"]*",keyword:"[^"]*",params:\{[^{}]*\},/g;
+const references = Object.fromEntries(exported.map((name) => [name, `acp#/$defs/${name}`]));
+const code = standaloneCode(ajv, references).replace(UNREAD_FIELDS, '');
 if (code.includes('require(')) throw new Error('The validators must not need Ajv at run time.');
 
 const table = (methods) =>
