@@ -4,14 +4,13 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { findProgram } from '../dist/support/find-program.js';
 import { installLocked } from './install-locked.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const suite = join(root, 'e2e/fleet');
 const args = process.argv.slice(2);
 
-if (!(await findProgram('temporal'))) {
+if (spawnSync('temporal', ['--version']).error) {
   fail(
     'The fleet tests need the `temporal` command on PATH. Install the Temporal CLI: on conda-forge, temporalio-cli.',
   );

@@ -16,6 +16,8 @@ const entryPoints = Object.keys(manifest.exports)
 const needsTemporal = (name) => name.includes('/temporal');
 const canBeBundled = (name) => !needsTemporal(name) && name !== 'acp-host/testing';
 
+const MAX_INSTALLED_MB = 35;
+
 const scratch = mkdtempSync(join(tmpdir(), 'acp-host-package-'));
 try {
   run(root, 'npx', 'publint', '--strict');
@@ -32,7 +34,12 @@ function tryInstall(name, source) {
   const folder = join(scratch, name);
   mkdirSync(folder);
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
-  install(folder, source, `@types/node@${manifest.devDependencies['@types/node']}`);
+  install(folder, source);
+  const megabytes = Number.parseInt(run(folder, 'du', '-sk', 'node_modules'), 10) / 1024;
+  assert(megabytes <= MAX_INSTALLED_MB, `The install takes ${megabytes} MB`);
+  const { components } = JSON.parse(readFileSync(join(folder, 'node_modules/acp-host/dist/bundled.cdx.json'), 'utf8'));
+  for (const { name } of components) assert(!existsSync(join(folder, 'node_modules', name)), `${name} is there twice`);
+  install(folder, `@types/node@${manifest.devDependencies['@types/node']}`);
 
   const agent = 'node node_modules/acp-host/examples/demo-agent.js';
   run(
@@ -60,7 +67,7 @@ function tryInstall(name, source) {
   install(folder, ...peers.map((peer) => `${peer}@${manifest.devDependencies[peer]}`));
   importAll(folder, entryPoints.filter(needsTemporal));
   console.log(
-    `From the ${name}: the command ran a turn, and ${entryPoints.length} entry points load with their types.`,
+    `From the ${name} (${megabytes.toFixed(1)} MB): the command ran a turn, and ${entryPoints.length} entry points load with their types.`,
   );
 }
 

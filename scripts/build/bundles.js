@@ -36,9 +36,15 @@ export async function bundles() {
 
   const outputs = await Promise.all([
     // One build, so that all entry points have the same error classes and the same state.
-    bundle(library, forHosts, { ...chunksIn('chunks'), codeSplitting: fewChunks(sourceOf(library[0]), library.map(sourceOf)) }),
+    bundle(library, forHosts, {
+      ...chunksIn('chunks'),
+      codeSplitting: fewChunks(sourceOf(library[0]), library.map(sourceOf)),
+    }),
     // The command shares nothing with a host. On its own it is cut into fewer chunks.
-    bundle(command, forPrograms, { ...chunksIn('cli-chunks'), codeSplitting: fewChunks(sourceOf('cli/commands/run'), command.map(sourceOf)) }),
+    bundle(command, forPrograms, {
+      ...chunksIn('cli-chunks'),
+      codeSplitting: fewChunks(sourceOf('cli/commands/run'), command.map(sourceOf)),
+    }),
     // A test suite starts these hundreds of times.
     bundle(['testing/scripted/main', 'testing/recording/main'], forHosts, chunksIn('testing-chunks')),
     // Temporal bundles this file again, for a sandbox without Node's modules.
@@ -68,6 +74,7 @@ async function bundle(modules, plugins, output = {}) {
     cwd: root,
     input: Object.fromEntries(modules.map((module) => [module, sourceOf(module)])),
     platform: 'node',
+    preserveEntrySignatures: output.codeSplitting ? 'allow-extension' : 'strict',
     external: isInstalled,
     resolve: { mainFields: ['module', 'main'], symlinks: false },
     // write-file-atomic mixes its own path into the names of temporary files. Any text will do.

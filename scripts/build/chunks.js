@@ -1,6 +1,12 @@
+import { isBuiltin } from 'node:module';
+import { join, relative } from 'node:path';
+import { root } from './project.js';
+
+const isNodeModule = (id) => isBuiltin(id) || id.startsWith('\0builtin:');
+
 /**
- * Left alone, the bundler cuts a chunk for each combination of lazy imports, and a start loads a hundred files. So the
- * modules that `everyday` imports are cut only where one of `others` needs a part of them. All are paths of modules.
+ * Left alone, the bundler cuts a chunk for each combination of lazy imports, and a start loads a hundred files. So
+ * each module that `everyday` imports goes into one chunk for the smallest entry point that needs it.
  */
 export function fewChunks(everyday, others) {
   const reached = new Map();
@@ -13,12 +19,14 @@ export function fewChunks(everyday, others) {
     return ids;
   }
 
-  const names = new Map();
   function name(id, graph) {
     if (!importsOf(everyday, graph).has(id)) return null;
-    const users = others.filter((other) => importsOf(other, graph).has(id)).join();
-    if (!names.has(users)) names.set(users, `shared${names.size}`);
-    return names.get(users);
+    const users = [everyday, ...others].filter((user) => importsOf(user, graph).has(id));
+    const [smallest] = users.sort((one, other) => importsOf(one, graph).size - importsOf(other, graph).size);
+    // An entry point that needs nothing of Node's must not get it with a chunk that it shares.
+    const isPortable = users.some((user) => ![...importsOf(user, graph)].some(isNodeModule));
+    const entry = relative(join(root, 'src'), smallest).replace(/(\Windex)?\.ts$/, '');
+    return entry.replace(/\W/g, '-') + (isPortable ? '-portable' : '');
   }
   return { groups: [{ name, includeDependenciesRecursively: false }] };
 }

@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
-import type * as z from 'zod';
 import writeFileAtomic from 'write-file-atomic';
+import type * as z from 'zod';
 import { codeOf, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues, isRecord } from '../support/options.js';
 import { escapeControls, quote } from '../support/text.js';

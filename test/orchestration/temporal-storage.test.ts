@@ -1,8 +1,8 @@
 import { defaultPayloadConverter, ExternalStorage } from '@temporalio/common';
 import * as sdk from '@temporalio/common/internal/internal-non-workflow';
 import { expect, test } from 'vitest';
-import { HistoryReader } from '../../dist/orchestration/temporal/history-reader.js';
-import { ANSWER } from '../../dist/orchestration/temporal/wire.js';
+import { HistoryReader } from '../../src/orchestration/temporal/history-reader.js';
+import { ANSWER } from '../../src/orchestration/temporal/wire.js';
 
 test('a signal that Temporal moved to external storage is read from there', async () => {
   const kept = [];

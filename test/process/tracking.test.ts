@@ -1,8 +1,8 @@
 // A test cannot make the kernel reuse an ID, so these give a family its process tables directly.
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Family } from '../../dist/process/family.js';
-import { ProcReader } from '../../dist/process/proc-reader.js';
-import { ProcessTable } from '../../dist/process/process-table.js';
+import { Family } from '../../src/process/family.js';
+import { ProcReader } from '../../src/process/proc-reader.js';
+import { ProcessTable } from '../../src/process/process-table.js';
 
 function tableOf(...processes) {
   const listed = new Map(processes.map((info) => [info.pid, { parent: 1, zombie: false, ...info }]));

@@ -1,7 +1,7 @@
 // These rules are pure functions, so no address here is ever contacted.
 import { expect, test } from 'vitest';
-import { findHostProblem, isListed, mayLeadTo, parseHost } from '../../dist/sandbox/hosts.js';
-import { proxyFor } from '../../dist/support/user-proxy.js';
+import { findHostProblem, isListed, mayLeadTo, parseHost } from '../../src/sandbox/hosts.js';
+import { proxyFor } from '../../src/support/user-proxy.js';
 
 const PRIVATE =
   `0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 127.9.9.9 169.254.1.1 172.16.0.1 172.31.255.255 192.168.1.1 224.0.0.1

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CODES } from '../../dist/support/codes.js';
+import { CODES } from '../../src/support/codes.js';
 import { read, root } from '../docs/pages.js';
 
 const codes = [...new Set(Object.values(CODES).flat())].sort();

@@ -1,9 +1,9 @@
 import { mkdir, readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { acquireFileLock } from '../../process/file-lock.js';
 import { ignore } from '../../support/cleanup.js';
-import writeFileAtomic from 'write-file-atomic';
 import { sha256 } from '../../support/digest.js';
 import { codeOf } from '../../support/errors.js';
 import { driveOf, driveSchema } from './drive.js';

@@ -1,13 +1,13 @@
 import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import type {
   AcpHostFacilities,
   AcpReadTextFileRequest,
   AcpWriteTextFileRequest,
 } from '../../provider/facilities/contracts.js';
 import { invalidParams } from '../../provider/facilities/host-calls.js';
-import writeFileAtomic from 'write-file-atomic';
 import { realLocation, segmentsBelow } from '../../support/paths.js';
 import { openPinned, writePinned } from '../../support/pinned-folder.js';
 import { markedLocal } from './local-facilities.js';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { Readable, Writable } from 'node:stream';
-import { AcpHostError } from '../../conversation/errors.js';
 import { WebSocket } from 'ws';
+import { AcpHostError } from '../../conversation/errors.js';
 import { settlesWithin } from '../../support/deadline.js';
 import { codeOf } from '../../support/errors.js';
 import { tunnelingAgent } from '../../support/proxy-agent.js';
