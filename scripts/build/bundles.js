@@ -50,7 +50,7 @@ export async function bundles() {
     // Temporal bundles this file again, for a sandbox without Node's modules.
     bundle([WORKFLOW], []),
     // It imports nothing outside its folder, so that a browser can load it as it is.
-    bundle([TRANSCRIPT], [], { preserveModules: true, preserveModulesRoot: join(root, 'src') }),
+    bundle([TRANSCRIPT], [], { keepNames: false, preserveModules: true, preserveModulesRoot: join(root, 'src') }),
     // Tests run these in processes of their own. They are not shipped.
     bundle(['process/guardian', 'process/private-folder', 'process/process-tree'], forHosts, chunksIn('process')),
   ]);
@@ -82,6 +82,8 @@ async function bundle(modules, plugins, output = {}) {
     plugins: [...plugins, withoutOptionalPackages],
     // A module that one entry point loads lazily may be a plain import of another.
     checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+    // It would move shared code into an entry point, which would then export it.
+    experimental: { chunkOptimization: false },
     write: false,
     output: {
       dir: join(root, 'dist'),
