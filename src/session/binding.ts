@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isSameAgent } from '../agents/agent-names.js';
 import { AcpHostError } from '../conversation/errors.js';
 import { quote } from '../support/text.js';
-import type { FoundAgent } from './agent/find-agent.js';
+import type { FoundAgent } from './agent/found-agent.js';
 
 /** Names a conversation, as plain JSON with no secret in it. Store it, and pass it as `resume`. */
 export interface SessionBinding {

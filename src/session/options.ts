@@ -198,3 +198,6 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   host: checkedByProvider,
   descendants: z.enum(['end', 'leave']).optional(),
 });
+
+export type FindingOptions = AgentOptions &
+  Pick<OpenSessionOptions, 'descendants' | 'permissions' | 'additionalDirectories'>;

@@ -1,18 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
-import type { Layer, Values } from './keys.js';
-
-/** The user's file. `agents` holds what it says of single agents. */
-export interface UserDefaults extends Layer {
-  readonly agents: ReadonlyMap<string, Values>;
-}
-
-/** Reads each file once. The parsers are loaded only if there is a file. */
-export interface DefaultFiles {
-  user(): Promise<UserDefaults | undefined>;
-  project(cwd: string): Promise<Layer | undefined>;
-}
+import type { DefaultFiles, Layer, UserDefaults, Values } from './keys.js';
 
 export function userFilePath(): string {
   return join(envPaths('acp-host', { suffix: '' }).config, 'config.json');

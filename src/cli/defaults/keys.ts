@@ -20,3 +20,14 @@ export interface Layer {
 export function pick(values: Values, isKept: (key: string) => boolean): Values {
   return Object.fromEntries(Object.entries(values).filter(([key, value]) => value !== undefined && isKept(key)));
 }
+
+/** The user's file. `agents` holds what it says of single agents. */
+export interface UserDefaults extends Layer {
+  readonly agents: ReadonlyMap<string, Values>;
+}
+
+/** Reads each file once. The parsers are loaded only if there is a file. */
+export interface DefaultFiles {
+  user(): Promise<UserDefaults | undefined>;
+  project(cwd: string): Promise<Layer | undefined>;
+}

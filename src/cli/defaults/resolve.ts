@@ -5,7 +5,7 @@ import { recallAgent, recallLike } from '../recalled-sessions.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { recallSandbox } from '../session-sandbox.js';
 import { agentNames } from '../store/names.js';
-import type { DefaultFiles, UserDefaults } from './files.js';
+import type { DefaultFiles, UserDefaults } from './keys.js';
 import { type Layer, pick, SANDBOX_KEYS, type Values } from './keys.js';
 
 export const FLAG = 'a flag';

@@ -7,7 +7,7 @@ import { quote } from '../../support/text.js';
 import { addRunCommand } from '../commands/run.js';
 import { collect } from '../flag-values.js';
 import { badFile, type InputFile, readText } from '../input/files.js';
-import type { UserDefaults } from './files.js';
+import type { UserDefaults } from './keys.js';
 import { DEFAULT_KEYS, pick, type Values } from './keys.js';
 import { defaultsFile, isObject, parseSettings, warnOfIgnored } from './settings-text.js';
 

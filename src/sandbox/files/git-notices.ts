@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
 import { readSmallFile } from './git.js';
-import type { GitRequest } from './git-view.js';
+import type { GitRequest } from './git-request.js';
 import { isWithin, type Mounts } from './mounts.js';
 import { look } from './trace-path.js';
 

@@ -5,7 +5,7 @@ import { quote } from '../../support/text.js';
 import { findHostProgram } from '../bubblewrap.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
 import { readSmallFile } from './git.js';
-import type { GitRequest } from './git-view.js';
+import type { GitRequest } from './git-request.js';
 import { isWithin } from './mounts.js';
 import { tracePath } from './trace-path.js';
 

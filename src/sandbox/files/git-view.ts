@@ -1,12 +1,11 @@
 import { dirname, join } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
-import type { Warn } from '../../support/codes.js';
 import { writePinned } from '../../support/pinned-folder.js';
 import { quote } from '../../support/text.js';
-import type { UserFolders } from '../home/user-folders.js';
 import { findWorkTree, type GitFolder, readGitFile, readSmallFile, realFrom, valuesOf } from './git.js';
 import { findGitFolder, findLenders, type Link } from './git-links.js';
 import { GitNotices } from './git-notices.js';
+import type { GitRequest } from './git-request.js';
 import { copyGitSettings } from './git-settings.js';
 import { HiddenWorktrees } from './git-worktrees.js';
 import { isWithin, type Mounts } from './mounts.js';
@@ -14,28 +13,6 @@ import { look } from './trace-path.js';
 
 /** What git reads in the folders between the top of a checkout and a sub-folder. */
 const FILES_ABOVE = ['.git', '.gitignore', '.gitattributes'];
-
-export interface GitRequest {
-  readonly workspace: string;
-  readonly access: 'read' | 'write';
-  readonly user: UserFolders;
-  /** The agent's HOME. */
-  readonly home: string;
-  /** False if the caller chose a HOME, which gets none of the user's settings. */
-  readonly usesSettings: boolean;
-  /** Lines to add to the user's ignore rules. */
-  readonly ignoreRules: string;
-  readonly env: Readonly<Record<string, string>>;
-  /** Folders that must never be shown whole, such as HOME. */
-  readonly closed: readonly string[];
-  /** Folders that an agent may have written. */
-  readonly untrusted: readonly string[];
-  /** Makes a file that lasts as long as the sandbox, and returns its path on the host. */
-  addFile(name: string, content: string): string;
-  readonly warn: Warn;
-  /** Takes what must be undone when the sandbox has ended, or has failed to start. */
-  addCleanup(cleanUp: () => unknown): void;
-}
 
 /** Makes git work inside as it does outside, and keeps it from harming what it cannot see. */
 export class GitView {

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
 import { readGitFile, readSmallFile } from './git.js';
-import type { GitRequest } from './git-view.js';
+import type { GitRequest } from './git-request.js';
 import { isWithin, type Mounts } from './mounts.js';
 import { entriesOf, look, tracePath } from './trace-path.js';
 import { WorktreeLocks } from './worktree-locks.js';

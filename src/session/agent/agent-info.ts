@@ -4,7 +4,7 @@ import type { AcpAuthenticationMethod } from '../../provider/connection/negotiat
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { quote } from '../../support/text.js';
 import { findRouteObstacle } from '../context/launch-routes.js';
-import type { FoundAgent } from './find-agent.js';
+import type { FoundAgent } from './found-agent.js';
 import { readHandshake } from './handshake.js';
 
 /** What is known of a started agent. Most of it is the agent's own word. */

@@ -9,7 +9,7 @@ import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { addFile, findUnmetNeed, type Launch, type Need, settingsReaderFor } from '../placements/placement.js';
 import type { AgentInfo } from './agent-info.js';
-import type { FoundAgent } from './find-agent.js';
+import type { FoundAgent } from './found-agent.js';
 import { judgeVersion } from './trust.js';
 
 interface LaunchPlan {

@@ -9,34 +9,14 @@ import type { InstalledProgram } from '../../installations/user-installations.js
 import { codeOf, invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { assertNotRemote, assertResumable, assertSandboxChosen, type SessionBinding } from '../binding.js';
+import type { FindingOptions } from '../options.js';
 import { type AgentLike, type AgentOptions, isNameAndLike, type OpenSessionOptions } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
-import type { Placement } from '../placements/placement.js';
 import { environmentFor } from '../placements/variables.js';
 import { findInstallation } from './find-installation.js';
+import type { FoundAgent } from './found-agent.js';
 import { launchSandboxFor } from './sandbox.js';
-import type { ConfinedAgent } from './withheld.js';
-
-/** An agent that has been found, and not yet started. */
-export interface FoundAgent {
-  /** It holds none of the agent's arguments, which can be secret. */
-  readonly name: string;
-  readonly definition: AgentDefinition | undefined;
-  /** Its command and arguments, if it is a program of this machine. They can be secret. */
-  readonly commandLine?: readonly string[];
-  readonly placement: Placement;
-  /** Its URL and headers, if it is behind a WebSocket. They can be secret. */
-  readonly address?: readonly unknown[];
-  /** By their real paths. */
-  readonly additionalDirectories: readonly string[];
-  /** The caller's own command starts it, and may not hand on what it is given. */
-  readonly isWrapped?: boolean;
-  /** For an installed agent: call it before each start. */
-  readonly hold?: InstalledProgram['hold'];
-  /** For an agent in the sandbox whose needs nobody has stated, so that we can say what it may lack there. */
-  readonly confined?: ConfinedAgent;
-}
 
 interface Identified {
   readonly agent: Extract<Exclude<AgentOptions['agent'], AgentDefinition>, { command: string } | { connect: unknown }>;
@@ -45,9 +25,6 @@ interface Identified {
   readonly definition: AgentDefinition | undefined;
   readonly installed?: InstalledProgram;
 }
-
-export type FindingOptions = AgentOptions &
-  Pick<OpenSessionOptions, 'descendants' | 'permissions' | 'additionalDirectories'>;
 
 /** With `earlier`, the agent must be the one that has that conversation. */
 export async function findAgent(options: FindingOptions, earlier?: SessionBinding): Promise<FoundAgent> {

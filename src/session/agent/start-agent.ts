@@ -3,7 +3,7 @@ import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { AgentProviderSessionCleanupError } from '../../runtime/errors.js';
 import type { AgentOptions } from '../options.js';
 import type { DriverOptions, Launch } from '../placements/placement.js';
-import type { FoundAgent } from './find-agent.js';
+import type { FoundAgent } from './found-agent.js';
 
 type StartOptions = Pick<AgentOptions, 'signal' | 'onDiagnostic' | 'limits'>;
 

@@ -20,7 +20,7 @@ import { servedOverLoopback } from '../tools/host-tools.js';
 import type { Subscribers } from '../watching/subscribers.js';
 import { featureUnsupported } from './agent-info.js';
 import { askingDialect, planLaunch } from './asking.js';
-import type { FoundAgent } from './find-agent.js';
+import type { FoundAgent } from './found-agent.js';
 import { startAgent, unattendedSignIn } from './start-agent.js';
 
 export interface ConversationOpening extends BudgetAndTracing {

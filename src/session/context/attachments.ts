@@ -11,7 +11,7 @@ import { readImageHeader } from '../../support/image-header.js';
 import { segmentsBelow } from '../../support/paths.js';
 import { formatBytes, quote } from '../../support/text.js';
 import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
-import type { FoundAgent } from '../agent/find-agent.js';
+import type { FoundAgent } from '../agent/found-agent.js';
 import { findUnmetNeed } from '../placements/placement.js';
 import { readAttachmentFile } from './attachment-file.js';
 

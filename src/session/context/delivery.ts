@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
-import type { FoundAgent } from '../agent/find-agent.js';
+import type { FoundAgent } from '../agent/found-agent.js';
 import type { SessionBinding } from '../binding.js';
 import type { Plan } from '../plan/plan.js';
 import { InstructionsInPrompt } from './first-prompt.js';

@@ -4,7 +4,7 @@ import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
-import type { FoundAgent } from '../agent/find-agent.js';
+import type { FoundAgent } from '../agent/found-agent.js';
 import { readHandshake } from '../agent/handshake.js';
 import { addFile, findUnmetNeed, type Launch, settingsReaderFor } from '../placements/placement.js';
 

@@ -4,7 +4,8 @@ import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { askingRulesFor } from '../agent/asking.js';
-import { type FoundAgent, findAgent } from '../agent/find-agent.js';
+import { findAgent } from '../agent/find-agent.js';
+import type { FoundAgent } from '../agent/found-agent.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from '../options.js';
 import { DEFAULT_PERMISSIONS } from './defaults.js';
 

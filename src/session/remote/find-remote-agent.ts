@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import { invalidOptions } from '../../support/errors.js';
-import type { FindingOptions, FoundAgent } from '../agent/find-agent.js';
+import type { FoundAgent } from '../agent/found-agent.js';
+import type { FindingOptions } from '../options.js';
 import { isNameAndLike } from '../options.js';
 import { sshDestinationOf } from './over-ssh.js';
 import { sshPlacement } from './ssh-placement.js';
