@@ -1,5 +1,5 @@
-// Tests the chat handler with the AI SDK's client, and examples/web in Chromium, where only loopback can be reached.
-// Arguments go to vitest: `npm run test:web -- handler -t approval`.
+// Tests examples/web in Chromium, where only loopback can be reached.
+// Arguments go to vitest: `npm run test:web -- -t approval`.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { installAgents, installLocked } from './install-locked.mjs';

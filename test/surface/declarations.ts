@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { root } from '../docs/pages.js';
+import { withPlainTypes } from './plain-types.js';
 
 const DECLARATION = /^(?:export )?(?:declare )?(?:abstract )?(?:interface|type|class|function|const) (\w+)/;
 const LINK = /^(?:import|export) (?:type )?\{([^}]*)\}(?: from ['"](\.[^'"]*)\.js['"])?/;
@@ -22,7 +23,7 @@ export function reachableDeclarations(entryFiles: string[]): string {
   const found: [name: string, text: string][] = [];
 
   function visit(file: string, wanted: string | undefined) {
-    if (seen.has(`${file} ${wanted}`) || !existsSync(file)) return;
+    if (seen.has(`${file} ${wanted}`) || !existsSync(file) || file.includes('bundled-types')) return;
     seen.add(`${file} ${wanted}`);
     const beside = (path: string) => resolve(dirname(file), `${path}.d.ts`);
     for (const statement of statementsOf(file)) {
@@ -41,6 +42,6 @@ export function reachableDeclarations(entryFiles: string[]): string {
   }
 
   for (const file of entryFiles) visit(resolve(root, file), undefined);
-  const texts = found.sort(([one], [other]) => one.localeCompare(other, 'en')).map(([, text]) => text);
+  const texts = found.sort(([one], [other]) => one.localeCompare(other, 'en')).map(([, text]) => withPlainTypes(text));
   return `${[...new Set(texts)].join('\n')}\n`;
 }

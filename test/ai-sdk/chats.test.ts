@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createChatHandler } from 'acp-host/ai-sdk';
 import { expect, test } from 'vitest';
-import { temporaryFolder } from '../../../test/testing/temporary-folder.js';
+import { temporaryFolder } from '../testing/temporary-folder.js';
 import { message, plain, RESUMES, serve } from './client.js';
 
 const echo = {

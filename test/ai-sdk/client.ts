@@ -9,7 +9,7 @@ import {
   validateUIMessages,
 } from 'ai';
 import { expect, onTestFinished } from 'vitest';
-import { temporaryFolder } from '../../../test/testing/temporary-folder.js';
+import { temporaryFolder } from '../testing/temporary-folder.js';
 
 export const API = 'http://chat.test/any/base';
 export const RESUMES = { agentCapabilities: { sessionCapabilities: { resume: {} } } };
