@@ -25,6 +25,7 @@ export const WITHOUT_NODE = ['transcript'];
 export const EXCEPTIONS = [
   ['protocol', 'support', 'The vocabulary has errors and checks of its own.'],
   ['process/guardian', 'sandbox/home/shared-sign-in', 'The guardian is a program of its own, which no layer imports.'],
+  ['ai-sdk', 'session/plan/defaults', 'A chat must know the policy that its session gets by default.'],
   ['cli', 'agents/agent-names', 'A name must mean the same in the command as in `openSession`.'],
   ['cli', 'changes/change-tracker', '`trackChanges` would make the first turn of a chat wait for the whole copy.'],
   ['cli', 'conversation/policy/named-paths', 'A person must see the same paths that a preset would judge.'],
@@ -32,12 +33,9 @@ export const EXCEPTIONS = [
   ['cli', 'installations/default-folders', '`prune` looks for the caches where the store puts them.'],
   ['cli', 'installations/user-installations', 'Opening the public store would create its folders.'],
   ['cli', 'process/file-lock', 'A named session is locked as the library locks its own files.'],
-  ['cli', 'process/supervisor', 'The command asks whether a program can be started, as a launch does.'],
   ['cli', 'sandbox/home', 'The command lists and prunes private homes, whose records are not public.'],
   ['cli', 'session/agent/find-agent', 'A named session must spell its agent and its place as a binding does.'],
-  ['cli', 'session/agent/find-installation', 'A name must start the same program as in `openSession`.'],
   ['cli', 'session/binding', 'A binding that is made from an ID must name the machine as the library does.'],
-  ['cli', 'session/open-session', 'A session shows its warnings only in a turn, and `doctor` runs none.'],
   ['cli', 'session/placements/variables', "A second list of the agent's variables could drift, and leak a secret."],
   ['cli', 'testing/recording/masker', "The agent's log is masked by the same rules as a recording."],
 ];

@@ -1,29 +1,15 @@
 import type { Command } from 'commander';
 import { join, split } from 'shlex';
 import { findKnownAgent, knownAgents } from '../agents/index.js';
-import type { AgentOptions, SandboxOptions } from '../session/index.js';
+import type { AgentOptions } from '../session/index.js';
 import { codeOf, messageOf } from '../support/errors.js';
+import type { AgentFlags, ChosenAgent, OwnAgent } from './agent-flags.js';
 import { usageError } from './failures.js';
 import { collect, lastAgent } from './flag-values.js';
 import { readNamedVariables, repeatNamedVariables } from './named-variables.js';
-import { addRemoteFlags, assertRemoteFlags, isRemote, type RemoteFlags, repeatPlaceFlags } from './remote-flags.js';
-import { type SandboxFlags, sandboxOf } from './sandbox-flags.js';
+import { addRemoteFlags, assertRemoteFlags, isRemote, repeatPlaceFlags } from './remote-flags.js';
+import { sandboxOf } from './sandbox-flags.js';
 import { agentNames } from './store/names.js';
-
-/** The agent that the flags name, and the sandbox that they ask for. */
-export type ChosenAgent = Omit<AgentOptions, 'sandbox'> & { readonly sandbox?: SandboxOptions };
-
-/** An entry of `agents` in the user's config file. */
-export type OwnAgent = Pick<AgentFlags, 'command' | 'like' | 'env'>;
-
-export interface AgentFlags extends RemoteFlags, SandboxFlags {
-  readonly agent?: string;
-  readonly command?: string;
-  readonly like?: string;
-  readonly env?: readonly string[];
-  readonly cleanEnv?: boolean;
-  readonly ownAgents?: ReadonlyMap<string, OwnAgent>;
-}
 
 export function addAgentFlags(command: Command): Command {
   command

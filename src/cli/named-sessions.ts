@@ -10,7 +10,7 @@ import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
 import { codeOf, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
-import type { AgentFlags } from './agent-choice.js';
+import type { AgentFlags } from './agent-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { assertRemoteFlags, isRemote, type PlaceFlags } from './remote-flags.js';

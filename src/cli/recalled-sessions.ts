@@ -1,5 +1,5 @@
 import { quote } from '../support/text.js';
-import type { AgentFlags } from './agent-choice.js';
+import type { AgentFlags } from './agent-flags.js';
 import { usageError } from './failures.js';
 import { isRecordOf, listNamedSessions, placeOf, type SessionRecord } from './named-sessions.js';
 import { agentNames } from './store/names.js';

@@ -1,7 +1,7 @@
 import { findAgent } from '../session/agent/find-agent.js';
 import { overSsh, type SessionBinding } from '../session/index.js';
 import { codeOf, messageOf } from '../support/errors.js';
-import type { AgentFlags, ChosenAgent } from './agent-choice.js';
+import type { AgentFlags, ChosenAgent } from './agent-flags.js';
 import { CommandError } from './failures.js';
 import { readHeaders } from './input/headers.js';
 import type { PlaceFlags } from './remote-flags.js';

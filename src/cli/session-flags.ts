@@ -8,7 +8,8 @@ import {
 } from '../session/index.js';
 import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
-import { type AgentFlags, addAgentFlags, type ChosenAgent, secretsOf, withAgent } from './agent-choice.js';
+import { addAgentFlags, secretsOf, withAgent } from './agent-choice.js';
+import type { AgentFlags, ChosenAgent } from './agent-flags.js';
 import type { AgentLog } from './agent-log.js';
 import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';

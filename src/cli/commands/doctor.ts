@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type AgentFlags, addAgentFlags, assertAgentChosen, withAgent } from '../agent-choice.js';
+import { addAgentFlags, assertAgentChosen, withAgent } from '../agent-choice.js';
+import type { AgentFlags } from '../agent-flags.js';
 import { flagsFor, typedFlagsOf } from '../defaults/apply.js';
 import { findDefaultFiles } from '../defaults/files.js';
 import type { Values } from '../defaults/keys.js';

@@ -3,7 +3,8 @@ import { deleteSession, openSession, type Session, type SessionBinding } from '.
 import { codeOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import type { Transcript } from '../../transcript/index.js';
-import { type AgentFlags, addAgentFlags, withAgent } from '../agent-choice.js';
+import { addAgentFlags, withAgent } from '../agent-choice.js';
+import type { AgentFlags } from '../agent-flags.js';
 import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT } from '../failures.js';
 import { exitOnceStopped, stopReason, stopSignal } from '../interrupts.js';

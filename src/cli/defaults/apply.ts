@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { AgentFlags } from '../agent-choice.js';
+import type { AgentFlags } from '../agent-flags.js';
 import { describeFailure, EXIT, usageError } from '../failures.js';
 import { isRemote } from '../remote-flags.js';
 import { screen } from '../view/screen.js';

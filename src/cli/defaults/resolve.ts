@@ -1,4 +1,4 @@
-import type { AgentFlags, OwnAgent } from '../agent-choice.js';
+import type { AgentFlags, OwnAgent } from '../agent-flags.js';
 import { usageError } from '../failures.js';
 import { placeOf } from '../named-sessions.js';
 import { recallAgent, recallLike } from '../recalled-sessions.js';

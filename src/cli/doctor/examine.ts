@@ -7,7 +7,7 @@ import {
   openSession,
 } from '../../session/index.js';
 import { codeOf, messageOf } from '../../support/errors.js';
-import type { ChosenAgent } from '../agent-choice.js';
+import type { ChosenAgent } from '../agent-flags.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { examineLive } from './live.js';
 import type { Finding, Report } from './report.js';

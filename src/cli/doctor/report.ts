@@ -1,6 +1,7 @@
 import type { AgentInfo, Session, SessionSetting } from '../../session/index.js';
 import type { AcpDiagnostic } from '../../transport/index.js';
-import { type AgentFlags, canLoginHelp, repeatAgentFlags } from '../agent-choice.js';
+import { canLoginHelp, repeatAgentFlags } from '../agent-choice.js';
+import type { AgentFlags } from '../agent-flags.js';
 import { AgentLog } from '../agent-log.js';
 import { describeFailure, EXIT } from '../failures.js';
 import { stopSignal } from '../interrupts.js';

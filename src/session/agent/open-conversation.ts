@@ -12,7 +12,7 @@ import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/types.js';
 import { type AgentInfo, readAgentInfo } from './agent-info.js';
 import { rulesForVersion } from './asking.js';
 import { policySteps, unreviewedSettings } from './policy-steps.js';

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
 import type { SettingChoices, Settings } from '../../conversation/settings.js';
 import type { TurnStep } from '../../conversation/turn-contracts.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/types.js';
 import type { ConversationOpening } from './start-conversation.js';
 import { workspaceOf } from './workspace.js';
 

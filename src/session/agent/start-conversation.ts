@@ -14,7 +14,7 @@ import { startWithContext } from '../context/launch-routes.js';
 import { hasLocalFacility } from '../facilities/local-facilities.js';
 import { assertCarries, type DriverOptions } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/types.js';
 import type { BudgetAndTracing } from '../results/budget-and-tracing.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
 import type { Subscribers } from '../watching/subscribers.js';

@@ -4,7 +4,7 @@ import { quote } from '../../support/text.js';
 import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
 import type { FoundAgent } from '../agent/found-agent.js';
 import type { SessionBinding } from '../binding.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/types.js';
 import { InstructionsInPrompt } from './first-prompt.js';
 import { findRouteObstacle } from './launch-routes.js';
 

@@ -3,7 +3,7 @@ import { quote } from '../../support/text.js';
 import { planLaunch } from '../agent/asking.js';
 import { contextOf, withRoutes } from '../context/launch-routes.js';
 import type { OpenSessionOptions } from '../options.js';
-import type { DelegatePlan, Plan } from './plan.js';
+import type { DelegatePlan, Plan } from './types.js';
 
 const CLEANUP_KINDS: readonly string[] = ['ended_by_mark', 'sandbox', 'remote_cleanup'];
 

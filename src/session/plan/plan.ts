@@ -1,32 +1,11 @@
-import type { AskingRules } from '../../agents/known-agent.js';
-import type { Permissions } from '../../conversation/policy/permissions.js';
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { askingRulesFor } from '../agent/asking.js';
 import { findAgent } from '../agent/find-agent.js';
-import type { FoundAgent } from '../agent/found-agent.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from '../options.js';
 import { DEFAULT_PERMISSIONS } from './defaults.js';
-
-/** The options that say which agent runs, and where. The plan has the found agent instead. */
-type SpentOnFinding = 'agent' | 'via' | 'cwd' | 'env' | 'sandbox' | 'descendants' | 'additionalDirectories';
-
-/** One agent's options, checked and resolved. Nothing has been started or written. */
-export interface Plan extends Omit<OpenSessionOptions, SpentOnFinding | 'delegates'> {
-  readonly agent: FoundAgent;
-  readonly rules: AskingRules;
-  readonly permissions: Permissions;
-  readonly allowCommands: readonly string[];
-}
-
-export interface DelegatePlan extends Plan {
-  readonly target: { readonly id: string; readonly description: string | undefined };
-}
-
-export interface SessionPlan extends Plan {
-  readonly delegates: readonly DelegatePlan[];
-}
+import type { Plan, SessionPlan } from './types.js';
 
 /** Delegates are found now too, so that a wrong name fails the opening. */
 export async function planSession(options: OpenSessionOptions, warn: Warn): Promise<SessionPlan> {

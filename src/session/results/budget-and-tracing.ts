@@ -1,7 +1,7 @@
 import { Budget } from '../../conversation/spending/budget.js';
 import type { Tracing } from '../../conversation/tracing/tracing.js';
 import type { Warn } from '../../support/codes.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/types.js';
 
 /** What a session shares with its delegates, to account for their work together. */
 export interface BudgetAndTracing {

@@ -11,7 +11,7 @@ import { quote } from '../../support/text.js';
 import { WarningQueue } from '../../support/warning-queue.js';
 import { openConversation } from '../agent/open-conversation.js';
 import type { SessionBinding } from '../binding.js';
-import type { DelegatePlan, SessionPlan } from '../plan/plan.js';
+import type { DelegatePlan, SessionPlan } from '../plan/types.js';
 import type { BudgetAndTracing } from '../results/budget-and-tracing.js';
 import { forgettingReadTasks } from './forget-read-tasks.js';
 
