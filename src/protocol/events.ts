@@ -139,20 +139,12 @@ export function createEventOutput<Type extends AgentEventType>(
 
 let stampedAtMs = Number.NaN;
 let stamp = '';
-let formattedSecond = Number.NaN;
-let upToSecond = '';
 
-/** Formatting a date costs as much as parsing a frame, so it is done once a second. */
+/** Formatting a date costs as much as parsing a frame, so the events of one millisecond share the text. */
 export function timestamp(): string {
-  const nowMs = Math.trunc(Date.now());
-  if (nowMs === stampedAtMs) return stamp;
-  const second = Math.floor(nowMs / 1000);
-  if (second !== formattedSecond) {
-    formattedSecond = second;
-    upToSecond = new Date(nowMs).toISOString().slice(0, -'000Z'.length);
-  }
+  const nowMs = Date.now();
+  if (nowMs !== stampedAtMs) stamp = new Date(nowMs).toISOString();
   stampedAtMs = nowMs;
-  stamp = `${upToSecond}${String(nowMs - second * 1000).padStart(3, '0')}Z`;
   return stamp;
 }
 

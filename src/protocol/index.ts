@@ -51,7 +51,6 @@ export {
   type AgentApprovalRequest,
   type AgentElicitationAnswer,
   type AgentElicitationField,
-  type AgentElicitationRequest,
   type AgentOperationReceipt,
   type AgentRequest,
   type AgentRequestReceipt,

@@ -95,8 +95,6 @@ export type AgentRequest = z.infer<typeof requestSchema>;
 export type AgentApprovalRequest = z.infer<typeof approvalSchema>;
 /** One way to answer an approval. Its label is the agent's; go by `decision`. */
 export type AgentApprovalOption = z.infer<typeof approvalOptionSchema>;
-/** The agent asks the person to fill in a form. */
-export type AgentElicitationRequest = z.infer<typeof elicitationSchema>;
 /** One question of a form. */
 export type AgentElicitationField = z.infer<typeof fieldSchema>;
 /** The answer to one field of a form. */
