@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { join, split } from 'shlex';
 import { findKnownAgent, knownAgents } from '../agents/index.js';
 import type { AgentOptions } from '../session/index.js';
-import { codeOf, messageOf } from '../support/errors.js';
+import { messageOf } from '../support/errors.js';
 import type { AgentFlags, ChosenAgent, OwnAgent } from './agent-flags.js';
 import { usageError } from './failures.js';
 import { collect, lastAgent } from './flag-values.js';
@@ -34,29 +34,23 @@ export function addAgentFlags(command: Command): Command {
   return addRemoteFlags(command);
 }
 
-/** Runs `use` with the agent that the flags name. */
-export async function withAgent<Result>(
-  flags: AgentFlags,
-  use: (options: ChosenAgent) => Promise<Result>,
-): Promise<Result> {
+/** The library's options for the agent that the flags name. The library finds it. */
+export async function agentOptionsOf(flags: AgentFlags): Promise<ChosenAgent> {
   const agent = chooseAgent(flags);
   const own = ownAgentOf(flags);
   const named = readNamedVariables(own?.env ? [...own.env, ...(flags.env ?? [])] : flags.env);
   const like = flags.like ?? own?.like;
   if (isRemote(flags)) {
     const { describeRemoteAgent } = await import('./remote-agent.js');
-    return use(await describeRemoteAgent(agent, named, { ...flags, like }));
+    return describeRemoteAgent(agent, named, { ...flags, like });
   }
   const sandbox = sandboxOf(flags);
-  const options = {
+  return {
+    agent,
     cwd: flags.cwd,
     env: flags.cleanEnv || sandbox ? named : { ...process.env, ...named },
     ...(sandbox && { sandbox }),
   };
-  return use({ ...options, agent }).catch(async (error: unknown) => {
-    if (flags.agent === undefined || !String(codeOf(error)).startsWith('registry_')) throw error;
-    throw await (await import('./store/remedies.js')).aboutInstalledAgent(error, flags.agent);
-  });
 }
 
 export function assertAgentChosen(flags: AgentFlags): void {

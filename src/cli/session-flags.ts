@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import {
+  type DelegateOptions,
   type OpenSessionOptions,
   openSession,
   type PermissionPolicy,
@@ -8,8 +9,8 @@ import {
 } from '../session/index.js';
 import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
-import { addAgentFlags, secretsOf, withAgent } from './agent-choice.js';
-import type { AgentFlags, ChosenAgent } from './agent-flags.js';
+import { addAgentFlags, agentOptionsOf, secretsOf } from './agent-choice.js';
+import type { AgentFlags } from './agent-flags.js';
 import type { AgentLog } from './agent-log.js';
 import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
@@ -114,53 +115,52 @@ export async function withSession(
     onDiagnostic: log.onDiagnostic,
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
   };
-  await withAgentAndDelegates(flags, [...new Set(flags.delegate)], async (agent) => {
-    const mcpSecrets: string[] = [];
-    const mcpServers =
-      flags.mcpConfig &&
-      (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, agent, mcpSecrets));
-    await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
-    const { delegates: _delegates, ...start } = agent;
-    const { signInMethod, limits, onDiagnostic } = choices;
-    // A recording holds one connection, so it begins after the listing that `--continue` needs.
-    const earlier = await chooseConversation(flags, { ...start, signInMethod, limits, onDiagnostic });
-    await using _recording = await log.record(flags.record, [...secretsOf(flags, agent), ...mcpSecrets]);
-    if (named && !named.binding) await noteSessionAbove(named.name, flags);
-    const options = { ...agent, ...choices, ...earlier, mcpServers };
-    const { opened, model } = await openWithModel(flags, named, (settings) =>
-      open({ ...options, ...settings }, named, flags),
+  const agent = await agentOptionsOf(flags);
+  const delegates = await Promise.all([...new Set(flags.delegate)].map((name) => delegateOf(name, flags)));
+  const mcpSecrets: string[] = [];
+  const mcpServers =
+    flags.mcpConfig &&
+    (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, agent, mcpSecrets));
+  await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
+  const { signInMethod, limits, onDiagnostic } = choices;
+  // A recording holds one connection, so it begins after the listing that `--continue` needs.
+  const earlier = await chooseConversation(flags, { ...agent, signInMethod, limits, onDiagnostic });
+  await using _recording = await log.record(flags.record, [...secretsOf(flags, agent), ...mcpSecrets]);
+  if (named && !named.binding) await noteSessionAbove(named.name, flags);
+  const options = { ...agent, ...choices, ...earlier, delegates, mcpServers };
+  const { opened, model } = await openWithModel(flags, named, (settings) =>
+    open({ ...options, ...settings }, named, flags),
+  );
+  await using session = opened;
+  if (named && format === 'text') {
+    const verb = session.binding.conversationId === named.binding?.conversationId ? 'Resumed' : 'Began';
+    screen.note(
+      safeLine(`${verb} the session ${named.name} with ${session.binding.agent}${model ? `, model ${model}` : ''}.`),
     );
-    await using session = opened;
-    if (named && format === 'text') {
-      const verb = session.binding.conversationId === named.binding?.conversationId ? 'Resumed' : 'Began';
-      screen.note(
-        safeLine(`${verb} the session ${named.name} with ${session.binding.agent}${model ? `, model ${model}` : ''}.`),
-      );
-    }
-    if ((flags.continue || flags.fork) && format === 'text')
-      screen.note(
-        `Going on with the ${flags.fork ? 'copy' : 'conversation'} ${safeLine(session.binding.conversationId)}.`,
-      );
-    await named?.save(session.binding, { prompted: false, model });
-    if (named && !session.agent.capabilities.sessions.resume) {
-      screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
-    }
-    showPathsFrom(session.binding.cwd);
-    let isSilent = named?.neverPrompted === true;
-    if (isSilent) {
-      const stop = session.subscribe(({ type, payload, turnId }) => {
-        if (type !== 'item.started' || !turnId || payload.itemKind === 'user_message') return;
-        isSilent = false;
-        stop();
-      });
-    }
-    try {
-      // The record counts as prompted from the start, in case this process is killed after the agent's first output.
-      await use(session, async () => named?.save(session.binding, { prompted: true, model }));
-    } finally {
-      if (isSilent) await named?.save(session.binding, { prompted: false, model });
-    }
-  });
+  }
+  if ((flags.continue || flags.fork) && format === 'text')
+    screen.note(
+      `Going on with the ${flags.fork ? 'copy' : 'conversation'} ${safeLine(session.binding.conversationId)}.`,
+    );
+  await named?.save(session.binding, { prompted: false, model });
+  if (named && !session.agent.capabilities.sessions.resume) {
+    screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
+  }
+  showPathsFrom(session.binding.cwd);
+  let isSilent = named?.neverPrompted === true;
+  if (isSilent) {
+    const stop = session.subscribe(({ type, payload, turnId }) => {
+      if (type !== 'item.started' || !turnId || payload.itemKind === 'user_message') return;
+      isSilent = false;
+      stop();
+    });
+  }
+  try {
+    // The record counts as prompted from the start, in case this process is killed after the agent's first output.
+    await use(session, async () => named?.save(session.binding, { prompted: true, model }));
+  } finally {
+    if (isSilent) await named?.save(session.binding, { prompted: false, model });
+  }
 }
 
 /** With `--timeout`, the start may take that long too. The command's own timer is the one that ends it. */
@@ -169,22 +169,10 @@ function startLimits({ timeout }: SessionFlags): OpenSessionOptions['limits'] {
   return { initializationTimeoutMs: Math.min(Math.ceil(timeout) + 1000, MAX_START_MS) };
 }
 
-/** Finds each delegate in the same way as `--agent`, and keeps it installed until `use` has ended. */
-function withAgentAndDelegates(
-  flags: AgentFlags,
-  delegates: readonly string[],
-  use: (team: ChosenAgent & Pick<OpenSessionOptions, 'delegates'>) => Promise<void>,
-): Promise<void> {
-  const name = delegates.at(-1);
-  if (name === undefined) return withAgent(flags, use);
-  return withAgentAndDelegates(flags, delegates.slice(0, -1), (team) =>
-    // An installed delegate adds its own folder to what the shared sandbox can read.
-    withAgent(
-      { ...flags, agent: name, command: undefined, like: undefined, allowRead: team.sandbox?.read },
-      ({ agent, env = {}, sandbox }) =>
-        use({ ...team, sandbox, delegates: [...(team.delegates ?? []), { name, agent, env }] }),
-    ),
-  );
+/** A delegate's name can be one from the user's config file, as that of `--agent` can. */
+async function delegateOf(name: string, flags: AgentFlags): Promise<DelegateOptions> {
+  const { agent, env = {} } = await agentOptionsOf({ ...flags, agent: name, command: undefined, like: undefined });
+  return { name, agent, env };
 }
 
 async function open(options: OpenSessionOptions, named: NamedSession | undefined, flags: AgentFlags): Promise<Session> {

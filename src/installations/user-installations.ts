@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
+import { codeOf, messageOf } from '../support/errors.js';
 import { defaultFolders } from './default-folders.js';
+import { AcpRegistryError } from './errors.js';
 import { type AcpLaunchRecipe, type Installations, installationsIn, recipeOf } from './installations.js';
 import type { AcpInstallation } from './layout.js';
 import { readStoredReceipt } from './receipt.js';
@@ -18,8 +20,14 @@ export function userInstallations(): Installations {
 
 export async function readInstalledProgram(installation: AcpInstallation): Promise<InstalledProgram> {
   const store = userInstallations();
+  function withRemedy(error: unknown): never {
+    if (codeOf(error) !== 'registry_installation_changed') throw error;
+    const name = `${installation.id}@${installation.version}`;
+    const message = `${messageOf(error)} Run: acp-host agents remove ${name} && acp-host agents install ${name}`;
+    throw new AcpRegistryError('registry_installation_changed', message, { cause: error });
+  }
   return {
-    ...recipeOf(installation, await readStoredReceipt(installation)),
+    ...recipeOf(installation, await readStoredReceipt(installation).catch(withRemedy)),
     directory: installation.directory,
     async hold(signal) {
       const reference = await store.acquire(installation);
@@ -30,7 +38,7 @@ export async function readInstalledProgram(installation: AcpInstallation): Promi
         return release;
       } catch (error) {
         await release();
-        throw error;
+        return withRemedy(error);
       }
     },
   };

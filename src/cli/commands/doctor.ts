@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { addAgentFlags, assertAgentChosen, withAgent } from '../agent-choice.js';
+import { addAgentFlags, agentOptionsOf, assertAgentChosen } from '../agent-choice.js';
 import type { AgentFlags } from '../agent-flags.js';
 import { flagsFor, typedFlagsOf } from '../defaults/apply.js';
 import { findDefaultFiles } from '../defaults/files.js';
@@ -61,8 +61,8 @@ async function doctor(_flags: unknown, command: Command): Promise<void> {
 async function check(flags: DoctorFlags, report = new Report(flags, flags.format === 'text')): Promise<Report> {
   assertAgentChosen(flags);
   const { onDiagnostic } = report;
-  await report.attempt('install', 'Install the agent again.', () =>
-    withAgent(flags, (agent) => examine({ ...agent, signal: stopSignal, onDiagnostic }, flags, report)),
+  await report.attempt('install', 'Install the agent again.', async () =>
+    examine({ ...(await agentOptionsOf(flags)), signal: stopSignal, onDiagnostic }, flags, report),
   );
   report.addOddities();
   return report;

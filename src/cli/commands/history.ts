@@ -3,7 +3,7 @@ import { deleteSession, openSession, type Session, type SessionBinding } from '.
 import { codeOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import type { Transcript } from '../../transcript/index.js';
-import { addAgentFlags, withAgent } from '../agent-choice.js';
+import { addAgentFlags, agentOptionsOf } from '../agent-choice.js';
 import type { AgentFlags } from '../agent-flags.js';
 import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT } from '../failures.js';
@@ -47,9 +47,8 @@ export function addHistoryCommand(program: Command): void {
 async function withSource(flags: HistoryFlags, use: (source: HistorySource) => Promise<void>): Promise<void> {
   const log = new AgentLog(flags);
   try {
-    await withAgent(flags, (agent) =>
-      use({ ...agent, signInMethod: flags.signInMethod, onDiagnostic: log.onDiagnostic, signal: stopSignal }),
-    );
+    const agent = await agentOptionsOf(flags);
+    await use({ ...agent, signInMethod: flags.signInMethod, onDiagnostic: log.onDiagnostic, signal: stopSignal });
   } catch (error) {
     const { exitCode } = log.explain(error);
     process.exitCode = stopReason()?.exitCode ?? exitCode;

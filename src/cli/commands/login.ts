@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { AcpAuthenticationMethod } from '../../provider/index.js';
 import { type AgentOptions, inspectAgent, signIn } from '../../session/index.js';
 import { quote } from '../../support/text.js';
-import { addAgentFlags, withAgent } from '../agent-choice.js';
+import { addAgentFlags, agentOptionsOf } from '../agent-choice.js';
 import type { AgentFlags } from '../agent-flags.js';
 import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT, usageError } from '../failures.js';
@@ -27,16 +27,15 @@ async function login(flags: LoginFlags): Promise<void> {
   // Some agents print the sign-in link or code only to stderr.
   const log = new AgentLog({ ...flags, verbose: true });
   try {
-    await withAgent(flags, async (agent: AgentOptions) => {
-      screen.status('Starting the agent');
-      const { signInMethods } = await inspectAgent({ ...agent, signal: stopSignal }).finally(() =>
-        screen.status(undefined),
-      );
-      const method = await chooseMethod(signInMethods, flags.method);
-      screen.note(`Signing in with ${safeLine(method.name)}.`);
-      const host = canAsk() ? { form: askForm, url: askToOpenUrl } : undefined;
-      await signIn({ ...agent, method, host, signal: stopSignal, onDiagnostic: log.onDiagnostic });
-    });
+    const agent: AgentOptions = await agentOptionsOf(flags);
+    screen.status('Starting the agent');
+    const { signInMethods } = await inspectAgent({ ...agent, signal: stopSignal }).finally(() =>
+      screen.status(undefined),
+    );
+    const method = await chooseMethod(signInMethods, flags.method);
+    screen.note(`Signing in with ${safeLine(method.name)}.`);
+    const host = canAsk() ? { form: askForm, url: askToOpenUrl } : undefined;
+    await signIn({ ...agent, method, host, signal: stopSignal, onDiagnostic: log.onDiagnostic });
     screen.note(`${paint('green', '✓')} Signed in.`);
   } catch (error) {
     const { exitCode } = log.explain(error);

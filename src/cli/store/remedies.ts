@@ -1,7 +1,7 @@
 import { AcpRegistryError } from '../../registry/index.js';
-import { type AcpInstallationName, openAcpInstallationStore } from '../../registry/node.js';
+import type { AcpInstallationName } from '../../registry/node.js';
 import { CommandError, EXIT } from '../failures.js';
-import { agentsCommand, findInstalled } from './names.js';
+import { agentsCommand } from './names.js';
 
 /** The library's remedies name options and methods. This turns them into flags and commands. */
 export function inCommandTerms(error: unknown, name?: AcpInstallationName): unknown {
@@ -12,11 +12,6 @@ export function inCommandTerms(error: unknown, name?: AcpInstallationName): unkn
   const command = name && commandFor(error, name);
   const exitCode = error.code === 'registry_agent_not_found' ? EXIT.agentNotFound : EXIT.failed;
   return new CommandError(error.code, command ? `${message} Run: ${command}` : message, exitCode);
-}
-
-export async function aboutInstalledAgent(error: unknown, text: string): Promise<unknown> {
-  const [installation] = await findInstalled(await openAcpInstallationStore(), text);
-  return inCommandTerms(error, installation);
 }
 
 function commandFor({ code }: AcpRegistryError, name: AcpInstallationName): string | undefined {
