@@ -1,5 +1,6 @@
 import { scriptedAgentCommand } from 'acp-host/testing';
 import { expect, test } from 'vitest';
+import { deferred } from '../../src/support/deferred.js';
 import { plain, serve } from './client.js';
 
 const ask = (title: string, more = {}) => ({
@@ -29,7 +30,7 @@ test('approvals in a row go through the SDK, in one message with no text lost or
 });
 
 test('parallel tools around an approval neither hold its answer back nor lose their output', async () => {
-  const waiting = Promise.withResolvers<void>();
+  const waiting = deferred<void>();
   const { chat, history } = await begin(async (turn) => {
     const tool = (toolCallId, fields) =>
       turn.update({ sessionUpdate: 'tool_call', toolCallId, title: toolCallId, ...fields });
@@ -85,7 +86,7 @@ test('the preset and allowCommands answer without the browser', async () => {
 });
 
 test('an abandoned approval is denied, and a late answer learns that', async () => {
-  const release = Promise.withResolvers<void>();
+  const release = deferred<void>();
   const { history, post } = serve(async (turn) => release.resolve(await turn.say(await turn.ask({ title: 'a' }))), {
     limits: { approvalTimeoutMs: 50 },
   });

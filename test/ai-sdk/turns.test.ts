@@ -1,6 +1,7 @@
 import { defineTool } from 'acp-host';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
+import { deferred } from '../../src/support/deferred.js';
 import { message, plain, RESUMES, serve } from './client.js';
 
 test('each kind of output arrives as a part, and the history has the same parts', async () => {
@@ -138,7 +139,7 @@ test('an attachment that is neither text nor an image is named, and nothing is s
 });
 
 test('a steering message joins the running answer', async () => {
-  const steered = Promise.withResolvers<void>();
+  const steered = deferred<void>();
   const { tab, post } = serve({
     initialize: { _meta: { steering: { supported: true } } },
     handlers: { '_session/steering': () => ({ outcome: 'injected' }) },
