@@ -1,13 +1,11 @@
 import { execFile } from 'node:child_process';
-import { delimiter, isAbsolute } from 'node:path';
 import { promisify } from 'node:util';
-import { findProgram } from '../support/find-program.js';
 import { quote } from '../support/text.js';
 import { unavailable } from './errors.js';
-import { isWithin, type Mount, Mounts } from './files/mounts.js';
+import { type Mount, Mounts } from './files/mounts.js';
 import { mountSystem } from './files/system.js';
-import { tracePath } from './files/trace-path.js';
 import { type Identity, identityInside } from './home/identity.js';
+import { findTrustedProgram } from './trusted-programs.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
 const INSTALL =
@@ -19,20 +17,9 @@ const ALLOW_NAMESPACES =
 export async function findBubblewrap(untrusted: readonly string[] = []): Promise<string> {
   if (process.platform !== 'linux')
     throw unavailable('it needs Linux', 'Run the host in a Linux virtual machine or container.');
-  const found = await findHostProgram('bwrap', untrusted);
+  const found = await findTrustedProgram('bwrap', untrusted);
   if (!found) throw unavailable('bwrap is not on PATH', INSTALL);
   return found;
-}
-
-/** Finds a program to run outside the sandbox. `npm run` puts a folder of the workspace on PATH, and that is skipped. */
-export async function findHostProgram(name: string, untrusted: readonly string[]): Promise<string | undefined> {
-  for (const folder of (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)) {
-    const found = await findProgram(name, folder);
-    const trace = found && tracePath(found);
-    const passed = trace ? [trace.real, ...trace.links.map(({ path }) => path)] : [];
-    if (trace && !untrusted.some((root) => passed.some((path) => isWithin(root, path)))) return found;
-  }
-  return undefined;
 }
 
 /** Rejects with `sandbox_unavailable`, and the remedy, if this machine cannot confine an agent. */

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import * as z from 'zod';
 import { findHostProblem } from './hosts.js';
 import { type SandboxNeeds, sandboxNeedsSchema } from './needs.js';
@@ -27,6 +28,11 @@ export interface SandboxedAgent {
   /** Names of files and folders that stay read-only wherever they are in the workspace. */
   readonly settingsPaths?: readonly string[];
   readonly sandbox?: SandboxNeeds;
+}
+
+/** What the options let the agent write, besides the workspace. */
+export function writablePathsOf({ write = [], home }: SandboxOptions): string[] {
+  return [...write, ...(home ? [home] : [])].map((path) => resolve(path));
 }
 
 /** `true` stands for a sandbox with no options, and `false` for none. */

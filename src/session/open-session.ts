@@ -1,11 +1,11 @@
 import type { Policy } from '../conversation/policy/permissions.js';
-import type { Workspace } from '../conversation/policy/workspace.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
 import type { Warn } from '../support/codes.js';
 import { createPacer } from '../support/pacer.js';
 import { WarningQueue } from '../support/warning-queue.js';
 import type { Transcript } from '../transcript/types.js';
+import type { Workspace } from '../workspace/workspace.js';
 import { openConversation } from './agent/open-conversation.js';
 import { checkAfterKilledHosts } from './agent/sandbox.js';
 import { workspaceOf } from './agent/workspace.js';
@@ -13,7 +13,6 @@ import type { OpenSessionOptions } from './options.js';
 import { planSession } from './plan/plan.js';
 import type { SessionPlan } from './plan/types.js';
 import { openBudgetAndTracing } from './results/budget-and-tracing.js';
-import { TrackedChanges } from './results/tracked-changes.js';
 import { createSession, type Session } from './session.js';
 import { bindTools, callsOneOf } from './tools/host-tools.js';
 import { SessionTranscript } from './watching/session-transcript.js';
@@ -70,7 +69,7 @@ async function startSession(plan: SessionPlan, workspace: Workspace, warnings: W
       recipient: { found: agent, agent: opened.agent, workspace },
       subscribers,
       tracing: shared.tracing,
-      changes: new TrackedChanges(agent.placement, warn),
+      workspace,
       defaultTimeoutMs: plan.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: plan.signal,
       close: () => settleAll([opened.close(), delegates?.release()]),

@@ -15,12 +15,13 @@ import { onAbort } from '../support/deadline.js';
 import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
 import type { Transcript } from '../transcript/types.js';
+import type { Workspace } from '../workspace/workspace.js';
 import type { AgentInfo } from './agent/agent-info.js';
 import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
 import { type Recipient, toAttachmentParts } from './context/attachments.js';
+import { assertCarries } from './placements/placement.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
-import type { TrackedChanges } from './results/tracked-changes.js';
 import { ActivityRelay } from './watching/activity-relay.js';
 import { mediaOf } from './watching/session-transcript.js';
 import type { Subscribers } from './watching/subscribers.js';
@@ -80,7 +81,7 @@ export interface SessionSetup extends OpenConversation {
   readonly recipient: Recipient;
   readonly subscribers: Subscribers;
   readonly tracing: Tracing | undefined;
-  readonly changes: TrackedChanges;
+  readonly workspace: Workspace;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
 }
@@ -101,7 +102,7 @@ export function createSession(setup: SessionSetup): Session {
 
   const close = retryableCleanup(async () => {
     unsubscribe();
-    await conversation.close(() => setup.close().finally(() => setup.changes.close()));
+    await conversation.close(() => setup.close().finally(() => setup.workspace.close()));
   });
   unsubscribe = onAbort(setup.lifetime, () => void close().catch(ignore));
 
@@ -125,7 +126,7 @@ export function createSession(setup: SessionSetup): Session {
       summary,
       setup.tracing?.observeTurn(setup.traced, text),
       { onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(parts) }) },
-      options.trackChanges ? setup.changes.step() : undefined,
+      options.trackChanges ? changesStep(setup) : undefined,
     ];
     const turn: TurnInput = {
       turnId,
@@ -174,4 +175,9 @@ export function createSession(setup: SessionSetup): Session {
     close,
     [Symbol.asyncDispose]: close,
   };
+}
+
+function changesStep({ workspace, recipient, policy }: SessionSetup): TurnStep {
+  assertCarries(recipient.found.placement, 'local paths', 'trackChanges');
+  return workspace.trackChanges(policy.warn);
 }

@@ -154,3 +154,18 @@ test('the deadline ends a slow first recording, and nothing is sent', async () =
   expect(result).toMatchObject({ outcome: 'expired', reason: 'not_dispatched', changes: [] });
   expect(methods()).not.toContain('session/prompt');
 });
+
+test.each(['an additional directory', 'a link to the workspace'])('a git in %s is never run', async (place) => {
+  const [cwd, added, outside] = [temporaryFolder(), temporaryFolder(), temporaryFolder()];
+  const proof = join(outside, 'ran');
+  const target = place === 'an additional directory' ? added : cwd;
+  sh(target, `printf '#!/bin/sh\\n: > ${proof}\\n' > git; chmod +x git; ln -s ${target} ${outside}/bin`);
+  const script = {
+    initialize: { agentCapabilities: { sessionCapabilities: { additionalDirectories: {} } } },
+    turns: [[]],
+  };
+  const { session } = await open(script, { cwd, additionalDirectories: [added], permissions: 'all' });
+  stubVariable('PATH', `${target === added ? added : join(outside, 'bin')}:${process.env.PATH}`);
+  const { changes } = await session.prompt('Go', { trackChanges: true }).result;
+  expect([existsSync(proof), changes]).toEqual([false, []]);
+});

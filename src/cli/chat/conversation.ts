@@ -32,7 +32,7 @@ export function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
   const use = async (session: Session, beforePrompt: () => Promise<void>): Promise<void> => {
     workspace = session.binding.cwd;
     showOpening(session);
-    await using changes = new TurnChanges(session.binding);
+    await using changes = new TurnChanges(session.binding, flags);
     await new Chat({ session, beforePrompt, changes, flags, log }).run();
   };
   return withSession(flags, log, 'text', use, {

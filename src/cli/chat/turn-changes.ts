@@ -1,13 +1,15 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
+import { resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Changes, ChangeTracker } from '../../changes/change-tracker.js';
 import type { SessionBinding } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';
 import { withSignal } from '../../support/deadline.js';
 import { messageOf } from '../../support/errors.js';
 import { segmentsBelow } from '../../support/paths.js';
 import { shorten } from '../../support/text.js';
+import { type Changes, ChangeTracker } from '../../workspace/changes/change-tracker.js';
+import type { SessionFlags } from '../session-flags.js';
 import { colourDiffLine } from '../view/diff.js';
 import { screen } from '../view/screen.js';
 import { briefLine, paint, safeLine, warning, withGutter } from '../view/style.js';
@@ -26,8 +28,12 @@ export class TurnChanges {
   #latest: (Changes & { readonly prompt: string }) | undefined;
   #missedLastTurn = false;
 
-  constructor(binding: SessionBinding) {
-    this.#tracker = new ChangeTracker(binding.cwd, (_code, message) => {
+  constructor(binding: SessionBinding, { addDir = [], allowWrite = [], sandboxHome }: SessionFlags) {
+    const writableRoots = [
+      ...['.', ...addDir].map((path) => resolve(binding.cwd, path)),
+      ...allowWrite.concat(sandboxHome ?? []).map((path) => resolve(path)),
+    ];
+    this.#tracker = new ChangeTracker(binding.cwd, writableRoots, (_code, message) => {
       this.#warning = message;
     });
     this.#obstacle = obstacleIn(binding);

@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { quote } from '../../support/text.js';
-import { findHostProgram } from '../bubblewrap.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
+import { findTrustedProgram } from '../trusted-programs.js';
 import { readSmallFile } from './git.js';
 import type { GitRequest } from './git-request.js';
 import { isWithin } from './mounts.js';
@@ -95,7 +95,7 @@ export async function copyGitSettings(request: GitRequest): Promise<string> {
 
 /** Git reads this one file, away from any repository. */
 async function listSettings(file: string, untrusted: readonly string[]): Promise<Setting[]> {
-  const git = await findHostProgram('git', untrusted);
+  const git = await findTrustedProgram('git', untrusted);
   if (!git) return [];
   const args = ['config', '--file', file, '--no-includes', '--null', '--list'];
   const options = { cwd: '/', env: { GIT_DIR: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' }, timeout: GIT_TIMEOUT_MS };

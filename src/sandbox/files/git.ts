@@ -21,7 +21,26 @@ export interface GitFolder {
 /** The nearest folder, from `folder` up, that has a `.git`. */
 export function findWorkTree(folder: string, closed: readonly string[]): string | undefined {
   if (closed.some((path) => isWithin(folder, path))) return undefined;
-  return look(join(folder, '.git')) ? folder : findWorkTree(dirname(folder), closed);
+  if (look(join(folder, '.git'))) return folder;
+  return folder === dirname(folder) ? undefined : findWorkTree(dirname(folder), closed);
+}
+
+/** The repository around a folder. A worktree has a git folder of its `own`, and shares the `common` one. */
+export interface Repository {
+  readonly top: string;
+  readonly own: string;
+  readonly common: string;
+}
+
+export async function findRepository(folder: string): Promise<Repository | undefined> {
+  const top = findWorkTree(folder, []);
+  if (!top) return undefined;
+  const own = (await readGitFile(top)) ?? join(top, '.git');
+  return { top, own, common: await commonFolderOf(own) };
+}
+
+async function commonFolderOf(gitFolder: string): Promise<string> {
+  return realFrom(gitFolder, await readSmallFile(join(gitFolder, 'commondir'))) ?? gitFolder;
 }
 
 /** The git folder that the `.git` file in `folder` names. */
@@ -55,7 +74,7 @@ export async function listControlFiles(
   userConfigs: readonly string[] = [],
 ): Promise<string[]> {
   // A worktree uses the config of its main repository.
-  const common = realFrom(gitFolder, await readSmallFile(join(gitFolder, 'commondir'))) ?? gitFolder;
+  const common = await commonFolderOf(gitFolder);
   const configs = new Set([join(common, 'config'), join(gitFolder, 'config.worktree'), ...userConfigs]);
   const hooks: string[] = [];
   // Iterating a set also visits what is added on the way.

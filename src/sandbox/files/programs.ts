@@ -1,5 +1,6 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
+import { passesThrough } from '../trusted-programs.js';
 import { isWithin, type Mounts } from './mounts.js';
 import { isPnpmHome } from './pnpm-store.js';
 import { entriesOf, look, type Trace, tracePath } from './trace-path.js';
@@ -69,9 +70,7 @@ export class ProgramMounts {
   #trace(path: string): Trace | undefined {
     const trace = isAbsolute(path) ? tracePath(path) : undefined;
     if (!trace || !(trace.stats.isFile() || trace.stats.isDirectory())) return undefined;
-    const passed = [trace.real, ...trace.links.map((link) => link.path)];
-    const isUntrusted = this.#surroundings.untrusted.some((folder) => passed.some((step) => isWithin(folder, step)));
-    return isUntrusted ? undefined : trace;
+    return passesThrough(trace, this.#surroundings.untrusted) ? undefined : trace;
   }
 
   /** Shows all of pnpm's home but its store of packages, where the agent needs one of its own. False for any other folder. */

@@ -4,6 +4,7 @@ import type { AgentDefinition } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { inheritedMarks, withoutMarks } from '../../process/marks.js';
 import { type AcpLaunch, launchingDriver } from '../../provider/launching-driver.js';
+import { writablePathsOf } from '../../sandbox/options.js';
 import { findProgram } from '../../support/find-program.js';
 import { quote } from '../../support/text.js';
 import type { Launch, Placement } from './placement.js';
@@ -50,6 +51,7 @@ export async function localPlacement({
       ...(sandbox ? [] : ['a terminal' as const]),
     ],
     confines: Boolean(sandbox),
+    writable: typeof sandbox === 'object' ? writablePathsOf(sandbox) : [],
     cwd,
     executable,
     planLaunch: () => ({

@@ -16,6 +16,8 @@ export interface Placement {
   readonly carries: readonly Need[];
   /** Whether the operating system keeps the agent within bounds, whatever it asks or does not ask. */
   readonly confines?: boolean;
+  /** The folders that its sandbox lets the agent write, besides `cwd`. */
+  readonly writable?: readonly string[];
   /** Names the other machine, with no secret. Absent for this one. */
   readonly location?: string;
   readonly cwd: string;

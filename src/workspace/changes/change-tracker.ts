@@ -1,17 +1,18 @@
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import { writePrivateFiles } from '../process/private-folder.js';
-import type { ChangedFile } from '../protocol/items.js';
-import { ignore } from '../support/cleanup.js';
-import type { Warn } from '../support/codes.js';
-import { withSignal } from '../support/deadline.js';
-import { CodedError, messageOf } from '../support/errors.js';
-import { segmentsBelow } from '../support/paths.js';
-import { formatBytes, quote } from '../support/text.js';
+import { writePrivateFiles } from '../../process/private-folder.js';
+import type { ChangedFile } from '../../protocol/items.js';
+import { findRepository } from '../../sandbox/files/git.js';
+import { findTrustedProgram } from '../../sandbox/trusted-programs.js';
+import { ignore } from '../../support/cleanup.js';
+import type { Warn } from '../../support/codes.js';
+import { withSignal } from '../../support/deadline.js';
+import { CodedError, messageOf } from '../../support/errors.js';
+import { segmentsBelow } from '../../support/paths.js';
+import { formatBytes, quote } from '../../support/text.js';
 import { listChanges, MAX_PATCH_BYTES, makePatch } from './compare.js';
-import { findGit, PrivateGit } from './private-git.js';
-import { findRepository } from './repository.js';
-import { Snapshots } from './snapshots.js';
+import { PrivateGit } from './private-git.js';
+import { excludeFileOf, Snapshots } from './snapshots.js';
 
 export interface Changes {
   readonly changes?: readonly ChangedFile[];
@@ -27,12 +28,14 @@ interface Store {
 /** Finds what changes in a workspace during a turn, whoever changes it. It measures one turn at a time. */
 export class ChangeTracker {
   readonly #workspace: string;
+  readonly #writableRoots: readonly string[];
   readonly #warn: Warn;
   #store: Store | undefined;
   #removeFolder: (() => Promise<void>) | undefined;
   #latest: Promise<(() => Promise<Changes>) | undefined> = Promise.resolve(undefined);
 
-  constructor(workspace: string, warn: Warn) {
+  constructor(workspace: string, writableRoots: readonly string[], warn: Warn) {
+    this.#writableRoots = writableRoots;
     this.#workspace = workspace;
     this.#warn = warn;
   }
@@ -91,7 +94,12 @@ export class ChangeTracker {
   }
 
   async #createStore(): Promise<Store> {
-    const program = await findGit(this.#workspace);
+    const program = await findTrustedProgram('git', this.#writableRoots);
+    if (!program)
+      throw new CodedError(
+        'changes_untrackable',
+        'Tracking changes needs git on PATH, outside the folders that the agent can write. Install git.',
+      );
     const folder = resolve(tmpdir(), `acp-host-changes-${crypto.randomUUID()}`);
     this.#removeFolder = writePrivateFiles(folder, new Map());
     const alone = new PrivateGit(program, folder, this.#workspace);
@@ -101,7 +109,7 @@ export class ChangeTracker {
     const segments = (repository && segmentsBelow(repository.top, this.#workspace)) ?? [];
     const git = new PrivateGit(program, folder, repository?.top ?? this.#workspace);
     // The rules of a repository that ignores the whole workspace would hide every change.
-    if (segments.length > 0 && (await isIgnored(git, segments.join('/'), repository?.excludeFile)))
+    if (segments.length > 0 && (await isIgnored(git, segments.join('/'), repository && excludeFileOf(repository))))
       return { git: alone, segments: [], snapshots: new Snapshots(alone, [], undefined) };
     return { git, segments, snapshots: new Snapshots(git, segments, repository) };
   }

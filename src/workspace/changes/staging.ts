@@ -1,7 +1,7 @@
 import { access, constants, lstat, realpath } from 'node:fs/promises';
 import { posix } from 'node:path';
-import { CodedError } from '../support/errors.js';
-import { quote } from '../support/text.js';
+import { CodedError } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
 import { type GitCall, type PrivateGit, toText } from './private-git.js';
 
 const MAX_FILES = 500_000;

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { ChangedFile } from '../protocol/items.js';
+import type { ChangedFile } from '../../protocol/items.js';
 import { type PrivateGit, toText } from './private-git.js';
 
 export const MAX_PATCH_BYTES = 16 * 2 ** 20;

@@ -1,9 +1,9 @@
 import { stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { segmentsBelow } from '../support/paths.js';
+import type { Repository } from '../../sandbox/files/git.js';
+import { segmentsBelow } from '../../support/paths.js';
 import { freezeRules, IGNORE_FILE, isIgnoreFile, readPlainFile } from './ignore-rules.js';
 import { type GitCall, type PrivateGit, toBytes } from './private-git.js';
-import type { Repository } from './repository.js';
 import { Staging } from './staging.js';
 
 /** Records the workspace as git trees. The index is kept from one to the next, so only what has changed is read. */
@@ -35,14 +35,15 @@ export class Snapshots {
 
   /** Follows the ignore rules that are on disk, and keeps them for `takeEnd`. */
   async takeStart(call: GitCall): Promise<string> {
-    const general = this.#repository ? await readPlainFile(this.#repository.excludeFile) : '';
+    const general = this.#repository ? await readPlainFile(excludeFileOf(this.#repository)) : '';
     const generalFile = await this.#write('general-rules', general);
     await this.#refresh([`--exclude-from=${generalFile}`, `--exclude-per-directory=${IGNORE_FILE}`], call);
     const rules = `${general}\n${await freezeRules(this.#ignoreFiles, (path) => this.#git.onDisk(path))}`;
-    const indexVersion = await versionOf(this.#repository?.indexFile);
+    const usersIndex = this.#repository && join(this.#repository.own, 'index');
+    const indexVersion = await versionOf(usersIndex);
     if (rules !== this.#rules || indexVersion !== this.#usersIndexVersion) {
       await this.#write('rules', rules);
-      await this.#adoptRules(indexVersion === undefined ? undefined : this.#repository?.indexFile, call);
+      await this.#adoptRules(indexVersion === undefined ? undefined : usersIndex, call);
       this.#rules = rules;
       this.#usersIndexVersion = indexVersion;
     }
@@ -123,6 +124,8 @@ export class Snapshots {
     return file;
   }
 }
+
+export const excludeFileOf = ({ common }: Repository): string => join(common, 'info/exclude');
 
 /** Git replaces its index with a new file, so these tell every change. */
 async function versionOf(file: string | undefined): Promise<string | undefined> {

@@ -1,10 +1,7 @@
 import { execFile } from 'node:child_process';
 import { mkdir, writeFile } from 'node:fs/promises';
-import { delimiter, join, resolve } from 'node:path';
-import { CodedError } from '../support/errors.js';
-import { findProgram } from '../support/find-program.js';
-import { segmentsBelow } from '../support/paths.js';
-import { quote } from '../support/text.js';
+import { join } from 'node:path';
+import { quote } from '../../support/text.js';
 
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 256 * 2 ** 20;
@@ -96,15 +93,6 @@ export class PrivateGit {
   onDisk(path: string): Buffer {
     return Buffer.concat([Buffer.from(`${this.workTree}/`), Buffer.from(path, 'latin1')]);
   }
-}
-
-/** A `git` inside the workspace, as in `node_modules/.bin`, could be the agent's own. */
-export async function findGit(workspace: string): Promise<string> {
-  const folders = (process.env.PATH ?? '').split(delimiter).map((folder) => resolve(folder));
-  const outside = folders.filter((folder) => folder !== workspace && !segmentsBelow(workspace, folder));
-  const program = outside.length > 0 ? await findProgram('git', outside.join(delimiter)) : undefined;
-  if (program) return program;
-  throw new CodedError('changes_untrackable', 'Tracking changes needs git, which is not on PATH. Install git.');
 }
 
 export const toBytes = (text: string): string => Buffer.from(text).toString('latin1');
