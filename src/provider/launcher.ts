@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { writePrivateFiles } from '../process/private-folder.js';
 import { type ProcessTreeOptions, spawnProcessTree } from '../process/process-tree.js';
-import type { SandboxLaunch } from '../sandbox/sandbox.js';
+import type { Sandbox, SandboxLaunch } from '../sandbox/sandbox.js';
 import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import { neverThrowing } from '../transport/diagnostics.js';
-import { confinements } from './connection/confinement.js';
+import type { ConfinedLease } from './connection/confinement.js';
 import type { AcpConnectionLease } from './connection/lease.js';
 import { AcpProviderConnectionError } from './errors.js';
 import type { ProviderSettings } from './options.js';
@@ -14,6 +14,12 @@ import type { ProviderSettings } from './options.js';
 export interface GeneratedFiles {
   readonly fileFolder: string;
   readonly files: ReadonlyMap<string, string>;
+}
+
+/** What `openSession` adds to a launch. */
+export interface HostedLaunch extends GeneratedFiles {
+  /** Gets each sandbox that has started, and with it the duty to check it after each turn. */
+  onSandbox?(sandbox: Sandbox): void;
 }
 
 /** Starts the agent as a process tree that its lease owns. */
@@ -44,8 +50,8 @@ export async function launchAgent(launch: ProcessTreeOptions, generated?: Genera
 export async function launchInSandbox(
   launch: ProcessTreeOptions & Pick<SandboxLaunch, 'sandbox' | 'signal'>,
   { mcpServers, wire }: ProviderSettings,
-  generated?: GeneratedFiles,
-): Promise<AcpConnectionLease> {
+  generated?: HostedLaunch,
+): Promise<ConfinedLease> {
   const { Sandbox } = await import('../sandbox/sandbox.js');
   const removeFiles = generated?.files.size ? writeGeneratedFiles(generated) : undefined;
   const sandbox = new Sandbox({
@@ -59,9 +65,11 @@ export async function launchInSandbox(
   });
   const release = (): Promise<void> => sandbox.stop().then(removeFiles);
   try {
-    const lease = { ownership: 'owned' as const, ...(await sandbox.start()), release };
-    confinements.set(lease, sandbox);
-    return lease;
+    const streams = await sandbox.start();
+    generated?.onSandbox?.(sandbox);
+    const { warnings, forward, locate } = sandbox;
+    const confinement = generated?.onSandbox ? { warnings, forward, locate } : sandbox;
+    return { ownership: 'owned', ...streams, release, confinement };
   } catch (cause) {
     await release();
     if (!String(codeOf(cause)).startsWith('E')) throw cause;

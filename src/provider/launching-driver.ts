@@ -7,7 +7,7 @@ import { integerLimit, parseOptions } from '../support/options.js';
 import { quote } from '../support/text.js';
 import { neverThrowing } from '../transport/diagnostics.js';
 import { driverFor } from './driver.js';
-import type { GeneratedFiles } from './launcher.js';
+import type { HostedLaunch } from './launcher.js';
 import { type AcpProviderDriverOptions, type ProviderSettings, resolveSettings } from './options.js';
 
 /** How to start the agent. No shell is involved. */
@@ -59,10 +59,7 @@ const launchOptionsSchema = z.lazy(() =>
 );
 
 /** The Node driver. `openSession` also gives it files to write for each launch. */
-export function launchingDriver(
-  options: NodeAcpProviderDriverOptions,
-  generated?: GeneratedFiles,
-): AgentProviderDriver {
+export function launchingDriver(options: NodeAcpProviderDriverOptions, generated?: HostedLaunch): AgentProviderDriver {
   const { launch } = parseOptions(launchOptionsSchema, options, 'ACP driver options');
   const { launch: _unchecked, ...shared } = options;
   const { sandbox } = launch;

@@ -136,18 +136,18 @@ export class Sandbox {
   }
 
   /** Makes a server of the host's reachable inside, if it is on a loopback address. */
-  async forward(url: string): Promise<void> {
+  readonly forward = async (url: string): Promise<void> => {
     const destination = destinationOf(new URL(url));
     if (this.#isUnreachable(destination)) await this.#addRoute(forwardedPort(destination));
-  }
+  };
 
   /** Where `path` really leads, if the agent has this access to that place. */
-  async locate(path: string, access: 'read' | 'write'): Promise<string | undefined> {
+  readonly locate = async (path: string, access: 'read' | 'write'): Promise<string | undefined> => {
     const real = await realLocation(path).catch(() => undefined);
     const allowed = real && this.#files?.mounts.accessTo(real);
     if (!allowed || access === 'read') return allowed ? real : undefined;
     return allowed === 'write' && !this.#files?.protection.isSettingsPath(real) ? real : undefined;
-  }
+  };
 
   /** Saves refreshed tokens, and warns of new settings files. It never rejects. */
   async check(): Promise<void> {

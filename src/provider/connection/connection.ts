@@ -13,7 +13,7 @@ import { AcpProviderConnectionError } from '../errors.js';
 import type { AcpInteractionScope } from '../facilities/contracts.js';
 import { type Authority, Interactions } from '../facilities/interactions.js';
 import type { ProviderSettings } from '../options.js';
-import { type Confinement, confinements } from './confinement.js';
+import type { ConfinedLease, Confinement } from './confinement.js';
 import { initializeRequest } from './initialize-request.js';
 import type { AcpConnectionLease } from './lease.js';
 import { describePeerLoss, describeSkip } from './loss.js';
@@ -54,15 +54,10 @@ export class Connection {
   #lastStderr: StderrTail | undefined;
   readonly #earlyWarnings = new Map<string, Code<'warning'>>();
 
-  constructor(
-    lease: AcpConnectionLease,
-    release: () => unknown,
-    instanceId: AgentInstanceId,
-    settings: ProviderSettings,
-  ) {
+  constructor(lease: ConfinedLease, release: () => unknown, instanceId: AgentInstanceId, settings: ProviderSettings) {
     const interactions = new Interactions(instanceId, settings);
     const { maxMessageBytes, maxJsonDepth, maxOutboundBytes, maxDiscardedPerSecond, maxOpenRequests } = settings.limits;
-    this.confinement = confinements.get(lease);
+    this.confinement = lease.confinement;
     this.#lease = lease;
     this.#settings = settings;
     this.client = createAcpClient({

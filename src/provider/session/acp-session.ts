@@ -16,6 +16,7 @@ import type { Code } from '../../support/codes.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import { WarningQueue } from '../../support/warning-queue.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
+import { withSandboxCheck } from '../connection/confinement.js';
 import type { BoundSession, ConnectionUser } from '../connection/routes.js';
 import { AcpProviderSessionError } from '../errors.js';
 import { Files } from '../facilities/files.js';
@@ -216,13 +217,14 @@ export class AcpSession implements ConnectionUser, BoundSession {
   /** The runtime keeps the reservation, so nothing is made here until the first pull. */
   #startTurn(input: AgentProviderTurnInput): AgentProviderTurnExecution {
     let turn: PromptTurn | undefined;
-    const next = (): Promise<Pull> => {
+    const pull = (): Promise<Pull> => {
       if (!turn) {
         turn = this.#newTurn(input);
         turn.send();
       }
       return turn.pull();
     };
+    const next = withSandboxCheck(pull, this.#scope.connection.confinement);
     return {
       turnId: input.turnId,
       outputs: { [Symbol.asyncIterator]: () => ({ next, return: async () => turn?.leave() ?? DONE }) },
@@ -232,6 +234,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
   }
 
   #newTurn(input: AgentProviderTurnInput): PromptTurn {
+    const sandboxWarnings = this.#scope.connection.confinement?.warnings;
     const turn: PromptTurn = new PromptTurn(input, {
       scope: this.#scope,
       translation: this.#translation,
@@ -241,8 +244,10 @@ export class AcpSession implements ConnectionUser, BoundSession {
       },
       onStarted: () => {
         this.#waitingWarnings.flush((code, message) => this.warn(code, message));
+        sandboxWarnings?.sendTo((code, message) => turn.translator.warn(code, message));
       },
       onOver: () => {
+        sandboxWarnings?.sendTo(undefined);
         this.#active = undefined;
       },
     });

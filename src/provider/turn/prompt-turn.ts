@@ -82,7 +82,6 @@ export class PromptTurn {
       this.#owner.onDispatch();
       this.#events.emit('turn.started', {});
       this.#owner.onStarted();
-      connection.confinement?.warnings.sendTo((code, message) => this.translator.warn(code, message));
     };
     connection.client
       .request(
@@ -210,7 +209,6 @@ export class PromptTurn {
   lose(cause: unknown): void {
     const error = new AgentOutcomeUnknownError(cause);
     this.#leaveAgent();
-    this.#owner.scope.connection.confinement?.warnings.sendTo(undefined);
     this.translator.forget();
     this.#events.end({ error });
     this.#ending.reject(error);
@@ -261,13 +259,11 @@ export class PromptTurn {
     const isEmpty = !this.translator.hasOutput || this.#echo?.isWholeAnswer;
     const silence = isEmpty && describeSilence(completion, stopCause, this.#owner.translation.tolerant);
     if (silence) this.translator.warn(...silence);
-    const { confinement } = this.#owner.scope.connection;
-    if (!confinement && !this.#steering) this.#complete(completion);
-    else void Promise.all([confinement?.check(), this.#steering?.settle()]).then(() => this.#complete(completion));
+    if (!this.#steering) this.#complete(completion);
+    else void this.#steering.settle().then(() => this.#complete(completion));
   }
 
   #complete(completion: AgentTurnCompletion): void {
-    this.#owner.scope.connection.confinement?.warnings.sendTo(undefined);
     this.#events.emit('turn.completed', completion);
     this.#events.end();
     this.#ending.resolve(completion);

@@ -10,6 +10,7 @@ import { cleanUpAfter } from '../../runtime/errors.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
+import { SandboxCheck } from '../../workspace/sandbox-check.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
 import type { Plan } from '../plan/types.js';
@@ -75,9 +76,11 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
     continues: Boolean(plan.resume ?? plan.fork),
     budget: opening.budget,
   });
-  const instance = await startPlannedAgent(opening, meter, () => {
+  const sandboxCheck = new SandboxCheck(warnings.add);
+  const onToolsReached = (): void => {
     toolsReached = true;
-  });
+  };
+  const instance = await startPlannedAgent(opening, meter, onToolsReached, sandboxCheck.follow);
   const close = (): Promise<void> => instance.dispose();
   try {
     const info = await readAgentInfo(agent, instance);
@@ -130,6 +133,7 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
         sessionId,
         warnings,
         steps: [
+          sandboxCheck,
           ...policySteps(opening),
           { beforePrompt: restoreAskingMode },
           meter,

@@ -12,7 +12,7 @@ import { quote } from '../../support/text.js';
 import type { WarningQueue } from '../../support/warning-queue.js';
 import { startWithContext } from '../context/launch-routes.js';
 import { hasLocalFacility } from '../facilities/local-facilities.js';
-import { assertCarries, type DriverOptions } from '../placements/placement.js';
+import { assertCarries, type DriverOptions, type Launch } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
 import type { Plan } from '../plan/types.js';
 import type { BudgetAndTracing } from '../results/budget-and-tracing.js';
@@ -36,11 +36,12 @@ export function startPlannedAgent(
   opening: ConversationOpening,
   meter: Meter,
   onToolsReached: () => void,
+  onSandbox: Launch['onSandbox'],
 ): Promise<AgentProviderInstance> {
   const { plan, warnings, hostBinding, subscribers } = opening;
   const { agent, rules } = plan;
   const transcript = subscribers?.transcript;
-  const launch = planLaunch(plan, warnings.add);
+  const launch = { ...planLaunch(plan, warnings.add), onSandbox };
   if (hostBinding) assertCarries(agent.placement, 'loopback ports', 'tools and delegates');
   if (hasLocalFacility(plan.host)) assertCarries(agent.placement, 'local paths', 'workspaceFiles and localTerminals');
   if (hostBinding) launch.env = bypassingProxyForLoopback(launch.env);

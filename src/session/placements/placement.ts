@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { AcpProviderDriverOptions } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
+import type { Sandbox } from '../../sandbox/sandbox.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 
@@ -45,6 +46,8 @@ export interface Launch {
   unset?: readonly string[];
   /** A sign-in may start the user's browser, which must not end with the agent. */
   isSignIn?: boolean;
+  /** Gets the agent's sandbox, in order to check it after each turn. */
+  onSandbox?(sandbox: Sandbox): void;
   /** Where the agent will find `files`. */
   readonly fileFolder: string;
   /** By name. They exist for as long as the agent runs. */
