@@ -24,7 +24,6 @@ export const WITHOUT_NODE = ['transcript'];
 /** Imports that break a rule above: the folder or file that imports, what it imports, and why. */
 export const EXCEPTIONS = [
   ['protocol', 'support', 'The vocabulary has errors and checks of its own.'],
-  ['process/guardian', 'sandbox/home/shared-sign-in', 'The guardian is a program of its own, which no layer imports.'],
   ['ai-sdk', 'session/plan/defaults', 'A chat must know the policy that its session gets by default.'],
   ['cli', 'agents/agent-names', 'A name must mean the same in the command as in `openSession`.'],
   [

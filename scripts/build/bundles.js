@@ -16,7 +16,7 @@ const sourceOf = (module) => join(root, 'src', `${module}.ts`);
 
 export async function bundles() {
   const [guardian, relay, { validatorsCode, standardMethodsCode }] = await Promise.all([
-    embeddedProgram('process/guardian'),
+    embeddedProgram('provider/guardian'),
     embeddedProgram('sandbox/relay'),
     import('./validators.js'),
   ]);
@@ -52,7 +52,7 @@ export async function bundles() {
     // It imports nothing outside its folder, so that a browser can load it as it is.
     bundle([TRANSCRIPT], [], { keepNames: false, preserveModules: true, preserveModulesRoot: join(root, 'src') }),
     // Tests run these in processes of their own. They are not shipped.
-    bundle(['process/guardian', 'process/private-folder', 'process/process-tree'], forHosts, chunksIn('process')),
+    bundle(['provider/guardian', 'process/private-folder', 'process/process-tree'], forHosts, chunksIn('process')),
   ]);
   return outputs.flat();
 }

@@ -152,7 +152,7 @@ describe.concurrent('the guardian', () => {
 
   test('leaves alone a process that has a known PID but another start time', async () => {
     const stranger = spawn('sleep', ['40'], { detached: true });
-    const guardian = spawn(process.execPath, [join(import.meta.dirname, '../../dist/process/guardian.js')]);
+    const guardian = spawn(process.execPath, [join(import.meta.dirname, '../../dist/provider/guardian.js')]);
     const identities = [[stranger.pid, 'earlier']];
     const record = { descendants: 'end', members: identities, groups: identities };
     guardian.stdin.end(`${JSON.stringify({ id: 1, guarded: { family: record } })}\n{"id":2,"rec`);

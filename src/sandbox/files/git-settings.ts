@@ -7,7 +7,7 @@ import { findTrustedProgram } from '../trusted-programs.js';
 import { readSmallFile } from './git.js';
 import type { GitRequest } from './git-request.js';
 import { isWithin } from './mounts.js';
-import { tracePath } from './trace-path.js';
+import { placesOnWay, tracePath } from './trace-path.js';
 
 const GIT_TIMEOUT_MS = 5000;
 const MAX_INCLUDE_DEPTH = 10;
@@ -44,7 +44,7 @@ export async function copyGitSettings(request: GitRequest): Promise<string> {
   function locate(path: string): { real: string; isTrusted: boolean } | undefined {
     const trace = tracePath(path);
     if (!trace?.stats.isFile()) return undefined;
-    const passed = [trace.real, ...trace.links.map((link) => link.path)];
+    const passed = placesOnWay(trace);
     return { real: trace.real, isTrusted: !untrusted.some((root) => passed.some((step) => isWithin(root, step))) };
   }
 

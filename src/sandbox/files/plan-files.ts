@@ -17,7 +17,7 @@ import { ProgramMounts } from './programs.js';
 import { Protection } from './protection.js';
 import { resolveSharedPaths } from './shared-paths.js';
 import { mountSystem } from './system.js';
-import { look, tracePath } from './trace-path.js';
+import { look, placesOnWay, realOf, tracePath } from './trace-path.js';
 import { checkUncheckedSessions, recordUncheckedSession } from './unchecked-sessions.js';
 
 /** The command's defaults, installed agents, named sessions and caches. Each decides what a later run does. */
@@ -76,7 +76,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
       ...(folder.signIns ?? []).map((name) => user.locateSignIn(folder, name)),
     ]),
     ...[...settingsNames].map((name) => join(user.home, name)),
-  ].flatMap(realAndLinksOf);
+  ].flatMap((path) => placesOnWay(tracePath(path) ?? { real: path, links: [] }));
   const shared = resolveSharedPaths(request.cwd, request.options, { homes, statePaths });
   const { workspace } = shared;
   const home = shared.home ?? user.home;
@@ -184,13 +184,4 @@ async function prepareMountPoints(mounts: Mounts): Promise<Mount[]> {
     if (mount.kind !== 'link' || !isOnHost) needed.push(mount);
   }
   return needed;
-}
-
-function realAndLinksOf(path: string): string[] {
-  const { real = path, links = [] } = tracePath(path) ?? {};
-  return [real, ...links.map((link) => link.path)];
-}
-
-function realOf(path: string): string {
-  return tracePath(path)?.real ?? path;
 }

@@ -32,6 +32,13 @@ export function tracePath(path: string): Trace | undefined {
   return stats && { real, stats, links };
 }
 
+export const realOf = (path: string): string => tracePath(path)?.real ?? path;
+
+/** Whoever can change one of these decides what a path leads to. */
+export function placesOnWay({ real, links }: Pick<Trace, 'real' | 'links'>): string[] {
+  return [real, ...links.map(({ path }) => path)];
+}
+
 /** `lstat`, with nothing for a path that is missing or closed to this user. */
 export function look(path: string): Stats | undefined {
   try {

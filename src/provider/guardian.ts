@@ -2,12 +2,12 @@
 // It is never imported: the build turns it into the string in guardian-source.js.
 import { rm } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
+import { endFamily, ORPHAN_TERM_MS } from '../process/end-family.js';
+import { Family } from '../process/family.js';
+import type { Guarded, GuardianMessage } from '../process/guardian-link.js';
+import { processReader } from '../process/scanner.js';
 import { endUse, type SignInUse } from '../sandbox/home/shared-sign-in.js';
 import { ignore } from '../support/cleanup.js';
-import { endFamily, ORPHAN_TERM_MS } from './end-family.js';
-import { Family } from './family.js';
-import type { Guarded, GuardianMessage } from './guardian-link.js';
-import { processReader } from './scanner.js';
 
 const ENDING = { graceMs: 250, termMs: ORPHAN_TERM_MS, killMs: 2000 };
 
