@@ -82,8 +82,8 @@ async function bundle(modules, plugins, output = {}) {
     plugins: [...plugins, withoutOptionalPackages],
     // A module that one entry point loads lazily may be a plain import of another.
     checks: { ineffectiveDynamicImport: false, pluginTimings: false },
-    // It would move shared code into an entry point, which would then export it.
-    experimental: { chunkOptimization: false },
+    // It moves shared code into an entry point, which then exports it. Only a program can allow that.
+    experimental: { chunkOptimization: !modules.some((module) => module.endsWith('/index')) },
     write: false,
     output: {
       dir: join(root, 'dist'),

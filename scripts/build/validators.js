@@ -99,8 +99,11 @@ ajv.addSchema(JSON.parse(JSON.stringify({ $defs: { ...reachable, ...checkDefinit
 const exported = [...roots, ...checks.values()];
 /** Nothing reads these fields of an error, and they are a third of the code. */
 const UNREAD_FIELDS = /schemaPath:"[^"]*",keyword:"[^"]*",params:\{[^{}]*\},/g;
+/** Only keywords that change the data, or refer to other data, would read these arguments. */
+const UNREAD_CONTEXT = /, ?parentData(?::\w+)?, ?parentDataProperty(?::(?:"[^"]*"|\w+))?, ?rootData(?:=data)?(?=\})/g;
 const references = Object.fromEntries(exported.map((name) => [name, `acp#/$defs/${name}`]));
-const code = standaloneCode(ajv, references).replace(UNREAD_FIELDS, '');
+const code = standaloneCode(ajv, references).replace(UNREAD_FIELDS, '').replace(UNREAD_CONTEXT, '');
+if (/\b(parentData|rootData)/.test(code)) throw new Error('The validators read an argument that was removed.');
 if (code.includes('require(')) throw new Error('The validators must not need Ajv at run time.');
 
 const table = (methods) =>
