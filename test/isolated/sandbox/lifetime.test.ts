@@ -171,7 +171,7 @@ describe('an opening that fails', () => {
   });
 });
 
-test('the Node driver takes launch.sandbox, and refuses a session outside it', async () => {
+test('the Node driver takes launch.sandbox, checks it after a turn, and refuses a session outside it', async () => {
   const { agent, cwd, outside, home } = createLab();
   const providerKey = parseAgentProviderKey('shell');
   const launch = { executable: agent.command, args: agent.args, cwd, env: { HOME: home }, sandbox: true };
@@ -194,9 +194,13 @@ test('the Node driver takes launch.sandbox, and refuses a session outside it', a
   const { outputs } = session.startTurn({
     turnId: 't',
     interactionMode: 'default',
-    parts: [{ type: 'text', text: 'cat a.txt ~/.ssh/key' }],
+    parts: [{ type: 'text', text: 'cat a.txt ~/.ssh/key; mkdir -p new/.vscode' }],
   });
-  let text = '';
-  for await (const { event } of outputs) text += event.payload.delta ?? '';
-  expect(text).toMatch(/"acat: .*No such file/);
+  const events = [];
+  for await (const { event } of outputs) events.push(event);
+  expect(events.map(({ payload }) => payload.delta ?? '').join('')).toMatch(/"acat: .*No such file/);
+  expect(events.slice(-2)).toMatchObject([
+    { type: 'runtime.warning', payload: { code: 'sandbox_settings_planted' } },
+    { type: 'turn.completed' },
+  ]);
 });
