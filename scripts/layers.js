@@ -40,5 +40,4 @@ export const EXCEPTIONS = [
   ['cli', 'session/agent/find-agent', 'A named session must spell its agent and its place as a binding does.'],
   ['cli', 'session/binding', 'A binding that is made from an ID must name the machine as the library does.'],
   ['cli', 'session/placements/variables', "A second list of the agent's variables could drift, and leak a secret."],
-  ['cli', 'testing/recording/masker', "The agent's log is masked by the same rules as a recording."],
 ];

@@ -62,12 +62,9 @@ export class AgentLog {
     this.#secrets = secrets;
     if (file === undefined) return undefined;
     const { createRecorder } = await import('../testing/index.js');
-    const mask = (await import('../testing/recording/masker.js')).createMasker();
-    // A frame is still JSON here, in which quotes and backslashes are escaped.
-    mask('env', [...secrets, ...secrets.map((secret) => JSON.stringify(secret).slice(1, -1))]);
     try {
       const { onDiagnostic, close } = createRecorder(file);
-      this.#record = (diagnostic) => onDiagnostic({ ...diagnostic, text: String(mask('text', diagnostic.text)) });
+      this.#record = (diagnostic) => onDiagnostic({ ...diagnostic, text: maskSecrets(diagnostic.text, secrets) });
       return { [Symbol.asyncDispose]: () => close().catch((error: unknown) => screen.note(warning(messageOf(error)))) };
     } catch (error) {
       throw new CommandError('recording_failed', messageOf(error));

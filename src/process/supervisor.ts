@@ -31,10 +31,6 @@ export function guard(guarded: Guarded): () => void {
   return () => report(id, undefined);
 }
 
-export function ownsLiveProcesses(): boolean {
-  return families.size > 0;
-}
-
 function report(id: number, guarded: Guarded | undefined): void {
   guardian ??= new GuardianLink();
   guardian.report(id, guarded);

@@ -1,9 +1,7 @@
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { findRepository, listControlFiles } from '../sandbox/files/git.js';
 import type { Warn } from '../support/codes.js';
 import { TOOL_SETTINGS } from '../support/tool-settings.js';
 import type { Changes, ChangeTracker } from './changes/change-tracker.js';
+import { hasOrdinaryName, ordinaryFileTest } from './protected-paths.js';
 
 export interface WorkspaceLayout {
   readonly cwd: string;
@@ -18,7 +16,7 @@ export interface WorkspaceLayout {
 /** Where a session's work happens: what may be written, what is protected, and what has changed. */
 export class Workspace {
   readonly cwd: string;
-  readonly additionalDirectories: readonly string[];
+  readonly roots: readonly [string, ...string[]];
   readonly writableRoots: readonly string[];
   readonly protectedNames: readonly string[];
   readonly isRemote: boolean;
@@ -27,21 +25,14 @@ export class Workspace {
 
   constructor(layout: WorkspaceLayout) {
     this.cwd = layout.cwd;
-    this.additionalDirectories = layout.additionalDirectories;
+    this.roots = [layout.cwd, ...layout.additionalDirectories];
     this.writableRoots = layout.writableRoots;
     this.protectedNames = ['.git', ...TOOL_SETTINGS, ...layout.settingsNames];
     this.isRemote = layout.isRemote;
   }
 
-  async gitControlFiles(folder: string): Promise<string[]> {
-    const repository = await findRepository(folder);
-    if (!repository) return [];
-    const { GIT_CONFIG_GLOBAL, XDG_CONFIG_HOME } = process.env;
-    return listControlFiles(repository.own, repository.top, [
-      GIT_CONFIG_GLOBAL || join(homedir(), '.gitconfig'),
-      join(XDG_CONFIG_HOME || join(homedir(), '.config'), 'git/config'),
-    ]);
-  }
+  readonly ordinaryFileTest = (): ReturnType<typeof ordinaryFileTest> => ordinaryFileTest(this);
+  readonly hasOrdinaryName = (path: string): boolean => hasOrdinaryName(path, this);
 
   /** The step that finds one turn's real changes. The code that does so is loaded only then. */
   trackChanges(warn: Warn) {

@@ -7,7 +7,7 @@ import { segmentsBelow } from '../../support/paths.js';
 import { quote } from '../../support/text.js';
 import type { TurnControl, TurnStep } from '../turn-contracts.js';
 import { EDIT_KINDS, statedPaths } from './tool-reading.js';
-import { hasOrdinaryName, rootsOf, type Workspace } from './workspace.js';
+import type { Workspace } from './workspace.js';
 
 /** Markdown elsewhere in an agent's folder can hold instructions, hooks and permissions. */
 const NOTE_FOLDERS = ['plans', 'projects', 'sessions', 'session-state', 'tmp'];
@@ -71,7 +71,7 @@ export class BypassWatch implements TurnStep {
     }
     const paths = this.#pathsOf(toolCall, changedFiles);
     if (this.#useApproval(toolCall.toolCallId, paths.join('\n'))) return;
-    const isOrdinary = toolCall.toolKind === 'edit' && paths.every((path) => hasOrdinaryName(path, this.#workspace));
+    const isOrdinary = toolCall.toolKind === 'edit' && paths.every((path) => this.#workspace.hasOrdinaryName(path));
     if (!isOrdinary || !this.#agent.mayEditUnasked) this.#report(item, paths, turn);
   }
 
@@ -90,7 +90,7 @@ export class BypassWatch implements TurnStep {
 
   #report({ title }: AgentItem, paths: readonly string[], turn: TurnControl): void {
     const { protectedNames } = this.#workspace;
-    const roots = rootsOf(this.#workspace);
+    const roots = this.#workspace.roots;
     const inWorkspace = paths.length === 0 || paths.some((path) => roots.some((root) => segmentsBelow(root, path)));
     // Agents keep plans and notes in their own folders under HOME, unasked.
     const isNote = (path: string): boolean => {

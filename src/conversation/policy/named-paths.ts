@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import type { AgentToolCall } from '../../protocol/items.js';
 import { readPatchHeaders } from './patch-headers.js';
-import { rootsOf, type Workspace } from './workspace.js';
+import type { Workspace } from './workspace.js';
 
 const PATH_ARGUMENT = /(path|root|file|file_?name|dir|directory|folder|destination)s?$/i;
 /**
@@ -56,7 +56,7 @@ export function readMentions(states: readonly AgentToolCall[], title: string, wo
 
   // One value can hold several paths.
   const wordsOf = wordSplitter(workspace);
-  const roots = rootsOf(workspace);
+  const roots = workspace.roots;
   const values = [...stated, ...possible].filter((value) => !roots.includes(value));
   for (const value of values) {
     // Text of several lines is no path, though its words may be.
@@ -73,7 +73,7 @@ export function readMentions(states: readonly AgentToolCall[], title: string, wo
 }
 
 /** The paths of the workspace's own folders are kept whole, since they may have blanks in them. */
-function wordSplitter({ cwd, additionalDirectories = [] }: Workspace): (text: string) => string[] {
+function wordSplitter({ cwd, roots: [, ...additionalDirectories] }: Workspace): (text: string) => string[] {
   const folders = additionalDirectories
     .flatMap((folder) => [folder, relative(cwd, folder)])
     .filter((folder) => WORD_BREAK.test(folder));

@@ -5,7 +5,7 @@ import { quote } from '../../support/text.js';
 import { MAX_PATHS, readArguments, readMentions } from './named-paths.js';
 import { type CommandScope, runsAllowedCommand } from './standing-approvals.js';
 import { commandOf } from './tool-reading.js';
-import { ordinaryFileTest, rootsOf, type Workspace } from './workspace.js';
+import type { Workspace } from './workspace.js';
 
 export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;
 
@@ -68,7 +68,7 @@ async function objectToPaths(
   workspace: Workspace,
 ): Promise<string | undefined> {
   const { cwd } = workspace;
-  const roots = rootsOf(workspace);
+  const roots = workspace.roots;
   const { stated, possible } = readMentions(states, title, workspace);
   // An argument may name the workspace itself, as the folder to work in.
   const paths = new Set([
@@ -77,7 +77,7 @@ async function objectToPaths(
   ]);
   if (stated.size === 0) return 'The edit names no file.';
   if (paths.size > MAX_PATHS) return `The edit mentions more than ${MAX_PATHS} paths.`;
-  const isOrdinary = await ordinaryFileTest(workspace);
+  const isOrdinary = await workspace.ordinaryFileTest();
   for (const path of paths)
     if (!(await isOrdinary(path))) return `${quote(path)} is not an ordinary file of the workspace.`;
   return undefined;

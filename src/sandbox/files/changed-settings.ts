@@ -4,6 +4,7 @@ import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
 import { type SurveyScope, survey } from './survey.js';
 
+const MAX_FOLDERS = 200_000;
 const MAX_NAMED = 20;
 
 /**
@@ -11,7 +12,7 @@ const MAX_NAMED = 20;
  * which no program can set, so it needs no list of what was there before.
  */
 export async function findChangedSettings(scope: SurveyScope, sinceMs: number, warn: Warn): Promise<string[]> {
-  const { settings } = await survey({ ...scope, entersPackages: true }, [], warn);
+  const { settings } = await survey({ ...scope, entersPackages: true, maxFolders: MAX_FOLDERS }, [], warn);
   const paths = [...settings.keys()].sort();
   const changed = await Promise.all(paths.map((path) => hasChanged(path, sinceMs)));
   return paths.filter((_path, index) => changed[index]);

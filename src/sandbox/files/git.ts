@@ -107,9 +107,9 @@ export async function readSmallFile(path: string): Promise<string> {
 }
 
 /** The first bytes of a file. It is empty if the path is missing, or is not a plain file. */
-export async function readStart(path: string, maxBytes: number): Promise<Buffer> {
+export async function readStart(path: Buffer | string, maxBytes: number, flags = 0): Promise<Buffer> {
   // Without O_NONBLOCK, opening a named pipe would wait for ever.
-  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch(() => undefined);
+  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | flags).catch(() => undefined);
   try {
     const stats = await file?.stat();
     if (!file || !stats?.isFile()) return Buffer.alloc(0);

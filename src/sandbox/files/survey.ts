@@ -10,7 +10,6 @@ import { isWithin } from './mounts.js';
 import { look } from './trace-path.js';
 
 const MAX_FOLDERS = 20_000;
-const MAX_FOLDERS_WITH_PACKAGES = 200_000;
 
 export interface Entry {
   readonly inode: bigint;
@@ -21,19 +20,29 @@ export interface Entry {
 export interface Survey {
   /** Agents' settings, and git's hooks and config, by path. */
   readonly settings: Map<string, Entry>;
+  /** Where settings are, or would be if they were made. */
+  readonly places: Set<string>;
   readonly gitFolders: Map<string, Entry>;
   readonly sockets: string[];
   /** The `node_modules` folders that were not entered. */
   readonly packageFolders: string[];
+  isComplete: boolean;
 }
 
 export interface SurveyScope {
   readonly roots: readonly string[];
   /** The workspace's git folder, if it lies outside. */
-  readonly outerGit: GitFolder | undefined;
+  readonly outerGit?: GitFolder;
   readonly settingsNames: ReadonlySet<string>;
+}
+
+interface Search extends Omit<SurveyScope, 'settingsNames'> {
+  readonly settingsNames: Pick<ReadonlySet<string>, 'has'>;
+  /** Git's global config files, which may name a folder of hooks in each repository. */
+  readonly userConfigs?: readonly string[];
   /** Whether `node_modules` is searched too. That is too slow for an opening. */
   readonly entersPackages?: boolean;
+  readonly maxFolders?: number;
 }
 
 interface Folder {
@@ -46,29 +55,38 @@ interface Folder {
  * `known` are settings of an earlier survey, which are looked at even if the search no longer comes to them.
  */
 export async function survey(
-  { roots, outerGit, settingsNames, entersPackages }: SurveyScope,
+  { roots, outerGit, settingsNames, userConfigs, entersPackages, maxFolders: limit = MAX_FOLDERS }: Search,
   known: readonly string[],
   warn: Warn,
 ): Promise<Survey> {
-  const found: Survey = { settings: new Map(), gitFolders: new Map(), sockets: [], packageFolders: [] };
+  const found: Survey = {
+    settings: new Map(),
+    places: new Set(),
+    gitFolders: new Map(),
+    sockets: [],
+    packageFolders: [],
+    isComplete: true,
+  };
   const shown = outerGit ? [...roots, outerGit.path] : roots;
   let next: Folder[] = roots.map((path) => ({ path, isSettings: false }));
 
   async function noteSetting(path: string): Promise<void> {
-    const entry = found.settings.has(path) ? undefined : await entryAt(path);
-    if (!entry) return;
-    found.settings.set(path, entry);
+    if (found.places.has(path)) return;
+    found.places.add(path);
+    const entry = await entryAt(path);
+    if (entry) found.settings.set(path, entry);
     // A mount cannot cover a link, so what the link leads to is protected.
     const real = await realLocation(path).catch(() => path);
     if (real !== path) await noteSetting(real);
-    else if (!entry.isLink && shown.some((root) => isWithin(root, path))) next.push({ path, isSettings: true });
+    else if (entry && !entry.isLink && shown.some((root) => isWithin(root, path)))
+      next.push({ path, isSettings: true });
   }
 
   async function noteRepository(root: string, workTree: string): Promise<void> {
     for (const folder of listGitFolders(root)) {
       const entry = await entryAt(folder);
       if (entry) found.gitFolders.set(folder, entry);
-      await Promise.all((await listControlFiles(folder, workTree)).map(noteSetting));
+      await Promise.all((await listControlFiles(folder, workTree, userConfigs)).map(noteSetting));
     }
   }
 
@@ -108,7 +126,7 @@ export async function survey(
   }
 
   if (outerGit) await noteRepository(outerGit.path, outerGit.workTree);
-  const limit = entersPackages ? MAX_FOLDERS_WITH_PACKAGES : MAX_FOLDERS;
+  await Promise.all(known.map(noteSetting));
   let left = limit;
   while (next.length > 0 && left >= 0) {
     const level = next;
@@ -116,13 +134,13 @@ export async function survey(
     await Promise.all(level.slice(0, left).map(search));
     left -= level.length;
   }
-  if (left < 0) {
+  found.isComplete = left >= 0;
+  if (!found.isComplete) {
     warn(
       'sandbox_search_incomplete',
       `Only the nearest ${limit} shared folders were searched. Settings further down are neither protected nor reported, and sockets there are not hidden.`,
     );
   }
-  await Promise.all(known.map(noteSetting));
   return found;
 }
 

@@ -57,7 +57,7 @@ export async function checkUncheckedSessions(user: UserFolders, workspace: strin
     const record = await readRecord(file);
     if (record?.roots.some((root) => isWithin(root, workspace) || isWithin(workspace, root))) {
       const { findChangedSettings, warnOfChangedSettings } = await import('./changed-settings.js');
-      const scope = { ...record, outerGit: record.outerGit, settingsNames: new Set(record.settingsNames) };
+      const scope = { ...record, settingsNames: new Set(record.settingsNames) };
       const changed = await findChangedSettings(scope, record.sinceMs, warn);
       warnOfChangedSettings(changed, 'since a sandboxed session began whose host was killed', warn);
     } else if (!record || record.roots.some(existsSync)) continue;

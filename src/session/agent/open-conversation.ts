@@ -157,12 +157,8 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
   }
 }
 
-function warnIfUnverified({
-  plan: {
-    agent: { name, definition },
-  },
-  warnings,
-}: ConversationOpening): void {
+function warnIfUnverified({ plan, warnings }: ConversationOpening): void {
+  const { name, definition } = plan.agent;
   if (!unverifiedAgents().some((agent) => agent === definition)) return;
   warnings.add(
     'agent_unverified',

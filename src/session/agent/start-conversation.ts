@@ -66,16 +66,9 @@ export function startPlannedAgent(
 export function createOrResume(
   { adapter, capabilities }: AgentProviderInstance,
   sessionId: AgentSessionId,
-  {
-    plan: {
-      agent: { name, placement },
-      resume,
-      fork,
-      signal,
-    },
-    hostBinding,
-  }: ConversationOpening,
+  { plan: { agent, resume, fork, signal }, hostBinding }: ConversationOpening,
 ): Promise<AgentProviderSession> {
+  const { name, placement } = agent;
   if (hostBinding && adapter.hostBinding.kind === 'unsupported') {
     throw new AgentProviderContractError(
       capabilities.providerKey,

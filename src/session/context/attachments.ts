@@ -4,7 +4,7 @@ import { escape as escapeForUri } from 'node:querystring';
 import { pathToFileURL } from 'node:url';
 import * as z from 'zod';
 import { AcpHostError } from '../../conversation/errors.js';
-import { rootsOf, type Workspace } from '../../conversation/policy/workspace.js';
+import type { Workspace } from '../../conversation/policy/workspace.js';
 import type { AgentInputPart } from '../../protocol/input.js';
 import { messageOf } from '../../support/errors.js';
 import { readImageHeader } from '../../support/image-header.js';
@@ -74,7 +74,7 @@ async function load(name: string, { workspace, found }: Recipient): Promise<Load
     return {
       name,
       path,
-      data: await readAttachmentFile(path, MAX_BYTES, found.placement.confines ? rootsOf(workspace) : undefined),
+      data: await readAttachmentFile(path, MAX_BYTES, found.placement.confines ? workspace.roots : undefined),
     };
   } catch (error) {
     throw unusable(path, messageOf(error));
@@ -117,7 +117,7 @@ function isText(data: Uint8Array): boolean {
 
 function canOpen(path: string | undefined, { workspace, found }: Recipient): boolean {
   if (path === undefined) return false;
-  return !found.placement.confines || rootsOf(workspace).some((root) => segmentsBelow(root, path));
+  return !found.placement.confines || workspace.roots.some((root) => segmentsBelow(root, path));
 }
 
 function unusable(name: string, cause: string): Error {

@@ -1,5 +1,5 @@
 import { constants } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { readStart } from '../../sandbox/files/git.js';
 
 const MAX_FILE_BYTES = 2 ** 20;
 
@@ -34,15 +34,7 @@ function fromTop(folder: string, line: string): string {
   return `${negation}/${folder}${isAnchored ? pattern.replace(/^\//, '') : `**/${pattern}`}`;
 }
 
-/** One character for each byte. Like git, it follows no link. A named pipe or a huge file counts as empty. */
+/** One character for each byte. Like git, it follows no link. A named pipe counts as empty. */
 export async function readPlainFile(path: Buffer | string): Promise<string> {
-  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW).catch(
-    () => undefined,
-  );
-  try {
-    const stats = await file?.stat();
-    return file && stats?.isFile() && stats.size <= MAX_FILE_BYTES ? await file.readFile('latin1') : '';
-  } finally {
-    await file?.close();
-  }
+  return (await readStart(path, MAX_FILE_BYTES, constants.O_NOFOLLOW)).toString('latin1');
 }
