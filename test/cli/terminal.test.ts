@@ -330,7 +330,7 @@ test('an approval follows relative paths from --cwd, and shows a shorter earlier
           const ask = (toolCall) => turn.request('session/request_permission', { toolCall, options });
           const content = [{ type: 'diff', path: 'old.txt', newText: 'x\n' }];
           await ask({ ...edit, content, rawInput: { destination: 'notes.txt' } });
-          await turn.update({ sessionUpdate: 'tool_call', ...shell, rawInput: { command: 'rm -r a' } });
+          await turn.update({ sessionUpdate: 'tool_call', ...shell, rawInput: { command: 'rm -r b' } });
           await ask({ ...shell, rawInput: { command: 'rm -r a/b' }, locations: [7] });
         },
       ],
@@ -340,7 +340,7 @@ test('an approval follows relative paths from --cwd, and shows a shorter earlier
   await terminal.after('-precious');
   await terminal.after(`notes.txt leads to ${outside}`);
   await terminal.after('Allow this?', enter);
-  await terminal.after('Earlier, the agent said of this call:\n  │ $ rm -r a\n');
+  await terminal.after('Earlier, the agent said of this call:\n  │ $ rm -r b\n');
   await terminal.after('was invalid or too long');
   await terminal.after('Allow this?', enter);
   await terminal.status;
