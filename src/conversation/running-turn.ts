@@ -55,6 +55,7 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
   readonly #disarm: (() => void)[] = [];
   #steps: readonly TurnStep[];
   #stage: Stage = 'waiting';
+  #isConcluded = false;
   sentAtMs: number | undefined;
 
   /** The turn waits until `begin`. `onLeave` is called once it no longer needs the session. */
@@ -166,7 +167,10 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
     try {
       const { parts, steps = [] } = await this.#draft;
       this.#steps = [...this.#steps, ...steps];
-      for (const step of this.#steps) if (step.prepare) await this.#until(deadlineMs, (own) => step.prepare?.(own));
+      for (const step of this.#steps) {
+        const timeout = { ms: deadlineMs - Date.now(), error: () => PAST_DEADLINE };
+        if (step.prepare) await withSignal({ signals: [signal], timeout }, (own) => step.prepare?.(own));
+      }
       const send = (content: readonly AgentInputPart[]) => this.#send(content, deadlineMs);
       const sent = await send(parts);
       const execution = withFollowUps(sent, (completion) => this.#review(completion), send);
@@ -182,11 +186,6 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
       if (!signal.aborted || error !== signal.reason) throw error;
       return this.#notSent('canceled');
     }
-  }
-
-  #until<Value>(deadlineMs: number, work: (signal: AbortSignal) => Value | Promise<Value>): Promise<Value> {
-    const timeout = { ms: deadlineMs - Date.now(), error: () => PAST_DEADLINE };
-    return withSignal({ signals: [this.#stopper.signal], timeout }, work);
   }
 
   async #send(parts: readonly AgentInputPart[], deadlineMs: number): Promise<AgentProviderTurnExecution> {
@@ -215,15 +214,15 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
   }
 
   async *#read(): AsyncGenerator<AgentEvent> {
+    // A loop hears of a failed start only once the session is free, so that it can prompt again at once.
+    await this.#started.promise.catch(() => this.ended);
     const { outputs, first } = await this.#started.promise;
     const ownsSession = this.#stage === 'running';
     try {
       for (let pull = await first; !pull.done; pull = await outputs.next()) {
         const { event } = pull.value;
         this.#requests.observe(event);
-        if (event.type === 'turn.completed' && ownsSession) {
-          await this.#conclude(event.payload);
-        }
+        if (event.type === 'turn.completed' && ownsSession) await this.#conclude(event.payload);
         while (ownsSession && mayFollowOwnEvents(event)) {
           const own = this.#takeOwnEvent(event);
           if (!own) break;
@@ -271,6 +270,9 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
   }
 
   async #conclude(completion?: AgentTurnCompletion): Promise<void> {
+    // A step can still fail the turn after its ending has come.
+    if (this.#isConcluded) return;
+    this.#isConcluded = true;
     for (const step of this.#steps) if (step.conclude) await step.conclude(completion);
   }
 

@@ -53,6 +53,11 @@ export function codeOf(error: unknown): unknown {
   return error instanceof Error && 'code' in error ? error.code : undefined;
 }
 
+/** A `catch` handler that gives nothing for a missing file, and passes any other failure on. */
+export function ifMissing(error: unknown): undefined {
+  if (codeOf(error) !== 'ENOENT') throw error;
+}
+
 /** A `catch` handler for a write. Node names the file when opening it fails, but not when writing does, as on a full disk. */
 export function namingFile(path: string): (error: unknown) => never {
   return (error) => {

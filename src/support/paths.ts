@@ -1,6 +1,6 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { codeOf } from './errors.js';
+import { ifMissing } from './errors.js';
 
 const MAX_LINKS = 40;
 const MAX_PATH_LENGTH = 4096;
@@ -9,11 +9,8 @@ const MAX_PATH_LENGTH = 4096;
 export async function realLocation(path: string, budget = { links: MAX_LINKS }): Promise<string> {
   if (path.length > MAX_PATH_LENGTH || budget.links < 0)
     throw new Error('The path is too long, or has too many links.');
-  try {
-    return await realpath(path);
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error;
-  }
+  const real = await realpath(path).catch(ifMissing);
+  if (real) return real;
   const parent = await realLocation(dirname(path), budget);
   const entry = join(parent, basename(path));
   const target = await readlink(entry).catch(() => undefined);

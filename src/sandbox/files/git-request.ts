@@ -1,7 +1,8 @@
 import type { Warn } from '../../support/codes.js';
 import type { UserFolders } from '../home/user-folders.js';
+import type { Surroundings } from './programs.js';
 
-export interface GitRequest {
+export interface GitRequest extends Surroundings {
   readonly workspace: string;
   readonly access: 'read' | 'write';
   readonly user: UserFolders;
@@ -12,10 +13,6 @@ export interface GitRequest {
   /** Lines to add to the user's ignore rules. */
   readonly ignoreRules: string;
   readonly env: Readonly<Record<string, string>>;
-  /** Folders that must never be shown whole, such as HOME. */
-  readonly closed: readonly string[];
-  /** Folders that an agent may have written. */
-  readonly untrusted: readonly string[];
   /** Makes a file that lasts as long as the sandbox, and returns its path on the host. */
   addFile(name: string, content: string): string;
   readonly warn: Warn;

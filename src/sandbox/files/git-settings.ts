@@ -3,11 +3,10 @@ import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { quote } from '../../support/text.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
-import { findTrustedProgram } from '../trusted-programs.js';
+import { findTrustedProgram, passesThrough } from '../trusted-programs.js';
 import { readSmallFile } from './git.js';
 import type { GitRequest } from './git-request.js';
-import { isWithin } from './mounts.js';
-import { placesOnWay, tracePath } from './trace-path.js';
+import { tracePath } from './trace-path.js';
 
 const GIT_TIMEOUT_MS = 5000;
 const MAX_INCLUDE_DEPTH = 10;
@@ -44,8 +43,7 @@ export async function copyGitSettings(request: GitRequest): Promise<string> {
   function locate(path: string): { real: string; isTrusted: boolean } | undefined {
     const trace = tracePath(path);
     if (!trace?.stats.isFile()) return undefined;
-    const passed = placesOnWay(trace);
-    return { real: trace.real, isTrusted: !untrusted.some((root) => passed.some((step) => isWithin(root, step))) };
+    return { real: trace.real, isTrusted: !passesThrough(trace, untrusted) };
   }
 
   async function copyRules(key: string, path: string): Promise<string> {

@@ -4,7 +4,7 @@ import { writePinned } from '../../support/pinned-folder.js';
 import { quote } from '../../support/text.js';
 import { findWorkTree, type GitFolder, readGitFile, readSmallFile, realFrom, valuesOf } from './git.js';
 import { findGitFolder, findLenders, type Link } from './git-links.js';
-import { GitNotices } from './git-notices.js';
+import { watchStoppedCommands } from './git-notices.js';
 import type { GitRequest } from './git-request.js';
 import { copyGitSettings } from './git-settings.js';
 import { HiddenWorktrees } from './git-worktrees.js';
@@ -23,8 +23,7 @@ export class GitView {
   readonly #mounts: Mounts;
   readonly #request: GitRequest;
   readonly #settings: Promise<string> | undefined;
-  #notices: GitNotices[] = [];
-  #worktrees: HiddenWorktrees | undefined;
+  readonly #checks: (() => Promise<void>)[] = [];
 
   constructor(mounts: Mounts, request: GitRequest) {
     this.#mounts = mounts;
@@ -53,19 +52,21 @@ export class GitView {
       .filter(({ path }) => this.#mounts.accessTo(path) === 'write' && look(join(path, 'HEAD')))
       .map(({ path }) => path)
       .filter((path) => look(join(path, 'objects')));
-    this.#worktrees = new HiddenWorktrees(this.#mounts, repositories, this.#request);
-    this.#notices = repositories.map((path) => new GitNotices(this.#mounts, path, this.#request));
+    const worktrees = new HiddenWorktrees(this.#mounts, repositories, this.#request);
+    this.#checks.push(() => worktrees.afterTurn());
     await Promise.all([
-      this.#worktrees.protect(),
+      worktrees.protect(),
       ...repositories.map((path, index) => this.#letSubmoduleUpdate(path, `submodule-${index}`)),
-      ...this.#notices.map((notices) => notices.start()),
+      ...repositories.map(async (path) =>
+        this.#checks.push(await watchStoppedCommands(this.#mounts, path, this.#request)),
+      ),
     ]);
     await this.#showSettings(await this.#settings);
   }
 
   /** Warns of work that is not where the user would look for it. It never rejects. */
   async afterTurn(): Promise<void> {
-    await Promise.allSettled([this.#worktrees?.afterTurn(), ...this.#notices.map((notices) => notices.afterTurn())]);
+    await Promise.allSettled(this.#checks.map((check) => check()));
   }
 
   /** Returns whether the agent can see the folder. */

@@ -1,13 +1,14 @@
 // A sandbox checks for planted settings when it ends, and a host that is killed cannot. So each sandbox leaves a record
 // until that check is done, and the next opening in its folders checks in its place.
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { stateOf, thisProcess } from '../../process/owner.js';
 import type { Warn } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
+import { readJson } from '../home/sign-in-copy.js';
 import type { UserFolders } from '../home/user-folders.js';
 import { isWithin } from './mounts.js';
 import type { SurveyScope } from './survey.js';
@@ -54,7 +55,7 @@ export async function checkUncheckedSessions(user: UserFolders, workspace: strin
     const [, owner, pid, started = '', machine = ''] = RECORD_NAME.exec(name) ?? [];
     if (!owner || owner === own || stateOf({ pid: Number(pid), started, machine }) === 'alive') continue;
     const file = join(folderOf(user), name);
-    const record = await readRecord(file);
+    const record = recordSchema.safeParse(await readJson(file)).data;
     if (record?.roots.some((root) => isWithin(root, workspace) || isWithin(workspace, root))) {
       const { findChangedSettings, warnOfChangedSettings } = await import('./changed-settings.js');
       const scope = { ...record, settingsNames: new Set(record.settingsNames) };
@@ -63,12 +64,6 @@ export async function checkUncheckedSessions(user: UserFolders, workspace: strin
     } else if (!record || record.roots.some(existsSync)) continue;
     await rm(file, { force: true });
   }
-}
-
-function readRecord(file: string): Promise<z.output<typeof recordSchema> | undefined> {
-  return readFile(file, 'utf8')
-    .then((text) => recordSchema.parse(JSON.parse(text)))
-    .catch(() => undefined);
 }
 
 function folderOf(user: UserFolders): string {

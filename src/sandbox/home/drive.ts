@@ -1,7 +1,7 @@
 import { readdir, stat, statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { codeOf } from '../../support/errors.js';
+import { ifMissing } from '../../support/errors.js';
 
 const TMPFS = 0x01021994;
 const USUAL_MOUNT_POINTS = /^\/(mnt|media|run\/media|Volumes|net)\//;
@@ -39,11 +39,5 @@ async function looksDeleted(path: string, nearest: string): Promise<boolean> {
 }
 
 async function nearestExisting(path: string): Promise<string> {
-  try {
-    await stat(path);
-    return path;
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT' || dirname(path) === path) throw error;
-    return nearestExisting(dirname(path));
-  }
+  return path === dirname(path) || (await stat(path).catch(ifMissing)) ? path : nearestExisting(dirname(path));
 }

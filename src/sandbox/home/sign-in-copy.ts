@@ -2,7 +2,7 @@ import { readFile, realpath, rm } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
-import { codeOf } from '../../support/errors.js';
+import { codeOf, ifMissing } from '../../support/errors.js';
 import { openPinned, withPinnedPath, writePinned } from '../../support/pinned-folder.js';
 import { quote } from '../../support/text.js';
 import { takeRefresh } from './refresh.js';
@@ -62,10 +62,7 @@ export async function saveRefresh(
 
 /** Only a missing file means that the user has signed out. */
 export function readOriginal(path: string): Promise<string | undefined> {
-  return readFile(path, 'utf8').catch((error: unknown) => {
-    if (codeOf(error) !== 'ENOENT') throw error;
-    return undefined;
-  });
+  return readFile(path, 'utf8').catch(ifMissing);
 }
 
 /** Reads a file that an agent can write. A link, a pipe or a huge file counts as missing. */
@@ -87,6 +84,7 @@ export function warnOfFailure(original: string, error: unknown, warn: Warn): voi
   warn('sandbox_sign_in_not_saved', `${quote(original)} could not be kept in step with its copy (${codeOf(error)}).`);
 }
 
+/** A file that is missing or damaged reads as a record with no fields. */
 export async function readJson(path: string): Promise<Record<string, unknown>> {
   return Object(parse(await readFile(path, 'utf8').catch(() => '')));
 }

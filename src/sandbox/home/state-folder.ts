@@ -7,6 +7,7 @@ import { ignore } from '../../support/cleanup.js';
 import { sha256 } from '../../support/digest.js';
 import { codeOf } from '../../support/errors.js';
 import { driveOf, driveSchema } from './drive.js';
+import { readJson } from './sign-in-copy.js';
 import type { UserFolders } from './user-folders.js';
 
 export const RECORD_FILE = 'workspace.json';
@@ -37,10 +38,8 @@ export async function openStateFolder(user: UserFolders, name: string, workspace
 }
 
 /** Nothing for a folder of version 0.2.0, or one whose record is damaged or from a later release. */
-export function readStateRecord(folder: string): Promise<StateRecord | undefined> {
-  return readFile(join(folder, RECORD_FILE), 'utf8')
-    .then((text) => recordSchema.parse(JSON.parse(text)))
-    .catch(() => undefined);
+export async function readStateRecord(folder: string): Promise<StateRecord | undefined> {
+  return recordSchema.safeParse(await readJson(join(folder, RECORD_FILE))).data;
 }
 
 /** Keeps `acp-host prune` from the folder, until the function that it returns is called or this process dies. */
