@@ -8,7 +8,7 @@ import * as z from 'zod';
 import { acquireFileLock } from '../process/file-lock.js';
 import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
-import { codeOf, messageOf, namingFile } from '../support/errors.js';
+import { ifMissing, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
@@ -197,9 +197,4 @@ async function readRecord(file: string): Promise<SessionRecord | undefined> {
     const message = `The session record ${file} cannot be read (${cause}). ${remedy}`;
     throw new CommandError('session_record_invalid', message, EXIT.failed);
   }
-}
-
-function ifMissing(error: unknown): undefined {
-  if (codeOf(error) !== 'ENOENT') throw error;
-  return undefined;
 }

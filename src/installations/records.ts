@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import writeFileAtomic from 'write-file-atomic';
 import type * as z from 'zod';
-import { codeOf, messageOf, namingFile } from '../support/errors.js';
+import { ifMissing, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues, isRecord } from '../support/options.js';
 import { escapeControls, quote } from '../support/text.js';
 import { AcpRegistryError } from './errors.js';
@@ -37,10 +37,5 @@ export function writeRecord(path: string, record: object): Promise<void> {
 
 /** The names in a folder that match a pattern. A missing folder has none. */
 export async function namesIn(folder: string, pattern = /^/): Promise<string[]> {
-  try {
-    return (await readdir(folder)).filter((name) => pattern.test(name));
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return [];
-    throw error;
-  }
+  return (await readdir(folder).catch(ifMissing))?.filter((name) => pattern.test(name)) ?? [];
 }

@@ -20,21 +20,15 @@ export class RelayLink {
   readonly #waiting: Deferred<void>[] = [];
   readonly #connected = deferred<void>();
   readonly #ended = deferred<ExitStatus | undefined>();
+  /** Resolves once the relay runs, which shows that the sandbox was set up. */
+  readonly connected = this.#connected.promise;
+  /** How the agent ended, or nothing if the relay ended without saying. */
+  readonly ended = this.#ended.promise;
   #control: Socket | undefined;
 
   constructor(folder: string) {
     this.#folder = openSync(folder, 'r');
     this.#server.maxConnections = MAX_CONNECTIONS;
-  }
-
-  /** Resolves once the relay runs, which shows that the sandbox was set up. */
-  get connected(): Promise<void> {
-    return this.#connected.promise;
-  }
-
-  /** How the agent ended, or nothing if the relay ended without saying. */
-  get ended(): Promise<ExitStatus | undefined> {
-    return this.#ended.promise;
   }
 
   async listen(): Promise<void> {

@@ -184,3 +184,10 @@ test('a form goes to host.form, and is declined with a warning without one', asy
   expect((await declining.session.prompt('Go').result).warnings[0].code).toBe('form_declined');
   expect(declining.sent.at(-1).result).toEqual({ action: 'decline' });
 });
+
+test('the session is free as soon as a loop hears that its prompt could not be sent', async () => {
+  const { session } = await open([{ say: 'Next' }]);
+  const events = session.prompt('Go', { attachments: ['missing'] })[Symbol.asyncIterator]();
+  const again = await events.next().then(undefined, () => session.prompt('Again').result);
+  expect(again).toMatchObject({ text: 'Next' });
+});

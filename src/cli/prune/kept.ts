@@ -4,7 +4,7 @@ import { defaultFolders } from '../../installations/default-folders.js';
 import { userInstallations } from '../../installations/user-installations.js';
 import { findWorkspace } from '../../sandbox/home/drive.js';
 import { isLockHeld, isStateFolderHeld, RECORD_FILE, readStateRecord } from '../../sandbox/home/state-folder.js';
-import { codeOf } from '../../support/errors.js';
+import { ifMissing } from '../../support/errors.js';
 import {
   deleteNamedSession,
   listNamedSessions,
@@ -91,9 +91,6 @@ async function stateOf(workspace: string, drive: SessionRecord['drive']): Promis
 }
 
 async function foldersIn(parent: string): Promise<string[]> {
-  const entries = await readdir(parent, { withFileTypes: true }).catch((error: unknown) => {
-    if (codeOf(error) !== 'ENOENT') throw error;
-    return [];
-  });
+  const entries = (await readdir(parent, { withFileTypes: true }).catch(ifMissing)) ?? [];
   return entries.flatMap((entry) => (entry.isDirectory() ? [join(parent, entry.name)] : [])).sort();
 }

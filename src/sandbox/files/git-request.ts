@@ -1,8 +1,8 @@
-import type { Warn } from '../../support/codes.js';
 import type { UserFolders } from '../home/user-folders.js';
+import type { Lifecycle } from '../lifecycle.js';
 import type { Surroundings } from './programs.js';
 
-export interface GitRequest extends Surroundings {
+export interface GitRequest extends Lifecycle, Surroundings {
   readonly workspace: string;
   readonly access: 'read' | 'write';
   readonly user: UserFolders;
@@ -15,7 +15,4 @@ export interface GitRequest extends Surroundings {
   readonly env: Readonly<Record<string, string>>;
   /** Makes a file that lasts as long as the sandbox, and returns its path on the host. */
   addFile(name: string, content: string): string;
-  readonly warn: Warn;
-  /** Takes what must be undone when the sandbox has ended, or has failed to start. */
-  addCleanup(cleanUp: () => unknown): void;
 }

@@ -1,12 +1,12 @@
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { CERTIFICATE_VARIABLES } from '../../support/certificates.js';
-import type { Warn } from '../../support/codes.js';
 import { findProgram } from '../../support/find-program.js';
 import { TOOL_SETTINGS } from '../../support/tool-settings.js';
 import { type Identity, identityInside, passwdFile } from '../home/identity.js';
 import { clearWayFor, mountPrivateHome, type PrivateHome } from '../home/private-home.js';
 import { UserFolders, withoutFolderVariables } from '../home/user-folders.js';
+import type { Lifecycle } from '../lifecycle.js';
 import type { SandboxedAgent, SandboxOptions } from '../options.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
 import { GitView } from './git-view.js';
@@ -28,7 +28,7 @@ export interface Program {
   readonly args: readonly string[];
 }
 
-export interface FileRequest {
+export interface FileRequest extends Lifecycle {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
   readonly options: SandboxOptions;
@@ -39,9 +39,6 @@ export interface FileRequest {
   readonly generatedFolder: string | undefined;
   /** Will hold `FilePlan.ownFiles` and the relay's socket. */
   readonly ownFolder: string;
-  readonly warn: Warn;
-  /** Takes what must be undone when the sandbox has ended, or has failed to start. */
-  addCleanup(cleanUp: () => unknown): void;
 }
 
 export interface FilePlan {

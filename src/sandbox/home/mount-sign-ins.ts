@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import { identityOf } from '../../process/file-lock.js';
 import { guard } from '../../process/supervisor.js';
 import { ignore } from '../../support/cleanup.js';
-import type { Warn } from '../../support/codes.js';
 import { sha256 } from '../../support/digest.js';
 import { withPinnedPath } from '../../support/pinned-folder.js';
 import { isWithin, type Mounts } from '../files/mounts.js';
+import type { Lifecycle } from '../lifecycle.js';
 import type { StateFolder } from '../needs.js';
 import { removeLastingCopies } from './lasting-copies.js';
 import { beginUse, endUse, type SignInFile, type SignInUse, sharedFilesOf, syncUse } from './shared-sign-in.js';
@@ -15,12 +15,10 @@ import type { UserFolders } from './user-folders.js';
 
 const SYNC_MS = 2000;
 
-export interface SignInRequest {
+export interface SignInRequest extends Lifecycle {
   readonly folder: StateFolder;
   /** The real path of the private HOME. */
   readonly home: string;
-  readonly warn: Warn;
-  addCleanup(cleanUp: () => unknown): void;
 }
 
 export interface MountedSignIns {

@@ -1,22 +1,19 @@
 import { lstat, mkdir, readlink, rm, symlink } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
-import type { Warn } from '../../support/codes.js';
 import { withPinnedPath, writePinned } from '../../support/pinned-folder.js';
 import type { Mount, Mounts } from '../files/mounts.js';
 import { look, tracePath } from '../files/trace-path.js';
+import type { Lifecycle } from '../lifecycle.js';
 import type { StateFolder } from '../needs.js';
 import { type MountedSignIns, mountSignIns } from './mount-sign-ins.js';
 import { holdStateFolder, openStateFolder } from './state-folder.js';
 import type { UserFolders } from './user-folders.js';
 
-export interface HomeOwner {
+export interface HomeOwner extends Lifecycle {
   readonly name: string;
   readonly workspace: string;
   readonly folders: readonly StateFolder[];
-  readonly warn: Warn;
-  /** Takes what must be undone when the sandbox has ended, or has failed to start. */
-  addCleanup(cleanUp: () => unknown): void;
 }
 
 export interface PrivateHome {
