@@ -10,9 +10,13 @@ export function unverifiedAgents(): NamedAgent[] {
   return tabledAgents.filter((row) => !namesOf(row).some(findKnownAgent));
 }
 
+export function namedAgents(): NamedAgent[] {
+  return [...knownAgents, ...unverifiedAgents()];
+}
+
 /** Finds a known or an unverified agent, by its name or its registry ID. */
 export function findNamedAgent(name: string): NamedAgent | undefined {
-  return [...knownAgents, ...unverifiedAgents()].find((agent) => namesOf(agent).includes(name));
+  return namedAgents().find((agent) => namesOf(agent).includes(name));
 }
 
 /** Every name of the agent that `name` means, with the short one first. */

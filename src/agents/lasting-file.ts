@@ -1,15 +1,16 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, renameSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
+import { sha256 } from '../support/digest.js';
 
 /**
  * Writes a generated file for a caller of `asking.env()` who has no session to remove it. The caller may keep the path
  * for weeks, so the file goes in the user's cache, named for its content.
  */
 export function writeLastingFile(name: string, content: string): string {
-  const fileName = `${createHash('sha256').update(content).digest('hex').slice(0, 16)}-${name}`;
+  const fileName = `${sha256(content).slice(0, 16)}-${name}`;
   try {
     return writeWhole(join(envPaths('acp-host', { suffix: '' }).cache, 'generated'), fileName, content);
   } catch {

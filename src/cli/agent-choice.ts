@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { join, split } from 'shlex';
+import { isSameAgent, splitVersion } from '../agents/agent-names.js';
 import { findKnownAgent, knownAgents } from '../agents/index.js';
 import type { AgentOptions } from '../session/index.js';
 import { messageOf } from '../support/errors.js';
@@ -9,7 +10,6 @@ import { collect, lastAgent } from './flag-values.js';
 import { readNamedVariables, repeatNamedVariables } from './named-variables.js';
 import { addRemoteFlags, assertRemoteFlags, isRemote, repeatPlaceFlags } from './remote-flags.js';
 import { sandboxOf } from './sandbox-flags.js';
-import { agentNames } from './store/names.js';
 
 export function addAgentFlags(command: Command): Command {
   command
@@ -75,7 +75,7 @@ export function repeatAgentFlags(flags: AgentFlags): string {
 /** The sandbox carries in the sign-in of a known agent only, so for any other `login` cannot help. */
 export function canLoginHelp(flags: AgentFlags): boolean {
   const name = flags.like ?? ownAgentOf(flags)?.like ?? flags.agent ?? '';
-  return !sandboxOf(flags) || findKnownAgent(agentNames.splitVersion(name).name) !== undefined;
+  return !sandboxOf(flags) || findKnownAgent(splitVersion(name).name) !== undefined;
 }
 
 /** The values that `--env` and `--header-file` gave. */
@@ -94,21 +94,20 @@ function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
   const own = ownAgentOf(flags);
   if (own?.command !== undefined) return { ...splitCommand(own.command), like: like ?? own.like, name: agent };
   const borrowed = like ?? own?.like;
-  if (agent !== undefined && borrowed === undefined) return agent;
-  if (agent !== undefined && borrowed !== undefined) {
-    if (!findKnownAgent(agent)) return { name: agent, like: borrowed };
+  if (agent === undefined)
     throw usageError(
-      `${agent} is a known agent. --like goes with --command, --url, or an installed or unverified agent.`,
+      'Choose an agent with --agent NAME or --command "PROGRAM ARGS". "acp-host agents list" shows the names.',
     );
-  }
+  if (borrowed === undefined) return agent;
+  if (!findKnownAgent(agent)) return { name: agent, like: borrowed };
   throw usageError(
-    'Choose an agent with --agent NAME or --command "PROGRAM ARGS". "acp-host agents list" shows the names.',
+    `${agent} is a known agent. --like goes with --command, --url, or an installed or unverified agent.`,
   );
 }
 
 function ownAgentOf({ agent, ownAgents }: AgentFlags): OwnAgent | undefined {
   if (agent === undefined) return undefined;
-  return [...(ownAgents ?? [])].find(([name]) => agentNames.isSameAgent(name, agent))?.[1];
+  return [...(ownAgents ?? [])].find(([name]) => isSameAgent(name, agent))?.[1];
 }
 
 function splitCommand(line: string): { command: string; args: string[] } {

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
 
@@ -23,4 +23,8 @@ export function oneOf(option: Option, words: readonly string[]): Option {
     if (words.includes(value.toLowerCase())) return value.toLowerCase();
     throw new InvalidArgumentError(`Allowed choices are ${words.join(', ')}.`);
   });
+}
+
+export function listFormatOption(): Option {
+  return oneOf(new Option('--format <format>', 'json prints one object a line'), ['text', 'json']).default('text');
 }

@@ -1,13 +1,14 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
+import { synonymsOf } from '../agents/agent-names.js';
 import { acquireFileLock } from '../process/file-lock.js';
 import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
+import { sha256 } from '../support/digest.js';
 import { ifMissing, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-flags.js';
@@ -15,7 +16,6 @@ import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { assertRemoteFlags, isRemote, type PlaceFlags } from './remote-flags.js';
 import { storedSandboxOf } from './sandbox-flags.js';
-import { agentNames } from './store/names.js';
 import { screen } from './view/screen.js';
 
 /** Many scripts need combining marks and joiners to spell a word. */
@@ -165,7 +165,7 @@ async function findFile(typed: string, flags: AgentFlags): Promise<string> {
   const { cwd, location } = await placeOf(flags);
   const { agent = flags.url && flags.like, command = '' } = flags;
   const place = location === undefined ? [cwd] : [cwd, location];
-  const synonyms = agent === undefined ? [] : agentNames.synonymsOf(agent);
+  const synonyms = agent === undefined ? [] : synonymsOf(agent);
   const stored = [agent ?? command, ...synonyms]
     .flatMap((who) => [typed, typed.normalize()].map((name) => fileOf([name, who, ...place])))
     .find((file) => existsSync(file));
@@ -174,7 +174,7 @@ async function findFile(typed: string, flags: AgentFlags): Promise<string> {
 
 /** A command's arguments can be secret, so they are stored only as part of a hash. */
 function fileOf(identity: readonly [name: string, agent: string, ...place: string[]]): string {
-  return join(sessionsFolder(), `${createHash('sha256').update(JSON.stringify(identity)).digest('hex')}.json`);
+  return join(sessionsFolder(), `${sha256(JSON.stringify(identity))}.json`);
 }
 
 export function sessionsFolder(): string {

@@ -1,8 +1,8 @@
+import { synonymsOf } from '../agents/agent-names.js';
 import { quote } from '../support/text.js';
 import type { AgentFlags } from './agent-flags.js';
 import { usageError } from './failures.js';
 import { isRecordOf, listNamedSessions, placeOf, type SessionRecord } from './named-sessions.js';
-import { agentNames } from './store/names.js';
 import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
 
@@ -41,7 +41,7 @@ export async function recallLike(name: string, flags: AgentFlags): Promise<{ lik
 }
 
 export function assertOneAgent(name: string, records: readonly SessionRecord[], flag: string): void {
-  const agents = new Set(records.map(({ binding }) => agentNames.synonymsOf(binding.agent)[0]));
+  const agents = new Set(records.map(({ binding }) => synonymsOf(binding.agent)[0]));
   if (agents.size > 1)
     throw usageError(
       `Several agents have a session ${quote(name)} here: ${[...agents].join(', ')}. Choose one with ${flag}.`,

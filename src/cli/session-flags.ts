@@ -178,7 +178,7 @@ async function delegateOf(name: string, flags: AgentFlags): Promise<DelegateOpti
 async function open(options: OpenSessionOptions, named: NamedSession | undefined, flags: AgentFlags): Promise<Session> {
   const resume = named?.binding ?? options.resume;
   const sandbox = flags.leavesSandbox ? false : options.sandbox;
-  screen.status(resume ? 'Resuming the conversation' : 'Starting the agent');
+  using _status = screen.working(resume ? 'Resuming the conversation' : 'Starting the agent');
   try {
     // This signal covers only the opening. A stop during a turn must cancel it and wait for the agent to confirm.
     return await withSignal({ signals: [stopSignal] }, (signal) =>
@@ -196,8 +196,6 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
       `${messageOf(error)}${adviseOnSandbox(named, Boolean(sandbox))} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,
       EXIT.failed,
     );
-  } finally {
-    screen.status(undefined);
   }
 }
 

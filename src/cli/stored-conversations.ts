@@ -82,7 +82,7 @@ export async function bindingOf(conversationId: string, source: HistorySource): 
 }
 
 export async function listConversations(source: HistorySource): Promise<StoredSession[]> {
-  screen.status('Listing the conversations');
+  using _status = screen.working('Listing the conversations');
   try {
     return await listSessions({ ...source, signal: stopSignal });
   } catch (error) {
@@ -90,8 +90,6 @@ export async function listConversations(source: HistorySource): Promise<StoredSe
     const { name } = await findAgent(source);
     const message = `${quote(name)} cannot list its conversations. To come back to one, start it with --session NAME.`;
     throw new CommandError('feature_unsupported', message);
-  } finally {
-    screen.status(undefined);
   }
 }
 

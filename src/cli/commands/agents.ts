@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { listFormatOption } from '../list-format.js';
+import { listFormatOption } from '../flag-values.js';
 import { addCatalogFlags } from '../store/catalog.js';
 import { install } from '../store/install.js';
 import { list } from '../store/list.js';

@@ -4,7 +4,7 @@ import { typedFlagsOf } from '../defaults/apply.js';
 import { findDefaultFiles, userFilePath } from '../defaults/files.js';
 import { DEFAULT_KEYS, pick } from '../defaults/keys.js';
 import { resolveDefaults } from '../defaults/resolve.js';
-import { listFormatOption } from '../list-format.js';
+import { listFormatOption } from '../flag-values.js';
 import { addSandboxFlags } from '../sandbox-flags.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine, safeLine } from '../view/style.js';

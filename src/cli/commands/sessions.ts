@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
+import { isSameAgent } from '../../agents/agent-names.js';
 import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { findDefaultFiles } from '../defaults/files.js';
 import { resolveDefaults } from '../defaults/resolve.js';
 import { CommandError, EXIT } from '../failures.js';
-import { listFormatOption } from '../list-format.js';
+import { listFormatOption } from '../flag-values.js';
 import { deleteNamedSession, listNamedSessions, placeOf } from '../named-sessions.js';
 import { assertOneAgent } from '../recalled-sessions.js';
 import type { PlaceFlags } from '../remote-flags.js';
-import { agentNames } from '../store/names.js';
 import { screen } from '../view/screen.js';
 import { describePlace, formatTable, jsonLine, safeLine, warning } from '../view/style.js';
 
@@ -58,7 +58,7 @@ async function remove(name: string, { agent, ...flags }: PlaceFlags & { agent?: 
       record.name.normalize() === name.normalize() &&
       binding.cwd === place.cwd &&
       binding.location === place.location &&
-      agentNames.isSameAgent(agent ?? binding.agent, binding.agent),
+      isSameAgent(agent ?? binding.agent, binding.agent),
   );
   if (matches.length === 0) {
     const message = `There is no session ${quote(name)} in ${describePlace(place)}. "acp-host sessions list" shows each one's agent and folder.`;

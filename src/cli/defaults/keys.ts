@@ -1,13 +1,13 @@
+/** Each of these turns the sandbox on. */
+export const SANDBOX_KEYS = ['sandbox', 'allowRead', 'allowWrite', 'hide', 'allowHost', 'sandboxHome'];
+
 /** What the user's file may set: each flag of `run` that is not about one prompt, by its name in camel case. */
 export const DEFAULT_KEYS = [
   ...['agent', 'command', 'like', 'ssh', 'url', 'headerFile', 'allowInsecureHeaders', 'cwd', 'env', 'cleanEnv'],
   ...['model', 'config', 'signInMethod', 'instructions', 'instructionsFile', 'addDir', 'mcpConfig', 'delegate'],
-  ...['permissions', 'allowCommand', 'sandbox', 'allowRead', 'allowWrite', 'hide', 'allowHost', 'sandboxHome'],
+  ...['permissions', 'allowCommand', ...SANDBOX_KEYS],
   ...['budgetToolCalls', 'budgetTokens', 'budgetUsd', 'timeout', 'format', 'leaveRunning', 'verbose'],
 ];
-
-/** Each of these turns the sandbox on. */
-export const SANDBOX_KEYS = ['sandbox', 'allowRead', 'allowWrite', 'hide', 'allowHost', 'sandboxHome'];
 
 export type Values = Readonly<Record<string, unknown>>;
 

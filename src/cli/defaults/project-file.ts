@@ -61,14 +61,10 @@ function objectionTo(stats: Stats): string | undefined {
 
 /** Checks the open file again, because it can be swapped for a link or a pipe after the first look. */
 async function readOwnFile({ path, maxBytes }: InputFile): Promise<Buffer> {
-  const handle = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  try {
-    const objection = objectionTo(await handle.stat());
-    if (objection) throw new Error(objection);
-    const bytes = await buffer(handle.createReadStream({ end: maxBytes, autoClose: false }));
-    if (bytes.length > maxBytes) throw new Error(`it is larger than ${formatBytes(maxBytes)}`);
-    return bytes;
-  } finally {
-    await handle.close();
-  }
+  await using handle = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const objection = objectionTo(await handle.stat());
+  if (objection) throw new Error(objection);
+  const bytes = await buffer(handle.createReadStream({ end: maxBytes, autoClose: false }));
+  if (bytes.length > maxBytes) throw new Error(`it is larger than ${formatBytes(maxBytes)}`);
+  return bytes;
 }

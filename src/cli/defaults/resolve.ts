@@ -1,12 +1,11 @@
+import { isSameAgent } from '../../agents/agent-names.js';
 import type { AgentFlags, OwnAgent } from '../agent-flags.js';
 import { usageError } from '../failures.js';
 import { placeOf } from '../named-sessions.js';
 import { recallAgent, recallLike } from '../recalled-sessions.js';
 import { isRemote, type PlaceFlags } from '../remote-flags.js';
 import { recallSandbox } from '../session-sandbox.js';
-import { agentNames } from '../store/names.js';
-import type { DefaultFiles, UserDefaults } from './keys.js';
-import { type Layer, pick, SANDBOX_KEYS, type Values } from './keys.js';
+import { type DefaultFiles, type Layer, pick, SANDBOX_KEYS, type UserDefaults, type Values } from './keys.js';
 
 export const FLAG = 'a flag';
 
@@ -84,7 +83,7 @@ function userLayers(user: UserDefaults | undefined, chosen: Values): Layer[] {
 }
 
 function isSame(one: unknown, other: unknown): boolean {
-  return typeof one === 'string' && typeof other === 'string' && agentNames.isSameAgent(one, other);
+  return typeof one === 'string' && typeof other === 'string' && isSameAgent(one, other);
 }
 
 /** Drops the defaults that a flag of another name stands against. */

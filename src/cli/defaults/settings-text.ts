@@ -1,4 +1,5 @@
 import { createScanner } from 'jsonc-parser';
+import { isRecord } from '../../support/options.js';
 import { quote, shorten } from '../../support/text.js';
 import { badFile, type InputFile } from '../input/files.js';
 import { parseJsonc } from '../input/jsonc.js';
@@ -18,13 +19,9 @@ export function parseSettings(text: string, file: InputFile): Values {
   scanner.scan();
   if (scanner.getTokenOffset() >= text.length) return {};
   const value = parseJsonc(text, file, Number);
-  if (!isObject(value)) throw badFile(file, 'it must hold an object, such as { "model": "NAME" }');
+  if (!isRecord(value)) throw badFile(file, 'it must hold an object, such as { "model": "NAME" }');
   const { $schema: _forEditors, ...settings } = value;
   return settings;
-}
-
-export function isObject(value: unknown): value is Values {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 export function warnOfIgnored(keys: readonly string[], { path }: InputFile, reason: string): void {

@@ -3,13 +3,13 @@ import { dirname, resolve } from 'node:path';
 import { Command, type Option } from 'commander';
 import { findKnownAgent } from '../../agents/index.js';
 import { messageOf } from '../../support/errors.js';
+import { isRecord } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { addRunCommand } from '../commands/run.js';
 import { collect } from '../flag-values.js';
 import { badFile, type InputFile, readText } from '../input/files.js';
-import type { UserDefaults } from './keys.js';
-import { DEFAULT_KEYS, pick, type Values } from './keys.js';
-import { defaultsFile, isObject, parseSettings, warnOfIgnored } from './settings-text.js';
+import { DEFAULT_KEYS, pick, type UserDefaults, type Values } from './keys.js';
+import { defaultsFile, parseSettings, warnOfIgnored } from './settings-text.js';
 
 const AGENT_KEYS = ['command', 'like', 'env', 'model', 'config', 'signInMethod'];
 
@@ -40,14 +40,14 @@ export async function readUserFile(path: string): Promise<UserDefaults> {
   }
 
   function readAgent([name, given]: [string, unknown]): [string, Values] {
-    if (!isObject(given))
+    if (!isRecord(given))
       throw badFile(file, `the agent ${quote(name)} must be an object, such as { "command": "PROGRAM ARGS" }`);
     if (given.command !== undefined && findKnownAgent(name))
       throw badFile(file, `${quote(name)} is a known agent. Give yours another name, and add "like": ${quote(name)}`);
     return [name, read(given, AGENT_KEYS, `agents.${name}.`)];
   }
 
-  if (!isObject(agents)) throw badFile(file, '"agents" must be an object, with a key for each name');
+  if (!isRecord(agents)) throw badFile(file, '"agents" must be an object, with a key for each name');
   return { source: path, values: read(settings, DEFAULT_KEYS), agents: new Map(Object.entries(agents).map(readAgent)) };
 }
 
@@ -58,7 +58,7 @@ function parseValue(option: Option, value: unknown, file: InputFile): unknown {
     return value || undefined;
   }
   const takesPairs = option.long === '--config' || option.long === '--env';
-  const items = takesPairs && isObject(value) ? Object.entries(value).map(pairOf) : [value].flat();
+  const items = takesPairs && isRecord(value) ? Object.entries(value).map(pairOf) : [value].flat();
   if (Array.isArray(value) && !takesPairs && option.parseArg !== collect) throw new Error('Expected one value');
   return items.reduce<unknown>((earlier, item) => {
     if ((typeof item !== 'string' && typeof item !== 'number') || item === '') throw new Error('Expected text');

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { basename, resolve, sep } from 'node:path';
+import { splitVersion } from '../../agents/agent-names.js';
 import { findKnownAgent } from '../../agents/index.js';
 import type { AgentOptions } from '../../session/index.js';
 import { environmentFor } from '../../session/placements/variables.js';
-import { agentNames } from '../store/names.js';
 
 /** In braces, where a default may be another variable; OpenCode's form; and a bare name, only where it cannot be part of a password. */
 const REFERENCE =
@@ -23,7 +23,7 @@ export class McpVariables {
 
   constructor({ agent, env, via, cwd = '.' }: AgentOptions) {
     const like = typeof agent === 'string' || 'asking' in agent ? agent : agent.like;
-    const definition = typeof like === 'string' ? findKnownAgent(agentNames.splitVersion(like).name) : like;
+    const definition = typeof like === 'string' ? findKnownAgent(splitVersion(like).name) : like;
     this.isRemote = via !== undefined || (typeof agent === 'object' && 'url' in agent);
     this.#environment = new Map(Object.entries(this.isRemote ? { ...env } : environmentFor(env, definition)));
     this.#editorValues = new Map([

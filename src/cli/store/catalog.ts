@@ -18,7 +18,7 @@ export function addCatalogFlags(command: Command): Command {
 }
 
 export async function loadCatalog({ registry, allowInsecureHttp }: CatalogFlags): Promise<AcpRegistrySnapshot> {
-  screen.status('Reading the catalog');
+  using _status = screen.working('Reading the catalog');
   try {
     const catalog = await fetchAcpRegistrySnapshot({ source: registry, allowInsecureHttp, signal: stopSignal });
     const { stale } = catalog;
@@ -26,7 +26,5 @@ export async function loadCatalog({ registry, allowInsecureHttp }: CatalogFlags)
     return catalog;
   } catch (error) {
     throw inCommandTerms(error);
-  } finally {
-    screen.status(undefined);
   }
 }

@@ -1,9 +1,10 @@
+import { agentOfEntry, entryIdOf, namedAgents } from '../../agents/agent-names.js';
 import { type AgentDefinition, knownAgents } from '../../agents/index.js';
 import { type AcpInstallation, openAcpInstallationStore } from '../../registry/node.js';
 import { findProgram } from '../../support/find-program.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine } from '../view/style.js';
-import { agentNames, agentsCommand, formatAgentName } from './names.js';
+import { agentsCommand, formatAgentName } from './names.js';
 
 interface Row {
   readonly json: object;
@@ -13,8 +14,7 @@ interface Row {
 /** Lists the agents. The name in each row can be passed to `--agent`. */
 export async function list({ format }: { format: string }): Promise<void> {
   const installations = await (await openAcpInstallationStore()).list();
-  const agents = [...knownAgents, ...agentNames.unverifiedAgents()];
-  const named = await Promise.all(agents.map((agent) => describeAgent(agent, installations)));
+  const named = await Promise.all(namedAgents().map((agent) => describeAgent(agent, installations)));
   const rows = [...named, ...installations.map(describeInstallation)];
   if (format === 'json') screen.print(rows.map(({ json }) => jsonLine(json)).join(''));
   else screen.print(formatTable([['NAME', 'AGENT', 'STATUS', 'INSTALLED'], ...rows.map(({ cells }) => cells)]));
@@ -23,17 +23,16 @@ export async function list({ format }: { format: string }): Promise<void> {
 /** The names of the agents on this machine. One that is both on PATH and in the store is named once. */
 export async function installedAgentNames(): Promise<string[]> {
   const installations = await (await openAcpInstallationStore()).list();
-  const agents = [...knownAgents, ...agentNames.unverifiedAgents()];
   const onPath = await Promise.all(
-    agents.map(async ({ name, command }) => ((await findProgram(command)) ? [name] : [])),
+    namedAgents().map(async ({ name, command }) => ((await findProgram(command)) ? [name] : [])),
   );
-  return [...new Set([...onPath.flat(), ...installations.map(({ id }) => agentNames.agentOfEntry(id)?.name ?? id)])];
+  return [...new Set([...onPath.flat(), ...installations.map(({ id }) => agentOfEntry(id)?.name ?? id)])];
 }
 
 async function describeAgent(agent: AgentDefinition, installations: readonly AcpInstallation[]): Promise<Row> {
   const { name, title, command, install } = agent;
   const executable = (await findProgram(command)) ?? null;
-  const id = agentNames.entryIdOf(name, installations);
+  const id = entryIdOf(name, installations);
   const stored = installations.find((installation) => installation.id === id);
   const status = statusOf(agent);
   const ways = status === 'known' ? `${agentsCommand('install', { id: name })}, or ${install}` : install;
@@ -47,7 +46,7 @@ async function describeAgent(agent: AgentDefinition, installations: readonly Acp
 function describeInstallation(installation: AcpInstallation): Row {
   const { id, version, directory } = installation;
   const name = formatAgentName(installation);
-  const agent = agentNames.agentOfEntry(id);
+  const agent = agentOfEntry(id);
   const status = statusOf(agent);
   const title = agent && status === 'known' ? agent.title : id;
   return {

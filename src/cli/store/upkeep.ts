@@ -9,7 +9,7 @@ import { CommandError, describeFailure, EXIT, usageError } from '../failures.js'
 import { stopSignal } from '../interrupts.js';
 import { screen } from '../view/screen.js';
 import { jsonLine, safeLine, warning } from '../view/style.js';
-import { agentsCommand, findInstalled, formatAgentName } from './names.js';
+import { agentsCommand, formatAgentName, parseAgentName } from './names.js';
 import { inCommandTerms } from './remedies.js';
 
 interface Flags {
@@ -84,7 +84,9 @@ export async function requireInstalled(
   store: AcpInstallationStore,
   agent: string,
 ): Promise<[AcpInstallation, ...AcpInstallation[]]> {
-  const [first, ...others] = await findInstalled(store, agent);
+  const all = await store.list();
+  const { id, version } = parseAgentName(agent, all);
+  const [first, ...others] = all.filter((found) => found.id === id && (version ?? found.version) === found.version);
   if (first) return [first, ...others];
   const message = `${quote(agent)} is not installed from a registry. "acp-host agents list" shows what is.`;
   throw new CommandError('registry_not_installed', message, EXIT.agentNotFound);
@@ -92,15 +94,13 @@ export async function requireInstalled(
 
 /** Returns a failure instead of throwing it, so that one broken installation does not hide the rest. */
 async function verifyOne(store: AcpInstallationStore, installation: AcpInstallation): Promise<Verdict> {
-  screen.status(`Verifying ${formatAgentName(installation)}`);
+  using _status = screen.working(`Verifying ${formatAgentName(installation)}`);
   try {
     return { changes: await store.verify(installation, { signal: stopSignal }) };
   } catch (error) {
     stopSignal.throwIfAborted();
     const { code, message } = describeFailure(error);
     return { changes: [], error: { code, message } };
-  } finally {
-    screen.status(undefined);
   }
 }
 

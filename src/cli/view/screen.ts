@@ -91,6 +91,12 @@ class Screen {
     this.#eraseLiveRows();
   }
 
+  /** Shows the spinner until the result is disposed of. */
+  working(text: string): Disposable {
+    this.status(text);
+    return { [Symbol.dispose]: () => this.status(undefined) };
+  }
+
   /** Gives the terminal to one dialog at a time. Other output waits until it has ended. */
   exclusively<Result>(dialog: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     const turn = Promise.resolve(this.#dialogs).then(async () => {

@@ -3,14 +3,14 @@ import type { AskingRules } from '../../agents/known-agent.js';
 import { mergeSettings } from '../../agents/settings-file.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
-import type { AcpDialect } from '../../provider/dialect.js';
+import type { AcpDialect, AcpOpenedSession } from '../../provider/dialect.js';
 import type { Warn } from '../../support/codes.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
+import { compareVersions } from '../../support/versions.js';
 import { addFile, findUnmetNeed, type Launch, type Need, settingsReaderFor } from '../placements/placement.js';
 import type { AgentInfo } from './agent-info.js';
 import type { FoundAgent } from './found-agent.js';
-import { judgeVersion } from './trust.js';
 
 interface LaunchPlan {
   readonly agent: FoundAgent;
@@ -157,4 +157,16 @@ function cannotAsk(reason: string, otherRemedy = ''): Error {
     'agent_cannot_ask',
     `${reason} It runs only with the permissions set to "all"${otherRemedy}.`,
   );
+}
+
+/** Another program's version says nothing about the agent that it is `like`, so it is never compared. */
+function judgeVersion(
+  { oldestVersion, reportedNames }: AskingRules,
+  { reportedName, version }: AcpOpenedSession['agent'],
+): 'trusted' | 'too_old' | 'unreadable' | 'another_program' {
+  if (reportedNames && reportedName !== undefined && !reportedNames.includes(reportedName)) return 'another_program';
+  if (oldestVersion === undefined) return 'trusted';
+  const number = /^v?(\d+(\.\d+)+(-[\w.-]+)?)/.exec(version ?? '')?.[1];
+  if (number === undefined) return 'unreadable';
+  return compareVersions(number, oldestVersion) < 0 ? 'too_old' : 'trusted';
 }

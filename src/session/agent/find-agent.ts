@@ -9,8 +9,13 @@ import type { InstalledProgram } from '../../installations/user-installations.js
 import { codeOf, invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { assertNotRemote, assertResumable, assertSandboxChosen, type SessionBinding } from '../binding.js';
-import type { FindingOptions } from '../options.js';
-import { type AgentLike, type AgentOptions, isNameAndLike, type OpenSessionOptions } from '../options.js';
+import {
+  type AgentLike,
+  type AgentOptions,
+  type FindingOptions,
+  isNameAndLike,
+  type OpenSessionOptions,
+} from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
 import { environmentFor } from '../placements/variables.js';

@@ -17,15 +17,11 @@ export async function readAttachmentFile(
 ): Promise<Buffer> {
   try {
     // Without O_NONBLOCK, opening a named pipe would wait for ever.
-    const file = await (sandboxRoots
+    await using file = await (sandboxRoots
       ? openPinned(await followSafeLinks(path, sandboxRoots))
       : open(path, constants.O_RDONLY | constants.O_NONBLOCK));
-    try {
-      if (!(await file.stat()).isFile()) throw new Error('it is not a regular file');
-      return await buffer(file.createReadStream({ end: maxBytes, autoClose: false }));
-    } finally {
-      await file.close();
-    }
+    if (!(await file.stat()).isFile()) throw new Error('it is not a regular file');
+    return await buffer(file.createReadStream({ end: maxBytes, autoClose: false }));
   } catch (error) {
     throw new Error(getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error));
   }

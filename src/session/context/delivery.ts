@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import type { Warn } from '../../support/codes.js';
+import { sha256 } from '../../support/digest.js';
 import { quote } from '../../support/text.js';
 import { type AgentInfo, featureUnsupported } from '../agent/agent-info.js';
 import type { FoundAgent } from '../agent/found-agent.js';
@@ -40,7 +40,7 @@ export function planInstructions(
   if (!agent.definition?.keepsFirstInstructions) return {};
 
   const earlier = resume ?? fork;
-  const instructionsDigest = createHash('sha256').update(instructions).digest('hex');
+  const instructionsDigest = sha256(instructions);
   if (!earlier || earlier.instructionsDigest === instructionsDigest) return { forBinding: { instructionsDigest } };
   return inPrompt('it keeps the system prompt that a conversation began with, which may not have them');
 }

@@ -30,13 +30,9 @@ async function readTextFile(request: AcpReadTextFileRequest): Promise<string> {
   // Without O_NONBLOCK, opening a named pipe would wait for ever.
   const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
   const path = await confine(request);
-  const file = await (request.sandboxed ? openPinned(path) : open(path, flags));
-  try {
-    if (!(await file.stat()).isFile()) throw invalidParams('The path is not a file');
-    return decode(await readLines(file, request));
-  } finally {
-    await file.close();
-  }
+  await using file = await (request.sandboxed ? openPinned(path) : open(path, flags));
+  if (!(await file.stat()).isFile()) throw invalidParams('The path is not a file');
+  return decode(await readLines(file, request));
 }
 
 async function writeTextFile(request: AcpWriteTextFileRequest): Promise<void> {

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import * as z from 'zod';
 import { createAcpProviderDriver } from '../../provider/driver.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../../provider/limits.js';
+import { sha256 } from '../../support/digest.js';
 import { invalidOptions } from '../../support/errors.js';
 import type { AgentAddress } from '../options.js';
 import type { Placement } from '../placements/placement.js';
@@ -59,5 +59,5 @@ function checkedHeaders(headers: AgentAddress['headers'] = {}): Record<string, s
 /** A token can be in the user's name, the query or the path. So only a usual path is kept, and any other as a digest. */
 function locationOf({ origin, pathname }: URL): string {
   if (pathname === '/' || pathname === '/acp') return origin + pathname;
-  return `${origin}/#${createHash('sha256').update(pathname).digest('hex').slice(0, 16)}`;
+  return `${origin}/#${sha256(pathname).slice(0, 16)}`;
 }
