@@ -53,10 +53,6 @@ export async function agentOptionsOf(flags: AgentFlags): Promise<ChosenAgent> {
   };
 }
 
-export function assertAgentChosen(flags: AgentFlags): void {
-  chooseAgent(flags);
-}
-
 /**
  * The flags that choose this agent, for a command that we suggest. What may hold a secret is left out, such as `--command`.
  */
@@ -85,7 +81,8 @@ export function secretsOf(flags: AgentFlags, { agent }: ChosenAgent): string[] {
   return [headers, ...variables].flatMap((values) => Object.values(values ?? {}));
 }
 
-function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
+/** Throws a usage error unless the flags name exactly one agent. */
+export function chooseAgent(flags: AgentFlags): AgentOptions['agent'] {
   const { agent, command, like, url } = flags;
   assertRemoteFlags(flags);
   if (url !== undefined) return { url, like };

@@ -1,11 +1,9 @@
 import type { Policy } from '../conversation/policy/permissions.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
-import type { Warn } from '../support/codes.js';
 import { createPacer } from '../support/pacer.js';
 import { WarningQueue } from '../support/warning-queue.js';
 import type { Transcript } from '../transcript/types.js';
-import type { Workspace } from '../workspace/workspace.js';
 import { openConversation } from './agent/open-conversation.js';
 import { checkAfterKilledHosts } from './agent/sandbox.js';
 import { workspaceOf } from './agent/workspace.js';
@@ -31,22 +29,14 @@ export async function openSession(given: OpenSessionOptions): Promise<Session> {
   await awaitTurnToOpen();
   const warnings = new WarningQueue({ repeats: true });
   const plan = await planSession(options, warnings.add);
-  const workspace = await openWorkspace(plan, warnings.add);
-  return startSession(plan, workspace, warnings);
+  await checkAfterKilledHosts(plan.agent.placement, warnings.add);
+  return startSession(plan, warnings);
 }
 
-/** Prepares the folder that the agent shares with its delegates, before any of them starts. */
-async function openWorkspace({ agent, delegates }: SessionPlan, warn: Warn): Promise<Workspace> {
-  await checkAfterKilledHosts(agent.placement, warn);
-  return workspaceOf(
-    agent,
-    delegates.map((delegate) => delegate.agent),
-  );
-}
-
-async function startSession(plan: SessionPlan, workspace: Workspace, warnings: WarningQueue): Promise<Session> {
+async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<Session> {
   const { agent, permissions, allowCommands, transcript } = plan;
   const warn = warnings.add;
+  const workspace = workspaceOf(agent, plan.delegates);
   const subscribers = new Subscribers(
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
     warn,

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { addAgentFlags, agentOptionsOf, assertAgentChosen } from '../agent-choice.js';
+import { addAgentFlags, agentOptionsOf, chooseAgent } from '../agent-choice.js';
 import type { AgentFlags } from '../agent-flags.js';
 import { flagsFor, typedFlagsOf } from '../defaults/apply.js';
 import { findDefaultFiles } from '../defaults/files.js';
@@ -59,7 +59,8 @@ async function doctor(_flags: unknown, command: Command): Promise<void> {
 }
 
 async function check(flags: DoctorFlags, report = new Report(flags, flags.format === 'text')): Promise<Report> {
-  assertAgentChosen(flags);
+  // Bad usage is no finding about the agent, so it fails before the report begins.
+  chooseAgent(flags);
   const { onDiagnostic } = report;
   await report.attempt('install', 'Install the agent again.', async () =>
     examine({ ...(await agentOptionsOf(flags)), signal: stopSignal, onDiagnostic }, flags, report),

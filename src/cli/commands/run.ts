@@ -9,7 +9,7 @@ import {
   type TurnResult,
 } from '../../session/index.js';
 import { onAbort, startTimer } from '../../support/deadline.js';
-import { assertAgentChosen } from '../agent-choice.js';
+import { chooseAgent } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { failureOfBudget } from '../budget-flags.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
@@ -95,7 +95,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
     else error = thrown;
   };
   try {
-    assertAgentChosen(flags);
+    chooseAgent(flags);
     assertResumeFlags(flags);
     const { text, images } = await readPrompt(words, flags);
     const wanted = await readResultFlags(flags);

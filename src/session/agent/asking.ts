@@ -9,15 +9,9 @@ import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import { compareVersions } from '../../support/versions.js';
 import { addFile, findUnmetNeed, type Launch, type Need, settingsReaderFor } from '../placements/placement.js';
+import type { Plan } from '../plan/types.js';
 import type { AgentInfo } from './agent-info.js';
 import type { FoundAgent } from './found-agent.js';
-
-interface LaunchPlan {
-  readonly agent: FoundAgent;
-  readonly rules: AskingRules;
-  readonly permissions: Permissions;
-  readonly allowCommands: readonly string[];
-}
 
 const SANDBOX_REMEDY = ', or with a preset in the sandbox';
 const NO_RULES: AskingRules = { settings: [] };
@@ -45,7 +39,7 @@ export function askingRulesFor(agent: FoundAgent, permissions: Permissions, warn
 }
 
 /** The agent's launch, with the arguments, variables and files of its asking rules. */
-export function planLaunch({ agent, rules, permissions, allowCommands }: LaunchPlan, warn?: Warn): Launch {
+export function planLaunch({ agent, rules, permissions, allowCommands }: Plan, warn?: Warn): Launch {
   const launch = agent.placement.planLaunch();
   let isBlind = false;
   const variables = rules.env?.({
@@ -121,7 +115,7 @@ export function askingDialect(
 }
 
 /** Refuses a version that is too old to trust. In the sandbox it runs as an agent that does not ask, with no rules. */
-export function rulesForVersion({ agent, rules, permissions }: LaunchPlan, info: AgentInfo, warn: Warn): AskingRules {
+export function rulesForVersion({ agent, rules, permissions }: Plan, info: AgentInfo, warn: Warn): AskingRules {
   if (judgeVersion(rules, info) !== 'too_old') return rules;
   if (isHeldBySandbox(agent, permissions)) {
     warnOfUnaskedWork(agent, warn);

@@ -1,14 +1,11 @@
-import { agentSettingsNames, type StartedAgent } from '../../agents/protected-names.js';
+import { agentSettingsNames } from '../../agents/protected-names.js';
 import { Workspace } from '../../workspace/workspace.js';
-import type { Placement } from '../placements/placement.js';
+import type { Plan } from '../plan/types.js';
+import type { FoundAgent } from './found-agent.js';
 
-interface Worker extends StartedAgent {
-  readonly placement: Placement;
-  readonly additionalDirectories: readonly string[];
-}
-
-export function workspaceOf(agent: Worker, delegates: readonly Worker[] = []): Workspace {
-  const workers = [agent, ...delegates];
+/** The folder that the agent shares with its delegates. */
+export function workspaceOf(agent: FoundAgent, delegates: readonly Plan[] = []): Workspace {
+  const workers = [agent, ...delegates.map((delegate) => delegate.agent)];
   return new Workspace({
     cwd: agent.placement.cwd,
     additionalDirectories: agent.additionalDirectories,
