@@ -1,0 +1,26 @@
+/** One file or link, as a snapshot saw it. */
+export interface FileState {
+  readonly kind: 'file' | 'link';
+  /** All the permission bits. A link's mean nothing. */
+  readonly mode: number;
+  /** Equal for equal content. For a file that was too large to read, it stands for the file's size and times. */
+  readonly id: string;
+  /** False if the content was not kept, so that it cannot be brought back. */
+  readonly isKept: boolean;
+}
+
+/** How one path differs between two snapshots. A side is absent where there was no file or link. */
+export interface Delta {
+  /** From the workspace's folder, with one character for each byte, since a file's name need not be UTF-8. */
+  readonly path: string;
+  readonly before?: FileState;
+  readonly after?: FileState;
+}
+
+/** What undo and apply need of the store that the deltas came from. */
+export interface Contents {
+  /** A file's bytes, or a link's target. It rejects if they were not kept, or are gone. */
+  read(state: FileState): Promise<Buffer>;
+  /** Merges two edits of one text file. Resolves to nothing if they conflict, or the file is not text. */
+  merge(base: Buffer, ours: Buffer, theirs: Buffer): Promise<Buffer | undefined>;
+}
