@@ -1,4 +1,5 @@
 import type { Policy } from '../conversation/policy/permissions.js';
+import { Budget } from '../conversation/spending/budget.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
 import { settleAll } from '../support/cleanup.js';
 import { createPacer } from '../support/pacer.js';
@@ -10,7 +11,6 @@ import { workspaceOf } from './agent/workspace.js';
 import type { OpenSessionOptions } from './options.js';
 import { planSession } from './plan/plan.js';
 import type { SessionPlan } from './plan/types.js';
-import { openBudgetAndTracing } from './results/budget-and-tracing.js';
 import { createSession, type Session } from './session.js';
 import { bindTools, callsOneOf } from './tools/host-tools.js';
 import { SessionTranscript } from './watching/session-transcript.js';
@@ -34,14 +34,17 @@ export async function openSession(given: OpenSessionOptions): Promise<Session> {
 }
 
 async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<Session> {
-  const { agent, permissions, allowCommands, transcript } = plan;
+  const { agent, permissions, allowCommands, transcript, budget, tracer, traceContent = false } = plan;
   const warn = warnings.add;
   const workspace = workspaceOf(agent, plan.delegates);
   const subscribers = new Subscribers(
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
     warn,
   );
-  const shared = await openBudgetAndTracing(plan, warn);
+  const shared = {
+    budget: budget && new Budget(budget, warn),
+    tracing: tracer && new (await import('../conversation/tracing/tracing.js')).Tracing(tracer, traceContent),
+  };
   // A delegate is held to this policy too, but has none of the host's tools.
   const policy: Policy = { permissions, allowCommands, workspace, isHostTool: () => false, warn };
   const delegates =

@@ -8,9 +8,9 @@ import { type AgentSessionId, parseAgentSessionId } from '../../protocol/ids.js'
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { cleanUpAfter } from '../../runtime/errors.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
+import type { Sandbox } from '../../sandbox/sandbox.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import { SandboxCheck } from '../../workspace/sandbox-check.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
 import { assertDirectoriesArrive, planInstructions } from '../context/delivery.js';
 import type { Plan } from '../plan/types.js';
@@ -76,11 +76,11 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
     continues: Boolean(plan.resume ?? plan.fork),
     budget: opening.budget,
   });
-  const sandboxCheck = new SandboxCheck(warnings.add);
+  let sandbox: Sandbox | undefined;
   const onToolsReached = (): void => {
     toolsReached = true;
   };
-  const instance = await startPlannedAgent(opening, meter, onToolsReached, sandboxCheck.follow);
+  const instance = await startPlannedAgent(opening, meter, onToolsReached, (started) => (sandbox = started));
   const close = (): Promise<void> => instance.dispose();
   try {
     const info = await readAgentInfo(agent, instance);
@@ -100,6 +100,13 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
     async function restoreAskingMode(): Promise<void> {
       if (await settings.restoreAskingMode())
         warnings.add('asking_mode_restored', 'The agent had left the mode in which it asks, and was put back.');
+    }
+
+    /** A turn with no completion has lost its agent, and a sandbox that ends checks itself. */
+    async function checkSandbox(completion?: AgentTurnCompletion): Promise<void> {
+      if (!completion || !sandbox) return;
+      await sandbox.check();
+      sandbox.warnings.flush(warnings.add);
     }
 
     function explainEnding(completion?: AgentTurnCompletion): void {
@@ -133,7 +140,7 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
         sessionId,
         warnings,
         steps: [
-          sandboxCheck,
+          { conclude: checkSandbox },
           ...policySteps(opening),
           { beforePrompt: restoreAskingMode },
           meter,

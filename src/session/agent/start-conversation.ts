@@ -1,5 +1,7 @@
 import { AcpHostError } from '../../conversation/errors.js';
+import type { Budget } from '../../conversation/spending/budget.js';
 import type { Meter } from '../../conversation/spending/meter.js';
+import type { Tracing } from '../../conversation/tracing/tracing.js';
 import { type AgentSessionId, parseAgentConfigurationRevisionId } from '../../protocol/ids.js';
 import type { AcpHostFacilities } from '../../provider/facilities/contracts.js';
 import type { AgentProviderInstance } from '../../runtime/contracts.js';
@@ -15,7 +17,6 @@ import { hasLocalFacility } from '../facilities/local-facilities.js';
 import { assertCarries, type DriverOptions, type Launch } from '../placements/placement.js';
 import { bypassingProxyForLoopback } from '../placements/variables.js';
 import type { Plan } from '../plan/types.js';
-import type { BudgetAndTracing } from '../results/budget-and-tracing.js';
 import { servedOverLoopback } from '../tools/host-tools.js';
 import type { Subscribers } from '../watching/subscribers.js';
 import { featureUnsupported } from './agent-info.js';
@@ -23,7 +24,9 @@ import { askingDialect, planLaunch } from './asking.js';
 import type { FoundAgent } from './found-agent.js';
 import { startAgent, unattendedSignIn } from './start-agent.js';
 
-export interface ConversationOpening extends BudgetAndTracing {
+export interface ConversationOpening {
+  readonly budget?: Budget;
+  readonly tracing?: Tracing;
   readonly plan: Plan;
   readonly warnings: WarningQueue;
   readonly hostBinding?: AgentHostBinding;

@@ -10,13 +10,15 @@ import { messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { WarningQueue } from '../../support/warning-queue.js';
 import { openConversation } from '../agent/open-conversation.js';
+import type { ConversationOpening } from '../agent/start-conversation.js';
 import type { SessionBinding } from '../binding.js';
 import type { DelegatePlan, SessionPlan } from '../plan/types.js';
-import type { BudgetAndTracing } from '../results/budget-and-tracing.js';
 import { forgettingReadTasks } from './forget-read-tasks.js';
 
 /** The most that the coordinator takes. */
 const LONGEST_RUN_MS = 7 * 24 * 3_600_000;
+
+type Shared = Pick<ConversationOpening, 'budget' | 'tracing'>;
 
 export interface Delegates {
   /** The tools with which the parent delegates. */
@@ -26,7 +28,7 @@ export interface Delegates {
 }
 
 /** No delegate's process starts until a task needs it. */
-export async function startDelegates(plan: SessionPlan, policy: Policy, shared: BudgetAndTracing): Promise<Delegates> {
+export async function startDelegates(plan: SessionPlan, policy: Policy, shared: Shared): Promise<Delegates> {
   const { delegates } = plan;
   const { warn, workspace } = policy;
   const executor = createChildExecutor<SessionBinding>({}, ({ run, resume, signal }) => {
