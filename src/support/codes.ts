@@ -26,6 +26,9 @@ export const CODES = {
     'setting_value_unknown',
     'sign_in_failed',
     'turn_in_progress',
+    'workspace_conflict',
+    'workspace_content_missing',
+    'workspace_write_failed',
   ],
   /** `AcpTransportError`. */
   transport: [

@@ -1,0 +1,138 @@
+// Writes many files all or nothing. The new files are first made in a staging folder, where a full disk harms nothing.
+// Then each old file is moved there and the new one into its place. Moving them back needs no free space.
+import {
+  closeSync,
+  fchmodSync,
+  lchownSync,
+  openSync,
+  renameSync,
+  type Stats,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { mkdir, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import * as z from 'zod';
+import { ownerSchema, stateOf, thisProcess } from '../../process/owner.js';
+import { readJson } from '../../sandbox/home/sign-in-copy.js';
+import { ifMissing, messageOf } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
+import { refusalOf, WorkspaceError } from '../errors.js';
+import { Folder, versionOf } from './folder.js';
+import type { Entry } from './three-way.js';
+
+export interface Write {
+  readonly path: string;
+  /** The file that was there when the merge was decided. */
+  readonly replaces: Stats | undefined;
+  /** Absent to remove the file. */
+  readonly entry: Entry | undefined;
+}
+
+const journalSchema = z.lazy(() =>
+  z.object({
+    version: z.literal(1),
+    owner: ownerSchema,
+    root: z.string(),
+    staging: z.string().startsWith('.acp-host-'),
+    /** What to roll back. It is empty before the first move and after the last. `made` is the new file's version. */
+    moves: z.array(z.object({ path: z.string(), made: z.string().optional() })),
+  }),
+);
+type Journal = z.output<typeof journalSchema>;
+
+/** Removals must come first in `writes`. */
+export async function writeAll(root: string, writes: readonly Write[], journalFolder?: string): Promise<void> {
+  const folder = new Folder(root);
+  const staging = `.acp-host-${crypto.randomUUID()}`;
+  const journal: Journal = { version: 1, owner: thisProcess(), root, staging, moves: [] };
+  const journalFile = journalFolder && join(journalFolder, `${staging.slice(1)}.json`);
+  async function record(moves: Journal['moves']): Promise<void> {
+    if (journalFile) await writeFileAtomic(journalFile, JSON.stringify({ ...journal, moves }), { mode: 0o600 });
+    journal.moves = moves;
+  }
+
+  try {
+    if (journalFolder) await mkdir(journalFolder, { recursive: true, mode: 0o700 });
+    await record([]);
+    await mkdir(join(root, staging), { mode: 0o700 });
+    const moves: Journal['moves'] = [];
+    for (const [index, write] of writes.entries())
+      moves.push({ path: write.path, made: await stage(folder, `${staging}/new-${index}`, write) });
+    await record(moves);
+    for (const [index, write] of writes.entries()) put(folder, staging, index, write);
+    await record([]);
+    for (const { path, entry } of writes) if (!entry) folder.removeEmptyParents(path);
+  } catch (cause) {
+    await finish(journal, journalFile);
+    if (cause instanceof WorkspaceError) throw cause;
+    const message = `The files could not be written: ${messageOf(cause).replaceAll(/'\/proc\/self\/fd\/\d+\//g, "'")}. Nothing was changed. Free some space or correct the permissions, and try again.`;
+    throw new WorkspaceError('workspace_write_failed', message, [], { cause });
+  }
+  await finish(journal, journalFile);
+}
+
+/** Rolls back each merge that a killed process left half done. */
+export async function recoverMerges(journalFolder: string): Promise<void> {
+  for (const name of (await readdir(journalFolder).catch(ifMissing)) ?? []) {
+    const file = join(journalFolder, name);
+    const { data: journal } = journalSchema.safeParse(await readJson(file));
+    if (journal && stateOf(journal.owner) !== 'alive') await finish(journal, file);
+  }
+}
+
+async function stage(folder: Folder, path: string, { entry, replaces }: Write): Promise<string | undefined> {
+  if (!entry) return undefined;
+  const bytes = await entry.read();
+  // A host that is root must not take the user's files from them.
+  const owner = process.getuid?.() === 0 ? (replaces ?? folder.stat('.')) : undefined;
+  folder.at(path, (place) => {
+    const descriptor = entry.kind === 'link' ? void symlinkSync(bytes, place) : openSync(place, 'wx', 0o600);
+    try {
+      if (owner) lchownSync(place, owner.uid, owner.gid);
+      if (descriptor === undefined) return;
+      writeFileSync(descriptor, bytes);
+      fchmodSync(descriptor, entry.mode);
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
+  });
+  return versionOf(folder.stat(path));
+}
+
+function put(folder: Folder, staging: string, index: number, { path, replaces, entry }: Write): void {
+  if (!replaces && folder.stat(path)?.isDirectory()) folder.removeEmptyTree(path);
+  if (versionOf(folder.stat(path)) !== versionOf(replaces))
+    throw refusalOf('workspace_conflict', 'This changed while it was being merged', [path], 'Try again.');
+  if (replaces) move(folder, path, `${staging}/old-${index}`);
+  if (entry) move(folder, `${staging}/new-${index}`, path);
+}
+
+/** Rolls back the journal's moves, if it has any, and removes what the merge made for itself. */
+async function finish({ root, staging, moves }: Journal, journalFile: string | undefined): Promise<void> {
+  const folder = new Folder(root);
+  try {
+    for (const [index, step] of [...moves.entries()].reverse()) takeBack(folder, staging, index, step);
+  } catch (cause) {
+    const message = `A merge was cut short and could not be rolled back: ${messageOf(cause)}. The files that it replaced are in ${quote(join(root, staging))}.`;
+    throw new WorkspaceError('workspace_write_failed', message, [], { cause });
+  }
+  await rm(join(root, staging), { recursive: true, force: true });
+  if (journalFile) await rm(journalFile, { force: true });
+}
+
+function takeBack(folder: Folder, staging: string, index: number, { path, made }: Journal['moves'][number]): void {
+  if (made && versionOf(folder.stat(path)) === made) move(folder, path, `${staging}/new-${index}`);
+  const old = `${staging}/old-${index}`;
+  if (!folder.stat(old)) {
+    if (made) folder.removeEmptyParents(path);
+    return;
+  }
+  // After a kill, somebody may have edited the new file. That edit stays, with the old file beside it.
+  move(folder, old, folder.stat(path) ? `${path}.before${staging}` : path);
+}
+
+function move(folder: Folder, from: string, to: string): void {
+  folder.at(from, (source) => folder.at(to, (target) => renameSync(source, target), { createFolders: true }));
+}
