@@ -172,7 +172,7 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
         if (step.prepare) await withSignal({ signals: [signal], timeout }, (own) => step.prepare?.(own));
       }
       const send = (content: readonly AgentInputPart[]) => this.#send(content, deadlineMs);
-      const sent = await send(parts);
+      const sent = await send(this.#steps.reduce((content, step) => step.amend?.(content) ?? content, parts));
       const execution = withFollowUps(sent, (completion) => this.#review(completion), send);
       this.#requests.attach(execution);
       // The first pull sends the prompt, which must not wait for a reader.
@@ -273,7 +273,7 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
     // A step can still fail the turn after its ending has come.
     if (this.#isConcluded) return;
     this.#isConcluded = true;
-    for (const step of this.#steps) if (step.conclude) await step.conclude(completion);
+    for (const step of this.#steps) if (step.conclude) await step.conclude(completion, this.#stopper.signal);
   }
 
   #report(completion?: AgentTurnCompletion): Result {

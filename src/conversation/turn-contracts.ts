@@ -31,6 +31,8 @@ export interface TurnStep {
   readonly isUrgent?: boolean;
   /** Runs once, when the turn has left the queue. If it throws, nothing is sent. A cancel or the deadline aborts it. */
   prepare?(signal: AbortSignal): Promise<void>;
+  /** May add to the turn's first prompt, once every step has prepared. */
+  amend?(parts: readonly AgentInputPart[]): readonly AgentInputPart[];
   /** Runs before each of the turn's prompts. If it throws, that prompt is not sent. */
   beforePrompt?(): Promise<void> | void;
   /** Called just as a prompt is sent. */
@@ -39,8 +41,11 @@ export interface TurnStep {
   observe?(event: AgentEvent, turn: TurnControl): void;
   /** Judges each answer, as the steps before it have left it. It must not throw. */
   review?(completion: AgentTurnCompletion): Promise<Review> | Review;
-  /** Runs when the agent's work is over, with no completion if it has none. Its warnings still join the turn. It must not throw. */
-  conclude?(completion?: AgentTurnCompletion): Promise<void> | void;
+  /**
+   * Runs when the agent's work is over, with no completion if it has none. Its warnings still join the turn.
+   * It must not throw. A cancel aborts `canceled`, which may have happened already.
+   */
+  conclude?(completion: AgentTurnCompletion | undefined, canceled: AbortSignal): Promise<void> | void;
   /** The turn has no ending: its prompt was not sent, or its outcome is unknown. */
   observeLoss?(error: unknown): void;
   /** The fields that it adds to the result. With no completion, those that it knows so far. */

@@ -3,7 +3,10 @@ import type { AgentInputPart } from '../../protocol/input.js';
 import type { AgentProviderSession } from '../../runtime/session-contracts.js';
 import type { Warn } from '../../support/codes.js';
 
-const SLASH_COMMAND = /^\s*\/[\w:.-]+(\s|$)/;
+/** A slash command works only at the very start of a prompt. */
+export function isSlashCommand([first]: readonly AgentInputPart[]): boolean {
+  return first?.type === 'text' && /^\s*\/[\w:.-]+(\s|$)/.test(first.text);
+}
 
 /** Carries instructions ahead of the first prompt that is really sent, for an agent that has no better way. */
 export class InstructionsInPrompt {
@@ -39,9 +42,8 @@ export class InstructionsInPrompt {
     this.#state = payload.outcome === 'completed' ? 'delivered' : 'waiting';
   }
 
-  /** A slash command works only at the very start of a prompt. */
-  #mustWaitFor([first]: readonly AgentInputPart[]): boolean {
-    if (first?.type !== 'text' || !SLASH_COMMAND.test(first.text)) return false;
+  #mustWaitFor(parts: readonly AgentInputPart[]): boolean {
+    if (!isSlashCommand(parts)) return false;
     this.#warn('instructions_in_prompt', 'This prompt is a slash command, so the instructions wait for the next one.');
     return true;
   }
