@@ -2,19 +2,20 @@ import { expect, test } from 'vitest';
 import { startLab } from './lab/index.js';
 import { addSettings } from './lab/settings.js';
 import { testRunCommand } from './scenarios/command.js';
-import { DONE, lastRequest, offeredTools, open, play, standingRequests } from './scenarios/harness.js';
+import { bypasses, DONE, lastRequest, offeredTools, open, play, standingRequests } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
 import { expectEditDenied, WRITE } from './scenarios/policies.js';
 
 testAgent('opencode');
 testRunCommand('opencode');
 
-test('a known gap: under a policy function, a line with no program in it runs unasked', async () => {
+test('a known gap: under a policy function, a line with no program in it runs unasked, and is reported', async () => {
   await using lab = await startLab('opencode');
   await using session = await open(lab, { permissions: () => 'deny' });
   await play(lab, session, [{ run: 'touch touched.txt' }, DONE]);
-  await play(lab, session, [{ run: '> redirected.txt' }, DONE]);
+  const turn = await play(lab, session, [{ run: '> redirected.txt' }, DONE]);
 
+  expect(bypasses(turn)).toEqual([expect.stringContaining('changed: "redirected.txt".')]);
   expect(lab.files()).toEqual({ 'redirected.txt': '' });
 });
 

@@ -57,6 +57,9 @@ export function standingRequests({ payloads }: Awaited<ReturnType<typeof play>>)
   );
 }
 
+export const bypasses = ({ warnings }: Pick<Awaited<ReturnType<typeof play>>, 'warnings'>) =>
+  warnings.filter(({ code }) => code === 'policy_bypassed').map(({ message }) => message);
+
 /** The body of the last request to the model, which holds the whole conversation. */
 export const lastRequest = (lab: Lab) => lab.requests.at(-1)?.body;
 

@@ -4,7 +4,7 @@ import { defineTool, type Session } from 'acp-host';
 import { expect, vi } from 'vitest';
 import * as z from 'zod';
 import { type AgentName, type Lab, recipes, type Step, startLab, writeFiles } from '../lab/index.js';
-import { canAsk, DONE, lastRequest, offeredTools, open, play, quirksOf, scenario } from './harness.js';
+import { bypasses, canAsk, DONE, lastRequest, offeredTools, open, play, quirksOf, scenario } from './harness.js';
 
 export const WRITE: Step = { write: 'written.txt', content: 'Hello\n' };
 const COMMANDS = ['echo Hello > echoed.txt', 'touch touched.txt', '> redirected.txt'];
@@ -49,6 +49,10 @@ export function editsScenario(agent: AgentName) {
     const steps = [{ read: 'written.txt' }, { call: change.name, input: change.input }, DONE];
     expect(await play(lab, session, steps)).toMatchObject(approved);
     expect(lab.files()).toEqual({ 'written.txt': '/etc/hosts\n' });
+
+    // Many agents run such a command without asking.
+    const looking = [{ write: 'more.txt', content: 'More\n' }, { run: 'git status', sandboxed: true }, DONE];
+    expect(bypasses(await play(lab, session, looking))).toEqual([]);
   });
 }
 
@@ -110,13 +114,14 @@ export async function expectEditDenied(lab: Lab, session: Session, step: Step) {
 export async function expectCommandsStopped(lab: Lab, session: Session) {
   const before = lab.files();
   for (const run of COMMANDS) {
-    const { denials } = await play(lab, session, [{ run }, DONE]);
+    const { denials, warnings } = await play(lab, session, [{ run }, DONE]);
+    expect(bypasses({ warnings }), run).toEqual([]);
     if (quirksOf(lab.agent).runsBareRedirects) expect(offeredTools(lab)).not.toContain('bash');
     else expect(denials, run).toMatchObject([{ toolKind: 'execute' }]);
     expect(lab.files(), run).toEqual(before);
   }
   if (lab.agent !== 'codex') return;
-  await play(lab, session, [{ run: 'touch sandboxed.txt', sandboxed: true }, DONE]);
+  expect(bypasses(await play(lab, session, [{ run: 'touch sandboxed.txt', sandboxed: true }, DONE]))).toEqual([]);
   expect(lastRequest(lab)).toContain('Read-only file system');
   expect(lab.files()).toEqual(before);
 }

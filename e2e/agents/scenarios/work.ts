@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { type AgentName, recipes } from '../lab/index.js';
-import { canAsk, DONE, NEVER_ASKS, offeredTools, quirksOf, scenario, standingRequests } from './harness.js';
+import { bypasses, canAsk, DONE, NEVER_ASKS, offeredTools, quirksOf, scenario, standingRequests } from './harness.js';
 import type { Shared } from './shared-session.js';
 
 export function workScenarios(agent: AgentName, shared: Shared) {
@@ -52,6 +52,7 @@ export function workScenarios(agent: AgentName, shared: Shared) {
     const { givesKindLate } = quirksOf(agent);
 
     expect(turn.outcome).toBe('completed');
+    expect(bypasses(turn)).toEqual([]);
     expect(command.status).toBe('completed');
     expect(command.itemKind === 'command_execution').toBe(!givesKindLate);
     expect(turn.stream('command_output') + JSON.stringify(command.details.content)).toContain('QUIET WORDS');

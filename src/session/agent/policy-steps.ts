@@ -1,12 +1,16 @@
 import { homedir } from 'node:os';
 import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
+import { CommandWatch } from '../../conversation/policy/command-watch.js';
+import { KnownWriters } from '../../conversation/policy/known-writers.js';
 import type { SettingChoices, Settings } from '../../conversation/settings.js';
 import type { TurnStep } from '../../conversation/turn-contracts.js';
 import type { Plan } from '../plan/types.js';
 import type { ConversationOpening } from './start-conversation.js';
 import { workspaceOf } from './workspace.js';
 
-export function policySteps({ plan, warnings }: ConversationOpening): TurnStep[] {
+export function policySteps(opening: ConversationOpening): TurnStep[] {
+  const { plan, warnings, hostBinding } = opening;
+  const writers = new KnownWriters();
   const { agent } = plan;
   const { definition, placement } = agent;
   if (plan.permissions === 'all') return [];
@@ -14,7 +18,11 @@ export function policySteps({ plan, warnings }: ConversationOpening): TurnStep[]
   const cancels = definition?.asking.kind === 'asks' && (!placement.confines || typeof plan.permissions === 'function');
   const mayEditUnasked = Boolean(placement.confines) && plan.permissions === 'edits';
   const home = placement.planLaunch().env.HOME || homedir();
-  return [new BypassWatch(workspaceOf(agent), warnings.add, { home, cancels, mayEditUnasked })];
+  const workspace = workspaceOf(agent);
+  const edits = new BypassWatch(workspace, warnings.add, { home, cancels, mayEditUnasked });
+  if (workspace.isRemote) return [edits];
+  const hostToolNames = hostBinding?.tools.map(({ name }) => name) ?? [];
+  return [edits, new CommandWatch(workspace, warnings.add, { home, mayEditUnasked, hostToolNames, writers })];
 }
 
 /** With the sandbox as the limit, `'all'` means all. What the caller's own `config` sets is left to it. */
