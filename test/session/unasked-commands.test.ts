@@ -1,9 +1,11 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { promisify } from 'node:util';
+import { scriptedAgent } from 'acp-host/testing';
 import { expect, test } from 'vitest';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { announce, ask, revise } from './frames.js';
 import { open, writeFiles } from './helpers.js';
+import { connect } from './mcp-client.js';
 
 const command = (line: string, more = {}) => ({ title: line, kind: 'execute', rawInput: { command: line, ...more } });
 const completed = revise({ status: 'completed' });
@@ -13,11 +15,12 @@ const unasked = (line: string) => [announce(command(line)), line, completed];
 const reports = ({ warnings }) =>
   warnings.filter(({ code }) => code === 'policy_bypassed').map(({ message }) => message);
 
-/** A step is a frame, or a shell line. A line takes a while, as a real one does, since the file clock is coarse. */
+/** A step is a frame, a function or a shell line. A line takes a while, as a real one does, since the file clock is coarse. */
 function playing(cwd: string, steps: () => unknown[], onEnd = () => {}) {
   const play = async (turn) => {
     for (const step of steps()) {
       if (typeof step === 'string') await promisify(execFile)('sh', ['-c', `sleep .03; ${step}; sleep .03`], { cwd });
+      else if (typeof step === 'function') await step();
       else await (step.update ? turn.update(step.update) : turn.request(step.request, step.params));
     }
     onEnd();
@@ -108,4 +111,19 @@ test('a caller that reads late gets the same report', async () => {
   const turn = (await open(script, { cwd })).session.prompt('Go');
   await played;
   expect(reports(await turn.result)).toEqual([expect.stringContaining('changed: "a".')]);
+});
+
+test("a delegate's approved command explains a change during its parent's command", async () => {
+  const cwd = temporaryFolder();
+  const helper = scriptedAgent(playing(cwd, () => [ask(command('y')), 'touch b', completed]));
+  async function delegate() {
+    const { call } = await connect(sent);
+    const { taskId } = JSON.parse(await call('delegate_task', { operationId: 'a', target: 'helper', prompt: 'Work' }));
+    expect(JSON.parse(await call('task_status', { taskId, waitMs: 20_000 })).status).toBe('completed');
+  }
+  const { session, sent } = await open(
+    playing(cwd, () => [announce(command('x')), delegate, 'touch a', completed]),
+    { cwd, permissions: () => 'allow', delegates: [{ name: 'helper', agent: { connect: helper.createConnection } }] },
+  );
+  expect(reports(await session.prompt('Go').result)).toEqual([expect.stringContaining('changed: "a".')]);
 });
