@@ -1,3 +1,4 @@
+import { KnownWriters } from '../conversation/policy/known-writers.js';
 import type { Policy } from '../conversation/policy/permissions.js';
 import { Budget } from '../conversation/spending/budget.js';
 import { DEFAULT_ACP_PROVIDER_LIMITS } from '../provider/limits.js';
@@ -42,6 +43,7 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<
     warn,
   );
   const shared = {
+    writers: new KnownWriters(),
     budget: budget && new Budget(budget, warn),
     tracing: tracer && new (await import('../conversation/tracing/tracing.js')).Tracing(tracer, traceContent),
   };

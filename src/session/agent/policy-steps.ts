@@ -1,16 +1,13 @@
 import { homedir } from 'node:os';
 import { BypassWatch } from '../../conversation/policy/bypass-watch.js';
 import { CommandWatch } from '../../conversation/policy/command-watch.js';
-import { KnownWriters } from '../../conversation/policy/known-writers.js';
 import type { SettingChoices, Settings } from '../../conversation/settings.js';
 import type { TurnStep } from '../../conversation/turn-contracts.js';
 import type { Plan } from '../plan/types.js';
 import type { ConversationOpening } from './start-conversation.js';
 import { workspaceOf } from './workspace.js';
 
-export function policySteps(opening: ConversationOpening): TurnStep[] {
-  const { plan, warnings, hostBinding } = opening;
-  const writers = new KnownWriters();
+export function policySteps({ plan, warnings, hostBinding, writers }: ConversationOpening): TurnStep[] {
   const { agent } = plan;
   const { definition, placement } = agent;
   if (plan.permissions === 'all') return [];

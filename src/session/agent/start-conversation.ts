@@ -1,4 +1,5 @@
 import { AcpHostError } from '../../conversation/errors.js';
+import type { KnownWriters } from '../../conversation/policy/known-writers.js';
 import type { Budget } from '../../conversation/spending/budget.js';
 import type { Meter } from '../../conversation/spending/meter.js';
 import type { Tracing } from '../../conversation/tracing/tracing.js';
@@ -27,6 +28,7 @@ import { startAgent, unattendedSignIn } from './start-agent.js';
 export interface ConversationOpening {
   readonly budget?: Budget;
   readonly tracing?: Tracing;
+  readonly writers: KnownWriters;
   readonly plan: Plan;
   readonly warnings: WarningQueue;
   readonly hostBinding?: AgentHostBinding;

@@ -18,7 +18,7 @@ import { forgettingReadTasks } from './forget-read-tasks.js';
 /** The most that the coordinator takes. */
 const LONGEST_RUN_MS = 7 * 24 * 3_600_000;
 
-type Shared = Pick<ConversationOpening, 'budget' | 'tracing'>;
+type Shared = Pick<ConversationOpening, 'budget' | 'tracing' | 'writers'>;
 
 export interface Delegates {
   /** The tools with which the parent delegates. */
