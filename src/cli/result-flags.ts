@@ -7,7 +7,7 @@ import { briefLine, warning } from './view/style.js';
 import type { Format } from './view/turn-view.js';
 
 /** These warn that a flag was not honoured in full, so even the quiet format shows them. */
-const FLAG_WARNINGS = ['budget_unmeasured', 'patch_omitted', 'changes_incomplete'];
+const FLAG_WARNINGS = ['budget_unmeasured', 'patch_may_not_apply', 'patch_omitted', 'changes_incomplete'];
 
 export interface ResultFlags {
   readonly outputSchema?: string;

@@ -252,6 +252,7 @@ export const CODES = {
     'oddity_tolerated',
     'output_schema_hidden',
     'output_skipped',
+    'patch_may_not_apply',
     'patch_omitted',
     'policy_bypassed',
     'policy_failed',
