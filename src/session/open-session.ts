@@ -9,6 +9,7 @@ import type { Transcript } from '../transcript/types.js';
 import { openConversation } from './agent/open-conversation.js';
 import { checkAfterKilledHosts } from './agent/sandbox.js';
 import { workspaceOf } from './agent/workspace.js';
+import { ChangeTracking } from './change-tracking.js';
 import type { OpenSessionOptions } from './options.js';
 import { planSession } from './plan/plan.js';
 import type { SessionPlan } from './plan/types.js';
@@ -38,6 +39,7 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<
   const { agent, permissions, allowCommands, transcript, budget, tracer, traceContent = false } = plan;
   const warn = warnings.add;
   const workspace = workspaceOf(agent, plan.delegates);
+  const tracking = new ChangeTracking(workspace, plan, warn);
   const subscribers = new Subscribers(
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
     warn,
@@ -57,6 +59,7 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<
     const hostBinding = bindTools(plan.tools ?? {}, delegates?.binding, warn);
     const isHostTool = callsOneOf(hostBinding, warn);
     const opened = await openConversation({ plan, warnings, hostBinding, subscribers, ...shared });
+    tracking.warmUp();
     return createSession({
       ...opened,
       warnings: [...warnings.waiting],
@@ -64,7 +67,7 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<
       recipient: { found: agent, agent: opened.agent, workspace },
       subscribers,
       tracing: shared.tracing,
-      workspace,
+      tracking,
       defaultTimeoutMs: plan.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,
       lifetime: plan.signal,
       close: () => settleAll([opened.close(), delegates?.release()]),

@@ -96,6 +96,8 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices, Contex
   readonly fork?: SessionBinding;
   /** Keeps the conversation in `session.transcript`, with what the agent replays of it. An object sets its limits. */
   readonly transcript?: boolean | Partial<Transcript['limits']>;
+  /** Records what each turn changes on disk, for `result.changes` and `session.workspace`. It needs git. */
+  readonly trackChanges?: boolean | TrackingOptions;
   /** The ID of a sign-in method, to use once if the agent will not open without it. Some need it in each process. */
   readonly signInMethod?: string;
   readonly mcpServers?: readonly AcpMcpServer[];
@@ -117,6 +119,13 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices, Contex
   readonly host?: AcpHostFacilities;
   /** `'leave'` lets what the agent and its delegates started in the background outlive the session. Default `'end'`. */
   readonly descendants?: 'end' | 'leave';
+}
+
+export interface TrackingOptions {
+  /** Past this size of the record, the oldest turns can no longer be undone. Default 1 GiB. */
+  readonly maxBytes?: number;
+  /** True lets a turn run untracked where it would otherwise be refused, or wait over two seconds for the record. */
+  readonly optional?: boolean;
 }
 
 /** A delegate in full. Without an `env` of its own, it gets its parent's. */
@@ -182,6 +191,12 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   resume: bindingSchema.optional(),
   fork: bindingSchema.optional(),
   transcript: z.union([z.boolean(), z.looseObject({})], 'Expected true, or its limits').optional(),
+  trackChanges: z
+    .union(
+      [z.boolean(), z.strictObject({ maxBytes: z.int().positive().optional(), optional: z.boolean().optional() })],
+      'Expected true, false or { maxBytes, optional }, with a positive whole number of bytes',
+    )
+    .optional(),
   signInMethod: z.string().min(1).optional(),
   mcpServers: checkedByProvider,
   tools: toolsSchema.optional(),

@@ -20,7 +20,7 @@ export interface PromptOptions {
   readonly output?: StandardSchemaV1 | object;
   /** How often to ask again for an answer that does not fit. Default 2, and at most 10. */
   readonly outputRetries?: number;
-  /** Compares the workspace before and after the turn, for `result.changes` and `result.patch`. It needs git. */
+  /** Compares the workspace before and after the turn, for `result.changes` and `result.patch`. Default: the session's. */
   readonly trackChanges?: boolean;
   /** While a turn is open: throw (the default), wait in the queue, or cancel that turn and go next. */
   readonly ifBusy?: 'throw' | 'queue' | 'interrupt';

@@ -15,12 +15,11 @@ import { onAbort } from '../support/deadline.js';
 import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
 import type { Transcript } from '../transcript/types.js';
-import type { Workspace } from '../workspace/workspace.js';
 import type { AgentInfo } from './agent/agent-info.js';
 import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
+import type { ChangeTracking, SessionWorkspace } from './change-tracking.js';
 import { type Recipient, toAttachmentParts } from './context/attachments.js';
-import { assertCarries } from './placements/placement.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
 import { ActivityRelay } from './watching/activity-relay.js';
 import { mediaOf } from './watching/session-transcript.js';
@@ -36,6 +35,8 @@ export interface Session extends AsyncDisposable {
   readonly title: string | undefined;
   /** With the option `transcript`, the conversation so far. Each change makes a new object. */
   readonly transcript: Transcript | undefined;
+  /** What the tracked turns changed on disk, with undo and redo. */
+  readonly workspace: SessionWorkspace;
   /** Starts a turn whose answer must fit a schema. */
   prompt<Output>(
     text: string,
@@ -81,7 +82,7 @@ export interface SessionSetup extends OpenConversation {
   readonly recipient: Recipient;
   readonly subscribers: Subscribers;
   readonly tracing: Tracing | undefined;
-  readonly workspace: Workspace;
+  readonly tracking: ChangeTracking;
   readonly defaultTimeoutMs: number;
   readonly lifetime: AbortSignal | undefined;
 }
@@ -102,14 +103,14 @@ export function createSession(setup: SessionSetup): Session {
 
   const close = retryableCleanup(async () => {
     unsubscribe();
-    await conversation.close(() => setup.close().finally(() => setup.workspace.close()));
+    await conversation.close(() => setup.close().finally(() => setup.tracking.close()));
   });
   unsubscribe = onAbort(setup.lifetime, () => void close().catch(ignore));
 
   function prompt(text: string, given?: PromptOptions): Turn {
     const options = parseOptions(promptSchema, { ...given, text }, 'prompt');
     const summary = new TurnSummary(policy.workspace.cwd);
-    const { images, attachments, output } = options;
+    const { images, attachments, output, timeoutMs = setup.defaultTimeoutMs } = options;
     const parts = toParts(text, images);
     // The runtime checks a prompt only when it is sent, which is too late for the turn that it interrupts.
     const checkFirst = options.ifBusy === 'interrupt';
@@ -126,12 +127,12 @@ export function createSession(setup: SessionSetup): Session {
       summary,
       setup.tracing?.observeTurn(setup.traced, text),
       { onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(parts) }) },
-      options.trackChanges ? changesStep(setup) : undefined,
+      ...setup.tracking.stepsFor(options.trackChanges, timeoutMs),
     ];
     const turn: TurnInput = {
       turnId,
       compose: attachments.length > 0 || checkFirst || output ? compose : () => ({ parts }),
-      timeoutMs: options.timeoutMs ?? setup.defaultTimeoutMs,
+      timeoutMs,
       signal: options.signal,
       requests: requestsUnder({ ...policy, onDenial: summary.noteReason }),
       steps: steps.filter((step) => step !== undefined),
@@ -143,6 +144,7 @@ export function createSession(setup: SessionSetup): Session {
     binding,
     agent,
     warnings: setup.warnings,
+    workspace: setup.tracking.workspaceFor(conversation),
     get title() {
       return subscribers.title;
     },
@@ -175,9 +177,4 @@ export function createSession(setup: SessionSetup): Session {
     close,
     [Symbol.asyncDispose]: close,
   };
-}
-
-function changesStep({ workspace, recipient, policy }: SessionSetup): TurnStep {
-  assertCarries(recipient.found.placement, 'local paths', 'trackChanges');
-  return workspace.trackChanges(policy.warn);
 }

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import xterm from '@xterm/headless';
 import { describe, expect, test } from 'vitest';
@@ -123,7 +123,7 @@ describe.each([60, 120])('at %i columns', (cols) => {
     expect(await chat.status).toBe(0);
   });
 
-  test('a resumed chat shows its end, attaches a completed @path, and has the real /diff', async () => {
+  test('a resumed chat shows its end, attaches a completed @path, and has /diff, /undo and /redo', async () => {
     const user = machine();
     writeFiles(user.cwd, { 'src/my sum.js': 'old\n', 'src/main.js': '' });
     writeFileSync(join(user.home, 'secret'), 'hidden');
@@ -150,7 +150,12 @@ describe.each([60, 120])('at %i columns', (cols) => {
     await chat.see(/@src\/my\\ sum.js$/, `@${user.home}/secret (@gone.txt) @ann${enter}`);
     await chat.see(/No such file, so not attached: @gone.txt\n/);
     await chat.see(/✓ Read src\/main.js.*Files: \["old\\n"\].*1 file changed on disk.*›$/s, `/diff${enter}`);
-    await chat.see(/modified src\/my sum.js.*│ -old\n {2}│ \+new\\u001b\[2J/s, ctrlD);
+    await chat.see(/modified src\/my sum.js.*│ -old\n {2}│ \+new\\u001b\[2J/s, `/undo${enter}`);
+    await chat.see(/will change.*│ \+old.*Undo the changes to 1 file\?/s, 'y');
+    await chat.see(/Undone: 1 file changed.*›$/s, `/redo${enter}`);
+    await chat.see(/Redo the changes to 1 file\?/, 'n');
+    await chat.see(/Nothing was changed.*›$/s, ctrlD);
+    expect(readFileSync(join(user.cwd, 'src/my sum.js'), 'utf8')).toBe('old\n');
     expect(await chat.status).toBe(0);
   });
 });

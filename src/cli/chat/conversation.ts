@@ -32,12 +32,13 @@ export function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
   const use = async (session: Session, beforePrompt: () => Promise<void>): Promise<void> => {
     workspace = session.binding.cwd;
     showOpening(session);
-    await using changes = new TurnChanges(session.binding, flags);
+    const changes = new TurnChanges(session.workspace);
     await new Chat({ session, beforePrompt, changes, flags, log }).run();
   };
   return withSession(flags, log, 'text', use, {
     approve: rememberingApprovals(() => workspace),
     transcript: { maxEntries: 50 },
+    trackChanges: { optional: true },
   });
 }
 
@@ -153,13 +154,14 @@ class Chat {
       screen.status('Working');
       const mentioned = this.#folder === undefined ? [] : await mentionedFiles(text, this.#folder);
       if (mentioned.length > 0) screen.note(paint('dim', `Attached: ${briefLine(mentioned.join(', '))}`));
-      const compare = await changes.watch(text);
       if (canceled.signal.aborted) return screen.note(paint('yellow', 'Canceled.'));
       await beforePrompt();
       const attachments = [...this.#firstAttachments, ...mentioned];
       this.#firstAttachments = [];
       const turn = session.prompt(text, { attachments, signal: canceled.signal, timeoutMs: Number.POSITIVE_INFINITY });
-      showEnding(await this.#follow(turn).finally(compare), flags);
+      const result = await this.#follow(turn);
+      changes.noteTurn(text, result);
+      showEnding(result, flags);
     } finally {
       unsubscribe();
       screen.status(undefined);

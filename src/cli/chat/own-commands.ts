@@ -9,6 +9,8 @@ import type { TurnChanges } from './turn-changes.js';
 const OWN_COMMANDS = [
   ['/help', 'list the commands'],
   ['/diff', 'show what really changed on disk'],
+  ['/undo', "take back the latest turn's changes"],
+  ['/redo', 'bring back what /undo took'],
   ['/settings', "list the agent's settings"],
   ['/set', 'change one, as in /set model=NAME'],
   ['/exit', 'leave, as Ctrl-D does'],
@@ -18,6 +20,8 @@ const OWN_COMMANDS = [
 export async function runOwnCommand(line: string, session: Session, changes: TurnChanges): Promise<boolean> {
   if (line === '/help') screen.note(formatTable(await listCommands(session)));
   else if (line === '/diff') await changes.show();
+  else if (line === '/undo') await changes.move('undo');
+  else if (line === '/redo') await changes.move('redo');
   else if (line === '/settings' || line === '/set') screen.note(formatTable(await listSettings(session)));
   else if (/^\/set \S.*=/.test(line)) {
     await session.configure({ config: parseSetting(line.slice('/set '.length)) });
