@@ -51,11 +51,11 @@ test.each(cases)('in %s, undo and redo give back every byte (seed %i)', { timeou
   const { run, workspace } = await workingIn(cwd);
   const trees = [treeOf(cwd)];
   for (let turn = 0; turn < 3; turn++) {
-    const { outcome } = await run(() => {
+    const { outcome, detail } = await run(() => {
       for (let count = 0; count < 8; count++) changeSomething(cwd, pick);
       writeFileSync(join(cwd, 'turn'), String(turn));
     });
-    expect(outcome).toBe('completed');
+    expect(outcome, detail).toBe('completed');
     trees.push(treeOf(cwd));
   }
   for (const tree of trees.slice(0, -1).reverse()) {
@@ -96,7 +96,7 @@ function changeSomething(cwd: string, pick: Picker): void {
     rmSync(at(path), { recursive: true, force: true });
     return at(path);
   };
-  const old = pick(Object.keys(treeOf(cwd)).filter((path) => !/(^|\/)\.git/.test(path))) ?? 'a';
+  const old = pick(Object.keys(treeOf(cwd)).filter((path) => path !== 'turn' && !/(^|\/)\.git/.test(path))) ?? 'a';
   const fresh = pick(FOLDERS) + pick(NAMES);
   const content = bytesOf(pick(CONTENTS));
   pick([
