@@ -8,7 +8,7 @@ import { parseOptions } from '../support/options.js';
 import { type Direction, History, type UndoResult, type WorkspaceDiff } from '../workspace/history.js';
 import { oneAtATime } from '../workspace/one-at-a-time.js';
 import { TrackedTurn } from '../workspace/tracked-turn.js';
-import { TurnRecorder } from '../workspace/turn-recorder.js';
+import { abandon, TurnRecorder } from '../workspace/turn-recorder.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { TrackingOptions } from './options.js';
 import { assertCarries, type Placement } from './placements/placement.js';
@@ -58,7 +58,7 @@ export class ChangeTracking {
 
   /** Optional tracking waits only briefly for a record, so the slow first one is begun before any prompt. */
   warmUp(): void {
-    if (this.#everyTurn?.optional && !this.#isRemote) this.#recorder.beginIfQuick().catch(ignore);
+    if (this.#everyTurn?.optional && !this.#isRemote) this.#recorder.beginIfQuick().then(abandon, ignore);
   }
 
   /** `wanted` is the prompt's own option, which overrules the session's. */

@@ -2,7 +2,7 @@ import type { Warn } from '../support/codes.js';
 import { onAbort, startTimer } from '../support/deadline.js';
 import { messageOf } from '../support/errors.js';
 import type { History, WorkspaceDiff } from './history.js';
-import type { EndRecording, TurnRecorder } from './turn-recorder.js';
+import { abandon, type EndRecording, type TurnRecorder } from './turn-recorder.js';
 
 /** A turn that was stopped is the likeliest to be undone, so its comparison still gets some time. */
 const GRACE_MS = 10_000;
@@ -41,7 +41,7 @@ export class TrackedTurn {
   }
 
   async conclude(_completion: unknown, canceled: AbortSignal): Promise<void> {
-    if (!this.#wasSent) return;
+    if (!this.#wasSent) return abandon(this.#end);
     this.#found = {};
     if (!this.#end) return this.#setup.history.noteUntrackedTurn();
     const stop = new AbortController();

@@ -70,7 +70,11 @@ export class TurnRecorder {
       this.obstacle ??= error;
       return undefined;
     });
-    return (await untilAborted(settlesWithin(begun, MAX_OPTIONAL_WAIT_MS), signal)) ? begun : undefined;
+    const isQuick = await untilAborted(settlesWithin(begun, MAX_OPTIONAL_WAIT_MS), signal).catch(() => false);
+    if (isQuick) return begun;
+    void begun.then(abandon);
+    signal?.throwIfAborted();
+    return undefined;
   }
 
   close(): Promise<void> {
@@ -90,6 +94,11 @@ export class TurnRecorder {
       throw error;
     }
   }
+}
+
+/** Frees a recording that nothing will be compared with. */
+export function abandon(end: EndRecording | undefined): void {
+  end?.(AbortSignal.abort()).catch(ignore);
 }
 
 function untrackable(message: string, cause?: unknown): CodedError {
