@@ -26,11 +26,6 @@ export const EXCEPTIONS = [
   ['protocol', 'support', 'The vocabulary has errors and checks of its own.'],
   ['ai-sdk', 'session/plan/defaults', 'A chat must know the policy that its session gets by default.'],
   ['cli', 'agents/agent-names', 'A name must mean the same in the command as in `openSession`.'],
-  [
-    'cli',
-    'workspace/changes/change-tracker',
-    '`trackChanges` would make the first turn of a chat wait for the whole copy.',
-  ],
   ['cli', 'conversation/policy/named-paths', 'A person must see the same paths that a preset would judge.'],
   ['cli', 'conversation/policy/standing-approvals', 'A remembered command is matched exactly as `allowCommands` is.'],
   ['cli', 'installations/default-folders', '`prune` looks for the caches where the store puts them.'],

@@ -90,13 +90,17 @@ export function permissionsOf({ permissions }: SessionFlags): PermissionPreset |
   return permissions ?? (canAsk() ? 'ask' : 'deny');
 }
 
+interface SessionExtras extends Pick<OpenSessionOptions, 'transcript' | 'trackChanges'> {
+  readonly approve?: typeof askApproval;
+}
+
 /** Opens the session that the flags describe, and closes it when `use` has ended. Await `beforePrompt` each time. */
 export async function withSession(
   flags: SessionFlags,
   log: AgentLog,
   format: Format,
   use: (session: Session, beforePrompt: () => Promise<void>) => Promise<void>,
-  { approve = askApproval, transcript }: { approve?: typeof askApproval } & Pick<OpenSessionOptions, 'transcript'> = {},
+  { approve = askApproval, ...extras }: SessionExtras = {},
 ): Promise<void> {
   assertResumeFlags(flags);
   const permissions = permissionsOf(flags);
@@ -106,7 +110,7 @@ export async function withSession(
   const choices = {
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
-    transcript,
+    ...extras,
     budget: budgetOf(flags),
     signInMethod: flags.signInMethod,
     limits: startLimits(flags),
