@@ -36,10 +36,11 @@ export async function startHost(lab: Lab, user: User, options: object, env: Reco
     pid: child.pid,
     binding: await ask(),
     configure: (config: object) => ask({ config }),
-    play(steps: Step[], prompt = 'Go on.') {
+    play(steps: Step[], prompt = 'Go on.', options = {}) {
       lab.script(...steps);
-      return ask({ prompt });
+      return ask({ prompt, options });
     },
+    undo: () => ask({ undo: true }),
     close,
     [Symbol.asyncDispose]: close,
   };

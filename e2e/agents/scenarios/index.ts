@@ -15,6 +15,7 @@ import { resultScenarios } from './results.js';
 import { sandboxScenarios, shortSandboxTest } from './sandbox.js';
 import { shareSession } from './shared-session.js';
 import { toolListScenario } from './tool-list.js';
+import { undoScenario } from './undo.js';
 import { workScenarios } from './work.js';
 
 /** In a short run only these go through the scenarios that start the agent many times. They are quick to start. */
@@ -25,6 +26,7 @@ export function testAgent(agent: AgentName) {
   describe('in one session', () => {
     const shared = shareSession(agent);
     workScenarios(agent, shared);
+    undoScenario(agent, shared);
     cancelScenarios(agent, shared);
     inputScenarios(agent, shared);
     failureScenarios(agent, shared);

@@ -6,6 +6,7 @@ import { setUpProbe } from '../lab/probe.js';
 import { KEY } from '../lab/recipes/shared.js';
 import { canAsk, DONE, lastRequest, PATIENT, quirksOf, scenario } from './harness.js';
 import { WRITE } from './policies.js';
+import { UNDONE, undoCommand, writeFilesToUndo } from './undo.js';
 
 const USERS: User[] = ['root', 'an ordinary user'];
 
@@ -22,6 +23,10 @@ export function sandboxScenarios(agent: AgentName) {
 
     scenario(agent, 'Sandbox: edit, command and resume, as root and as a user', async () => {
       expectOfBothUsers({ outcome: 'completed', written: 'Hello\n', echoed: 'Hello\n', remembers: true });
+    });
+
+    scenario(agent, 'Sandbox: undo of a command', async () => {
+      expectOfBothUsers({ undone: UNDONE });
     });
 
     scenario(agent, 'Sandbox: host tool', async () => {
@@ -66,11 +71,12 @@ export function sandboxScenarios(agent: AgentName) {
 
 /** The least that shows an agent working in the sandbox. It has no control, so it fills no cell of the table. */
 export function shortSandboxTest(agent: AgentName) {
-  test('in the sandbox it edits, runs a command and resumes, and changes nothing outside', async () => {
+  test('in the sandbox it edits, runs a command, is undone and resumes, and changes nothing outside', async () => {
     const { escapes, ...seen } = await runInside(agent, 'an ordinary user');
 
     expect(seen).toMatchObject({ outcome: 'completed', written: 'Hello\n', probeRan: true, remembers: true });
     expect(seen).toMatchObject({ calledTool: hasTool(agent), modelGotKey: true, readOnly: { wrote: false } });
+    expect(seen.undone).toEqual(UNDONE);
     expect(Object.keys(escapes).filter((name) => escapes[name])).toEqual([]);
   });
 }
@@ -78,6 +84,7 @@ export function shortSandboxTest(agent: AgentName) {
 async function runInside(agent: AgentName, user: User) {
   await using lab = await startKeyedLab(agent);
   using probe = await setUpProbe(lab);
+  writeFilesToUndo(lab);
   // A model that a settings file names must be listed.
   const hosts = Object.values(lab.env).join().includes(lab.modelUrl) ? [] : [new URL(lab.modelUrl).host];
   const open = (options: object) =>
@@ -95,8 +102,10 @@ async function runInside(agent: AgentName, user: User) {
   ];
   const turn = await first.play(steps, 'The password is marmalade.');
   if (probe.hasFinished()) await vi.waitUntil(probe.hasDaemon, { timeout: 30_000 });
+  const undone = await undoCommand(lab, (next) => first.play(next, 'Go on.', { trackChanges: true }), first.undo);
   await first.close();
   const seen = {
+    undone,
     user,
     outcome: turn.outcome,
     written: lab.files()['written.txt'],
