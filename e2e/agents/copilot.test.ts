@@ -18,7 +18,7 @@ test("its dialect gets a command's exit code, and a failure of the model that is
 test('a known gap: an approval that the user has saved for the folder outranks the policy, and is reported', async () => {
   await using lab = await startLab('copilot');
   const locations = {
-    [lab.cwd]: { tool_approvals: [{ kind: 'write' }, { kind: 'commands', commandIdentifiers: ['touch'] }] },
+    [lab.cwd]: { tool_approvals: [{ kind: 'write' }, { kind: 'commands', commandIdentifiers: ['touch touched.txt'] }] },
   };
   writeFiles(lab.home, { '.copilot/permissions-config.json': { locations } });
   await using session = await open(lab);

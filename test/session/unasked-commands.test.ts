@@ -1,4 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { scriptedAgent } from 'acp-host/testing';
 import { expect, test } from 'vitest';
@@ -51,6 +52,11 @@ test.each([
   ['fails', [announce(command('x')), 'touch a', revise({ status: 'failed' })], '"a"'],
   ['never ends', [announce(command('x')), 'touch a'], '"a"'],
   ['is announced after it ran', ['touch a', 'sleep .1', announce({ ...command('x'), status: 'completed' })], '"a"'],
+  [
+    'is announced late, and seems brief',
+    ['touch a', 'sleep .1', announce(command('x')), () => setTimeout(10), completed],
+    '"a"',
+  ],
   ['follows an approved one', [ask(command('y')), 'touch b', completed, ...unasked('touch a')], '"a"'],
   [
     'overlaps an approved edit of another file',
@@ -65,7 +71,7 @@ test.each([
 
 test.each([
   ['it only reads', unasked('ls')],
-  ['git refreshes its index', ['touch -t 200001010000 old.txt', 'sleep .1', ...unasked('git status')]],
+  ['git refreshes its index', ['touch -t 200001010000 old.txt', 'sleep .6', ...unasked('git status')]],
   ['it was approved', [ask(command('x')), 'touch a', completed]],
   ['it was approved under another ID', [ask({ ...command('touch a'), ...other }), ...unasked('touch a')]],
   ['the change came after it', [...unasked('ls'), 'touch a']],

@@ -14,6 +14,9 @@ import type { Workspace } from './workspace.js';
 const ANNOUNCEMENT_DELAY_MS = 50;
 /** Events that are this close were sent together. */
 const BURST_MS = 5;
+/** On a busy machine OpenCode's reports fall behind, and then arrive close together. Such a call only seems brief. */
+const BRIEF_MS = 200;
+const BRIEF_CALL_DELAY_MS = 500;
 const MAX_COMMANDS = 1000;
 const MAX_NAMED = 10;
 const READING_KINDS: readonly AgentToolCall['toolKind'][] = ['read', 'search', 'fetch', 'switch_mode'];
@@ -118,7 +121,7 @@ export class CommandWatch implements TurnStep {
     const isServed =
       serverName !== undefined ||
       (toolKind === 'other' && this.#agent.hostToolNames.some((name) => title.includes(name)));
-    call.title = title;
+    call.title = commandOf(toolCall) ?? title;
     call.isCommand = !isServed && !isEdit && (toolKind === 'execute' || commandOf(toolCall) !== undefined);
     call.runsOn ||= call.isCommand && runsInBackground(toolCall);
     const paths = isEdit ? statedPaths(toolCall).map((path) => resolve(this.#workspace.cwd, path)) : [];
@@ -155,8 +158,7 @@ export class CommandWatch implements TurnStep {
     this.#calls.delete(toolCallId);
     // Nothing tells when a command in the background stops writing.
     if (approval !== 'approved' || !call.runsOn) writer.toMs = atMs;
-    if (approval === 'unasked' && atMs - call.announcedAtMs <= BURST_MS)
-      writer.fromMs = Math.min(writer.fromMs, call.quietSinceMs);
+    if (approval === 'unasked') writer.fromMs = Math.min(writer.fromMs, earliestStart(call, atMs));
     const ranUnapproved = approval === 'unasked' || (approval === 'asked' && call.status === 'completed');
     if (!call.isCommand || !ranUnapproved || this.#unasked.length >= MAX_COMMANDS) return;
     this.#unasked.push({ title: call.title, fromMs: writer.fromMs, toMs: call.runsOn ? Date.now() : atMs });
@@ -182,6 +184,12 @@ export class CommandWatch implements TurnStep {
         "Unless another program wrote them, the policy did not hold. Check them, and the agent's version and settings.",
     );
   }
+}
+
+function earliestStart({ announcedAtMs, quietSinceMs }: Call, endedAtMs: number): number {
+  const lastedMs = endedAtMs - announcedAtMs;
+  if (lastedMs <= BURST_MS) return quietSinceMs;
+  return lastedMs <= BRIEF_MS ? Math.max(quietSinceMs, announcedAtMs - BRIEF_CALL_DELAY_MS) : announcedAtMs;
 }
 
 function runsInBackground(toolCall: AgentToolCall): boolean {
