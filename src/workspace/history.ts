@@ -25,6 +25,7 @@ export interface UndoResult extends WorkspaceDiff {
 export type Direction = 'undo' | 'redo';
 
 interface KeptTurn extends RecordedTurn {
+  movedHead: boolean;
   isBeforeUntrackedTurn?: boolean;
 }
 
@@ -45,7 +46,12 @@ export class History {
   }
 
   add(turn: RecordedTurn): void {
-    if (turn.deltas.length === 0) return;
+    if (turn.deltas.length === 0) {
+      // A turn that only commits has nothing to undo, but its commit outlasts the undo of the turn before.
+      const latest = this.#done.at(-1);
+      if (latest) latest.movedHead ||= turn.movedHead;
+      return;
+    }
     this.#done.push({ ...turn });
     this.#undone = [];
   }
@@ -134,7 +140,7 @@ export class History {
 function warningsFor(turn: KeptTurn, direction: Direction): UndoResult['warnings'] {
   const warnings: UndoResult['warnings'][number][] = [];
   if (turn.movedHead) {
-    const message = `That turn moved git's HEAD. The ${direction} changes only files, and leaves commits, branches and the index as they are.`;
+    const message = `That turn, or a later one, moved git's HEAD. The ${direction} changes only files, and leaves commits, branches and the index as they are.`;
     warnings.push({ code: 'head_moved', message });
   }
   if (turn.isBeforeUntrackedTurn && direction === 'undo')

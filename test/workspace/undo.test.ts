@@ -87,6 +87,9 @@ test('undo says that the turn moved HEAD, and leaves the commit', async () => {
   const { run, workspace } = await workingIn(cwd);
   await run(`echo new > a; ${COMMIT}`);
   await run('echo x > b; git pack-refs --all');
+  await run('echo x > c');
+  await run('git checkout -qb other');
+  expect((await workspace.undo()).warnings).toMatchObject([{ code: 'head_moved' }]);
   expect((await workspace.undo()).warnings).toEqual([]);
   expect((await workspace.undo()).warnings).toMatchObject([{ code: 'head_moved' }]);
   expect([read(cwd, 'a'), sh(cwd, 'git show HEAD:a')]).toEqual(['old\n', 'new\n']);
@@ -132,4 +135,22 @@ test('a file that was too large to keep is named, and nothing is undone', async 
   await run('rm huge; echo new > a');
   await expect(workspace.undo()).rejects.toMatchObject({ code: 'workspace_content_missing', paths: ['huge'] });
   expect(read(cwd, 'a')).toBe('new\n');
+});
+
+test('with optional tracking, a turn does not wait for a folder that is slow to record', async () => {
+  const programs = folderWith({ git: '#!/bin/sh\nexec /bin/sleep 600\n' });
+  sh(programs, 'chmod +x git');
+  stubVariable('PATH', programs);
+  const { run, session } = await workingIn(folderWith({}), { trackChanges: { optional: true } });
+  const { outcome, changes } = await run(() => {});
+  expect([outcome, changes]).toEqual(['completed', undefined]);
+  await session.close();
+});
+
+test('with a remote agent, the option and undo are refused', async () => {
+  const options = { agent: agentFrom(() => ({ turns: [[]] })), via: ({ command, args }) => ({ command, args }) };
+  const refusal = { code: 'invalid_options', message: expect.stringContaining('cannot be used with this agent') };
+  await expect(workingIn(folderWith({}), options)).rejects.toMatchObject(refusal);
+  const { workspace } = await workingIn(folderWith({}), { ...options, trackChanges: false });
+  await expect(workspace.undo()).rejects.toMatchObject(refusal);
 });
