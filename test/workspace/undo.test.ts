@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { WorkspaceError } from 'acp-host';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { COMMIT, folderWith, sh } from '../changes/tracked.js';
+import { agentFrom } from '../session/helpers.js';
 import { treeOf, workingIn } from './working-session.js';
 
 const LINES = '1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n11\n12\n';
@@ -140,7 +141,8 @@ test('a file that was too large to keep is named, and nothing is undone', async 
 test('with optional tracking, a turn does not wait for a folder that is slow to record', async () => {
   const programs = folderWith({ git: '#!/bin/sh\nexec /bin/sleep 600\n' });
   sh(programs, 'chmod +x git');
-  stubVariable('PATH', programs);
+  vi.stubEnv('PATH', programs);
+  onTestFinished(() => void vi.unstubAllEnvs());
   const { run, session } = await workingIn(folderWith({}), { trackChanges: { optional: true } });
   const { outcome, changes } = await run(() => {});
   expect([outcome, changes]).toEqual(['completed', undefined]);
