@@ -8,7 +8,7 @@ import type { SessionBinding } from 'acp-host';
 import { expect, test } from 'vitest';
 import { startLab, writeFiles } from './lab/index.js';
 import { testRunCommand } from './scenarios/command.js';
-import { DONE, lastRequest, open, play } from './scenarios/harness.js';
+import { bypasses, DONE, lastRequest, open, play } from './scenarios/harness.js';
 import { testAgent } from './scenarios/index.js';
 
 testAgent('codex');
@@ -18,8 +18,9 @@ test("a known gap: a command that the user's own rules allow runs unasked, outsi
   await using lab = await startLab('codex');
   writeFiles(lab.home, { '.codex/rules/default.rules': 'prefix_rule(pattern=["touch"], decision="allow")\n' });
   await using session = await open(lab);
-  await play(lab, session, [{ run: 'touch touched.txt' }, DONE]);
+  const turn = await play(lab, session, [{ run: 'touch touched.txt' }, DONE]);
 
+  expect(bypasses(turn)).toEqual([expect.stringContaining('changed: "touched.txt".')]);
   expect(lab.files()).toEqual({ 'touched.txt': '' });
 });
 
