@@ -56,6 +56,18 @@ describe('what the agent sees', () => {
     expect(codes(written).includes('policy_bypassed')).toBe(isReported);
   });
 
+  test.for([
+    ['edits', false],
+    ['deny', true],
+    [() => 'deny', true],
+  ])('under %s, that an unasked command wrote is reported: %s', async ([permissions, isReported]) => {
+    const { run } = await createLab().open({ permissions, sandbox: { workspace: 'write' } });
+    expect(codes(await run('ls # as a command'))).not.toContain('policy_bypassed');
+    // The file clock is coarse, so a write just after the prompt could be dated before it.
+    const written = await run('sleep .03; touch new # as a command');
+    expect([written.status, codes(written).includes('policy_bypassed')]).toEqual([0, isReported]);
+  });
+
   test('the paths in read and write, inside the workspace too', async () => {
     const lab = createLab();
     const docs = writeFiles(join(lab.home, 'docs'), { guide: 'guide' });

@@ -40,6 +40,8 @@ const results = {
     const update = (update) => send({ method: 'session/update', params: { sessionId, update } });
     if (text.includes('# as an edit'))
       update({ sessionUpdate: 'tool_call', toolCallId: 'e', title: 'Edit', kind: 'edit', status: 'completed' });
+    if (text.includes('# as a command'))
+      update({ sessionUpdate: 'tool_call', toolCallId: 'c', title: 'Run', kind: 'execute', status: 'in_progress' });
     const answer = await (text.startsWith('{') ? askHost(JSON.parse(text), sessionId) : runShell(text));
     update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: JSON.stringify(answer) } });
     return { stopReason: 'end_turn' };
