@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { temporaryFolder } from '../testing/temporary-folder.js';
@@ -103,3 +104,22 @@ test.each([
     expect.stringContaining('Foo.ts'),
   ]);
 });
+
+test('a host that is killed during its first copy leaves nothing', async () => {
+  const [cwd, temporary] = [temporaryFolder(), temporaryFolder()];
+  sh(cwd, 'seq 3000000 | split -l 1500 -a 4');
+  const program = `
+    import { readdirSync } from 'node:fs';
+    import { openSession } from 'acp-host';
+    import { scriptedAgent } from 'acp-host/testing';
+    const agent = { connect: scriptedAgent((turn) => turn.hang()).createConnection };
+    const session = await openSession({ agent, cwd: process.argv[1], permissions: 'all' });
+    session.prompt('Go', { trackChanges: true });
+    const count = () => readdirSync(process.env.TMPDIR, { recursive: true }).length;
+    setInterval(() => count() > 30 && process.kill(process.pid, 'SIGKILL'), 1);`;
+  const env = { PATH: process.env.PATH, HOME: temporaryFolder(), TMPDIR: temporary };
+  const host = spawn(process.execPath, ['--input-type=module', '-e', program, cwd], { env, stdio: 'inherit' });
+  onTestFinished(() => void host.kill());
+  expect(await once(host, 'exit')).toEqual([null, 'SIGKILL']);
+  await expect.poll(() => readdirSync(temporary), { timeout: 10_000 }).toEqual([]);
+}, 30_000);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
-import { readFile, rm } from 'node:fs/promises';
+import { statSync, writeFileSync } from 'node:fs';
+import { mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ObjectFormat } from './git-index.js';
 import type { PrivateGit } from './private-git.js';
@@ -21,7 +21,14 @@ export class Copies {
   readonly #sizes = new Map<string, number>();
   #bytes = 0;
 
-  constructor(folder: string, format: ObjectFormat) {
+  static async open(folder: string, format: ObjectFormat): Promise<Copies> {
+    const copies = new Copies(folder, format);
+    await mkdir(folder, { recursive: true });
+    for (const id of await readdir(folder)) copies.#note(id, statSync(join(folder, id)).size);
+    return copies;
+  }
+
+  private constructor(folder: string, format: ObjectFormat) {
     this.#folder = folder;
     this.#format = format;
   }
@@ -39,10 +46,15 @@ export class Copies {
   }
 
   add(id: string, bytes: Buffer): void {
-    if (this.#sizes.has(id)) return;
+    // A copy of another size was cut short by a kill.
+    if (this.#sizes.get(id) === bytes.length) return;
     writeFileSync(join(this.#folder, id), bytes, { mode: 0o600 });
-    this.#sizes.set(id, bytes.length);
-    this.#bytes += bytes.length;
+    this.#note(id, bytes.length);
+  }
+
+  #note(id: string, size: number): void {
+    this.#bytes += size - (this.#sizes.get(id) ?? 0);
+    this.#sizes.set(id, size);
   }
 
   async read(id: string): Promise<Buffer> {
@@ -77,7 +89,7 @@ export class Copies {
       }
     };
     for (const { id, size, objects } of loans) {
-      if (objects === undefined || this.#sizes.has(id)) continue;
+      if (objects === undefined || this.#sizes.get(id) === size) continue;
       const batch = batches.get(objects) ?? { ids: [], bytes: 0 };
       batches.set(objects, batch);
       batch.ids.push(id);

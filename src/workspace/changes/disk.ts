@@ -1,8 +1,10 @@
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
 
 /** Paths in the record have one character for each byte, since a file's name need not be UTF-8. */
 export const toBytes = (text: string): string => Buffer.from(text).toString('latin1');
 export const toText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
+export const asFolder = (path: string): string => toBytes(join(path, '/'));
 
 /** Such a path for Node's file functions, which are quicker with a string. */
 export const onDisk = (path: string): string | Buffer =>

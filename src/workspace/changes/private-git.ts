@@ -38,7 +38,7 @@ export class PrivateGit {
   }
 
   async create(format: ObjectFormat): Promise<void> {
-    for (const name of ['objects', 'refs', 'info']) await mkdir(join(this.folder, name));
+    for (const name of ['objects', 'refs']) await mkdir(join(this.folder, name), { recursive: true });
     await writeFile(join(this.folder, 'HEAD'), 'ref: refs/heads/none\n');
     await writeFile(join(this.folder, 'config'), configFor(format));
   }

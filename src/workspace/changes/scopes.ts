@@ -1,12 +1,13 @@
-import { constants, statSync } from 'node:fs';
+import { constants, existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { findRepository } from '../../sandbox/files/git.js';
+import { findRepository, findWorkTree } from '../../sandbox/files/git.js';
 import { messageOf } from '../../support/errors.js';
+import { segmentsBelow } from '../../support/paths.js';
 import { formatBytes, quote } from '../../support/text.js';
-import { readPlain, toBytes, toText } from './disk.js';
+import { asFolder, onDisk, readPlain, toBytes, toText } from './disk.js';
 import { type GitIndex, type ObjectFormat, readIndex } from './git-index.js';
-import { linesOf, type Pattern, parsePattern, type Rules } from './patterns.js';
+import { linesOf, matches, type Pattern, parsePattern, type Rules } from './patterns.js';
 import type { PrivateGit } from './private-git.js';
 
 export const IGNORE_FILE = '.gitignore';
@@ -35,7 +36,7 @@ interface RepositoryFacts {
   readonly index: GitIndex | undefined;
 }
 
-export const formatOf = (config: ReadonlyMap<string, string>): ObjectFormat =>
+const formatOf = (config: ReadonlyMap<string, string>): ObjectFormat =>
   config.get('extensions.objectformat') === 'sha256' ? 'sha256' : 'sha1';
 
 const isOn = (value = 'false'): boolean => !/^(false|no|off|0)$/i.test(value);
@@ -49,13 +50,29 @@ export class Scopes {
   /** That of the first repository that was read, which is the one around the workspace. */
   #format: ObjectFormat | undefined;
 
-  constructor(git: PrivateGit, complain: (text: string) => void) {
+  constructor(git: PrivateGit, complain: (text: string) => void, format?: ObjectFormat) {
     this.#git = git;
+    this.#format = format;
     this.#complain = complain;
   }
 
   get format(): ObjectFormat {
     return this.#format ?? 'sha1';
+  }
+
+  /** What the folders above the workspace bring to it. */
+  async around(workspace: string, signal: AbortSignal): Promise<Scope> {
+    const top = findWorkTree(workspace, []) ?? workspace;
+    let folder = asFolder(top);
+    let scope = await this.atTop(folder, signal);
+    for (const name of segmentsBelow(top, workspace) ?? []) {
+      const names = [IGNORE_FILE, ATTRIBUTES_FILE].filter((file) => existsSync(onDisk(folder + file)));
+      scope = this.within(scope, folder, names);
+      // The rules of a repository that ignores the whole workspace would hide every change.
+      if (matches(scope.ignored, folder + toBytes(name), true)) return this.atTop(asFolder(workspace), signal);
+      folder += `${toBytes(name)}/`;
+    }
+    return scope;
   }
 
   /** What holds at the top of a checkout, or of a plain folder. No rule of a repository around it does. */

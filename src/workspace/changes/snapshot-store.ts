@@ -1,40 +1,37 @@
-import { existsSync } from 'node:fs';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { writePrivateFiles } from '../../process/private-folder.js';
 import type { ChangedFile } from '../../protocol/items.js';
-import { findWorkTree } from '../../sandbox/files/git.js';
 import { findTrustedProgram } from '../../sandbox/trusted-programs.js';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
 import { withSignal } from '../../support/deadline.js';
 import { CodedError } from '../../support/errors.js';
-import { segmentsBelow } from '../../support/paths.js';
-import { quote } from '../../support/text.js';
+import { type Base, readBase, writeBase } from './base-file.js';
+import { byPath, compare, differ, nameMisfits } from './compare.js';
 import { Copies } from './copies.js';
 import type { Contents, Delta, FileState } from './deltas.js';
 import { listChanges, makePatch } from './describe.js';
-import { onDisk, toBytes, toText } from './disk.js';
+import { asFolder, toBytes } from './disk.js';
 import type { Entry } from './entries.js';
-import { matches } from './patterns.js';
 import { PrivateGit } from './private-git.js';
 import { Scan, type Snapshot } from './scan.js';
-import { IGNORE_FILE, type Scope, Scopes } from './scopes.js';
+import { Scopes } from './scopes.js';
 
-const MAX_NAMED = 10;
+const MAX_COMPLAINTS = 10;
 
 export interface StoreOptions {
   readonly folder: string;
   readonly writableRoots: readonly string[];
   readonly warn: Warn;
+  /** A folder for the store that outlasts `close()`. The caller lets one process use it at a time, and removes it. */
+  readonly home?: string;
 }
-
-const asFolder = (path: string): string => toBytes(join(path, '/'));
 
 /** Records a folder, and keeps the contents that it had. */
 export class SnapshotStore implements Contents {
-  static async open({ folder, writableRoots, warn }: StoreOptions): Promise<SnapshotStore> {
+  static async open({ folder, writableRoots, warn, home }: StoreOptions): Promise<SnapshotStore> {
     const program = await findTrustedProgram('git', writableRoots);
     if (!program)
       throw new CodedError(
@@ -42,6 +39,14 @@ export class SnapshotStore implements Contents {
         'Tracking changes needs git on PATH, outside the folders that the agent can write. Install git.',
       );
     const root = await realpath(folder);
+    if (home !== undefined) {
+      await mkdir(home, { recursive: true, mode: 0o700 });
+      const git = new PrivateGit(program, await realpath(home));
+      const base = await readBase(git.folder, root);
+      const store = new SnapshotStore(root, git, warn, async () => {}, base);
+      if (base) await store.#create();
+      return store;
+    }
     const own = resolve(await realpath(tmpdir()), `acp-host-changes-${crypto.randomUUID()}`);
     return new SnapshotStore(root, new PrivateGit(program, own), warn, writePrivateFiles(own, new Map()));
   }
@@ -56,17 +61,19 @@ export class SnapshotStore implements Contents {
   readonly #complaints = new Set<string>();
   /** The snapshots that something will still be compared with. */
   readonly #starts = new Set<Snapshot>();
+  #base: Snapshot | undefined;
   #latest: Snapshot | undefined;
   #copies: Copies | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
-  private constructor(folder: string, git: PrivateGit, warn: Warn, remove: () => Promise<void>) {
+  private constructor(folder: string, git: PrivateGit, warn: Warn, remove: () => Promise<void>, base?: Base) {
+    this.#base = base?.snapshot;
     this.#folder = folder;
     this.#root = asFolder(folder);
     this.#git = git;
     this.#warn = warn;
     this.#remove = remove;
-    this.#scopes = new Scopes(git, (text) => this.#complaints.add(text));
+    this.#scopes = new Scopes(git, (text) => this.#complaints.add(text), base?.format);
   }
 
   get keptBytes(): number {
@@ -76,12 +83,27 @@ export class SnapshotStore implements Contents {
   /** Records the folder. Returns the function that compares it with that, under the ignore rules of now. */
   begin(signal?: AbortSignal): Promise<(signal?: AbortSignal) => Promise<Delta[]>> {
     return this.#inTurn(signal, async (signal) => {
-      const outer = await this.#outerScope(signal);
-      this.#copies ??= await this.#create();
-      const start = await this.#scan(outer, undefined, signal);
+      const start = await this.#scan(undefined, signal);
       this.#starts.add(start);
       return (signal) =>
-        this.#inTurn(signal, (signal) => this.#compare(start, outer, signal)).finally(() => this.#starts.delete(start));
+        this.#inTurn(signal, (signal) => this.#compare(start, signal)).finally(() => this.#starts.delete(start));
+    });
+  }
+
+  /** Records the folder as the base, which a store that is opened later in the same `home` still has. */
+  saveBase(signal?: AbortSignal): Promise<void> {
+    return this.#inTurn(signal, async (signal) => {
+      const snapshot = await this.#scan(undefined, signal);
+      await writeBase(this.#git.folder, { folder: this.#folder, format: this.#scopes.format, snapshot });
+      this.#base = snapshot;
+    });
+  }
+
+  /** Compares the folder with the base, under the ignore rules of the base. */
+  sinceBase(signal?: AbortSignal): Promise<Delta[]> {
+    return this.#inTurn(signal, (signal) => {
+      if (!this.#base) throw new CodedError('changes_untrackable', 'The record of changes has no base.');
+      return this.#compare(this.#base, signal);
     });
   }
 
@@ -118,11 +140,11 @@ export class SnapshotStore implements Contents {
     });
   }
 
-  /** Frees all other contents, except those that the present snapshot or an unfinished comparison needs. */
+  /** Frees all other contents, except those that the base, the present snapshot or an unfinished comparison needs. */
   keepOnly(states: Iterable<FileState>): Promise<void> {
     const ids = new Set([...states].map(({ id }) => id));
     return this.#inTurn(undefined, async () => {
-      for (const snapshot of [this.#latest, ...this.#starts])
+      for (const snapshot of [this.#base, this.#latest, ...this.#starts])
         for (const { files } of snapshot?.values() ?? []) for (const { id } of files.values()) ids.add(id);
       await this.#copies?.keepOnly(ids);
     });
@@ -146,29 +168,15 @@ export class SnapshotStore implements Contents {
   }
 
   /** The ids are of the kind that the user's repository has, since `git apply` checks those of a binary file. */
-  async #create(): Promise<Copies> {
-    const folder = join(this.#git.folder, 'copies');
-    await mkdir(folder);
+  async #create(): Promise<void> {
     await this.#git.create(this.#scopes.format);
-    return new Copies(folder, this.#scopes.format);
+    this.#copies = await Copies.open(join(this.#git.folder, 'copies'), this.#scopes.format);
   }
 
-  /** What the folders above the workspace bring to it. */
-  async #outerScope(signal: AbortSignal): Promise<Scope> {
-    const top = findWorkTree(this.#folder, []) ?? this.#folder;
-    let folder = asFolder(top);
-    let scope = await this.#scopes.atTop(folder, signal);
-    for (const name of segmentsBelow(top, this.#folder) ?? []) {
-      const names = [IGNORE_FILE, '.gitattributes'].filter((file) => existsSync(onDisk(folder + file)));
-      scope = this.#scopes.within(scope, folder, names);
-      // The rules of a repository that ignores the whole workspace would hide every change.
-      if (matches(scope.ignored, folder + toBytes(name), true)) return this.#scopes.atTop(this.#root, signal);
-      folder += `${toBytes(name)}/`;
-    }
-    return scope;
-  }
-
-  async #scan(outer: Scope, start: Snapshot | undefined, signal: AbortSignal): Promise<Snapshot> {
+  /** With a `start`, it follows the rules of that. */
+  async #scan(start: Snapshot | undefined, signal: AbortSignal): Promise<Snapshot> {
+    const outer = start ? {} : await this.#scopes.around(this.#folder, signal);
+    if (!this.#copies) await this.#create();
     const scan = new Scan({
       copies: this.#kept,
       scopes: this.#scopes,
@@ -179,27 +187,20 @@ export class SnapshotStore implements Contents {
       complain: (text) => this.#complaints.add(text),
     });
     this.#latest = await scan.run(this.#root, outer);
-    const complaints = [...this.#complaints].slice(0, MAX_NAMED).join(' ');
+    const complaints = [...this.#complaints].slice(0, MAX_COMPLAINTS).join(' ');
     this.#complaints.clear();
     if (complaints) this.#warn('changes_incomplete', `The changes may not be exact: ${complaints}`);
     return this.#latest;
   }
 
-  async #compare(start: Snapshot, outer: Scope, signal: AbortSignal): Promise<Delta[]> {
-    const end = await this.#scan(outer, start, signal);
-    const found: { path: string; before?: Entry; after?: Entry }[] = [];
-    for (const folder of new Set([...start.keys(), ...end.keys()])) {
-      const [was, is] = [start.get(folder)?.files, end.get(folder)?.files];
-      const prefix = folder.slice(this.#root.length);
-      was?.forEach((before, name) => {
-        const after = is?.get(name);
-        if (differ(before, after)) found.push({ path: prefix + name, before, after });
-      });
-      is?.forEach((after, name) => {
-        if (!was?.has(name)) found.push({ path: prefix + name, after });
-      });
-    }
-    this.#warnOfMisfits(found);
+  async #compare(start: Snapshot, signal: AbortSignal): Promise<Delta[]> {
+    const found = compare(this.#root, start, await this.#scan(start, signal));
+    const misfits = nameMisfits(this.#root, start, found);
+    if (misfits)
+      this.#warn(
+        'patch_may_not_apply',
+        `\`git apply\` may refuse the patch for ${misfits}: git filters or re-encodes the file, or only the case of its name changed. Copy such a file instead.`,
+      );
     // From here on a delta needs nothing of the user's repository, which may be pruned at any time.
     const loans = found.flatMap(({ before }) => before ?? []);
     await this.#kept.fetch(loans, this.#git, signal);
@@ -210,38 +211,10 @@ export class SnapshotStore implements Contents {
       id,
       isKept: isKept && (objects === undefined || this.#kept.sizeOf(id) === size),
     });
-    return found.sort(byPath).map(({ path, before, after }) => ({
+    return found.map(({ path, before, after }) => ({
       path,
       ...(before && { before: stateOf(before) }),
       ...(after && { after: stateOf(after) }),
     }));
   }
-
-  /** The patch has the bytes on disk, while `git apply` first runs a file through its filter, and minds its case. */
-  #warnOfMisfits(deltas: readonly Delta[]): void {
-    const created = new Set(deltas.filter(({ before }) => !before).map(({ path }) => toText(path).toLowerCase()));
-    const misfits = deltas.filter(({ path, after }) => {
-      const whole = this.#root + path;
-      let scope: Scope | undefined;
-      for (let end = whole.lastIndexOf('/'); !scope && end > 0; end = whole.lastIndexOf('/', end - 1))
-        scope = this.#latest?.get(whole.slice(0, end + 1))?.scope;
-      const changedCase = !after && created.has(toText(path).toLowerCase());
-      return matches(scope?.filtered, whole) || (changedCase && (scope?.ignoresCase || existsSync(onDisk(whole))));
-    });
-    if (misfits.length === 0) return;
-    const names = misfits.slice(0, MAX_NAMED).map(({ path }) => quote(toText(path)));
-    const rest = misfits.length > MAX_NAMED ? ` and ${misfits.length - MAX_NAMED} more` : '';
-    this.#warn(
-      'patch_may_not_apply',
-      `\`git apply\` may refuse the patch for ${names.join(', ')}${rest}: git filters or re-encodes the file, or only the case of its name changed. Copy such a file instead.`,
-    );
-  }
-}
-
-function differ(before: FileState | undefined, after: FileState | undefined): boolean {
-  return before !== after && (before?.id !== after?.id || before?.mode !== after?.mode || before?.kind !== after?.kind);
-}
-
-function byPath(one: Delta, other: Delta): number {
-  return one.path < other.path ? -1 : 1;
 }
