@@ -15,7 +15,15 @@ import { deferred } from '../support/deferred.js';
 import { invalidOptions } from '../support/errors.js';
 import { withFollowUps } from './follow-ups.js';
 import { RequestRelay } from './request-relay.js';
-import type { ConversationSetup, Draft, Review, TurnControl, TurnInput, TurnStep } from './turn-contracts.js';
+import type {
+  ConversationSetup,
+  Draft,
+  Review,
+  TurnBounds,
+  TurnControl,
+  TurnInput,
+  TurnStep,
+} from './turn-contracts.js';
 import { TurnReader, type Urgency } from './turn-reader.js';
 
 /** An ISO time has four digits for the year. */
@@ -173,7 +181,7 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
       }
       const send = (content: readonly AgentInputPart[]) => this.#send(content, deadlineMs);
       const sent = await send(this.#steps.reduce((content, step) => step.amend?.(content) ?? content, parts));
-      const execution = withFollowUps(sent, (completion) => this.#review(completion), send);
+      const execution = withFollowUps(sent, (completion) => this.#review(completion, { signal, deadlineMs }), send);
       this.#requests.attach(execution);
       // The first pull sends the prompt, which must not wait for a reader.
       const outputs = execution.outputs[Symbol.asyncIterator]();
@@ -207,9 +215,10 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
   }
 
   /** The first step that asks the agent again ends the round. */
-  async #review(completion: AgentTurnCompletion): Promise<Review> {
+  async #review(completion: AgentTurnCompletion, bounds: TurnBounds): Promise<Review> {
     let review: Review = { ending: completion };
-    for (const step of this.#steps) if (step.review && !review.prompt) review = await step.review(review.ending);
+    for (const step of this.#steps)
+      if (step.review && !review.prompt) review = await step.review(review.ending, bounds);
     return review;
   }
 

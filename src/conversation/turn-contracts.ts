@@ -40,7 +40,7 @@ export interface TurnStep {
   /** Sees each event just before the turn's reader does. */
   observe?(event: AgentEvent, turn: TurnControl): void;
   /** Judges each answer, as the steps before it have left it. It must not throw. */
-  review?(completion: AgentTurnCompletion): Promise<Review> | Review;
+  review?(completion: AgentTurnCompletion, bounds: TurnBounds): Promise<Review> | Review;
   /**
    * Runs when the agent's work is over, with no completion if it has none. Its warnings still join the turn.
    * It must not throw. A cancel aborts `canceled`, which may have happened already.
@@ -50,6 +50,12 @@ export interface TurnStep {
   observeLoss?(error: unknown): void;
   /** The fields that it adds to the result. With no completion, those that it knows so far. */
   report?(completion?: AgentTurnCompletion): object | undefined;
+}
+
+export interface TurnBounds {
+  /** A cancel aborts it. */
+  readonly signal: AbortSignal;
+  readonly deadlineMs: number;
 }
 
 export interface Review {

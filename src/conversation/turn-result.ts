@@ -25,6 +25,8 @@ export interface TurnResult extends AgentTurnCompletion {
   readonly truncated: boolean;
   /** With `output`, why the last answer did not fit. They may quote the agent. */
   readonly outputIssues?: readonly string[];
+  /** With `verify`, how the check ended the last time, and how often it ran. */
+  readonly verification?: { readonly exitCode: number; readonly output: string; readonly attempts: number };
   /** With `trackChanges`, what differs on disk, and the same as a patch for `git apply`. */
   readonly changes?: readonly ChangedFile[];
   readonly patch?: string;

@@ -4,9 +4,8 @@ import { type ProcessTreeOptions, spawnProcessTree } from '../process/process-tr
 import type { Sandbox, SandboxLaunch } from '../sandbox/sandbox.js';
 import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
-import { neverThrowing } from '../transport/diagnostics.js';
 import type { ConfinedLease } from './connection/confinement.js';
-import type { AcpConnectionLease } from './connection/lease.js';
+import type { OwnedLease } from './connection/lease.js';
 import { AcpProviderConnectionError } from './errors.js';
 import type { ProviderSettings } from './options.js';
 
@@ -23,7 +22,7 @@ export interface HostedLaunch extends GeneratedFiles {
 }
 
 /** Starts the agent as a process tree that its lease owns. */
-export async function launchAgent(launch: ProcessTreeOptions, generated?: GeneratedFiles): Promise<AcpConnectionLease> {
+export async function launchAgent(launch: ProcessTreeOptions, generated?: GeneratedFiles): Promise<OwnedLease> {
   if (process.platform === 'win32') {
     const message =
       'The launcher needs POSIX process groups. On Windows, give createAcpProviderDriver your own createConnection.';
@@ -48,10 +47,10 @@ export async function launchAgent(launch: ProcessTreeOptions, generated?: Genera
 
 /** Starts the agent in a sandbox that its lease owns. It never falls back to an unconfined process. */
 export async function launchInSandbox(
-  launch: ProcessTreeOptions & Pick<SandboxLaunch, 'sandbox' | 'signal'>,
-  { mcpServers, wire }: ProviderSettings,
+  launch: ProcessTreeOptions & Pick<SandboxLaunch, 'sandbox' | 'signal' | 'onLateWarning'>,
+  mcpServers: ProviderSettings['mcpServers'],
   generated?: HostedLaunch,
-): Promise<ConfinedLease> {
+): Promise<ConfinedLease & OwnedLease> {
   const { Sandbox } = await import('../sandbox/sandbox.js');
   const removeFiles = generated?.files.size ? writeGeneratedFiles(generated) : undefined;
   const sandbox = new Sandbox({
@@ -61,7 +60,6 @@ export async function launchInSandbox(
     ),
     urls: mcpServers.flatMap((server) => ('url' in server ? server.url : [])),
     generatedFolder: removeFiles && generated?.fileFolder,
-    onLateWarning: (code, text) => neverThrowing(wire.onDiagnostic)?.({ kind: 'sandbox', code, text }),
   });
   const release = (): Promise<void> => sandbox.stop().then(removeFiles);
   try {

@@ -2,6 +2,7 @@ import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import type { AgentProviderDriver } from '../runtime/contracts.js';
 import { fromSwitch, launchSandboxSchema, type SandboxedAgent, type SandboxOptions } from '../sandbox/options.js';
+import type { Warn } from '../support/codes.js';
 import { invalidOptions } from '../support/errors.js';
 import { integerLimit, parseOptions } from '../support/options.js';
 import { quote } from '../support/text.js';
@@ -67,8 +68,10 @@ export function launchingDriver(options: NodeAcpProviderDriverOptions, generated
     ...shared,
     async createConnection({ signal }) {
       const { launchAgent, launchInSandbox } = await import('./launcher.js');
-      if (sandbox) return launchInSandbox({ ...launch, sandbox, signal }, settings, generated);
-      return launchAgent({ ...launch, onEndedByMark: neverThrowing(options.onDiagnostic) }, generated);
+      const report = neverThrowing(options.onDiagnostic);
+      if (!sandbox) return launchAgent({ ...launch, onEndedByMark: report }, generated);
+      const onLateWarning: Warn = (code, text) => report?.({ kind: 'sandbox', code, text });
+      return launchInSandbox({ ...launch, sandbox, signal, onLateWarning }, settings.mcpServers, generated);
     },
   });
   if (sandbox) assertConfinable(launch, settings);

@@ -19,6 +19,7 @@ export { deleteSession, listSessions, type StoredSession, signOut } from './acco
 export type { AgentInfo } from './agent/agent-info.js';
 export type { SessionBinding } from './binding.js';
 export type { SessionWorkspace, UndoOptions } from './change-tracking.js';
+export type { ExecOptions, ExecResult } from './commands/command-options.js';
 export type { Attachment } from './context/attachments.js';
 export { type LocalTerminalOptions, localTerminals } from './facilities/local-terminals.js';
 export { workspaceFiles } from './facilities/workspace-files.js';

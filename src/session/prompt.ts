@@ -4,6 +4,7 @@ import type { AgentInputPart } from '../protocol/input.js';
 import { invalidOptions } from '../support/errors.js';
 import { readImageHeader } from '../support/image-header.js';
 import { isRecord } from '../support/options.js';
+import { type Command, commandSchema } from './commands/command-options.js';
 import { type Attachment, attachmentsSchema } from './context/attachments.js';
 
 /** What a prompt may have beside its text. */
@@ -20,6 +21,10 @@ export interface PromptOptions {
   readonly output?: StandardSchemaV1 | object;
   /** How often to ask again for an answer that does not fit. Default 2, and at most 10. */
   readonly outputRetries?: number;
+  /** A command to run after the agent has answered. While it fails, the agent is shown its output and tries again. */
+  readonly verify?: Command;
+  /** How often the agent may try again. Default 2, and at most 10. */
+  readonly verifyRetries?: number;
   /** Compares the workspace before and after the turn, for `result.changes` and `result.patch`. Default: the session's. */
   readonly trackChanges?: boolean;
   /** While a turn is open: throw (the default), wait in the queue, or cancel that turn and go next. */
@@ -43,10 +48,13 @@ export const promptSchema = z
       .custom<NonNullable<PromptOptions['output']>>(isSchema, 'Expected a Standard Schema or a JSON Schema')
       .optional(),
     outputRetries: z.int().min(0).max(10).optional(),
+    verify: commandSchema.optional(),
+    verifyRetries: z.int().min(0).max(10).optional(),
     trackChanges: z.boolean().optional(),
     ifBusy: z.enum(['throw', 'queue', 'interrupt']).optional(),
   })
   .refine(({ output, outputRetries }) => output || outputRetries === undefined, 'outputRetries needs output')
+  .refine(({ verify, verifyRetries }) => verify || verifyRetries === undefined, 'verifyRetries needs verify')
   .refine(
     ({ text, images, attachments }) => text.trim() !== '' || images.length + attachments.length > 0,
     'It is empty',

@@ -10,7 +10,7 @@ import type { AgentEvent } from '../protocol/events.js';
 import { parseAgentTurnId } from '../protocol/ids.js';
 import type { AgentCommand } from '../protocol/slash-commands.js';
 import { assertTakesParts } from '../runtime/guard/turn-input.js';
-import { ignore, retryableCleanup } from '../support/cleanup.js';
+import { ignore, retryableCleanup, settleAll } from '../support/cleanup.js';
 import { onAbort } from '../support/deadline.js';
 import { invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
@@ -19,6 +19,8 @@ import type { AgentInfo } from './agent/agent-info.js';
 import type { OpenConversation } from './agent/open-conversation.js';
 import type { SessionBinding } from './binding.js';
 import type { ChangeTracking, SessionWorkspace } from './change-tracking.js';
+import type { Command, ExecOptions, ExecResult } from './commands/command-options.js';
+import { Commands } from './commands/commands.js';
 import { type Recipient, toAttachmentParts } from './context/attachments.js';
 import { type PromptOptions, promptSchema, toParts } from './prompt.js';
 import { ActivityRelay } from './watching/activity-relay.js';
@@ -45,6 +47,8 @@ export interface Session extends AsyncDisposable {
   prompt(text: string, options: PromptOptions & Required<Pick<PromptOptions, 'output'>>): Turn<CheckedResult<unknown>>;
   /** Starts a turn, or queues one. */
   prompt(text: string, options?: PromptOptions): Turn;
+  /** Runs a command of yours where the agent runs, with no more rights than its own commands have. */
+  exec(command: Command, options?: ExecOptions): Promise<ExecResult>;
   /** Gives a listener every event, in turns and between them. Returns the function that stops that. */
   subscribe(listener: (event: AgentEvent) => unknown): () => void;
   listSettings(): Promise<SessionSetting[]>;
@@ -97,30 +101,45 @@ export function createSession(setup: SessionSetup): Session {
     // An answer fails to arrive only when the turn fails, which reports it.
     onError: ignore,
   });
+  const commands = new Commands(setup.recipient.found.placement, setup.defaultTimeoutMs, policy.warn);
   const activity = new ActivityRelay(setup, subscribers);
   let unsubscribe = ignore;
   activity.resume();
 
   const close = retryableCleanup(async () => {
     unsubscribe();
-    await conversation.close(() => setup.close().finally(() => setup.tracking.close()));
+    await conversation.close(() => settleAll([commands.close(), setup.close()]).finally(() => setup.tracking.close()));
   });
   unsubscribe = onAbort(setup.lifetime, () => void close().catch(ignore));
 
   function prompt(text: string, given?: PromptOptions): Turn {
     const options = parseOptions(promptSchema, { ...given, text }, 'prompt');
     const summary = new TurnSummary(policy.workspace.cwd);
-    const { images, attachments, output, timeoutMs = setup.defaultTimeoutMs } = options;
+    const { images, attachments, output, verify, timeoutMs = setup.defaultTimeoutMs } = options;
+    if (verify) commands.assertPossible('verify');
     const parts = toParts(text, images);
     // The runtime checks a prompt only when it is sent, which is too late for the turn that it interrupts.
     const checkFirst = options.ifBusy === 'interrupt';
     async function compose(): Promise<Draft> {
       parts.push(...(await toAttachmentParts(attachments, setup.recipient, images.length > 0)));
       if (checkFirst) assertTakesParts(parts, setup);
-      if (!output) return { parts };
-      const { CheckedOutput } = await import('../conversation/output/checked-output.js');
-      const checked = new CheckedOutput(output, policy.warn, options.outputRetries);
-      return { parts: [...parts, checked.request()], steps: [checked] };
+      const checked =
+        output &&
+        new (await import('../conversation/output/checked-output.js')).CheckedOutput(
+          output,
+          policy.warn,
+          options.outputRetries,
+        );
+      const closing = checked ? [checked.request()] : [];
+      const verification =
+        verify &&
+        new (await import('./commands/verification.js')).Verification({
+          command: verify,
+          retries: options.verifyRetries,
+          exec: commands.exec,
+          closing,
+        });
+      return { parts: [...parts, ...closing], steps: [checked || [], verification || []].flat() };
     }
     const turnId = parseAgentTurnId(crypto.randomUUID());
     const steps: (TurnStep | undefined)[] = [
@@ -131,7 +150,7 @@ export function createSession(setup: SessionSetup): Session {
     ];
     const turn: TurnInput = {
       turnId,
-      compose: attachments.length > 0 || checkFirst || output ? compose : () => ({ parts }),
+      compose: attachments.length > 0 || checkFirst || output || verify ? compose : () => ({ parts }),
       timeoutMs,
       signal: options.signal,
       requests: requestsUnder({ ...policy, onDenial: summary.noteReason }),
@@ -163,6 +182,7 @@ export function createSession(setup: SessionSetup): Session {
     },
     // The overloads differ only in the result's type, which the schema's check makes true.
     prompt: prompt as Session['prompt'],
+    exec: commands.exec,
     listSettings: () => settings.list(),
     async configure(choices) {
       conversation.assertIdle();

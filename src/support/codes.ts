@@ -196,6 +196,7 @@ export const CODES = {
     'output_invalid',
     'provider_internal_error',
     'provider_protocol_error',
+    'verification_failed',
     'provider_request_failed',
     'request_unavailable',
     'stop_reason_unknown',

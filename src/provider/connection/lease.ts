@@ -21,6 +21,8 @@ export type AcpConnectionLease = {
   | { readonly ownership: 'borrowed' }
 );
 
+export type OwnedLease = Extract<AcpConnectionLease, { ownership: 'owned' }>;
+
 /** Called once for each connection. It must honour `signal`, and owns its work until it returns. */
 export type AcpConnectionFactory = (context: {
   readonly instanceId: AgentInstanceId;

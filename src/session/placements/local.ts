@@ -10,6 +10,8 @@ import { quote } from '../../support/text.js';
 import type { Launch, Placement } from './placement.js';
 import { environmentFor, type Variables } from './variables.js';
 
+const ENDING_WITH_THE_COMMAND = { descendants: 'end', mark: true, graceMs: 0, shutdownTimeoutMs: 2000 } as const;
+
 interface Program {
   readonly command: string;
   readonly args: readonly string[];
@@ -48,6 +50,7 @@ export async function localPlacement({
       'generated files',
       'loopback ports',
       'local paths',
+      'commands',
       ...(sandbox ? [] : ['a terminal' as const]),
     ],
     confines: Boolean(sandbox),
@@ -65,6 +68,12 @@ export async function localPlacement({
         { ...options, launch: { executable, cwd, args: launch.args, sandbox, ...cleanupFor(launch, descendants) } },
         launch,
       ),
+    async startCommand(program, ownArgs, { signal, warn }) {
+      const { launchAgent, launchInSandbox } = await import('../../provider/launcher.js');
+      const launch = { executable: program, args: ownArgs, cwd, env, ...ENDING_WITH_THE_COMMAND };
+      if (typeof sandbox !== 'object') return launchAgent(launch);
+      return launchInSandbox({ ...launch, sandbox, signal, onLateWarning: warn }, []);
+    },
     planTerminal: async (launch) => ({ executable, cwd, ...launch }),
   };
 }

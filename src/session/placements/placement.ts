@@ -1,12 +1,15 @@
 import { join } from 'node:path';
+import type { OwnedLease } from '../../provider/connection/lease.js';
 import type { AcpProviderDriverOptions } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
+import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 
 /** What a feature may need to get to the agent. */
-export type Need = 'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'local paths' | 'a terminal';
+export type Need =
+  'arguments' | 'variables' | 'generated files' | 'loopback ports' | 'local paths' | 'a terminal' | 'commands';
 
 export type DriverOptions = Omit<AcpProviderDriverOptions, 'createConnection'>;
 
@@ -27,8 +30,15 @@ export interface Placement {
   /** A fresh launch, for features to add to. Nothing is started or written yet. */
   planLaunch(): Launch;
   createDriver(launch: Launch, options: DriverOptions): AgentProviderDriver;
+  /** For a placement that carries commands: starts a program where the agent runs, with its variables and its bounds. */
+  startCommand?(executable: string, args: readonly string[], context: CommandContext): Promise<OwnedLease>;
   /** For a placement that carries a terminal: the local program that runs this launch in ours. */
   planTerminal?(launch: Pick<Launch, 'args' | 'env'>): Promise<LocalProgram>;
+}
+
+export interface CommandContext {
+  readonly signal: AbortSignal;
+  readonly warn: Warn;
 }
 
 export interface LocalProgram {

@@ -1,11 +1,9 @@
-import type { AcpConnectionLease } from '../../provider/connection/lease.js';
+import type { OwnedLease } from '../../provider/connection/lease.js';
 import { driverFor } from '../../provider/driver.js';
 import { resolveSettings } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
 import type { DriverOptions } from '../placements/placement.js';
 import { PortRelay } from './port-relay.js';
-
-export type OwnedLease = Extract<AcpConnectionLease, { ownership: 'owned' }>;
 
 /** `agentPort` is the port by which the agent reaches the one that was to be forwarded. */
 type Start = (ports: readonly number[], signal: AbortSignal) => Promise<OwnedLease & { readonly agentPort?: number }>;

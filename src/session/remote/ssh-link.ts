@@ -1,11 +1,12 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { AcpHostError } from '../../conversation/errors.js';
+import type { OwnedLease } from '../../provider/connection/lease.js';
 import { settlesWithin, untilAborted } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import type { OwnedLease } from './relayed-driver.js';
+
 import { forwardPort, sshProgram } from './ssh-client.js';
 import { READ_SCRIPT, type RemoteLaunch, type Report } from './ssh-script.js';
 import { startProgram } from './start-program.js';

@@ -19,7 +19,7 @@ export function sshPlacement(destination: string, { command, args, env, cwd }: O
 
   return {
     where: 'over SSH',
-    carries: ['arguments', 'variables', 'generated files', 'loopback ports', 'a terminal'],
+    carries: ['arguments', 'variables', 'generated files', 'loopback ports', 'a terminal', 'commands'],
     location: `ssh://${destination.replace(/^ssh:\/\//, '')}`,
     cwd,
     executable: command,
@@ -37,6 +37,10 @@ export function sshPlacement(destination: string, { command, args, env, cwd }: O
           onUnconfirmed: (text) => neverThrowing(options.onDiagnostic)?.({ kind: 'remote_cleanup', text }),
         });
       }),
+    startCommand(executable, ownArgs, { signal }) {
+      const [launch, mark] = [{ ...planLaunch(), command: executable, args: ownArgs, cwd }, createMarkName()];
+      return openSshLink({ destination, launch, mark, script: agentScript(launch, mark), signal });
+    },
     async planTerminal(planned) {
       const [launch, mark] = [{ ...planLaunch(), ...planned, command, cwd }, createMarkName()];
       const script = terminalScript(launch, mark);

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import { AcpHostError } from '../../conversation/errors.js';
+import type { OwnedLease } from '../../provider/connection/lease.js';
 import { launchAgent } from '../../provider/launcher.js';
 import { findProgram } from '../../support/find-program.js';
 import { quote } from '../../support/text.js';
 import type { LocalProgram } from '../placements/placement.js';
-import type { OwnedLease } from './relayed-driver.js';
 
 const SHUTDOWN_TIMEOUT_MS = 2000;
 
@@ -24,5 +24,5 @@ export async function findLocalProgram(
 /** `graceMs` is how long it has, once its input is closed, to end the agent and then itself. */
 export async function startProgram(program: LocalProgram, graceMs: number): Promise<OwnedLease> {
   const launch = { ...program, graceMs, shutdownTimeoutMs: SHUTDOWN_TIMEOUT_MS, descendants: 'end' } as const;
-  return (await launchAgent(launch)) as OwnedLease;
+  return launchAgent(launch);
 }

@@ -3,12 +3,12 @@ import type { Socket } from 'node:net';
 import { Readable, Writable } from 'node:stream';
 import { WebSocket } from 'ws';
 import { AcpHostError } from '../../conversation/errors.js';
+import type { OwnedLease } from '../../provider/connection/lease.js';
 import { settlesWithin } from '../../support/deadline.js';
 import { codeOf } from '../../support/errors.js';
 import { tunnelingAgent } from '../../support/proxy-agent.js';
 import { formatBytes, quote } from '../../support/text.js';
 import { proxyFor } from '../../support/user-proxy.js';
-import type { OwnedLease } from './relayed-driver.js';
 
 const PING_INTERVAL_MS = 15_000;
 const MAX_SILENT_PINGS = 2;

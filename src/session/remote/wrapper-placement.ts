@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { inheritedMarks } from '../../process/marks.js';
+import type { OwnedLease } from '../../provider/connection/lease.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import type { Placement } from '../placements/placement.js';
@@ -22,18 +23,23 @@ const programSchema = z.strictObject({
 export function wrapperPlacement(via: Via, { command, args, env, cwd }: Omit<ViaLaunch, 'ports'>): Placement {
   return {
     where: 'behind your wrapper',
-    carries: ['arguments', 'variables', 'loopback ports'],
+    carries: ['arguments', 'variables', 'loopback ports', 'commands'],
     location: via.location ?? 'wrapper',
     cwd,
     executable: command,
     planLaunch: () => ({ args, env, fileFolder: '', files: new Map() }),
     createDriver: (launch, options) =>
-      relayedDriver(options, `The wrapper of ${quote(command)}`, async (ports) => {
-        const given = await via({ command, args: launch.args, env: launch.env, cwd, ports });
-        const wrapper = parseOptions(programSchema, given, 'result of via');
-        const inherited = Object.entries(process.env).filter(([name]) => WRAPPER_VARIABLE.test(name));
-        const variables = environmentFor({ ...inheritedMarks(), ...Object.fromEntries(inherited), ...wrapper.env });
-        return startProgram(await findLocalProgram(wrapper.command, wrapper.args, variables), GRACE_MS);
-      }),
+      relayedDriver(options, `The wrapper of ${quote(command)}`, (ports) =>
+        startThrough(via, { command, args: launch.args, env: launch.env, cwd, ports }),
+      ),
+    startCommand: (executable, ownArgs) =>
+      startThrough(via, { command: executable, args: ownArgs, env, cwd, ports: [] }),
   };
+}
+
+async function startThrough(via: Via, launch: ViaLaunch): Promise<OwnedLease> {
+  const wrapper = parseOptions(programSchema, await via(launch), 'result of via');
+  const inherited = Object.entries(process.env).filter(([name]) => WRAPPER_VARIABLE.test(name));
+  const variables = environmentFor({ ...inheritedMarks(), ...Object.fromEntries(inherited), ...wrapper.env });
+  return startProgram(await findLocalProgram(wrapper.command, wrapper.args, variables), GRACE_MS);
 }
