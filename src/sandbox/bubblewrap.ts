@@ -7,7 +7,7 @@ import { mountSystem } from './files/system.js';
 import { type Identity, identityInside } from './home/identity.js';
 import { findTrustedProgram } from './trusted-programs.js';
 
-const PROBE_TIMEOUT_MS = 10_000;
+export const PROBE_TIMEOUT_MS = 10_000;
 const INSTALL =
   'Install the package "bubblewrap", as in `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`.';
 const ALLOW_NAMESPACES =
@@ -51,6 +51,7 @@ function flagsFor(mount: Mount): string[] {
   if (mount.kind === 'empty') return ['--tmpfs', mount.path];
   if (mount.kind === 'hidden') return ['--ro-bind', '/dev/null', mount.path];
   if (mount.kind === 'closed') return ['--perms', '0000', '--tmpfs', mount.path, '--remount-ro', mount.path];
+  if (mount.kind === 'overlay') return ['--overlay-src', mount.lower, '--overlay', mount.upper, mount.work, mount.path];
   if (mount.kind === 'link') return ['--symlink', mount.target, mount.path];
   return [mount.kind === 'read' ? '--ro-bind' : '--bind', mount.source ?? mount.path, mount.path];
 }

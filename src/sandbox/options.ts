@@ -30,6 +30,17 @@ export interface SandboxedAgent {
   readonly sandbox?: SandboxNeeds;
 }
 
+/** A private copy, which the sandbox shows in place of the project. All its paths are real ones. */
+export interface ShownCopy {
+  readonly project: string;
+  /** The copy of `project`. */
+  readonly path: string;
+  /** Holds the copy and the host's records of it. */
+  readonly folder: string;
+  /** Folders that were not copied, each by its path from `project`. */
+  readonly overlays: readonly { readonly path: string; readonly upper: string; readonly work: string }[];
+}
+
 /** What the options let the agent write, besides the workspace. */
 export function writablePathsOf({ write = [], home }: SandboxOptions): string[] {
   return [...write, ...(home ? [home] : [])].map((path) => resolve(path));
@@ -53,6 +64,7 @@ export const launchSandboxSchema = z.lazy(() =>
         sandbox: sandboxNeedsSchema.optional(),
       })
       .optional(),
+    copy: z.custom<ShownCopy>().optional(),
   }),
 );
 
