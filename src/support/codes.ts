@@ -31,6 +31,11 @@ export const CODES = {
     'undo_dropped',
     'workspace_conflict',
     'workspace_content_missing',
+    'workspace_copy_failed',
+    'workspace_gone',
+    'workspace_in_use',
+    'workspace_too_large',
+    'workspace_unreadable',
     'workspace_write_failed',
   ],
   /** `AcpTransportError`. */
@@ -279,6 +284,7 @@ export const CODES = {
     'update_unmapped',
     'url_refused',
     'warnings_dropped',
+    'workspace_fresh',
   ],
   /** The command's own errors. */
   command: [
