@@ -75,7 +75,7 @@ function namesOnWayTo(
 }
 
 /** Settings can be links to places with ordinary names, such as `.claude/settings.json` to `config/claude.json`. */
-async function findProtectedTargets(
+export async function findProtectedTargets(
   roots: readonly string[],
   names: ReadonlySet<string>,
 ): Promise<string[] | undefined> {
@@ -92,7 +92,7 @@ async function findProtectedTargets(
 }
 
 /** The file systems of macOS take many spellings for one name. */
-function folded(name: string): string {
+export function folded(name: string): string {
   return name
     .normalize('NFKC')
     .replace(/\p{Cf}/gu, '')

@@ -6,6 +6,7 @@ import type { Copies } from './copies.js';
 import { isMissing, isSameStamp, isSettled, onDisk, type Stamp, stampOf, toText } from './disk.js';
 import { type Entry, EntryReader, entryOf, MAX_FILE_BYTES, type Unread } from './entries.js';
 import { idAt, isClean } from './git-index.js';
+import type { Vouch } from './origin.js';
 import { matches } from './patterns.js';
 import { IGNORE_FILE, type Scope, type Scopes } from './scopes.js';
 
@@ -34,6 +35,10 @@ export interface ScanOptions {
   readonly previous: Snapshot | undefined;
   /** Whether to follow the rules of `previous`, and not those on disk. */
   readonly keepsRules: boolean;
+  /** Leaves out the files that would have to be read. */
+  readonly readsNothing?: boolean;
+  /** Takes the place of the folder's own repositories as the source of blobs. */
+  readonly vouch?: Vouch;
   readonly signal: AbortSignal | undefined;
   complain(text: string): void;
 }
@@ -66,6 +71,7 @@ export class Scan {
     if (stats) this.#visits.push({ folder: root, stats, outer, isIgnored: false });
     for (let visit = this.#visits.pop(); visit; visit = this.#visits.pop()) await this.#visit(visit);
 
+    if (this.#options.readsNothing) return this.#snapshot;
     const reader = new EntryReader(this.#options.copies, this.#options.complain);
     for (const file of this.#unread.sort((one, other) => one.stats.size - other.stats.size)) {
       if (performance.now() > this.#pauseAt) await this.#pause();
@@ -121,6 +127,11 @@ export class Scan {
     if (++this.#fileCount > MAX_FILES) {
       const message = `There are more than ${MAX_FILES} files to track. Add what does not matter to a .gitignore file.`;
       throw new CodedError('changes_untrackable', message);
+    }
+    const { vouch } = this.#options;
+    if (vouch) {
+      const entry = vouch(path.slice(0, -name.length), name, stats);
+      return void (entry ? files.set(name, entry) : this.#unread.push({ path, name, files, stats, wasKept: false }));
     }
     const { index, objects } = scope;
     const known = before?.files.get(name);

@@ -15,6 +15,7 @@ import type { Contents, Delta, FileState } from './deltas.js';
 import { listChanges, makePatch } from './describe.js';
 import { asFolder, toBytes } from './disk.js';
 import type { Entry } from './entries.js';
+import { type Origin, type Vouch, vouchForCopy } from './origin.js';
 import { PrivateGit } from './private-git.js';
 import { Scan, type Snapshot } from './scan.js';
 import { Scopes } from './scopes.js';
@@ -91,9 +92,9 @@ export class SnapshotStore implements Contents {
   }
 
   /** Records the folder as the base, which a store that is opened later in the same `home` still has. */
-  saveBase(signal?: AbortSignal): Promise<void> {
+  saveBase(signal?: AbortSignal, origin?: Origin): Promise<void> {
     return this.#inTurn(signal, async (signal) => {
-      const snapshot = await this.#scan(undefined, signal);
+      const snapshot = await this.#scan(undefined, signal, origin && (await this.#vouchBy(origin, signal)));
       await writeBase(this.#git.folder, { folder: this.#folder, format: this.#scopes.format, snapshot });
       this.#base = snapshot;
     });
@@ -122,6 +123,13 @@ export class SnapshotStore implements Contents {
   async read({ id, isKept }: FileState): Promise<Buffer> {
     if (!isKept) throw new Error('The content was not kept.');
     return this.#kept.read(id);
+  }
+
+  /** Keeps content that a snapshot passed over, and returns its id. */
+  keep(bytes: Buffer): string {
+    const id = this.#kept.idOf(bytes);
+    this.#kept.add(id, bytes);
+    return id;
   }
 
   async merge(base: Buffer, ours: Buffer, theirs: Buffer): Promise<Buffer | undefined> {
@@ -173,8 +181,16 @@ export class SnapshotStore implements Contents {
     this.#copies = await Copies.open(join(this.#git.folder, 'copies'), this.#scopes.format);
   }
 
+  async #vouchBy(origin: Origin, signal: AbortSignal): Promise<Vouch> {
+    const outer = await this.#scopes.around(origin.folder, signal);
+    if (!this.#copies) await this.#create();
+    const common = { copies: this.#kept, scopes: this.#scopes, skipped: toBytes(this.#git.folder), signal };
+    const scan = new Scan({ ...common, previous: undefined, keepsRules: false, readsNothing: true, complain: ignore });
+    return vouchForCopy(this.#root, origin, await scan.run(asFolder(origin.folder), outer), this.#git, signal);
+  }
+
   /** With a `start`, it follows the rules of that. */
-  async #scan(start: Snapshot | undefined, signal: AbortSignal): Promise<Snapshot> {
+  async #scan(start: Snapshot | undefined, signal: AbortSignal, vouch?: Vouch): Promise<Snapshot> {
     const outer = start ? {} : await this.#scopes.around(this.#folder, signal);
     if (!this.#copies) await this.#create();
     const scan = new Scan({
@@ -183,6 +199,7 @@ export class SnapshotStore implements Contents {
       skipped: toBytes(this.#git.folder),
       previous: start ?? this.#latest,
       keepsRules: start !== undefined,
+      vouch,
       signal,
       complain: (text) => this.#complaints.add(text),
     });

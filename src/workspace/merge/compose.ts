@@ -14,6 +14,6 @@ export function compose(lists: readonly (readonly Delta[])[]): Delta[] {
     .sort((one, other) => (one.path < other.path ? -1 : 1));
 }
 
-function isSameState(one: FileState | undefined, other: FileState | undefined): boolean {
+export function isSameState(one: FileState | undefined, other: FileState | undefined): boolean {
   return one?.kind === other?.kind && one?.id === other?.id && (one?.kind === 'link' || one?.mode === other?.mode);
 }

@@ -3,6 +3,7 @@ import {
   constants,
   type Dirent,
   fstatSync,
+  lchownSync,
   lstatSync,
   mkdirSync,
   openSync,
@@ -35,7 +36,7 @@ export class Folder {
     let place = this.#root;
     try {
       for (const name of names) {
-        if (createFolders && !lstatSync(bytesOf(place), { throwIfNoEntry: false })) mkdirSync(bytesOf(place));
+        if (createFolders && !lstatSync(bytesOf(place), { throwIfNoEntry: false })) makeFolder(place, opened.at(-1));
         opened.push(openSync(bytesOf(place), O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
         place = `${process.platform === 'linux' ? `/proc/self/fd/${opened.at(-1)}` : place}/${name}`;
       }
@@ -104,6 +105,14 @@ export function parentsOf(path: string): string[] {
 /** Tells one version of a file from another, and stays the same when the file is moved. */
 export function versionOf(stats: Stats | undefined): string | undefined {
   return stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
+}
+
+/** A host that is root gives the folder to the owner of the one above it, which is open as `parent`. */
+function makeFolder(place: string, parent: number | undefined): void {
+  mkdirSync(bytesOf(place));
+  if (parent === undefined || process.getuid?.() !== 0) return;
+  const { uid, gid } = fstatSync(parent);
+  lchownSync(bytesOf(place), uid, gid);
 }
 
 function bytesOf(path: string): Buffer {

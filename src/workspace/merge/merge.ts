@@ -3,15 +3,17 @@ import type { Contents, Delta } from '../changes/deltas.js';
 import { refusalOf } from '../errors.js';
 import { Folder, parentsOf } from './folder.js';
 import { type Entry, mergeOne } from './three-way.js';
-import { type Write, writeAll } from './transaction.js';
+import { type Journaling, type Write, writeAll } from './transaction.js';
 
 /** A file that has grown past this is not read. It cannot be the one that was kept. */
-const MAX_MERGED_BYTES = 2 ** 30;
+export const MAX_MERGED_BYTES = 2 ** 30;
 const UNSAFE_NAME = /^(\.{0,2}|\.git)$/i;
 
 export interface MergeOptions {
-  /** A private folder for the journal, with which `recoverMerges` rolls back a merge whose process was killed. */
-  readonly journalFolder?: string;
+  /** With it, `recoverMerges` can roll back a merge whose process was killed. */
+  readonly journaling?: Journaling;
+  /** The only permission bits that a written file may have. */
+  readonly modeMask?: number;
 }
 
 /**
@@ -22,10 +24,14 @@ export async function mergeInto(
   root: string,
   deltas: readonly Delta[],
   contents: Contents,
-  { journalFolder }: MergeOptions = {},
+  { journaling, modeMask = 0o7777 }: MergeOptions = {},
 ): Promise<Delta[]> {
   const writes = await planMerge(new Folder(root), deltas, contents);
-  if (writes.length > 0) await writeAll(root, writes, journalFolder);
+  const masked = writes.map(({ entry, ...write }) => ({
+    ...write,
+    entry: entry && { ...entry, mode: entry.mode & modeMask },
+  }));
+  if (writes.length > 0 || journaling) await writeAll(root, masked, journaling);
   return writes.map(({ delta }) => delta);
 }
 
@@ -102,7 +108,7 @@ function isInTheWay(folder: Folder, path: string, found: Stats | undefined, remo
   return false;
 }
 
-function contentMissing(paths: readonly string[]): Error {
+export function contentMissing(paths: readonly string[]): Error {
   const problem = 'These were too large to keep, or can no longer be read';
   return refusalOf('workspace_content_missing', problem, paths, 'Put them right by hand.');
 }

@@ -2,6 +2,7 @@
 // Then each old file is moved there and the new one into its place. Moving them back needs no free space.
 import {
   closeSync,
+  existsSync,
   fchmodSync,
   lchownSync,
   openSync,
@@ -10,15 +11,16 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { mkdir, readdir, rm } from 'node:fs/promises';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
-import { ownerSchema, stateOf, thisProcess } from '../../process/owner.js';
+import { isWithin } from '../../sandbox/files/mounts.js';
 import { readJson } from '../../sandbox/home/sign-in-copy.js';
+import { ignore } from '../../support/cleanup.js';
 import { ifMissing, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import { refusalOf, WorkspaceError } from '../errors.js';
+import { refusalOf, WorkspaceError, writeFailure } from '../errors.js';
 import { Folder, versionOf } from './folder.js';
 import type { Entry } from './three-way.js';
 
@@ -33,28 +35,41 @@ export interface Write {
 const journalSchema = z.lazy(() =>
   z.object({
     version: z.literal(1),
-    owner: ownerSchema,
     root: z.string(),
     staging: z.string().startsWith('.acp-host-'),
-    /** What to roll back. It is empty before the first move and after the last. `made` is the new file's version. */
+    /** It is empty until all the new files are staged. `made` is the new file's version. */
     moves: z.array(z.object({ path: z.string(), made: z.string().optional() })),
   }),
 );
 type Journal = z.output<typeof journalSchema>;
 
+export interface Journaling {
+  /** A private folder. The caller lets one merge or recovery use it at a time. */
+  readonly folder: string;
+  /** A file on the same drive as `folder`, which gets this text if, and only if, the merge stands. */
+  readonly receipt: { readonly path: string; readonly text: string };
+}
+
+const JOURNAL = 'journal.json';
+/** Moving this file to the receipt's place is the one step that makes a merge final. */
+const DRAFT = 'receipt';
+
 /** Removals must come first in `writes`. */
-export async function writeAll(root: string, writes: readonly Write[], journalFolder?: string): Promise<void> {
+export async function writeAll(root: string, writes: readonly Write[], journaling?: Journaling): Promise<void> {
   const folder = new Folder(root);
   const staging = `.acp-host-${crypto.randomUUID()}`;
-  const journal: Journal = { version: 1, owner: thisProcess(), root, staging, moves: [] };
-  const journalFile = journalFolder && join(journalFolder, `${staging.slice(1)}.json`);
+  const journal: Journal = { version: 1, root, staging, moves: [] };
+  const own = journaling && join(journaling.folder, staging.slice(1));
   async function record(moves: Journal['moves']): Promise<void> {
-    if (journalFile) await writeFileAtomic(journalFile, JSON.stringify({ ...journal, moves }), { mode: 0o600 });
+    if (own) await writeFileAtomic(join(own, JOURNAL), JSON.stringify({ ...journal, moves }), { mode: 0o600 });
     journal.moves = moves;
   }
 
   try {
-    if (journalFolder) await mkdir(journalFolder, { recursive: true, mode: 0o700 });
+    if (own) {
+      await mkdir(own, { recursive: true, mode: 0o700 });
+      await writeFile(join(own, DRAFT), journaling.receipt.text, { mode: 0o600, flush: true });
+    }
     await record([]);
     await mkdir(join(root, staging), { mode: 0o700 });
     const moves: Journal['moves'] = [];
@@ -62,23 +77,25 @@ export async function writeAll(root: string, writes: readonly Write[], journalFo
       moves.push({ path: write.path, made: await stage(folder, `${staging}/new-${index}`, write) });
     await record(moves);
     for (const [index, write] of writes.entries()) put(folder, staging, index, write);
-    await record([]);
-    for (const { path, entry } of writes) if (!entry) folder.removeEmptyParents(path);
+    if (own) renameSync(join(own, DRAFT), journaling.receipt.path);
   } catch (cause) {
-    await finish(journal, journalFile);
-    if (cause instanceof WorkspaceError) throw cause;
-    const message = `The files could not be written: ${messageOf(cause).replaceAll(/'\/proc\/self\/fd\/\d+\//g, "'")}. Nothing was changed. Free some space or correct the permissions, and try again.`;
-    throw new WorkspaceError('workspace_write_failed', message, [], { cause });
+    rollBack(journal);
+    await cleanUp(journal, own);
+    throw writeFailure(cause);
   }
-  await finish(journal, journalFile);
+  // The merge stands, so what is left over is no reason to say that it failed.
+  await cleanUp(journal, own).catch(ignore);
 }
 
-/** Rolls back each merge that a killed process left half done. */
-export async function recoverMerges(journalFolder: string): Promise<void> {
+/** Finishes or rolls back each merge in, above or below `root` that a killed process left half done. */
+export async function recoverMerges(journalFolder: string, root: string): Promise<void> {
   for (const name of (await readdir(journalFolder).catch(ifMissing)) ?? []) {
-    const file = join(journalFolder, name);
-    const { data: journal } = journalSchema.safeParse(await readJson(file));
-    if (journal && stateOf(journal.owner) !== 'alive') await finish(journal, file);
+    const own = join(journalFolder, name);
+    if (!existsSync(join(own, JOURNAL))) await rm(own, { recursive: true, force: true });
+    const { data: journal } = journalSchema.safeParse(await readJson(join(own, JOURNAL)));
+    if (!journal || !(isWithin(root, journal.root) || isWithin(journal.root, root))) continue;
+    if (existsSync(join(own, DRAFT))) rollBack(journal);
+    await cleanUp(journal, own);
   }
 }
 
@@ -109,8 +126,7 @@ function put(folder: Folder, staging: string, index: number, { path, replaces, e
   if (entry) move(folder, `${staging}/new-${index}`, path);
 }
 
-/** Rolls back the journal's moves, if it has any, and removes what the merge made for itself. */
-async function finish({ root, staging, moves }: Journal, journalFile: string | undefined): Promise<void> {
+function rollBack({ root, staging, moves }: Journal): void {
   const folder = new Folder(root);
   try {
     for (const [index, step] of [...moves.entries()].reverse()) takeBack(folder, staging, index, step);
@@ -118,8 +134,14 @@ async function finish({ root, staging, moves }: Journal, journalFile: string | u
     const message = `A merge was cut short and could not be rolled back: ${messageOf(cause)}. The files that it replaced are in ${quote(join(root, staging))}.`;
     throw new WorkspaceError('workspace_write_failed', message, [], { cause });
   }
+}
+
+/** Removes the folders that the merge emptied, and what it made for itself. */
+async function cleanUp({ root, staging, moves }: Journal, own: string | undefined): Promise<void> {
+  const folder = new Folder(root);
+  for (const { path, made } of moves) if (!made) folder.removeEmptyParents(path);
   await rm(join(root, staging), { recursive: true, force: true });
-  if (journalFile) await rm(journalFile, { force: true });
+  if (own) await rm(own, { recursive: true, force: true });
 }
 
 function takeBack(folder: Folder, staging: string, index: number, { path, made }: Journal['moves'][number]): void {
