@@ -65,8 +65,8 @@ export async function launchInSandbox(
   try {
     const streams = await sandbox.start();
     generated?.onSandbox?.(sandbox);
-    const { warnings, forward, locate } = sandbox;
-    const confinement = generated?.onSandbox ? { warnings, forward, locate } : sandbox;
+    const { warnings, forward, locate, copy } = sandbox;
+    const confinement = generated?.onSandbox ? { warnings, forward, locate, copy } : sandbox;
     return { ownership: 'owned', ...streams, release, confinement };
   } catch (cause) {
     await release();

@@ -51,7 +51,6 @@ function flagsFor(mount: Mount): string[] {
   if (mount.kind === 'empty') return ['--tmpfs', mount.path];
   if (mount.kind === 'hidden') return ['--ro-bind', '/dev/null', mount.path];
   if (mount.kind === 'closed') return ['--perms', '0000', '--tmpfs', mount.path, '--remount-ro', mount.path];
-  if (mount.kind === 'overlay') return ['--overlay-src', mount.lower, '--overlay', mount.upper, mount.work, mount.path];
   if (mount.kind === 'link') return ['--symlink', mount.target, mount.path];
   return [mount.kind === 'read' ? '--ro-bind' : '--bind', mount.source ?? mount.path, mount.path];
 }

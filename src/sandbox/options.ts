@@ -41,6 +41,9 @@ export interface ShownCopy {
   readonly overlays: readonly { readonly path: string; readonly upper: string; readonly work: string }[];
 }
 
+/** A sandbox as the launcher takes it. */
+export type LaunchSandbox = SandboxOptions & { readonly agent?: SandboxedAgent; readonly copy?: ShownCopy };
+
 /** What the options let the agent write, besides the workspace. */
 export function writablePathsOf({ write = [], home }: SandboxOptions): string[] {
   return [...write, ...(home ? [home] : [])].map((path) => resolve(path));

@@ -13,11 +13,12 @@ import { realLocation } from '../support/paths.js';
 import { quote } from '../support/text.js';
 import { WarningQueue } from '../support/warning-queue.js';
 import { bubblewrapArguments, findBubblewrap, probeBubblewrap } from './bubblewrap.js';
+import { CopyView } from './copy-view.js';
 import { refusedPath, unavailable } from './errors.js';
 import { type FilePlan, type Program, planFiles } from './files/plan-files.js';
 import { type Destination, destinationOf, formatDestination } from './hosts.js';
 import { describeRefusal, forwardedPort, innerAddress, planNetwork, type Route } from './network.js';
-import type { SandboxedAgent, SandboxOptions } from './options.js';
+import type { LaunchSandbox } from './options.js';
 import { RelayLink } from './relay-link.js';
 import { source as relaySource } from './relay-source.js';
 import { systemCallFilter } from './system-calls.js';
@@ -34,7 +35,7 @@ export interface SandboxLaunch extends Program {
   readonly cwd: string;
   readonly env: Readonly<Record<string, string>>;
   readonly shutdownTimeoutMs: number;
-  readonly sandbox: SandboxOptions & { readonly agent?: SandboxedAgent };
+  readonly sandbox: LaunchSandbox;
   /** Other programs that the agent will be told to start. */
   readonly helpers: readonly Program[];
   /** Servers that the agent will be told to call. Being listed here allows nothing. */
@@ -51,6 +52,8 @@ export class Sandbox {
   readonly warnings = new WarningQueue();
   /** Ends everything. It may be called again after a failure. */
   readonly stop = retryableCleanup(() => this.#stop());
+  /** The private copy that it shows in place of the workspace. */
+  readonly copy: CopyView | undefined;
   readonly #launch: SandboxLaunch;
   readonly #lifetime = new AbortController();
   readonly #routed = new Set<string>();
@@ -61,6 +64,7 @@ export class Sandbox {
 
   constructor(launch: SandboxLaunch) {
     this.#launch = launch;
+    this.copy = launch.sandbox.copy && new CopyView(launch.sandbox.copy);
   }
 
   /** If it rejects, call `stop`. An agent that cannot be started gives an error with the system's code. */
@@ -83,6 +87,7 @@ export class Sandbox {
     const programs = [node, { executable, args }, ...helpers];
     const files = await planFiles({
       cwd,
+      copy: this.copy,
       env: network.env,
       options,
       agent,
@@ -97,7 +102,7 @@ export class Sandbox {
 
     const bwrap = await findBubblewrap(files.untrusted);
     const link = await this.#openLink(ownFolder, files);
-    const flags = bubblewrapArguments(files.toMount, files.identity, files.workspace);
+    const flags = bubblewrapArguments(files.toMount, files.identity, files.project);
     // Any user of the machine can read a command line, so the agent's variables are sent over the socket instead.
     const tree = await spawnProcessTree({
       executable: '/bin/sh',
@@ -105,6 +110,7 @@ export class Sandbox {
         '-c',
         START_SCRIPT,
         join(ownFolder, FILTER_FILE),
+        ...files.enter,
         bwrap,
         '--seccomp',
         '3',
@@ -125,7 +131,7 @@ export class Sandbox {
     await signInsReady;
     this.#warnOfUnreachableUrls();
     const pinned = files.toMount.flatMap((mount) =>
-      'inode' in mount ? [[mount.path, `${mount.inode}`] as const] : [],
+      'inode' in mount && mount.inode !== undefined ? [[mount.path, `${mount.inode}`] as const] : [],
     );
     await untilAborted(link.send({ kind: 'start', executable, args, env: files.env, pinned }), signal).catch(
       explainStale,
@@ -141,12 +147,18 @@ export class Sandbox {
     if (this.#isUnreachable(destination)) await this.#addRoute(forwardedPort(destination));
   };
 
-  /** Where `path` really leads, if the agent has this access to that place. */
+  /** Where `path` really leads on the host's disk, if the agent has this access to that place. */
   readonly locate = async (path: string, access: 'read' | 'write'): Promise<string | undefined> => {
-    const real = await realLocation(path).catch(() => undefined);
-    const allowed = real && this.#files?.mounts.accessTo(real);
-    if (!allowed || access === 'read') return allowed ? real : undefined;
-    return allowed === 'write' && !this.#files?.protection.isSettingsPath(real) ? real : undefined;
+    const { copy } = this;
+    const named = await realLocation(path, copy?.onDisk).catch(() => undefined);
+    // Inside, there is nothing at the copy's own path.
+    if (!named || (copy && copy.toNamed(named) !== named)) return undefined;
+    const real = copy?.toCopy(named) ?? named;
+    const allowed = this.#files?.mounts.accessTo(real);
+    if (!allowed || access === 'read') return allowed && (copy?.onDisk(named) ?? real);
+    // A mounted overlay does not notice a write from outside.
+    const isWritable = allowed === 'write' && !copy?.overlayAt(real);
+    return isWritable && !this.#files?.protection.isSettingsPath(real) ? real : undefined;
   };
 
   /** Saves refreshed tokens, and warns of new settings files. It never rejects. */

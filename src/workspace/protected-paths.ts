@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve, sep } from 'node:path';
+import type { CopyView } from '../sandbox/copy-view.js';
 import { findRepository, listControlFiles } from '../sandbox/files/git.js';
 import { survey } from '../sandbox/files/survey.js';
 import { ignore } from '../support/cleanup.js';
@@ -20,15 +21,23 @@ export interface ProtectedFolders {
   readonly protectedNames: readonly string[];
   /** Its paths mean nothing on this machine, so they can be judged only as text. */
   readonly isRemote: boolean;
+  /** The private copy that the agent sees in place of the working folder. */
+  readonly copy?: CopyView;
 }
 
 export async function ordinaryFileTest(workspace: ProtectedFolders): Promise<(path: string) => Promise<boolean>> {
-  const { roots, isRemote } = workspace;
+  const { roots, isRemote, copy } = workspace;
   const [cwd] = roots;
   const names = new Set(workspace.protectedNames.map(folded));
-  const targets = isRemote ? [] : await findProtectedTargets(roots, names);
+  const targets = isRemote
+    ? []
+    : await findProtectedTargets(
+        roots.map((root) => copy?.toCopy(root) ?? root),
+        names,
+        copy,
+      );
   if (!targets) return async () => false;
-  const linked = targets.map((target) => folded(target + sep));
+  const linked = targets.map((target) => folded((copy?.toNamed(target) ?? target) + sep));
 
   async function isOrdinary(path: string): Promise<boolean> {
     if (AMBIGUOUS.test(path) || LEADING_VARIABLE.test(path)) return false;
@@ -37,9 +46,10 @@ export async function ordinaryFileTest(workspace: ProtectedFolders): Promise<(pa
     if (isRemote && path.split('/').includes('..')) return false;
     const landings = isRemote
       ? [tidied]
-      : [await realLocation(tidied), await realLocation(unnormalizedJoin(cwd, path))];
+      : [await realLocation(tidied, copy?.onDisk), await realLocation(unnormalizedJoin(cwd, path), copy?.onDisk)];
     if (landings.some((landing) => linked.some((target) => folded(landing + sep).startsWith(target)))) return false;
-    if (!isRemote && (await Promise.all(landings.map(isHardLink))).includes(true)) return false;
+    const files = landings.map((landing) => copy?.onDisk(landing) ?? landing);
+    if (!isRemote && (await Promise.all(files.map(isHardLink))).includes(true)) return false;
     const routes = [
       ...landings.map((landing) => namesOnWayTo(landing, workspace)),
       namesOnWayTo(tidied, workspace) ?? [],
@@ -78,6 +88,7 @@ function namesOnWayTo(
 export async function findProtectedTargets(
   roots: readonly string[],
   names: ReadonlySet<string>,
+  copy: CopyView | undefined,
 ): Promise<string[] | undefined> {
   const { GIT_CONFIG_GLOBAL, XDG_CONFIG_HOME } = process.env;
   const userConfigs = [
@@ -87,7 +98,11 @@ export async function findProtectedTargets(
   const repositories = (await Promise.all(roots.map(findRepository))).filter((found) => found !== undefined);
   const ofGit = await Promise.all(repositories.map(({ own, top }) => listControlFiles(own, top, userConfigs)));
   const settingsNames = { has: (name: string) => names.has(folded(name)) };
-  const found = await survey({ roots, settingsNames, userConfigs, maxFolders: MAX_FOLDERS }, ofGit.flat(), ignore);
+  const found = await survey(
+    { roots, settingsNames, copy, userConfigs, maxFolders: MAX_FOLDERS },
+    ofGit.flat(),
+    ignore,
+  );
   return found.isComplete ? [...found.places] : undefined;
 }
 

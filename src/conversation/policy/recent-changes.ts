@@ -31,7 +31,7 @@ export async function findRecentChanges(
   let entriesLeft = MAX_ENTRIES;
 
   async function visit(root: string, path: string): Promise<void> {
-    const stats = await lstat(path).catch(() => undefined);
+    const stats = await lstat(workspace.onDisk(path)).catch(() => undefined);
     if (!stats) return;
     if (isWanted(stats.ctimeMs) || isWanted(stats.birthtimeMs)) found.delete(dirname(path));
     const segments = segmentsBelow(root, path) ?? [];
@@ -53,7 +53,7 @@ export async function findRecentChanges(
   while (entriesLeft > 0) {
     const folder = folders.shift() ?? packages.shift();
     if (!folder) break;
-    const names = (await readdir(folder.path).catch(() => [])).slice(0, entriesLeft);
+    const names = (await readdir(workspace.onDisk(folder.path)).catch(() => [])).slice(0, entriesLeft);
     entriesLeft -= names.length;
     await Promise.all(names.map((name) => visit(folder.root, join(folder.path, name))));
   }

@@ -4,7 +4,7 @@ import type { Pull } from '../turn/event-queue.js';
 import type { AcpConnectionLease } from './lease.js';
 
 /** What a session needs of the sandbox in which its agent runs. It has no `check` if the host runs that itself. */
-export type Confinement = Pick<Sandbox, 'warnings' | 'forward' | 'locate'> & Partial<Pick<Sandbox, 'check'>>;
+export type Confinement = Pick<Sandbox, 'warnings' | 'forward' | 'locate' | 'copy'> & Partial<Pick<Sandbox, 'check'>>;
 
 /** Only this package's launcher makes such a lease. */
 export type ConfinedLease = AcpConnectionLease & { readonly confinement?: Confinement };

@@ -1,8 +1,14 @@
+import { dirname } from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import { AcpRpcError, RPC_CODES } from '../../transport/errors.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
 import type { SessionScope } from '../session/scope.js';
+import type { AcpWriteTextFileRequest } from './contracts.js';
 import { assertAbsolute, type HostCalls, invalidParams } from './host-calls.js';
+
+type Place = Pick<AcpWriteTextFileRequest, 'path' | 'sandboxed' | 'additionalDirectories'> & {
+  workingDirectory?: string;
+};
 
 /** Passes the agent's file requests to the host's callbacks. */
 export class Files {
@@ -64,9 +70,20 @@ export class Files {
   }
 
   /** The host's callbacks run outside the sandbox, so its rules are applied here. */
-  async #confine(path: string, access: 'read' | 'write'): Promise<{ path: string; sandboxed: true }> {
-    const real = await this.#scope.connection.confinement?.locate(path, access);
+  async #confine(path: string, access: 'read' | 'write'): Promise<Place> {
+    const { confinement } = this.#scope.connection;
+    const real = await confinement?.locate(path, access);
     if (!real) throw invalidParams(`The sandbox does not let the agent ${access} this path`);
-    return { path: real, sandboxed: true };
+    const copy = confinement?.copy;
+    if (!copy) return { path: real, sandboxed: true };
+    // The callbacks get the copy's folders. A file of an overlay lies outside those, in one of its layers.
+    const { workingDirectory, additionalDirectories = [] } = this.#context;
+    const isInLayer = copy.overlayAt(await copy.follow(path)) !== undefined;
+    return {
+      path: real,
+      sandboxed: true,
+      workingDirectory: copy.toCopy(workingDirectory),
+      additionalDirectories: [...additionalDirectories.map(copy.toCopy), ...(isInLayer ? [dirname(real)] : [])],
+    };
   }
 }

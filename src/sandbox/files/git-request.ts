@@ -1,9 +1,11 @@
+import type { CopyView } from '../copy-view.js';
 import type { UserFolders } from '../home/user-folders.js';
 import type { Lifecycle } from '../lifecycle.js';
 import type { Surroundings } from './programs.js';
 
 export interface GitRequest extends Lifecycle, Surroundings {
   readonly workspace: string;
+  readonly copy: CopyView | undefined;
   readonly access: 'read' | 'write';
   readonly user: UserFolders;
   /** The agent's HOME. */

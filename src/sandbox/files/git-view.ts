@@ -35,14 +35,16 @@ export class GitView {
 
   /** Shows the workspace's repository, wherever its parts are. */
   async showRepository(): Promise<void> {
-    const { workspace, access, closed, user } = this.#request;
+    const { workspace, access, closed, user, copy } = this.#request;
     const workTree = findWorkTree(workspace, closed);
     const main = workTree && (await findGitFolder(workTree));
     // In a sub-folder, a commit would delete all the files that the agent cannot see.
     if (!workTree || !main || !this.#show(main, workTree === workspace ? access : 'read')) return;
     if (!isWithin(workspace, main.path)) this.outerGit = { path: main.path, workTree };
     if (workTree !== workspace) this.#showFoldersAbove(workTree);
-    for (const lender of await findLenders({ path: main.path, workTree }, user)) this.#show(lender, 'read');
+    // Earlier sandboxes are known by the project's path.
+    const checkout = { path: main.path, workTree: copy?.toNamed(workTree) ?? workTree };
+    for (const lender of await findLenders(checkout, user)) this.#show(lender, 'read');
   }
 
   /** Call it once settings are protected, since that makes each writable git folder a mount. */

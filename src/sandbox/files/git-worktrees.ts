@@ -108,7 +108,8 @@ export class HiddenWorktrees {
     const hidden: Worktree[] = [];
     for (const record of this.#listRecords()) {
       this.#watch(record, /^(gitdir|locked)$/);
-      const gitFile = resolve(record, (await readSmallFile(join(record, 'gitdir'))).trim());
+      const named = resolve(record, (await readSmallFile(join(record, 'gitdir'))).trim());
+      const gitFile = this.#request.copy?.toCopy(named) ?? named;
       if (basename(gitFile) !== '.git' || this.#mounts.accessTo(tracePath(gitFile)?.real ?? gitFile)) continue;
       hidden.push({ record, gitFile, exists: (await readGitFile(dirname(gitFile))) === record });
     }

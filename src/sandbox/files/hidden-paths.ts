@@ -2,6 +2,7 @@ import { lstatSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Warn } from '../../support/codes.js';
 import { quote } from '../../support/text.js';
+import type { CopyView } from '../copy-view.js';
 import { refusedPath } from '../errors.js';
 import { findWorkTree } from './git.js';
 import { isWithin, type Mount, type Mounts } from './mounts.js';
@@ -12,13 +13,15 @@ export class HiddenPaths {
   /** What each of the caller's paths led to at the opening. Nothing for one that was missing. */
   readonly #found = new Map<string, Trace | undefined>();
   readonly #warn: Warn;
+  readonly #copy: CopyView | undefined;
 
-  constructor(paths: readonly string[], workspace: string, warn: Warn) {
+  constructor(paths: readonly string[], workspace: string, warn: Warn, copy?: CopyView) {
+    this.#copy = copy;
     this.#warn = warn;
     for (const given of paths) {
       // Other paths start at the current folder, but `.env` most likely means the workspace's. Hiding both is safe.
       const places = [resolve(workspace, given), resolve(given)];
-      for (const place of places) this.#found.set(place, tracePath(place));
+      for (const place of places) this.#found.set(place, this.#trace(place));
       if (!places.some((place) => this.#found.get(place)))
         warn('sandbox_path_not_hidden', `${quote(given)} does not exist, so it cannot be hidden. Check the path.`);
     }
@@ -41,7 +44,7 @@ export class HiddenPaths {
   cover(mounts: Mounts, shared: readonly Mount[]): void {
     const hidden = [...this.#found.values()].filter((trace) => trace !== undefined);
     for (const { real, stats } of hidden) {
-      const clash = shared.find(({ kind, path }) => kind !== 'link' && isWithin(real, path));
+      const clash = shared.find(({ kind, path }) => (kind === 'read' || kind === 'write') && isWithin(real, path));
       if (clash)
         throw refusedPath(`${quote(clash.path)} is shared, but sandbox.hide covers it. Leave out one or the other.`);
       for (const place of placesShowing(real, mounts)) {
@@ -56,13 +59,18 @@ export class HiddenPaths {
   /** The kernel drops a cover when the file under it is replaced from outside, as some editors do when they save. */
   reportUncovered(mounts: Mounts): void {
     for (const [path, before] of this.#found) {
-      const now = tracePath(path);
+      const now = this.#trace(path);
       if (!now || now.stats.ino === before?.stats.ino || !mounts.accessTo(dirname(now.real))) continue;
       this.#warn(
         'sandbox_path_not_hidden',
         `${quote(path)} was ${before ? 'replaced' : 'created'} during the session, so the agent can read it. Open a new session to hide it.`,
       );
     }
+  }
+
+  #trace(path: string): Trace | undefined {
+    const trace = tracePath(path, this.#copy?.onDisk);
+    return trace && { ...trace, real: this.#copy?.toCopy(trace.real) ?? trace.real };
   }
 }
 
@@ -79,9 +87,9 @@ function placesShowing(real: string, mounts: Mounts): string[] {
 }
 
 /** A mount point cannot be renamed. Otherwise the agent could move the secret to where the next session shows it. */
-function pinFoldersAbove(place: string, mounts: Mounts): void {
+export function pinFoldersAbove(place: string, mounts: Mounts): void {
   for (let path = dirname(place); mounts.above(path)?.path !== path && mounts.accessTo(path); path = dirname(path)) {
     if (mounts.accessTo(path) === 'write')
-      mounts.add({ kind: 'write', path, inode: lstatSync(path, { bigint: true }).ino });
+      mounts.add({ kind: 'write', path, inode: lstatSync(path, { bigint: true, throwIfNoEntry: false })?.ino });
   }
 }

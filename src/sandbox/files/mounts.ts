@@ -3,14 +3,6 @@ import { dirname } from 'node:path';
 export type Mount =
   /** `source` is the host's path, if it differs. `inode` is set where another agent could swap the path meanwhile. */
   | { readonly kind: 'read' | 'write'; readonly path: string; readonly source?: string; readonly inode?: bigint }
-  /** Shows `lower`, and keeps all changes to it in `upper`. */
-  | {
-      readonly kind: 'overlay';
-      readonly path: string;
-      readonly lower: string;
-      readonly upper: string;
-      readonly work: string;
-    }
   /** A folder in memory, which vanishes with the sandbox. */
   | { readonly kind: 'empty'; readonly path: string }
   /** A file or a socket that cannot be opened. */

@@ -1,17 +1,21 @@
 import { homedir, tmpdir } from 'node:os';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { CERTIFICATE_VARIABLES } from '../../support/certificates.js';
 import { findProgram } from '../../support/find-program.js';
+import { realLocation } from '../../support/paths.js';
 import { TOOL_SETTINGS } from '../../support/tool-settings.js';
+import type { CopyView } from '../copy-view.js';
 import { type Identity, identityInside, passwdFile } from '../home/identity.js';
 import { clearWayFor, mountPrivateHome, type PrivateHome } from '../home/private-home.js';
 import { UserFolders, withoutFolderVariables } from '../home/user-folders.js';
 import type { Lifecycle } from '../lifecycle.js';
 import type { SandboxedAgent, SandboxOptions } from '../options.js';
+import { holdOverlays } from '../overlays.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
+import { assertHomeOutside, moveToProject, shareFromCopy } from './copy-mounts.js';
 import { GitView } from './git-view.js';
 import { HiddenPaths } from './hidden-paths.js';
-import { type Mount, Mounts } from './mounts.js';
+import { isWithin, type Mount, Mounts } from './mounts.js';
 import { placePnpmStore } from './pnpm-store.js';
 import { ProgramMounts } from './programs.js';
 import { Protection } from './protection.js';
@@ -30,6 +34,8 @@ export interface Program {
 
 export interface FileRequest extends Lifecycle {
   readonly cwd: string;
+  /** Is shown in place of `cwd`. */
+  readonly copy: CopyView | undefined;
   readonly env: Readonly<Record<string, string>>;
   readonly options: SandboxOptions;
   readonly agent: SandboxedAgent;
@@ -42,8 +48,12 @@ export interface FileRequest extends Lifecycle {
 }
 
 export interface FilePlan {
-  readonly workspace: string;
+  /** The agent's working folder. */
+  readonly project: string;
+  /** Has a private copy at its own path, not yet at the project's. */
   readonly mounts: Mounts;
+  /** What must come before bubblewrap on its command line. */
+  readonly enter: readonly string[];
   /** What bubblewrap is to mount, in order. */
   readonly toMount: readonly Mount[];
   /** The folders that an agent may have written. */
@@ -59,7 +69,7 @@ export interface FilePlan {
 
 /** Decides which files the agent sees, and makes its private HOME ready. */
 export async function planFiles(request: FileRequest): Promise<FilePlan> {
-  const { env, agent, ownFolder, warn, addCleanup } = request;
+  const { env, agent, copy, ownFolder, warn, addCleanup } = request;
   const { folders = [] } = agent.sandbox ?? {};
   const user = new UserFolders(realOf(env.HOME || homedir()), env);
   const homes = [user.home, realOf(homedir())];
@@ -74,21 +84,30 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     ]),
     ...[...settingsNames].map((name) => join(user.home, name)),
   ].flatMap((path) => placesOnWay(tracePath(path) ?? { real: path, links: [] }));
-  const shared = resolveSharedPaths(request.cwd, request.options, { homes, statePaths });
+  if (copy && request.options.home) assertHomeOutside(await realLocation(resolve(request.options.home)), copy);
+  const access = request.options.workspace ?? 'write';
+  const asked = resolveSharedPaths(request.cwd, request.options, { homes, statePaths });
+  const project = asked.workspace;
+  const shared = copy ? shareFromCopy(asked, copy, access) : asked;
   const { workspace } = shared;
   const home = shared.home ?? user.home;
-  const closed = [...homes, '/tmp', realOf(tmpdir())];
-  const untrusted = [workspace, ...shared.mounts.filter(({ kind }) => kind === 'write').map(({ path }) => path)];
+  const closed = [...homes, '/tmp', realOf(tmpdir()), ...(copy ? [copy.shown.folder] : [])];
+  const written = shared.mounts.filter(({ kind }) => kind === 'write').map(({ path }) => path);
+  const untrusted = [...new Set([workspace, project, ...written])];
+  const overlays = copy?.shown.overlays.length ? await holdOverlays(copy.shown, untrusted) : undefined;
+  if (overlays) addCleanup(overlays.release);
 
   const mounts = new Mounts();
   mountSystem(mounts);
   const privateHome = shared.home
     ? undefined
-    : await mountPrivateHome(mounts, user, { name: agent.name, workspace, folders, warn, addCleanup });
+    : await mountPrivateHome(mounts, user, { name: agent.name, workspace: project, folders, warn, addCleanup });
   for (const mount of shared.mounts) mounts.add(mount);
   await mountPrograms(new ProgramMounts(mounts, { closed, untrusted }), request);
-  // A program's package may hold either of these, and so show the user's state or other sessions' sockets.
-  for (const path of [user.sandboxes, tmpdir()].map(realOf)) {
+  // A program's package may hold any of these, and so show the user's state or other sessions' sockets.
+  for (const path of [user.sandboxes, user.locate({ path: '.local/state/acp-host/workspaces' }), tmpdir()].map(
+    realOf,
+  )) {
     if (mounts.accessTo(path) === 'read' && mounts.above(path)?.path !== path && look(path))
       mounts.add({ kind: 'empty', path });
   }
@@ -98,11 +117,11 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     ownFiles.set(name, content);
     return join(ownFolder, name);
   }
-  const access = request.options.workspace ?? 'write';
   const usesSettings = !shared.home;
-  const hidden = new HiddenPaths(request.options.hide ?? [], workspace, warn);
+  const hidden = new HiddenPaths(request.options.hide ?? [], project, warn, copy);
   const git = new GitView(mounts, {
     workspace,
+    copy,
     access,
     user,
     home,
@@ -116,16 +135,16 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     addCleanup,
   });
   await git.showRepository();
-  const pnpmEnv = await placePnpmStore(mounts, { workspace, user, home, env, addFile });
+  const pnpmEnv = await placePnpmStore(mounts, { workspace: project, user, home, env, addFile });
   const roots = shared.mounts
-    .filter(({ kind, path }) => kind !== 'link' && path !== shared.home)
+    .filter(({ kind, path }) => (kind === 'read' || kind === 'write') && path !== shared.home)
     .map(({ path }) => path);
-  const scope = { roots, outerGit: git.outerGit, settingsNames };
+  const scope = { roots, outerGit: git.outerGit, settingsNames, copy };
   const protection = new Protection(mounts, scope, warn);
   const writable = { ...scope, roots: roots.filter((root) => mounts.accessTo(root) === 'write') };
   if (writable.roots.length > 0) addCleanup(await recordUncheckedSession(user, writable, protection.sinceMs, warn));
   await Promise.all([protection.apply(), checkUncheckedSessions(user, workspace, warn)]);
-  hidden.cover(mounts, shared.mounts);
+  hidden.cover(mounts, [...asked.mounts, ...shared.mounts]);
 
   await git.finish();
 
@@ -144,9 +163,10 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
     HOME: home,
     TMPDIR: '/tmp',
   };
-  const toMount = await prepareMountPoints(mounts);
+  const toMount = await prepareMountPoints(copy ? moveToProject(mounts, copy, overlays?.inodes) : mounts, copy);
   return {
-    workspace,
+    project,
+    enter: overlays?.enter ?? [],
     mounts,
     toMount,
     untrusted,
@@ -171,12 +191,13 @@ async function mountPrograms(shown: ProgramMounts, request: FileRequest): Promis
 }
 
 /** Returns the mounts that bubblewrap has to make. Links in a folder of the host's already exist, and are left out. */
-async function prepareMountPoints(mounts: Mounts): Promise<Mount[]> {
+async function prepareMountPoints(mounts: Mounts, copy: CopyView | undefined): Promise<Mount[]> {
   const needed: Mount[] = [];
   for (const mount of mounts.list()) {
     const parent = mounts.above(dirname(mount.path));
     const isOnHost = parent?.kind === 'read' || parent?.kind === 'write';
-    if (parent?.kind === 'write' && parent.source)
+    // What is in the way in a private copy is the agent's work, and must stay.
+    if (parent?.kind === 'write' && parent.source && !(copy && isWithin(copy.shown.folder, parent.source)))
       await clearWayFor(mount, join(parent.source, relative(parent.path, mount.path)), parent.source);
     if (mount.kind !== 'link' || !isOnHost) needed.push(mount);
   }

@@ -70,7 +70,8 @@ export class Protection {
           'Check it before you run one of those outside the sandbox.',
       );
     }
-    await this.#reportInPackages(packageFolders.filter(canWrite));
+    const changesInOverlays = this.#scope.copy?.shown.overlays.map(({ upper }) => upper) ?? [];
+    await this.#reportInPackages([...packageFolders.filter(canWrite), ...changesInOverlays]);
   }
 
   /** Goes by names, so it also covers settings that have no mount: new ones, and those in a folder that was renamed. */

@@ -5,6 +5,7 @@ import type { Warn } from '../../support/codes.js';
 import { codeOf } from '../../support/errors.js';
 import { realLocation } from '../../support/paths.js';
 import { quote } from '../../support/text.js';
+import type { CopyView } from '../copy-view.js';
 import { type GitFolder, listControlFiles, listGitFolders, looksLikeGitFolder, readGitFile } from './git.js';
 import { isWithin } from './mounts.js';
 import { look } from './trace-path.js';
@@ -34,6 +35,8 @@ export interface SurveyScope {
   /** The workspace's git folder, if it lies outside. */
   readonly outerGit?: GitFolder;
   readonly settingsNames: ReadonlySet<string>;
+  /** The private copy that is among the roots. Its links are followed as the agent would follow them. */
+  readonly copy?: CopyView;
 }
 
 interface Search extends Omit<SurveyScope, 'settingsNames'> {
@@ -55,7 +58,7 @@ interface Folder {
  * `known` are settings of an earlier survey, which are looked at even if the search no longer comes to them.
  */
 export async function survey(
-  { roots, outerGit, settingsNames, userConfigs, entersPackages, maxFolders: limit = MAX_FOLDERS }: Search,
+  { roots, outerGit, settingsNames, copy, userConfigs, entersPackages, maxFolders: limit = MAX_FOLDERS }: Search,
   known: readonly string[],
   warn: Warn,
 ): Promise<Survey> {
@@ -76,7 +79,7 @@ export async function survey(
     const entry = await entryAt(path);
     if (entry) found.settings.set(path, entry);
     // A mount cannot cover a link, so what the link leads to is protected.
-    const real = await realLocation(path).catch(() => path);
+    const real = await (copy?.follow(path) ?? realLocation(path)).catch(() => path);
     if (real !== path) await noteSetting(real);
     else if (entry && !entry.isLink && shown.some((root) => isWithin(root, path)))
       next.push({ path, isSettings: true });
@@ -116,6 +119,7 @@ export async function survey(
       const isNamed = name === '.git' || settingsNames.has(name);
       if (entry.isFile() && !isNamed) continue;
       const path = join(folder, name);
+      if (copy?.originals.includes(path)) continue;
       if (entry.isSocket()) found.sockets.push(path);
       else if (name === '.git' && entry.isDirectory()) await noteRepository(path, folder);
       else if (isSettings ? entry.isSymbolicLink() : isNamed) await noteSetting(path);

@@ -1,5 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
+import type { OnDisk } from '../../support/paths.js';
 
 const MAX_LINKS = 40;
 
@@ -11,24 +12,24 @@ export interface Trace {
 }
 
 /** Like `realpath` for an absolute path, but also tells which links it passed. Returns nothing if the path leads nowhere. */
-export function tracePath(path: string): Trace | undefined {
+export function tracePath(path: string, onDisk: OnDisk = (same) => same): Trace | undefined {
   const links: { path: string; target: string }[] = [];
   const segments = path.split('/');
   let real = '/';
   for (let segment = segments.shift(); segment !== undefined; segment = segments.shift()) {
     const next = segment === '..' ? dirname(real) : join(real, segment);
-    const stats = next === real ? undefined : look(next);
+    const stats = next === real ? undefined : look(onDisk(next));
     if (next !== real && (!stats || links.length > MAX_LINKS)) return undefined;
     if (!stats?.isSymbolicLink()) {
       real = next;
       continue;
     }
-    const target = readlinkSync(next);
+    const target = readlinkSync(onDisk(next));
     links.push({ path: next, target });
     segments.unshift(...target.split('/'));
     if (isAbsolute(target)) real = '/';
   }
-  const stats = look(real);
+  const stats = look(onDisk(real));
   return stats && { real, stats, links };
 }
 

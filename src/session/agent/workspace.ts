@@ -8,9 +8,11 @@ export function workspaceOf(agent: FoundAgent, delegates: readonly Plan[] = []):
   const workers = [agent, ...delegates.map((delegate) => delegate.agent)];
   return new Workspace({
     cwd: agent.placement.cwd,
+    shownCopy: agent.placement.shownCopy,
     additionalDirectories: agent.additionalDirectories,
     writableRoots: workers.flatMap(({ placement, additionalDirectories }) => [
       placement.cwd,
+      ...(placement.shownCopy ? [placement.shownCopy.folder] : []),
       ...additionalDirectories,
       ...(placement.writable ?? []),
     ]),

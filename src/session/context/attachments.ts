@@ -74,7 +74,7 @@ async function load(name: string, { workspace, found }: Recipient): Promise<Load
     return {
       name,
       path,
-      data: await readAttachmentFile(path, MAX_BYTES, found.placement.confines ? workspace.roots : undefined),
+      data: await readAttachmentFile(path, MAX_BYTES, found.placement.confines ? workspace : undefined),
     };
   } catch (error) {
     throw unusable(path, messageOf(error));

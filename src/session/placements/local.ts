@@ -4,7 +4,7 @@ import type { AgentDefinition } from '../../agents/known-agent.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import { inheritedMarks, withoutMarks } from '../../process/marks.js';
 import { type AcpLaunch, launchingDriver } from '../../provider/launching-driver.js';
-import { writablePathsOf } from '../../sandbox/options.js';
+import { type LaunchSandbox, writablePathsOf } from '../../sandbox/options.js';
 import { findProgram } from '../../support/find-program.js';
 import { quote } from '../../support/text.js';
 import type { Launch, Placement } from './placement.js';
@@ -19,14 +19,14 @@ interface Program {
   readonly env: Variables | undefined;
   readonly definition: AgentDefinition | undefined;
   readonly descendants: AcpLaunch['descendants'];
-  readonly sandbox: AcpLaunch['sandbox'];
+  readonly sandbox: LaunchSandbox | boolean | undefined;
 }
 
 /** The agent is a process of this machine, which the session starts and ends, in a sandbox if one is given. */
 export async function localPlacement({
   command,
   args,
-  cwd,
+  cwd: folder,
   env: overrides,
   definition,
   descendants,
@@ -42,6 +42,8 @@ export async function localPlacement({
     throw new AcpHostError('agent_not_found', `${quote(command)} ${problem}. ${remedy}`);
   }
   const executable = resolve(found);
+  const shownCopy = typeof sandbox === 'object' ? sandbox.copy : undefined;
+  const cwd = shownCopy?.project ?? folder;
   return {
     where: sandbox ? 'in the sandbox' : 'as a local process',
     carries: [
@@ -56,6 +58,7 @@ export async function localPlacement({
     confines: Boolean(sandbox),
     writable: typeof sandbox === 'object' ? writablePathsOf(sandbox) : [],
     cwd,
+    shownCopy,
     executable,
     planLaunch: () => ({
       args,

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { OwnedLease } from '../../provider/connection/lease.js';
 import type { AcpProviderDriverOptions } from '../../provider/options.js';
 import type { AgentProviderDriver } from '../../runtime/contracts.js';
+import type { ShownCopy } from '../../sandbox/options.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
@@ -24,7 +25,10 @@ export interface Placement {
   readonly writable?: readonly string[];
   /** Names the other machine, with no secret. Absent for this one. */
   readonly location?: string;
+  /** The working folder, as the agent names it. */
   readonly cwd: string;
+  /** The private copy that its sandbox shows at `cwd`. */
+  readonly shownCopy?: ShownCopy;
   /** Empty if the placement starts no program. */
   readonly executable: string;
   /** A fresh launch, for features to add to. Nothing is started or written yet. */
