@@ -88,7 +88,7 @@ function namesOnWayTo(
 export async function findProtectedTargets(
   roots: readonly string[],
   names: ReadonlySet<string>,
-  copy: CopyView | undefined,
+  copy?: CopyView,
 ): Promise<string[] | undefined> {
   const { GIT_CONFIG_GLOBAL, XDG_CONFIG_HOME } = process.env;
   const userConfigs = [
