@@ -1,4 +1,5 @@
-import type { Delta, FileState } from './changes/deltas.js';
+import type { Delta } from './changes/deltas.js';
+import { isSameState } from './merge/compose.js';
 
 /**
  * Joins the changes of turns into as few lists as possible, to be applied in order. A path goes on in the next list
@@ -9,8 +10,8 @@ export function toLayers(turns: readonly (readonly Delta[])[]): Delta[][] {
   for (const delta of turns.flat()) {
     const runs = runsByPath.get(delta.path) ?? [];
     const last = runs.at(-1);
-    const before = last && isSame(last.after, delta.before) ? runs.pop()?.before : delta.before;
-    if (!isSame(before, delta.after)) runs.push({ ...delta, before });
+    const before = last && isSameState(last.after, delta.before) ? runs.pop()?.before : delta.before;
+    if (!isSameState(before, delta.after)) runs.push({ ...delta, before });
     runsByPath.set(delta.path, runs);
   }
   const layers: Delta[][] = [];
@@ -21,8 +22,4 @@ export function toLayers(turns: readonly (readonly Delta[])[]): Delta[][] {
     }
   }
   return layers;
-}
-
-function isSame(one: FileState | undefined, other: FileState | undefined): boolean {
-  return one?.id === other?.id && one?.kind === other?.kind && (one?.kind === 'link' || one?.mode === other?.mode);
 }
