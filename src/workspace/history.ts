@@ -2,13 +2,15 @@ import type { AgentEventPayload } from '../protocol/events.js';
 import type { ChangedFile } from '../protocol/items.js';
 import { CodedError } from '../support/errors.js';
 import { formatBytes } from '../support/text.js';
-import type { Delta } from './changes/deltas.js';
+import { type Delta, nameFiles } from './changes/deltas.js';
 import type { SnapshotStore } from './changes/snapshot-store.js';
 import { toLayers } from './layers.js';
 import { compose, reverse } from './merge/compose.js';
 import type { RecordedTurn, TurnRecorder } from './turn-recorder.js';
 
 const DEFAULT_MAX_BYTES = 2 ** 30;
+/** Sorting out what a store keeps takes a pass over every file, which a small store is spared. */
+const SMALL_STORE_BYTES = 128 * 2 ** 20;
 
 /** Files that differ, and the same as a patch for `git apply`. The patch is absent if it would be too large. */
 export interface WorkspaceDiff {
@@ -61,13 +63,13 @@ export class History {
     if (latest) latest.isBeforeUntrackedTurn = true;
   }
 
-  /** Drops the oldest turns while the store is over its cap. The latest always stays. */
+  /** Drops the oldest turns while what is kept for them is over the cap. The latest always stays. */
   async makeRoom(store: SnapshotStore): Promise<void> {
-    while (store.keptBytes > this.#maxBytes) {
+    while (store.keptBytes > Math.min(this.#maxBytes, SMALL_STORE_BYTES)) {
       const kept = [...this.#done, ...this.#undone].map(({ deltas }) => deltas);
       const deltas = [...(this.#dropped ?? []), ...kept].flat();
-      await store.keepOnly(deltas.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()));
-      if (store.keptBytes <= this.#maxBytes || this.#done.length <= 1) return;
+      const bytes = await store.keepOnly(deltas.flatMap(({ before, after }) => [before ?? [], after ?? []].flat()));
+      if (bytes <= this.#maxBytes || this.#done.length <= 1) return;
       this.#dropped = this.#layersWith(this.#done.splice(0, 1));
     }
   }
@@ -96,7 +98,9 @@ export class History {
     const [from, to] = direction === 'undo' ? [this.#done, this.#undone] : [this.#undone, this.#done];
     const turn = from.at(-1);
     if (!turn) throw this.#whyNothingTo(direction);
-    const deltas = direction === 'undo' ? reverse(turn.deltas) : turn.deltas;
+    // Nothing tells where such a file came from, and deleting it would destroy its only copy.
+    const movable = turn.deltas.filter(({ wasMovedIn }) => !wasMovedIn);
+    const deltas = direction === 'undo' ? reverse(movable) : movable;
     return this.#recorder.use(async (store) => {
       const { mergeInto, previewMerge } = await import('./merge/merge.js');
       // The answer is made first, so that nothing can fail once the files are written.
@@ -142,6 +146,11 @@ function warningsFor(turn: KeptTurn, direction: Direction): UndoResult['warnings
   if (turn.movedHead) {
     const message = `That turn, or a later one, moved git's HEAD. The ${direction} changes only files, and leaves commits, branches and the index as they are.`;
     warnings.push({ code: 'head_moved', message });
+  }
+  const movedIn = turn.deltas.filter(({ wasMovedIn }) => wasMovedIn);
+  if (movedIn.length > 0 && direction === 'undo') {
+    const message = `These stay, since they are older than the turn, and came from a place that was ignored or not recorded: ${nameFiles(movedIn)}. Move them back by hand.`;
+    warnings.push({ code: 'changes_incomplete', message });
   }
   if (turn.isBeforeUntrackedTurn && direction === 'undo')
     warnings.push({

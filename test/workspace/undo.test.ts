@@ -129,6 +129,43 @@ test('past the cap the oldest turns go, and the diff is still whole', async () =
   expect(existsSync(join(cwd, 'first'))).toBe(true);
 });
 
+test("the copies of the folder's present files do not count against the cap", async () => {
+  const cwd = folderWith({ a: '0\n', data: 'x'.repeat(200_000) });
+  const { run, workspace } = await workingIn(cwd, { trackChanges: { maxBytes: 100_000 } });
+  for (const turn of [1, 2, 3]) await run(`echo ${turn} > a`);
+  for (let turn = 0; turn < 3; turn++) await workspace.undo();
+  expect(read(cwd, 'a')).toBe('0\n');
+});
+
+test('undo does not delete the only copy of an ignored file that the turn moved', async () => {
+  const cwd = folderWith({});
+  sh(cwd, 'mkdir app; cd app; echo .env > .gitignore; echo key > .env; echo code > main');
+  const madeAtMs = Date.now();
+  const { run, workspace } = await workingIn(cwd);
+  // The file system's clock must have moved on, or the files would seem as new as the turn.
+  await vi.waitUntil(() => Date.now() > madeAtMs + 100);
+  await run('mv app web; echo more >> web/main; echo x > web/new');
+  const { warnings } = await workspace.undo();
+  expect([read(cwd, 'web/.env'), read(cwd, 'app/main')]).toEqual(['key\n', 'code\n']);
+  expect(sh(cwd, 'ls -A web')).toBe('.env\n');
+  expect(warnings).toMatchObject([{ code: 'changes_incomplete', message: expect.stringContaining('"web/.env"') }]);
+  await workspace.redo();
+  expect(read(cwd, 'web/main')).toBe('code\nmore\n');
+});
+
+test('a patch with a part for each side of an edit by the user applies to the start', async () => {
+  const start = { a: LINES, gone: 'x\n' };
+  const [cwd, copy] = [folderWith(start), folderWith(start)];
+  const { run, workspace } = await workingIn(cwd);
+  await run('sed -i s/^1$/first/ a; mv gone moved; cp a b');
+  sh(cwd, 'sed -i s/^6$/mine/ a b');
+  await run('sed -i s/^12$/second/ a b');
+  writeFileSync(join(copy, 'patch'), (await workspace.diff()).patch);
+  sh(copy, 'git apply patch; rm patch');
+  sh(cwd, 'sed -i s/^mine$/6/ a b');
+  expect(sh(copy, 'tail -n +1 *')).toBe(sh(cwd, 'tail -n +1 *'));
+});
+
 test('a file that was too large to keep is named, and nothing is undone', async () => {
   const cwd = folderWith({ a: 'old\n' });
   sh(cwd, 'truncate -s 3G huge');

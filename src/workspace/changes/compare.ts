@@ -1,13 +1,10 @@
 import { existsSync } from 'node:fs';
-import { quote } from '../../support/text.js';
-import type { Delta, FileState } from './deltas.js';
-import { onDisk, toText } from './disk.js';
+import { type Delta, type FileState, nameFiles } from './deltas.js';
+import { isSettled, onDisk, toText } from './disk.js';
 import type { Entry } from './entries.js';
 import { matches } from './patterns.js';
 import type { Snapshot } from './scan.js';
 import type { Scope } from './scopes.js';
-
-const MAX_NAMED = 10;
 
 export interface Difference extends Delta {
   readonly before?: Entry;
@@ -38,6 +35,14 @@ export function compare(root: string, start: Snapshot, end: Snapshot): Differenc
   return found.sort(byPath);
 }
 
+/** The paths of the files that seem created, but are older than the start and were not moved from a recorded place. */
+export function findMovedIn(found: readonly Difference[], startMs: number): Set<string> {
+  const recorded = new Set(found.map(({ before }) => before?.ino));
+  const isForeign = ({ bornMs, ino }: Entry): boolean =>
+    bornMs > 0 && isSettled({ ctimeMs: bornMs }, startMs) && !recorded.has(ino);
+  return new Set(found.filter(({ before, after }) => !before && after && isForeign(after)).map(({ path }) => path));
+}
+
 /** A patch has the bytes on disk, while `git apply` first runs a file through its filter, and minds its name's case. */
 export function nameMisfits(root: string, start: Snapshot, deltas: readonly Delta[]): string | undefined {
   const created = new Set(deltas.filter(({ before }) => !before).map(({ path }) => toText(path).toLowerCase()));
@@ -49,7 +54,5 @@ export function nameMisfits(root: string, start: Snapshot, deltas: readonly Delt
     const changedCase = !after && created.has(toText(path).toLowerCase());
     return matches(scope?.filtered, whole) || (changedCase && (scope?.ignoresCase || existsSync(onDisk(whole))));
   });
-  if (misfits.length === 0) return undefined;
-  const names = misfits.slice(0, MAX_NAMED).map(({ path }) => quote(toText(path)));
-  return names.join(', ') + (misfits.length > MAX_NAMED ? ` and ${misfits.length - MAX_NAMED} more` : '');
+  return misfits.length > 0 ? nameFiles(misfits) : undefined;
 }

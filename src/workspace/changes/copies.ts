@@ -20,6 +20,7 @@ export class Copies {
   readonly #format: ObjectFormat;
   readonly #sizes = new Map<string, number>();
   #bytes = 0;
+  #pastBytes = 0;
 
   static async open(folder: string, format: ObjectFormat): Promise<Copies> {
     const copies = new Copies(folder, format);
@@ -35,6 +36,11 @@ export class Copies {
 
   get bytes(): number {
     return this.#bytes;
+  }
+
+  /** The part of `bytes` that was kept only for earlier states, as of the last `keepOnly`. */
+  get pastBytes(): number {
+    return this.#pastBytes;
   }
 
   idOf(bytes: Buffer): string {
@@ -63,9 +69,14 @@ export class Copies {
     return bytes;
   }
 
-  async keepOnly(ids: ReadonlySet<string>): Promise<void> {
+  async keepOnly(present: ReadonlySet<string>, past: ReadonlySet<string>): Promise<void> {
+    this.#pastBytes = 0;
     for (const [id, size] of this.#sizes) {
-      if (ids.has(id)) continue;
+      if (present.has(id)) continue;
+      if (past.has(id)) {
+        this.#pastBytes += size;
+        continue;
+      }
       this.#sizes.delete(id);
       this.#bytes -= size;
       await rm(join(this.#folder, id), { force: true });

@@ -1,3 +1,7 @@
+import { quote } from '../../support/text.js';
+
+const MAX_NAMED = 10;
+
 /** One file or link, as a snapshot saw it. */
 export interface FileState {
   readonly kind: 'file' | 'link';
@@ -15,6 +19,8 @@ export interface Delta {
   readonly path: string;
   readonly before?: FileState;
   readonly after?: FileState;
+  /** The file is not new: it came from a place that was not recorded, such as an ignored one. */
+  readonly wasMovedIn?: true;
 }
 
 /** What undo and apply need of the store that the deltas came from. */
@@ -23,4 +29,9 @@ export interface Contents {
   read(state: FileState): Promise<Buffer>;
   /** Merges two edits of one text file. Resolves to nothing if they conflict, or the file is not text. */
   merge(base: Buffer, ours: Buffer, theirs: Buffer): Promise<Buffer | undefined>;
+}
+
+export function nameFiles(deltas: readonly Delta[]): string {
+  const names = deltas.slice(0, MAX_NAMED).map(({ path }) => quote(Buffer.from(path, 'latin1').toString()));
+  return names.join(', ') + (deltas.length > MAX_NAMED ? ` and ${deltas.length - MAX_NAMED} more` : '');
 }

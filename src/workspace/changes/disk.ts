@@ -22,7 +22,7 @@ export function isSameStamp(one: Stamp, other: Stamp): boolean {
 }
 
 /** A second edit within one tick of the file system's clock leaves the stamp as it is. Some tick every two seconds. */
-export function isSettled({ ctimeMs }: Stamp, nowMs: number): boolean {
+export function isSettled({ ctimeMs }: Pick<Stamp, 'ctimeMs'>, nowMs: number): boolean {
   return ctimeMs < nowMs - (ctimeMs % 1000 === 0 ? 2100 : 50);
 }
 

@@ -15,6 +15,8 @@ const READ_ATTEMPTS = 3;
 export interface Entry extends FileState, Stamp, Loan {
   /** Whether an equal stamp proves that the content is still the same. */
   readonly isSettled: boolean;
+  /** When the file was made, which a move does not change. 0 if that is unknown, or if it has other names too. */
+  readonly bornMs: number;
 }
 
 /** Without an `id`, the content is not kept, and the entry goes by its size and times. */
@@ -31,6 +33,7 @@ export function entryOf(stats: Stats, isSettled: boolean, id?: string, objects?:
     ctimeMs,
     ino,
     isSettled,
+    bornMs: stats.nlink === 1 ? stats.birthtimeMs : 0,
     objects,
   };
 }
@@ -78,9 +81,11 @@ export class EntryReader {
 
   #takeRoom(size: number): boolean {
     if (size > MAX_FILE_BYTES) return false;
-    if (size <= BULK_FILE_BYTES) return this.#copies.bytes + size <= MAX_KEPT_BYTES;
+    // Earlier states have a cap of their own, and must not take the room of the present ones.
+    const total = this.#copies.bytes - this.#copies.pastBytes + size;
+    if (size <= BULK_FILE_BYTES) return total <= MAX_KEPT_BYTES;
     this.#bulkBytes += size;
-    return this.#bulkBytes <= MAX_BULK_BYTES && this.#copies.bytes + size <= MAX_KEPT_BYTES / 2;
+    return this.#bulkBytes <= MAX_BULK_BYTES && total <= MAX_KEPT_BYTES / 2;
   }
 }
 

@@ -9,7 +9,7 @@ import type { Warn } from '../../support/codes.js';
 import { withSignal } from '../../support/deadline.js';
 import { CodedError } from '../../support/errors.js';
 import { type Base, readBase, writeBase } from './base-file.js';
-import { byPath, compare, differ, nameMisfits } from './compare.js';
+import { byPath, compare, differ, findMovedIn, nameMisfits } from './compare.js';
 import { Copies } from './copies.js';
 import type { Contents, Delta, FileState } from './deltas.js';
 import { listChanges, makePatch } from './describe.js';
@@ -84,10 +84,13 @@ export class SnapshotStore implements Contents {
   /** Records the folder. Returns the function that compares it with that, under the ignore rules of now. */
   begin(signal?: AbortSignal): Promise<(signal?: AbortSignal) => Promise<Delta[]>> {
     return this.#inTurn(signal, async (signal) => {
+      const startMs = Date.now();
       const start = await this.#scan(undefined, signal);
       this.#starts.add(start);
       return (signal) =>
-        this.#inTurn(signal, (signal) => this.#compare(start, signal)).finally(() => this.#starts.delete(start));
+        this.#inTurn(signal, (signal) => this.#compare(start, signal, startMs)).finally(() =>
+          this.#starts.delete(start),
+        );
     });
   }
 
@@ -148,13 +151,18 @@ export class SnapshotStore implements Contents {
     });
   }
 
-  /** Frees all other contents, except those that the base, the present snapshot or an unfinished comparison needs. */
-  keepOnly(states: Iterable<FileState>): Promise<void> {
-    const ids = new Set([...states].map(({ id }) => id));
+  /**
+   * Frees all other contents, except those that the base, the present snapshot or an unfinished comparison needs.
+   * Resolves to the bytes that are kept for `states` alone.
+   */
+  keepOnly(states: Iterable<FileState>): Promise<number> {
+    const past = new Set([...states].map(({ id }) => id));
     return this.#inTurn(undefined, async () => {
+      const ids = new Set<string>();
       for (const snapshot of [this.#base, this.#latest, ...this.#starts])
         for (const { files } of snapshot?.values() ?? []) for (const { id } of files.values()) ids.add(id);
-      await this.#copies?.keepOnly(ids);
+      await this.#copies?.keepOnly(ids, past);
+      return this.#copies?.pastBytes ?? 0;
     });
   }
 
@@ -210,7 +218,7 @@ export class SnapshotStore implements Contents {
     return this.#latest;
   }
 
-  async #compare(start: Snapshot, signal: AbortSignal): Promise<Delta[]> {
+  async #compare(start: Snapshot, signal: AbortSignal, startMs = 0): Promise<Delta[]> {
     const found = compare(this.#root, start, await this.#scan(start, signal));
     const misfits = nameMisfits(this.#root, start, found);
     if (misfits)
@@ -228,10 +236,12 @@ export class SnapshotStore implements Contents {
       id,
       isKept: isKept && (objects === undefined || this.#kept.sizeOf(id) === size),
     });
+    const movedIn = findMovedIn(found, startMs);
     return found.map(({ path, before, after }) => ({
       path,
       ...(before && { before: stateOf(before) }),
       ...(after && { after: stateOf(after) }),
+      ...(movedIn.has(path) && { wasMovedIn: true }),
     }));
   }
 }
