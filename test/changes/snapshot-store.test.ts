@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -8,6 +8,12 @@ import { COMMIT, folderWith, sh } from './tracked.js';
 
 // The guardian exists only in the built package, where record.test.ts tests it.
 vi.mock('../../src/process/supervisor.js', () => ({ guard: () => () => {} }));
+
+// Permissions do not stop root, so a folder that cannot be listed is simulated.
+vi.mock('node:fs', async (original) => {
+  const fs = await original<typeof import('node:fs')>();
+  return { ...fs, readdirSync: vi.fn(fs.readdirSync) };
+});
 
 /** Git trusts an entry only if the index is newer than the file. */
 const AGE_INDEX = 'touch -d tomorrow .git/index';
@@ -150,3 +156,23 @@ test('random ignore files leave out what git leaves out', async () => {
     { seed: 28, numRuns: 150, endOnFailure: true },
   );
 }, 60_000);
+
+test('a folder that cannot be listed for a moment is neither created nor deleted, and is watched afterwards', async () => {
+  const cwd = folderWith({});
+  sh(cwd, 'mkdir inner; echo 1 > a; echo 1 > inner/b');
+  const madeAtMs = Date.now();
+  const { store, turn } = await storeOf(cwd);
+  const failOnce = () =>
+    vi.mocked(readdirSync).mockImplementationOnce(() => {
+      throw Object.assign(new Error('Too many open files'), { code: 'EMFILE' });
+    });
+  // Only the names in a folder that has settled are remembered.
+  await vi.waitUntil(() => Date.now() > madeAtMs + 100);
+  failOnce();
+  expect(await turn('true')).toEqual([]);
+  expect((await turn('echo 2 > inner/b')).map(({ path }) => path)).toEqual(['inner/b']);
+  const end = await store.begin();
+  sh(cwd, 'touch c');
+  failOnce();
+  expect(await end()).toEqual([]);
+});

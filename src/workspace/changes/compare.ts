@@ -23,6 +23,7 @@ export function compare(root: string, start: Snapshot, end: Snapshot): Differenc
   const found: Difference[] = [];
   for (const folder of new Set([...start.keys(), ...end.keys()])) {
     const [was, is] = [start.get(folder)?.files, end.get(folder)?.files];
+    if (isUnknown(folder, start) || isUnknown(folder, end)) continue;
     const prefix = folder.slice(root.length);
     was?.forEach((before, name) => {
       const after = is?.get(name);
@@ -33,6 +34,15 @@ export function compare(root: string, start: Snapshot, end: Snapshot): Differenc
     });
   }
   return found.sort(byPath);
+}
+
+/** Whether the folder, or one above it, could not be listed. Its files would seem to be created or deleted. */
+function isUnknown(folder: string, snapshot: Snapshot): boolean {
+  for (let end = folder.length - 1; end > 0; end = folder.lastIndexOf('/', end - 1)) {
+    const nearest = snapshot.get(folder.slice(0, end + 1));
+    if (nearest) return nearest.isUnlisted === true;
+  }
+  return false;
 }
 
 /** The paths of the files that seem created, but are older than the start and were not moved from a recorded place. */

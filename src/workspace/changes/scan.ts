@@ -19,6 +19,8 @@ export interface FolderRecord {
   /** Present if an equal stamp proves that the names are still the same. */
   readonly stamp: Stamp | undefined;
   readonly names: readonly string[];
+  /** Nothing is known of what is in it. */
+  readonly isUnlisted?: boolean;
   readonly scope: Scope;
   readonly files: Map<string, Entry>;
 }
@@ -85,6 +87,16 @@ export class Scan {
     const { previous, keepsRules, scopes, signal, skipped } = this.#options;
     const before = previous?.get(folder);
     const names = before?.stamp && isSameStamp(before.stamp, stats) ? before.names : this.#list(folder);
+    if (!names) {
+      const scope = keepsRules ? (before?.scope ?? outer) : outer;
+      return void this.#snapshot.set(folder, {
+        stamp: undefined,
+        names: [],
+        isUnlisted: true,
+        scope,
+        files: new Map(),
+      });
+    }
     const isTop = (keepsRules ? before?.names : names)?.includes('.git') ?? false;
     const scope = keepsRules
       ? (before?.scope ?? outer)
@@ -155,12 +167,13 @@ export class Scan {
     }
   }
 
-  #list(folder: string): string[] {
+  #list(folder: string): string[] | undefined {
     try {
       return readdirSync(onDisk(folder), 'latin1');
     } catch (error) {
-      this.#noteFailure(folder, error);
-      return [];
+      if (isMissing(error)) return [];
+      this.#options.complain(`${quote(toText(folder))} cannot be listed, so the changes in it are not known.`);
+      return undefined;
     }
   }
 
@@ -168,13 +181,9 @@ export class Scan {
     try {
       return lstatSync(onDisk(path));
     } catch (error) {
-      this.#noteFailure(path, error);
+      if (!isMissing(error)) this.#options.complain(`${quote(toText(path))} cannot be read, and counts as missing.`);
       return undefined;
     }
-  }
-
-  #noteFailure(path: string, error: unknown): void {
-    if (!isMissing(error)) this.#options.complain(`${quote(toText(path))} cannot be read, and counts as missing.`);
   }
 
   async #pause(): Promise<void> {
