@@ -32,7 +32,7 @@ export class CommitDraft {
     const settings = [
       ...HONOURED.filter((key) => config.has(key)).map((key) => `${key}=${config.get(key)}`),
       `core.attributesFile=${resolve(top, attributes)}`,
-      ...['core.compression=-1', 'core.fsync=committed,loose-object', 'core.safecrlf=false'],
+      ...['core.protectNTFS=true', 'core.compression=-1', 'core.fsync=committed,loose-object', 'core.safecrlf=false'],
     ];
     return new CommitDraft(git, settings, head, config, join(common, 'objects'));
   }
