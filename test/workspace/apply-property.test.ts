@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { buildSync } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { temporaryFolder } from '../testing/temporary-folder.js';
@@ -98,10 +98,22 @@ test('after random changes on both sides, apply gives both sets of changes or to
   expect(Math.min(outcomes.applied, outcomes.refused)).toBeGreaterThan(5);
 }, 120_000);
 
+const noGuardian: Plugin = {
+  name: 'no guardian',
+  setup: (bundler) => bundler.onLoad({ filter: /process\/supervisor\.ts$/ }, () => ({ contents: 'export let guard;' })),
+};
+
 test('after a kill at any step, the next use finds the apply either whole or rolled back', async () => {
   const program = join(temporaryFolder(), 'killed-apply.cjs');
   const entryPoints = [join(import.meta.dirname, 'killed-apply.ts')];
-  buildSync({ entryPoints, outfile: program, bundle: true, platform: 'node', logLevel: 'error' });
+  await build({
+    entryPoints,
+    plugins: [noGuardian],
+    outfile: program,
+    bundle: true,
+    platform: 'node',
+    logLevel: 'error',
+  });
   const strides = fc.sample(fc.integer({ min: 1, max: 3 }), { seed: 29, numRuns: 100 });
   const seen = new Set<string>();
   for (let step = 4; !seen.has('not killed'); step += strides.pop() ?? 1) {

@@ -1,9 +1,12 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { WayBack } from '../../src/workspace/way-back/way-back.js';
 import { sh } from '../changes/tracked.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
+
+// The guardian exists only in the built package, and a lasting store has no use for it.
+vi.mock('../../src/process/supervisor.js', () => ({ guard: () => () => {} }));
 
 export const OPTIONS = { writableRoots: [], warn() {} };
 export const REPOSITORY = 'git init -q; git config user.name User; git config user.email user@example.invalid';
