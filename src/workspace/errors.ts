@@ -1,5 +1,5 @@
 import type { Code } from '../support/codes.js';
-import { CodedError, messageOf } from '../support/errors.js';
+import { CodedError, codeOf, messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 
 const MAX_NAMED = 10;
@@ -29,8 +29,8 @@ export function refusalOf(
 }
 
 /** For a failure of the system, such as a full disk. An error that has a code of ours stays as it is. */
-export function writeFailure(cause: unknown): Error {
-  if (cause instanceof CodedError) return cause;
+export function writeFailure(cause: unknown): unknown {
+  if (cause instanceof CodedError || codeOf(cause) === 'invalid_options') return cause;
   const reason = messageOf(cause).replaceAll(/'\/proc\/self\/fd\/\d+\//g, "'");
   const message = `The files could not be written: ${reason}. Nothing was changed. Free some space or correct the permissions, and try again.`;
   return new WorkspaceError('workspace_write_failed', message, [], { cause });

@@ -12,7 +12,7 @@ const PATHS = ['a', 'b', 'c', 'd', 'd/e', 'd/f', 'g/h/i', 'g/h', 'ü x', 'j', 'k
 const START = 'mkdir -p d g/h; for f in a b c d/e g/h/i; do seq 9 > $f; done';
 const stepsSchema = fc.array(
   fc.tuple(fc.constantFrom('edit', 'edit', 'edit', 'write', 'remove', 'link', 'chmod'), fc.constantFrom(...PATHS)),
-  { maxLength: 4 },
+  { minLength: 1, maxLength: 5 },
 );
 
 function look(path: string) {

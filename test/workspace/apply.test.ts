@@ -14,7 +14,7 @@ async function settled(script: string): Promise<string> {
   const project = projectMadeBy(script);
   const madeAt = Date.now();
   await expect.poll(() => Date.now() - madeAt).toBeGreaterThan(60);
-  sh(project, 'rm .git/index; git add -A');
+  sh(project, 'rm -f .git/index; git add -A');
   return project;
 }
 
@@ -99,7 +99,7 @@ test('nothing of a git folder goes back, and no setuid bit', async () => {
 });
 
 test('large files go back, unless the user has touched the old one', async () => {
-  const project = await settled(`${REPOSITORY}; echo 'x' > .git/info/exclude; truncate -s 17M old`);
+  const project = await settled(`${REPOSITORY}; truncate -s 17M old`);
   const { way, agent, user, layout } = await copyOf(project);
   agent('truncate -s 18M new; echo 1 >> old');
   expect(listOf(await way.apply())).toEqual(['created new', 'modified old']);
@@ -123,12 +123,15 @@ test('two copies that are applied at once both arrive', async () => {
   expect(one.user('xargs < a')).toBe('one 2 3 4 5 6 7 8 nine\n');
 });
 
-test('a copy that has gone deletes nothing', async () => {
-  const { way, user, layout } = await copyOf(projectMadeBy(NUMBERS));
-  sh(layout.folder, 'rm -rf tree');
-  await expect(way.apply()).rejects.toMatchObject({ code: 'changes_untrackable' });
-  expect(user('ls')).toBe('a\nb\n');
-});
+test.each(['rm -rf tree', 'mv tree moved; ln -s moved tree'])(
+  'a copy that has gone deletes nothing: %s',
+  async (loss) => {
+    const { way, user, layout } = await copyOf(projectMadeBy(NUMBERS));
+    sh(layout.folder, loss);
+    await expect(way.apply()).rejects.toMatchObject({ code: 'changes_untrackable' });
+    expect(user('ls')).toBe('a\nb\n');
+  },
+);
 
 test.each(['git stash -q', 'git checkout -qb side; git commit -qam side; git checkout -q -'])(
   'work that only the git folder has is pending: %s',
@@ -144,7 +147,7 @@ test('a stored ledger and journal of version 1 are read', async () => {
   const { folder, project } = copy.layout;
   copy.agent('echo new > b; chmod 644 b');
   const after = '{"kind":"file","mode":420,"id":"3e757656cf36eca53338e520d134963a44f793f8","isKept":true}';
-  const ledger = `{"version":1,"copiedAtMs":0,"tips":[],"applied":[{"path":"b","after":${after}}],"committed":[],"largeIds":{}}`;
+  const ledger = `{"version":1,"originals":{},"tips":[],"applied":[{"path":"b","after":${after}}],"committed":[],"largeIds":{}}`;
   writeFileSync(join(folder, 'ledger.json'), ledger);
   const journal = join(folder, '../../applying/journals/acp-host-1');
   mkdirSync(journal, { recursive: true });

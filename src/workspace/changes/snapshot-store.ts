@@ -128,6 +128,12 @@ export class SnapshotStore implements Contents {
     return this.#kept.read(id);
   }
 
+  /** The files of the base whose content was not kept. */
+  *unkeptInBase(): Generator<[path: string, entry: Entry]> {
+    for (const [folder, { files }] of this.#base ?? [])
+      for (const [name, entry] of files) if (!entry.isKept) yield [folder.slice(this.#root.length) + name, entry];
+  }
+
   /** Keeps content that a snapshot passed over, and returns its id. */
   keep(bytes: Buffer): string {
     const id = this.#kept.idOf(bytes);

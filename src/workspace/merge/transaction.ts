@@ -72,6 +72,8 @@ export async function writeAll(root: string, writes: readonly Write[], journalin
     }
     await record([]);
     await mkdir(join(root, staging), { mode: 0o700 });
+    // After a kill, the user's next `git add` must not take the folder in.
+    await writeFile(join(root, staging, '.gitignore'), '*\n');
     const moves: Journal['moves'] = [];
     for (const [index, write] of writes.entries())
       moves.push({ path: write.path, made: await stage(folder, `${staging}/new-${index}`, write) });

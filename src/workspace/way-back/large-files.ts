@@ -1,12 +1,23 @@
 import type { Stats } from 'node:fs';
 import type { Delta, FileState } from '../changes/deltas.js';
-import { isSettled } from '../changes/disk.js';
+import { isSettled, toText } from '../changes/disk.js';
 import { entryOf } from '../changes/entries.js';
 import type { SnapshotStore } from '../changes/snapshot-store.js';
 import { refusalOf } from '../errors.js';
 import { Folder } from '../merge/folder.js';
 import { MAX_MERGED_BYTES } from '../merge/merge.js';
 import type { Ledger } from './ledger.js';
+
+/** Notes how the project has the files that are too large for the base, unless they changed during the copying. */
+export function stampOriginals(project: string, store: SnapshotStore, copiedAtMs: number): Ledger['originals'] {
+  const folder = new Folder(project);
+  const originals: Ledger['originals'] = {};
+  for (const [path, { id, size }] of store.unkeptInBase()) {
+    const stats = folder.stat(path);
+    if (stats?.size === size && isSettled(stats, copiedAtMs)) originals[id] = stampIdOf(stats);
+  }
+  return originals;
+}
 
 /** The deltas, with the content's id for each large file that has been read. */
 export function withLargeIds(deltas: readonly Delta[], { largeIds }: Ledger): Delta[] {
@@ -28,15 +39,9 @@ export function readLargeFiles(
   ledger: Ledger,
 ): void {
   const [project, copy] = [new Folder(folders.project), new Folder(folders.path)];
-  function take(
-    folder: Folder,
-    path: string,
-    state: FileState | undefined,
-    isRight: (stats: Stats) => boolean,
-  ): boolean {
-    if (!state || state.isKept) return true;
+  function take(folder: Folder, path: string, state: FileState, stamp: string | undefined): boolean {
     const fits = (stats: Stats | undefined): stats is Stats =>
-      stats !== undefined && !stats.isDirectory() && stats.size <= MAX_MERGED_BYTES && isRight(stats);
+      stats !== undefined && stats.size <= MAX_MERGED_BYTES && stampIdOf(stats) === stamp;
     const stats = folder.stat(path);
     const bytes = fits(stats) && folder.read(path, stats);
     if (!bytes || !fits(folder.stat(path))) return false;
@@ -44,13 +49,12 @@ export function readLargeFiles(
     return true;
   }
 
+  const written = new Set(deltas.filter(({ after }) => after).map(({ path }) => toText(path).toLowerCase()));
   const missing = deltas.filter(({ path, before, after }) => {
-    const isUntouched = (stats: Stats): boolean =>
-      isSettled(stats, ledger.copiedAtMs) && before?.id.startsWith(`${stats.size}-`) === true;
-    const isAsScanned = (stats: Stats): boolean => entryOf(stats, true).id === after?.id;
-    // A snapshot takes what it may not read for missing, which must not delete the user's file.
-    if (!after && !isReachable(copy, path)) return true;
-    return !take(project, path, before, isUntouched) || !take(copy, path, after, isAsScanned);
+    // A snapshot takes what it may not list for missing, which must not delete the user's file.
+    if (!after && !written.has(toText(path).toLowerCase()) && mayHaveFile(copy, path)) return true;
+    if (before?.isKept === false && !take(project, path, before, ledger.originals[before.id])) return true;
+    return after?.isKept === false && !take(copy, path, after, after.id);
   });
   if (missing.length === 0) return;
   throw refusalOf(
@@ -61,11 +65,14 @@ export function readLargeFiles(
   );
 }
 
-function isReachable(folder: Folder, path: string): boolean {
+function stampIdOf(stats: Stats): string {
+  return entryOf(stats, true).id;
+}
+
+function mayHaveFile(folder: Folder, path: string): boolean {
   try {
-    folder.stat(path);
-    return true;
+    return folder.stat(path)?.isDirectory() === false;
   } catch {
-    return false;
+    return true;
   }
 }

@@ -9,14 +9,14 @@ const deltasSchema = z.array(
 );
 const ledgerSchema = z.object({
   version: z.literal(1),
-  /** A time before the first file was copied. */
-  copiedAtMs: z.number(),
   /** The commits that the copy's branches and stash began with. */
   tips: z.array(z.string()),
   /** From the base to what the project has been given. */
   applied: deltasSchema,
   /** What the commits took. Only `after` counts. */
   committed: deltasSchema,
+  /** The size and times that each large file had in the project, by those that it has in the base. */
+  originals: z.record(z.string(), z.string()),
   /** The id of each large file's content, by the size and times that a snapshot knows it by. */
   largeIds: z.record(z.string(), z.string()),
 });

@@ -1,5 +1,5 @@
-import { stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { realpath, stat } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { acquireFileLock } from '../../process/file-lock.js';
 import { realOf } from '../../sandbox/files/trace-path.js';
@@ -20,7 +20,7 @@ import { recoverMerges } from '../merge/transaction.js';
 import { oneAtATime } from '../one-at-a-time.js';
 import { folded } from '../protected-paths.js';
 import { commitToBranch } from './commit.js';
-import { readLargeFiles, withLargeIds } from './large-files.js';
+import { readLargeFiles, stampOriginals, withLargeIds } from './large-files.js';
 import { type Ledger, readLedger } from './ledger.js';
 import {
   type ApplyOptions,
@@ -65,7 +65,8 @@ export class WayBack {
       const copiedAtMs = Math.min(Date.parse(copy.createdAt), (await stat(copy.folder)).birthtimeMs || Infinity);
       await way.#store.saveBase(options.signal, { folder: copy.project, copiedAtMs });
       const { tips } = await readTips(copy.path, copy.folder);
-      await way.#save({ version: 1, copiedAtMs, tips, applied: [], committed: [], largeIds: {} });
+      const originals = stampOriginals(copy.project, way.#store, copiedAtMs);
+      await way.#save({ version: 1, tips, originals, applied: [], committed: [], largeIds: {} });
       return way;
     } catch (error) {
       await way.close();
@@ -178,8 +179,8 @@ export class WayBack {
     const { path, folder } = this.#copy;
     const ledger = await readLedger(join(folder, LEDGER));
     const found = await this.#store.sinceBase();
-    // A copy that has gone would look as if the agent had deleted every file.
-    if (!(await stat(path).catch(ignore))?.isDirectory())
+    // A copy that has gone, or become a link, would look as if the agent had deleted every file.
+    if ((await realpath(`${path}/`).catch(ignore)) !== join(realOf(folder), relative(folder, path)))
       throw new CodedError('changes_untrackable', `The copy in ${quote(path, 1000)} is gone.`);
     const outsideGit = found.filter((delta) => !folded(toText(delta.path)).split('/').includes('.git'));
     const all = compose([withLargeIds(outsideGit, ledger).map(withPlainModes)]);
