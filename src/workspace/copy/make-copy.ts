@@ -1,0 +1,110 @@
+import { mkdir } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { dirname, join, relative, resolve } from 'node:path';
+import { findWorkTree } from '../../sandbox/files/git.js';
+import { isWithin } from '../../sandbox/files/mounts.js';
+import { realOf } from '../../sandbox/files/trace-path.js';
+import { CodedError, codeOf, invalidOptions, messageOf } from '../../support/errors.js';
+import { quote } from '../../support/text.js';
+import { WorkspaceError } from '../errors.js';
+import { assertWithinLimits, copyFiles, finishFolders, nameLargest } from './copy-files.js';
+import { detachGit } from './detach-git.js';
+import { chooseOverlays, listIgnoredFolders } from './ignored-folders.js';
+import type { IsolateOptions } from './options.js';
+import { readRefs } from './other-work.js';
+import { PrivateCopy, placeOfTree, TREE } from './private-copy.js';
+import { findGit } from './run-git.js';
+import { Survey } from './survey.js';
+
+export interface CopyOrder extends IsolateOptions {
+  readonly project: string;
+  readonly top: string;
+  readonly agent: string;
+  readonly protectedNames: readonly string[];
+  readonly writableRoots: readonly string[];
+  /** Whether the session could use overlays, if the system has them. */
+  readonly wantsOverlays: boolean;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** The folder to copy for a project: its whole repository, unless that is one for the files in HOME. */
+export function findTop(project: string, home: string, store: string): string {
+  const homes = [home, homedir()].map(realOf);
+  const holdsHome = (folder: string): boolean => homes.some((one) => isWithin(folder, one));
+  if (holdsHome(project))
+    throw invalidOptions(`isolate would copy your whole home folder with ${quote(project)}. Work in a project's folder.`);
+  const checkout = findWorkTree(project, []);
+  const top = checkout && !holdsHome(checkout) ? checkout : project;
+  if (isWithin(top, store))
+    throw invalidOptions(`isolate would keep its copy inside the project, in ${quote(store)}. Set XDG_STATE_HOME to a folder outside.`);
+  return top;
+}
+
+/** Fills `folder`, which the caller holds. The copy lasts only once the caller has saved it. */
+export async function makeCopy(folder: string, order: CopyOrder): Promise<PrivateCopy> {
+  const { project, top, agent, signal } = order;
+  const git = await findGit([top, ...order.writableRoots], signal);
+  const excluded = (order.exclude ?? []).map((path) => resolveExcluded(path, order));
+  const root = { from: top, to: placeOfTree(folder, top) };
+  let survey: Survey | undefined;
+  try {
+    await mkdir(join(folder, TREE));
+    const ignored = order.wantsOverlays || top !== project ? await listIgnoredFolders(top, git) : [];
+    const overlays = order.wantsOverlays ? await planOverlays(folder, ignored, excluded, order) : [];
+    survey = new Survey(root, new Set([...excluded, ...overlays]), signal);
+    await survey.run();
+    await assertWithinLimits(survey, project, folder);
+    await copyFiles(survey, order.onProgress, signal);
+    await detachGit(survey, git);
+    const gitFolders = survey.gitFolders.map(({ to }) => to);
+    const copy = new PrivateCopy(folder, {
+      version: 1,
+      project,
+      top,
+      agent,
+      createdAt: new Date().toISOString(),
+      protectedNames: [...order.protectedNames],
+      overlays: overlays.map((path) => relative(project, path)),
+      gitFolders: gitFolders.map((path) => relative(root.to, path)),
+      ignoredFolders: ignored.filter((path) => !isWithin(project, path)).map((path) => relative(top, path)),
+      refs: await readRefs(root.to, gitFolders),
+    });
+    for (const { path, upper, work } of copy.overlays)
+      for (const made of [join(copy.path, path), upper, work]) await mkdir(made, { recursive: true });
+    await finishFolders(survey);
+    return copy;
+  } catch (error) {
+    signal?.throwIfAborted();
+    if (error instanceof CodedError) throw error;
+    throw copyFailed(error, dirname(folder), survey && nameLargest(survey, project).advice);
+  }
+}
+
+export function copyFailed(cause: unknown, store: string, advice = ''): WorkspaceError {
+  const isFull = ['ENOSPC', 'EDQUOT'].includes(codeOf(cause) ?? '') || messageOf(cause).includes('No space left');
+  const message = isFull
+    ? `The disk of ${quote(store)} is too full for a private copy. Make room, or set XDG_STATE_HOME to another disk. ${advice}`
+    : `The private copy could not be made: ${quote(messageOf(cause), 1000)}. Fix that, or leave the path out with isolate: { exclude }.`;
+  return new WorkspaceError('workspace_copy_failed', message.trim(), [], { cause });
+}
+
+function resolveExcluded(path: string, { project, top }: CopyOrder): string {
+  const excluded = resolve(project, path);
+  if (isWithin(top, excluded) && !isWithin(excluded, project) && !path.includes('*')) return excluded;
+  throw invalidOptions(`isolate.exclude takes paths of files and folders in the project, with no "*", not ${quote(path)}.`);
+}
+
+async function planOverlays(
+  folder: string,
+  ignored: readonly string[],
+  excluded: readonly string[],
+  { project, signal }: CopyOrder,
+): Promise<string[]> {
+  // An overlay shows the whole folder, so it cannot leave out a part.
+  const isWhole = (path: string): boolean => !excluded.some((one) => isWithin(one, path) || isWithin(path, one));
+  const candidates = ignored.filter((path) => path !== project && isWithin(project, path) && isWhole(path));
+  const chosen = await chooseOverlays(candidates, signal);
+  if (chosen.length === 0) return [];
+  const { canOverlay } = await import('../../sandbox/can-overlay.js');
+  return (await canOverlay(project, folder)) ? chosen : [];
+}

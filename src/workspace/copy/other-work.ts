@@ -1,0 +1,62 @@
+import { join, relative } from 'node:path';
+import { listGitFolders, readStart } from '../../sandbox/files/git.js';
+import { entriesOf, look } from '../../sandbox/files/trace-path.js';
+import { sha256 } from '../../support/digest.js';
+import { createBreather } from './breather.js';
+import { type PrivateCopy, RECORD_FILE } from './private-copy.js';
+
+const MAX_REFS_BYTES = 64 * 2 ** 20;
+
+/** Whether the copy has work that `apply()` does not bring back: in its git folders, or beside a project that is a sub-folder. */
+export async function hasOtherWork(copy: PrivateCopy): Promise<boolean> {
+  const known = new Set(copy.record.refs);
+  const gitFolders = [join(copy.top, '.git'), join(copy.path, '.git')].concat(
+    copy.record.gitFolders.map((path) => join(copy.top, path)),
+  );
+  const refs = await readRefs(copy.top, gitFolders);
+  return refs.some((ref) => !known.has(ref)) || (await hasChangesBesideProject(copy));
+}
+
+/** A digest for each branch, tag, stash and detached HEAD. It reads files, since git would run what the agent configured. */
+export async function readRefs(top: string, gitFolders: readonly string[]): Promise<string[]> {
+  const digests = new Set<string>();
+  for (const folder of new Set(gitFolders.flatMap(listGitFolders))) {
+    const read = async (name: string): Promise<string> => `${await readStart(join(folder, name), MAX_REFS_BYTES)}`;
+    const refs = new Map<string, string>();
+    for (const [, id = '', name = ''] of (await read('packed-refs')).matchAll(/^(\w+) (.+)/gm)) refs.set(name, id);
+    for (const name of ['HEAD', 'reftable/tables.list', ...listLooseRefs(folder, 'refs')])
+      refs.set(name, (await read(name)).trim());
+    // Only the newest stash has a ref.
+    for (const [, id = ''] of (await read('logs/refs/stash')).matchAll(/^\w+ (\w+)/gm)) refs.set(`stash ${id}`, id);
+    for (const [name, id] of refs) {
+      if (id === '' || id.startsWith('ref:') || name.startsWith('refs/remotes/')) continue;
+      digests.add(sha256([relative(top, folder), name, id].join('\0')).slice(0, 16));
+    }
+  }
+  return [...digests];
+}
+
+function listLooseRefs(gitFolder: string, path: string): string[] {
+  if (path === 'refs/remotes') return [];
+  return entriesOf(join(gitFolder, path)).flatMap((entry) =>
+    entry.isDirectory() ? listLooseRefs(gitFolder, `${path}/${entry.name}`) : `${path}/${entry.name}`,
+  );
+}
+
+/** The record is written once, when the copy is complete. So a file that changed later is the agent's. */
+async function hasChangesBesideProject({ top, path: project, folder, record }: PrivateCopy): Promise<boolean> {
+  const madeAtMs = look(join(folder, RECORD_FILE))?.ctimeMs ?? 0;
+  const skipped = new Set([project, ...record.ignoredFolders.map((path) => join(top, path))]);
+  const breathe = createBreather();
+  const folders = top === project ? [] : [top];
+  for (const parent of folders) {
+    for (const entry of entriesOf(parent)) {
+      const path = join(parent, entry.name);
+      if (entry.name === '.git' || skipped.has(path)) continue;
+      if (entry.isDirectory()) folders.push(path);
+      else if ((look(path)?.ctimeMs ?? 0) > madeAtMs) return true;
+    }
+    await breathe();
+  }
+  return false;
+}

@@ -1,0 +1,149 @@
+import { lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { findRepository, readGitFile } from '../../sandbox/files/git.js';
+import { isWithin } from '../../sandbox/files/mounts.js';
+import { realOf } from '../../sandbox/files/trace-path.js';
+import { codeOf } from '../../support/errors.js';
+import { createBreather } from './breather.js';
+
+export const MAX_ENTRIES = 1_000_000;
+/** What a linked worktree shares with its repository. The rest of that git folder belongs to another checkout. */
+const SHARED = /^(objects|refs|reftable|packed-refs|config|hooks|info|logs|shallow|lfs|rr-cache|remotes|branches)$/;
+const TIES_TO_REPOSITORY = /^(commondir|gitdir|locked|reftable)$/;
+
+/** A path is bytes only where it is not UTF-8. */
+export type Path = string | Buffer;
+
+export interface Pair<Kind extends Path = string> {
+  readonly from: Kind;
+  readonly to: Kind;
+}
+
+export interface Entry extends Pair<Path>, Pick<Stats, 'mode' | 'size' | 'atimeMs' | 'mtimeMs'> {
+  readonly kind: 'folder' | 'file' | 'link';
+}
+
+/** A checkout whose git folder is elsewhere in the copy: a submodule, or a worktree inside its own repository. */
+export interface Pointer {
+  readonly checkout: string;
+  readonly own: string;
+  readonly common: string;
+}
+
+/** Lists all that is to be copied, and where each thing goes. It writes nothing. */
+export class Survey {
+  /** A folder comes before what is in it. */
+  readonly entries: Entry[] = [];
+  readonly gitFolders: Pair[] = [];
+  readonly pointers: Pointer[] = [];
+  /** Git folders that were outside the original, and become the `.git` of a checkout in the copy. */
+  readonly adopted: string[] = [];
+  readonly root: Pair;
+  bytes = 0;
+  readonly #places: Pair[];
+  readonly #checkouts: Pair[] = [];
+  readonly #skipped: ReadonlySet<string>;
+  readonly #breathe: () => Promise<void> | undefined;
+
+  constructor(root: Pair, skipped: ReadonlySet<string>, signal?: AbortSignal) {
+    this.root = root;
+    this.#places = [root];
+    this.#skipped = skipped;
+    this.#breathe = createBreather(signal);
+  }
+
+  /** It stops once it has more than `MAX_ENTRIES`. */
+  async run(): Promise<void> {
+    await this.#walk(this.root);
+    for (const checkout of this.#checkouts) await this.#addGitFolderOf(checkout);
+  }
+
+  /** Where a path of the original, or of its git folders, is in the copy. */
+  placeOf(path: string): string | undefined {
+    const place = this.#places.findLast(({ from }) => isWithin(from, path));
+    return place && join(place.to, relative(place.from, path));
+  }
+
+  async #addGitFolderOf(checkout: Pair): Promise<void> {
+    const repository = await findRepository(checkout.from);
+    if (!repository) return;
+    const [own, common] = [realOf(repository.own), realOf(repository.common)];
+    const copied = this.gitFolders.find(({ from }) => from === common)?.to;
+    if (copied) {
+      const to = own === common ? copied : join(copied, 'worktrees', basename(own));
+      if (own !== common) await this.#walk({ from: own, to });
+      this.pointers.push({ checkout: checkout.to, own: to, common: copied });
+      return;
+    }
+    const to = join(checkout.to, '.git');
+    this.adopted.push(to);
+    this.#places.push({ from: common, to }, { from: own, to });
+    await this.#walk({ from: common, to }, (name) => own === common || SHARED.test(name));
+    if (own !== common) await this.#walk({ from: own, to }, (name) => !TIES_TO_REPOSITORY.test(name));
+  }
+
+  async #walk(start: Pair, takesAtTop: (name: string) => boolean = () => true): Promise<void> {
+    const folders = [{ ...(start as Pair<Path>), isInGit: start !== this.root }];
+    this.#add(start, statSync(start.from));
+    for (const folder of folders) {
+      const names = namesIn(folder.from);
+      const isGitFolder = ['HEAD', 'objects', 'refs'].every((name) => names.includes(name));
+      const isInGit = folder.isInGit || isGitFolder;
+      if (isGitFolder) this.gitFolders.push({ from: realOf(`${folder.from}`), to: `${folder.to}` });
+      for (const name of names) {
+        if (this.entries.length > MAX_ENTRIES) return;
+        const pair = { from: below(folder.from, name), to: below(folder.to, name) };
+        if (this.#skipped.has(`${pair.from}`) || (folder === folders[0] && !takesAtTop(`${name}`))) continue;
+        // The list of worktrees leads to the user's checkouts, and a lock belongs to a git that works in the original.
+        if ((isGitFolder && name === 'worktrees') || (isInGit && `${name}`.endsWith('.lock'))) continue;
+        const stats = this.#look(pair.from, isGitFolder);
+        if (!stats) continue;
+        if (name === '.git' && (await leadsElsewhere(`${pair.from}`, stats))) {
+          this.#checkouts.push({ from: `${folder.from}`, to: `${folder.to}` });
+          continue;
+        }
+        this.#add(pair, stats);
+        if (stats.isDirectory()) folders.push({ ...pair, isInGit });
+        const pause = this.#breathe();
+        if (pause) await pause;
+      }
+    }
+  }
+
+  /** Some tools make a git folder of links to a shared one. The copy gets what they lead to. */
+  #look(path: Path, isPartOfGitFolder: boolean): Stats | undefined {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!isPartOfGitFolder || !stats?.isSymbolicLink()) return stats;
+    return isWithin(this.root.from, realOf(`${path}`)) ? stats : statSync(path);
+  }
+
+  /** Sockets, pipes and devices belong to running programs, and are left out. */
+  #add({ from, to }: Pair<Path>, stats: Stats): void {
+    const kind = stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : stats.isSymbolicLink() && 'link';
+    if (!kind) return;
+    const size = kind === 'file' ? stats.size : 0;
+    this.bytes += size;
+    this.entries.push({ kind, from, to, size, mode: stats.mode, atimeMs: stats.atimeMs, mtimeMs: stats.mtimeMs });
+  }
+}
+
+async function leadsElsewhere(dotGit: string, stats: Stats): Promise<boolean> {
+  if (stats.isDirectory()) return lstatSync(join(dotGit, 'commondir'), { throwIfNoEntry: false }) !== undefined;
+  return realOf(dotGit) !== dotGit || (await readGitFile(dirname(dotGit))) !== undefined;
+}
+
+function namesIn(folder: Path): Path[] {
+  try {
+    const names = readdirSync(folder);
+    if (!names.some((name) => name.includes('\uFFFD'))) return names;
+    return readdirSync(folder, 'buffer').map((name) => (`${name}`.includes('\uFFFD') ? name : `${name}`));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+function below(folder: Path, name: Path): Path {
+  if (typeof folder === 'string' && typeof name === 'string') return `${folder}/${name}`;
+  return Buffer.concat([folder, '/', name].map((part) => Buffer.from(part)));
+}
