@@ -6,13 +6,16 @@ import type { FoundAgent } from './agent/found-agent.js';
 
 /** Names a conversation, as plain JSON with no secret in it. Store it, and pass it as `resume`. */
 export interface SessionBinding {
-  /** 2 on another machine and 3 in the sandbox, so that a release which would overlook that refuses it. */
-  readonly version: 1 | 2 | 3;
+  /** 2 on another machine, 3 in the sandbox and 4 in a private copy, so that a release which would overlook that refuses it. */
+  readonly version: 1 | 2 | 3 | 4;
   readonly agent: string;
   /** The other machine. */
   readonly location?: string;
   /** It goes on only with the option `sandbox`, which may be `false`. */
   readonly sandboxed?: true;
+  /** The ID of its private copy. It goes on only in a copy. */
+  readonly workspace?: string;
+  /** With a private copy, this is still the project. */
   readonly cwd: string;
   readonly conversationId: string;
   /** Tells which instructions the conversation has, for an agent that cannot change them. */
@@ -21,17 +24,20 @@ export interface SessionBinding {
 
 export const bindingSchema = z
   .looseObject({})
-  .refine(
-    ({ version, location, sandboxed }) =>
-      location === undefined ? version === (sandboxed ? 3 : 1) : version === 2 && !sandboxed,
-    'Expected version 1, or version 2 with a location, or version 3 from the sandbox. Pass a stored session.binding whole, or upgrade acp-host',
-  )
+  .refine(({ version, location, sandboxed, workspace }) => {
+    if (workspace !== undefined) return version === 4 && location === undefined;
+    return location === undefined ? version === (sandboxed ? 3 : 1) : version === 2 && !sandboxed;
+  }, 'Expected version 1, or version 2 with a location, or version 3 from the sandbox, or version 4 with a workspace. Pass a stored session.binding whole, or upgrade acp-host')
   .pipe(
     z.object({
-      version: z.literal([1, 2, 3]),
+      version: z.literal([1, 2, 3, 4]),
       agent: z.string(),
       location: z.string().optional(),
       sandboxed: z.literal(true).optional(),
+      workspace: z
+        .string()
+        .regex(/^[\da-f]{12}$/, 'Expected the ID of a private copy')
+        .optional(),
       cwd: z.string(),
       conversationId: z.string(),
       instructionsDigest: z.string().optional(),
@@ -39,9 +45,18 @@ export const bindingSchema = z
   );
 
 export function bindingFor(
-  { name, placement: { location, cwd, confines } }: FoundAgent,
+  { name, copy, placement: { location, cwd, confines } }: FoundAgent,
   conversationId: string,
 ): SessionBinding {
+  if (copy)
+    return {
+      version: 4,
+      agent: name,
+      ...(confines && { sandboxed: true }),
+      workspace: copy.id,
+      cwd: copy.project,
+      conversationId,
+    };
   if (confines) return { version: 3, agent: name, sandboxed: true, cwd, conversationId };
   return location === undefined
     ? { version: 1, agent: name, cwd, conversationId }
@@ -49,8 +64,9 @@ export function bindingFor(
 }
 
 /** Another agent or machine cannot know the conversation, and in another folder its history would describe other files. */
-export function assertResumable(binding: SessionBinding, { name, placement }: FoundAgent): void {
-  const { cwd, location } = placement;
+export function assertResumable(binding: SessionBinding, { name, placement, copy }: FoundAgent): void {
+  const { location } = placement;
+  const cwd = copy?.project ?? placement.cwd;
   if (isSameAgent(binding.agent, name) && binding.cwd === cwd && binding.location === location) return;
   throw new AcpHostError(
     'resume_mismatch',
@@ -65,6 +81,14 @@ export function assertSandboxChosen({ sandboxed }: SessionBinding, sandbox: unkn
   throw new AcpHostError(
     'resume_mismatch',
     'That conversation began in the sandbox. Give the option sandbox (--sandbox) again, or sandbox: false (--no-sandbox) to go on outside it.',
+  );
+}
+
+export function assertStaysInCopy(binding: SessionBinding | undefined, isolate: unknown): void {
+  if (binding?.workspace === undefined || isolate !== false) return;
+  throw new AcpHostError(
+    'resume_mismatch',
+    'That conversation began in a private copy, and never goes on in the real folder. Leave isolate on, or start a new one.',
   );
 }
 

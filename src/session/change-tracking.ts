@@ -3,8 +3,10 @@ import type { Conversation } from '../conversation/conversation.js';
 import type { TurnStep } from '../conversation/turn-contracts.js';
 import { ignore } from '../support/cleanup.js';
 import type { Warn } from '../support/codes.js';
-import { CodedError } from '../support/errors.js';
+import { CodedError, codeOf, invalidOptions } from '../support/errors.js';
 import { parseOptions } from '../support/options.js';
+import type { CopyHandle } from '../workspace/copy/copy-handle.js';
+import type { CopyActions } from '../workspace/copy/options.js';
 import { type Direction, History, type UndoResult, type WorkspaceDiff } from '../workspace/history.js';
 import { oneAtATime } from '../workspace/one-at-a-time.js';
 import { TrackedTurn } from '../workspace/tracked-turn.js';
@@ -15,9 +17,13 @@ import { assertCarries, type Placement } from './placements/placement.js';
 import type { Plan } from './plan/types.js';
 import { UndoNotice } from './undo-notice.js';
 
-/** What the turns with `trackChanges` did to the session's folder. */
-export interface SessionWorkspace {
-  /** The changes of all the tracked turns that have ended and are not undone. */
+/** What the turns with `trackChanges` did to the session's folder. Its other methods need `isolate`. */
+export interface SessionWorkspace extends CopyActions {
+  /** With `isolate`, the ID of the private copy. */
+  readonly id: string | undefined;
+  /** The folder that the agent's work goes to: the private copy, or else `cwd`. */
+  readonly path: string;
+  /** The changes of all the tracked turns that have ended and are not undone. With `isolate`, all that is not yet applied. */
   diff(): Promise<WorkspaceDiff>;
   /** Takes back the latest turn that changed anything, and keeps later edits. If it rejects, nothing has changed. */
   undo(options?: UndoOptions): Promise<UndoResult>;
@@ -35,6 +41,8 @@ const undoOptionsSchema = z.strictObject({ dryRun: z.boolean().default(false) })
 /** Ties the record of changes to a session: which turns are tracked, and when they may be undone. */
 export class ChangeTracking {
   readonly #placement: Placement;
+  readonly #folder: string;
+  readonly #handle: CopyHandle | undefined;
   readonly #isRemote: boolean;
   readonly #everyTurn: TrackingOptions | undefined;
   readonly #warn: Warn;
@@ -46,13 +54,20 @@ export class ChangeTracking {
   #turnConcluded: Promise<void> | undefined;
   #isClosed = false;
 
-  constructor({ cwd, writableRoots, isRemote }: Workspace, { agent, trackChanges }: Plan, warn: Warn) {
+  constructor(
+    { cwd, writableRoots, isRemote }: Workspace,
+    { agent, trackChanges }: Plan,
+    warn: Warn,
+    handle?: CopyHandle,
+  ) {
+    this.#folder = handle?.copy.path ?? cwd;
+    this.#handle = handle;
     this.#placement = agent.placement;
     this.#isRemote = isRemote;
     this.#everyTurn = trackChanges === true ? {} : trackChanges ? { ...trackChanges } : undefined;
     this.#warn = warn;
-    this.#recorder = new TurnRecorder({ folder: cwd, writableRoots, warn });
-    this.#history = new History(cwd, this.#recorder, this.#everyTurn?.maxBytes);
+    this.#recorder = new TurnRecorder({ folder: this.#folder, writableRoots, warn });
+    this.#history = new History(this.#folder, this.#recorder, this.#everyTurn?.maxBytes);
     if (this.#everyTurn && !this.#everyTurn.optional) this.#assertLocal('trackChanges');
   }
 
@@ -74,7 +89,7 @@ export class ChangeTracking {
     return [...steps, tracked, this.#holdOffClosing()];
   }
 
-  workspaceFor(conversation: Pick<Conversation, 'assertIdle'>): SessionWorkspace {
+  workspaceFor(conversation: Pick<Conversation, 'assertIdle'>, closeSession: () => Promise<void>): SessionWorkspace {
     const move = async (direction: Direction, options: UndoOptions = {}): Promise<UndoResult> => {
       const { dryRun } = parseOptions(undoOptionsSchema, options, `${direction} options`);
       this.#assertUsable(direction);
@@ -85,8 +100,28 @@ export class ChangeTracking {
         return result;
       });
     };
+    const deliver = async <Result>(method: string, job: (handle: CopyHandle) => Promise<Result>): Promise<Result> => {
+      const handle = this.#handleFor(method);
+      try {
+        if (!this.#isClosed) conversation.assertIdle();
+      } catch (error) {
+        if (codeOf(error) !== 'session_closed') throw error;
+        await closeSession();
+      }
+      return this.#inOrder(() => job(handle));
+    };
     return {
+      id: this.#handle?.copy.id,
+      path: this.#folder,
+      apply: (options) => deliver('apply', (handle) => handle.apply(options)),
+      commit: (options) => deliver('commit', (handle) => handle.commit(options)),
+      discard: async () => {
+        const handle = this.#handleFor('discard');
+        await closeSession();
+        await handle.discard();
+      },
       diff: async () => {
+        if (this.#handle) return this.#handle.diff();
         this.#assertUsable('diff');
         return this.#inOrder(() => this.#history.diff());
       },
@@ -98,7 +133,7 @@ export class ChangeTracking {
   async close(): Promise<void> {
     this.#isClosed = true;
     await this.#turnConcluded;
-    await this.#inOrder(() => this.#recorder.close());
+    await this.#inOrder(() => this.#recorder.close().finally(() => this.#handle?.close()));
   }
 
   /** A turn that the closing cuts short still gets its changes. */
@@ -112,6 +147,11 @@ export class ChangeTracking {
       },
       conclude: () => conclude(),
     };
+  }
+
+  #handleFor(method: string): CopyHandle {
+    if (this.#handle) return this.#handle;
+    throw invalidOptions(`${method}() needs a private copy. Open the session with isolate.`);
   }
 
   #assertUsable(method: string): void {

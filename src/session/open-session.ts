@@ -6,6 +6,7 @@ import { settleAll } from '../support/cleanup.js';
 import { createPacer } from '../support/pacer.js';
 import { WarningQueue } from '../support/warning-queue.js';
 import type { Transcript } from '../transcript/types.js';
+import type { CopyHandle } from '../workspace/copy/copy-handle.js';
 import { openConversation } from './agent/open-conversation.js';
 import { checkAfterKilledHosts } from './agent/sandbox.js';
 import { workspaceOf } from './agent/workspace.js';
@@ -30,16 +31,24 @@ export async function openSession(given: OpenSessionOptions): Promise<Session> {
   const options = { ...given };
   await awaitTurnToOpen();
   const warnings = new WarningQueue({ repeats: true });
-  const plan = await planSession(options, warnings.add);
-  await checkAfterKilledHosts(plan.agent.placement, warnings.add);
-  return startSession(plan, warnings);
+  const isIsolated = options.isolate || (options.resume ?? options.fork)?.workspace !== undefined;
+  const { plan, handle } = isIsolated
+    ? await (await import('./plan/isolation.js')).planInCopy(options, warnings.add)
+    : { plan: await planSession(options, warnings.add), handle: undefined };
+  try {
+    await checkAfterKilledHosts(plan.agent.placement, warnings.add);
+    return await startSession(plan, warnings, handle);
+  } catch (error) {
+    await handle?.close();
+    throw error;
+  }
 }
 
-async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<Session> {
+async function startSession(plan: SessionPlan, warnings: WarningQueue, handle?: CopyHandle): Promise<Session> {
   const { agent, permissions, allowCommands, transcript, budget, tracer, traceContent = false } = plan;
   const warn = warnings.add;
   const workspace = workspaceOf(agent, plan.delegates);
-  const tracking = new ChangeTracking(workspace, plan, warn);
+  const tracking = new ChangeTracking(workspace, plan, warn, handle);
   const subscribers = new Subscribers(
     transcript ? new SessionTranscript(transcript === true ? {} : transcript) : undefined,
     warn,
@@ -50,7 +59,8 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue): Promise<
     tracing: tracer && new (await import('../conversation/tracing/tracing.js')).Tracing(tracer, traceContent),
   };
   // A delegate is held to this policy too, but has none of the host's tools.
-  const policy: Policy = { permissions, allowCommands, workspace, isHostTool: () => false, warn };
+  const original = agent.placement.confines ? undefined : agent.copy?.record.top;
+  const policy: Policy = { permissions, allowCommands, workspace, original, isHostTool: () => false, warn };
   const delegates =
     plan.delegates.length > 0
       ? await (await import('./tools/delegates.js')).startDelegates(plan, policy, shared)

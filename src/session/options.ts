@@ -15,6 +15,7 @@ import { fromSwitch, type SandboxOptions, sandboxOptionsSchema } from '../sandbo
 import { callback } from '../support/options.js';
 import type { Transcript } from '../transcript/types.js';
 import type { AcpDiagnostic } from '../transport/diagnostics.js';
+import type { IsolateOptions } from '../workspace/copy/options.js';
 import { bindingSchema, type SessionBinding } from './binding.js';
 import { type ContextOptions, contextOptionsShape } from './context/options.js';
 import { timeoutSchema } from './prompt.js';
@@ -98,6 +99,8 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices, Contex
   readonly transcript?: boolean | Partial<Transcript['limits']>;
   /** Records what each turn changes on disk, for `result.changes` and `session.workspace`. It needs git. */
   readonly trackChanges?: boolean | TrackingOptions;
+  /** Gives the agent a private copy of `cwd`, whose changes `session.workspace` brings back. It needs git. */
+  readonly isolate?: boolean | IsolateOptions;
   /** The ID of a sign-in method, to use once if the agent will not open without it. Some need it in each process. */
   readonly signInMethod?: string;
   readonly mcpServers?: readonly AcpMcpServer[];
@@ -195,6 +198,15 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
     .union(
       [z.boolean(), z.strictObject({ maxBytes: z.int().positive().optional(), optional: z.boolean().optional() })],
       'Expected true, false or { maxBytes, optional }, with a positive whole number of bytes',
+    )
+    .optional(),
+  isolate: z
+    .union(
+      [
+        z.boolean(),
+        z.strictObject({ exclude: z.array(z.string().min(1)).optional(), onProgress: callback().optional() }),
+      ],
+      'Expected true, false or { exclude, onProgress }, with a list of paths and a function',
     )
     .optional(),
   signInMethod: z.string().min(1).optional(),

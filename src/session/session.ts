@@ -37,7 +37,7 @@ export interface Session extends AsyncDisposable {
   readonly title: string | undefined;
   /** With the option `transcript`, the conversation so far. Each change makes a new object. */
   readonly transcript: Transcript | undefined;
-  /** What the tracked turns changed on disk, with undo and redo. */
+  /** What the tracked turns changed on disk, with undo and redo, and the way back from a private copy. */
   readonly workspace: SessionWorkspace;
   /** Starts a turn whose answer must fit a schema. */
   prompt<Output>(
@@ -163,7 +163,7 @@ export function createSession(setup: SessionSetup): Session {
     binding,
     agent,
     warnings: setup.warnings,
-    workspace: setup.tracking.workspaceFor(conversation),
+    workspace: setup.tracking.workspaceFor(conversation, close),
     get title() {
       return subscribers.title;
     },

@@ -3,9 +3,12 @@ import type { AgentToolCall } from '../../protocol/items.js';
 import type { AgentApprovalRequest } from '../../protocol/requests.js';
 import { quote } from '../../support/text.js';
 import { MAX_PATHS, readArguments, readMentions } from './named-paths.js';
+import { namesFolder } from './names-folder.js';
 import { type CommandScope, runsAllowedCommand } from './standing-approvals.js';
 import { commandOf } from './tool-reading.js';
 import type { Workspace } from './workspace.js';
+
+const READING = ['read', 'search'];
 
 export const PRESETS = ['deny', 'read-only', 'edits', 'all'] as const;
 
@@ -14,6 +17,8 @@ export type PermissionPreset = (typeof PRESETS)[number];
 
 export interface PresetScope extends CommandScope {
   readonly workspace: Workspace;
+  /** The folder that the agent has a private copy of, if no sandbox keeps it from there. */
+  readonly original?: string;
   isHostTool(toolCall: AgentToolCall, title: string): boolean;
   /** Told why a preset denies a call, unless the call's kind is the reason. */
   explain?(reason: string): void;
@@ -26,6 +31,10 @@ export async function presetAllows(
   policy: PresetScope,
 ): Promise<boolean> {
   const { toolCall, title, earlier = [], incomplete } = subject;
+  if (reachesOriginal(subject, policy)) {
+    policy.explain?.(`The call names ${quote(policy.original ?? '')}, but the agent works in a private copy of it.`);
+    return false;
+  }
   if (preset === 'all') return true;
   if (!toolCall) return false;
   const passes = (objection: string | undefined): boolean => {
@@ -37,12 +46,25 @@ export async function presetAllows(
   if (preset === 'deny') return false;
 
   const isEdit = preset === 'edits' && toolCall.toolKind === 'edit';
-  const kinds = isEdit ? ['edit'] : ['read', 'search'];
+  const kinds = isEdit ? ['edit'] : READING;
   if (!kinds.includes(toolCall.toolKind)) return false;
   const states = [...earlier, toolCall];
   return passes(
     findContradiction(states, kinds) ?? (isEdit ? await objectToPaths(states, title, policy.workspace) : undefined),
   );
+}
+
+/** Reading the original is harmless. */
+function reachesOriginal(
+  { toolCall, title, earlier = [] }: AgentApprovalRequest['subject'],
+  policy: PresetScope,
+): boolean {
+  const { original, workspace } = policy;
+  if (original === undefined || (toolCall && policy.isHostTool(toolCall, title))) return false;
+  const states = toolCall ? [...earlier, toolCall] : earlier;
+  if (toolCall && READING.includes(toolCall.toolKind) && !findContradiction(states, READING)) return false;
+  const { stated, possible, command = '' } = readMentions(states, title, workspace);
+  return [...stated, ...possible, command].some((text) => namesFolder(text, original, workspace.cwd));
 }
 
 function findContradiction(states: readonly AgentToolCall[], kinds: readonly string[]): string | undefined {

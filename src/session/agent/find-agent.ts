@@ -6,8 +6,11 @@ import type { AgentDefinition } from '../../agents/known-agent.js';
 import { knownAgents } from '../../agents/known-agents.js';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { InstalledProgram } from '../../installations/user-installations.js';
+import { isWithin } from '../../sandbox/files/mounts.js';
+import { realOf } from '../../sandbox/files/trace-path.js';
 import { codeOf, invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
+import type { PrivateCopy } from '../../workspace/copy/private-copy.js';
 import { assertNotRemote, assertResumable, assertSandboxChosen, type SessionBinding } from '../binding.js';
 import {
   type AgentLike,
@@ -18,10 +21,18 @@ import {
 } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
+import type { Placement } from '../placements/placement.js';
 import { environmentFor } from '../placements/variables.js';
 import { findInstallation } from './find-installation.js';
 import type { FoundAgent } from './found-agent.js';
 import { launchSandboxFor } from './sandbox.js';
+
+/** With these, as in a git hook, git or a shell in a private copy would still act on the original. */
+const WAYS_TO_THE_ORIGINAL = Object.fromEntries(
+  ['GIT_DIR', 'GIT_COMMON_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_OBJECT_DIRECTORY', 'PWD', 'INIT_CWD'].map(
+    (name) => [name, undefined],
+  ),
+);
 
 interface Identified {
   readonly agent: Extract<Exclude<AgentOptions['agent'], AgentDefinition>, { command: string } | { connect: unknown }>;
@@ -32,13 +43,17 @@ interface Identified {
 }
 
 /** With `earlier`, the agent must be the one that has that conversation. */
-export async function findAgent(options: FindingOptions, earlier?: SessionBinding): Promise<FoundAgent> {
-  const given = { ...options, cwd: options.cwd ?? earlier?.cwd };
+export async function findAgent(
+  options: FindingOptions,
+  earlier?: SessionBinding,
+  copy?: PrivateCopy,
+): Promise<FoundAgent> {
+  const given = { ...options, cwd: copy?.project ?? options.cwd ?? earlier?.cwd };
   const isRemote = options.via !== undefined || (typeof options.agent === 'object' && 'url' in options.agent);
   if (earlier && !isRemote) assertNotRemote(earlier);
   const found = isRemote
     ? (await import('../remote/find-remote-agent.js')).findRemoteAgent(given, definitionOf)
-    : await findLocalAgent(given).catch((error: unknown) => {
+    : await findLocalAgent(given, copy).catch((error: unknown) => {
         throw withInstallCommand(error, given.agent);
       });
   if (earlier) {
@@ -48,11 +63,13 @@ export async function findAgent(options: FindingOptions, earlier?: SessionBindin
   return found;
 }
 
-async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
+async function findLocalAgent(options: FindingOptions, copy: PrivateCopy | undefined): Promise<FoundAgent> {
   const { descendants } = options;
   const { agent, definition, installed, defaultEnv } = await identify(options);
   const cwd = await resolveFolder(options.cwd ?? '.');
-  const folders = (options.additionalDirectories ?? []).map((folder) => resolve(cwd, folder));
+  const named = (options.additionalDirectories ?? []).map((folder) => resolve(cwd, folder));
+  // A folder of the project is in the copy already, and must not be opened in the original.
+  const folders = copy ? named.filter((folder) => !isWithin(cwd, realOf(folder))) : named;
   const realFolders = await Promise.all(folders.map(resolveFolder));
   const additionalDirectories = [...new Set(realFolders)].filter((folder) => folder !== cwd);
   if ('connect' in agent) {
@@ -62,16 +79,27 @@ async function findLocalAgent(options: FindingOptions): Promise<FoundAgent> {
   }
   const { command, args = [] } = agent;
   const name = agent.name ?? definition?.name ?? basename(command);
-  const env = { ...defaultEnv, ...options.env, ...installed?.env };
+  const env = { ...defaultEnv, ...options.env, ...installed?.env, ...(copy && WAYS_TO_THE_ORIGINAL) };
   // The sandbox gets the folders with their links unresolved, since it refuses a link that an agent may have made.
   const started = { name, definition, commandLine: [command, ...args] };
   const sandbox = launchSandboxFor(started, { ...options, additionalDirectories: folders }, installed?.directory);
-  const placement = await localPlacement({ command, args, cwd, env, definition, descendants, sandbox });
+  const program = { command, args, cwd, env, definition, descendants, sandbox };
+  const placement = await (copy ? placementInCopy(program, copy) : localPlacement(program));
   const isOwnInstallation = installed && !agent.like;
   const isWrapped = !isOwnInstallation && definition && basename(command) !== basename(definition.command);
-  const found = { ...started, placement, additionalDirectories, isWrapped, hold: installed?.hold };
+  const found = { ...started, placement, copy, additionalDirectories, isWrapped, hold: installed?.hold };
   if (typeof sandbox !== 'object' || definition?.sandbox) return found;
   return { ...found, confined: { words: [name, command, ...args], env: placement.planLaunch().env, sandbox } };
+}
+
+/** The sandbox shows the copy at the project's own path. */
+async function placementInCopy(program: Parameters<typeof localPlacement>[0], copy: PrivateCopy): Promise<Placement> {
+  const { project, path, folder, overlays } = copy;
+  if (typeof program.sandbox !== 'object') return localPlacement({ ...program, cwd: path });
+  const shownCopy = { project, path, folder, overlays };
+  const placement = await localPlacement({ ...program, cwd: path, sandbox: { ...program.sandbox, copy: shownCopy } });
+  const shown = { cwd: project, shownCopy };
+  return { ...placement, ...shown };
 }
 
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {

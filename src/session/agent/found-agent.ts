@@ -1,5 +1,6 @@
 import type { AgentDefinition } from '../../agents/known-agent.js';
 import type { InstalledProgram } from '../../installations/user-installations.js';
+import type { PrivateCopy } from '../../workspace/copy/private-copy.js';
 import type { Placement } from '../placements/placement.js';
 import type { ConfinedAgent } from './withheld.js';
 
@@ -11,6 +12,8 @@ export interface FoundAgent {
   /** Its command and arguments, if it is a program of this machine. They can be secret. */
   readonly commandLine?: readonly string[];
   readonly placement: Placement;
+  /** With `isolate`, the copy that it works in. */
+  readonly copy?: PrivateCopy;
   /** Its URL and headers, if it is behind a WebSocket. They can be secret. */
   readonly address?: readonly unknown[];
   /** By their real paths. */

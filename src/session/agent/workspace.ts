@@ -15,6 +15,7 @@ export function workspaceOf(agent: FoundAgent, delegates: readonly Plan[] = []):
       ...(placement.shownCopy ? [placement.shownCopy.folder] : []),
       ...additionalDirectories,
       ...(placement.writable ?? []),
+      ...(agent.copy ? [agent.copy.project, agent.copy.top] : []),
     ]),
     settingsNames: agentSettingsNames(workers),
     isRemote: !agent.placement.carries.includes('local paths'),

@@ -6,6 +6,7 @@ import * as z from 'zod';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Workspace } from '../../conversation/policy/workspace.js';
 import type { AgentInputPart } from '../../protocol/input.js';
+import { look, realOf } from '../../sandbox/files/trace-path.js';
 import { messageOf } from '../../support/errors.js';
 import { readImageHeader } from '../../support/image-header.js';
 import { segmentsBelow } from '../../support/paths.js';
@@ -69,7 +70,7 @@ export async function toAttachmentParts(
 async function load(name: string, { workspace, found }: Recipient): Promise<Loaded> {
   const obstacle = findUnmetNeed(found.placement, ['local paths']);
   if (obstacle) throw unusable(name, `${obstacle}. Name the path in the prompt, or attach { name, data }`);
-  const path = resolve(workspace.cwd, name);
+  const path = placeForAgent(resolve(workspace.cwd, name), found);
   try {
     return {
       name,
@@ -79,6 +80,13 @@ async function load(name: string, { workspace, found }: Recipient): Promise<Load
   } catch (error) {
     throw unusable(path, messageOf(error));
   }
+}
+
+/** An agent with a private copy is given the file of that copy, so that it is not led to edit the original. */
+function placeForAgent(path: string, { copy, placement }: FoundAgent): string {
+  const segments = copy && !placement.confines ? segmentsBelow(copy.record.top, realOf(path)) : undefined;
+  const inCopy = copy && segments && resolve(copy.top, ...segments);
+  return inCopy && look(inCopy) ? inCopy : path;
 }
 
 function asImage({ name, data }: Loaded, agent: AgentInfo): AgentInputPart | undefined {

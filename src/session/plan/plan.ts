@@ -1,26 +1,29 @@
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
+import type { PrivateCopy } from '../../workspace/copy/private-copy.js';
 import { askingRulesFor } from '../agent/asking.js';
 import { findAgent } from '../agent/find-agent.js';
+import { assertStaysInCopy } from '../binding.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from '../options.js';
 import { DEFAULT_PERMISSIONS } from './defaults.js';
 import type { Plan, SessionPlan } from './types.js';
 
 /** Delegates are found now too, so that a wrong name fails the opening. */
-export async function planSession(options: OpenSessionOptions, warn: Warn): Promise<SessionPlan> {
+export async function planSession(options: OpenSessionOptions, warn: Warn, copy?: PrivateCopy): Promise<SessionPlan> {
   parseOptions(openSessionOptionsSchema, options, 'openSession options');
   if (options.resume && options.fork) throw invalidOptions('Give resume or fork, not both.');
   if (options.traceContent && !options.tracer) throw invalidOptions('traceContent needs a tracer.');
-  const plan = await planAgent(options, warn);
+  assertStaysInCopy(options.resume ?? options.fork, options.isolate);
+  const plan = await planAgent(options, warn, copy);
   if (!options.delegates?.length) return { ...plan, delegates: [] };
   const { planDelegates } = await import('./delegate-plans.js');
-  return { ...plan, delegates: await planDelegates(plan, options, (own) => planAgent(own, warn)) };
+  return { ...plan, delegates: await planDelegates(plan, options, (own) => planAgent(own, warn, copy)) };
 }
 
-async function planAgent(options: OpenSessionOptions, warn: Warn): Promise<Plan> {
+async function planAgent(options: OpenSessionOptions, warn: Warn, copy?: PrivateCopy): Promise<Plan> {
   const { permissions = DEFAULT_PERMISSIONS, allowCommands = [] } = options;
-  const agent = await findAgent(options, options.resume ?? options.fork);
+  const agent = await findAgent(options, options.resume ?? options.fork, copy);
   const rules = askingRulesFor(agent, permissions, warn);
   return { ...options, agent, rules, permissions, allowCommands: [...allowCommands] };
 }

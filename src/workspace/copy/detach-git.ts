@@ -27,14 +27,16 @@ async function correctConfig(to: string, name: string, survey: Survey, git: RunG
   const file = join(to, name);
   if (!look(file)) return;
   const config = (...args: string[]): Promise<string[]> => git('/', ['config', '--file', file, ...args]);
-  const checkout = survey.pointers.find(({ own }) => own === to)?.checkout ?? (basename(to) === '.git' ? dirname(to) : to);
+  const checkout =
+    survey.pointers.find(({ own }) => own === to)?.checkout ?? (basename(to) === '.git' ? dirname(to) : to);
   const originalCheckout = join(survey.root.from, relative(survey.root.to, checkout));
   // A path from the checkout holds both on the host and in the sandbox.
   const fromCheckout = (place: string): string => relative(checkout, place) || '.';
   for (const setting of await config('--includes', '--list', '-z')) {
     const [key = '', value = ''] = setting.split('\n');
     if (key === 'core.worktree') await config('--replace-all', key, relative(to, checkout) || '.');
-    else if (key === 'core.bare' && value !== 'false' && survey.adopted.includes(to)) await config('--replace-all', key, 'false');
+    else if (key === 'core.bare' && value !== 'false' && survey.adopted.includes(to))
+      await config('--replace-all', key, 'false');
     else if (key === 'core.hookspath' && isAbsolute(value)) {
       const place = survey.placeOf(realOf(value));
       if (place) await config('--replace-all', key, fromCheckout(place));

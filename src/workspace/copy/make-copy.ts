@@ -32,11 +32,15 @@ export function findTop(project: string, home: string, store: string): string {
   const homes = [home, homedir()].map(realOf);
   const holdsHome = (folder: string): boolean => homes.some((one) => isWithin(folder, one));
   if (holdsHome(project))
-    throw invalidOptions(`isolate would copy your whole home folder with ${quote(project)}. Work in a project's folder.`);
+    throw invalidOptions(
+      `isolate would copy your whole home folder with ${quote(project)}. Work in a project's folder.`,
+    );
   const checkout = findWorkTree(project, []);
   const top = checkout && !holdsHome(checkout) ? checkout : project;
   if (isWithin(top, store))
-    throw invalidOptions(`isolate would keep its copy inside the project, in ${quote(store)}. Set XDG_STATE_HOME to a folder outside.`);
+    throw invalidOptions(
+      `isolate would keep its copy inside the project, in ${quote(store)}. Set XDG_STATE_HOME to a folder outside.`,
+    );
   return top;
 }
 
@@ -46,6 +50,7 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
   const git = await findGit([top, ...order.writableRoots], signal);
   const excluded = (order.exclude ?? []).map((path) => resolveExcluded(path, order));
   const root = { from: top, to: placeOfTree(folder, top) };
+  const createdAt = new Date().toISOString();
   let survey: Survey | undefined;
   try {
     await mkdir(join(folder, TREE));
@@ -62,7 +67,7 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
       project,
       top,
       agent,
-      createdAt: new Date().toISOString(),
+      createdAt,
       protectedNames: [...order.protectedNames],
       overlays: overlays.map((path) => relative(project, path)),
       gitFolders: gitFolders.map((path) => relative(root.to, path)),
@@ -81,7 +86,7 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
 }
 
 export function copyFailed(cause: unknown, store: string, advice = ''): WorkspaceError {
-  const isFull = ['ENOSPC', 'EDQUOT'].includes(codeOf(cause) ?? '') || messageOf(cause).includes('No space left');
+  const isFull = /^(ENOSPC|EDQUOT)$/.test(`${codeOf(cause)}`) || messageOf(cause).includes('No space left');
   const message = isFull
     ? `The disk of ${quote(store)} is too full for a private copy. Make room, or set XDG_STATE_HOME to another disk. ${advice}`
     : `The private copy could not be made: ${quote(messageOf(cause), 1000)}. Fix that, or leave the path out with isolate: { exclude }.`;
@@ -91,7 +96,9 @@ export function copyFailed(cause: unknown, store: string, advice = ''): Workspac
 function resolveExcluded(path: string, { project, top }: CopyOrder): string {
   const excluded = resolve(project, path);
   if (isWithin(top, excluded) && !isWithin(excluded, project) && !path.includes('*')) return excluded;
-  throw invalidOptions(`isolate.exclude takes paths of files and folders in the project, with no "*", not ${quote(path)}.`);
+  throw invalidOptions(
+    `isolate.exclude takes paths of files and folders in the project, with no "*", not ${quote(path)}.`,
+  );
 }
 
 async function planOverlays(

@@ -1,20 +1,33 @@
+import { writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { listGitFolders, readStart } from '../../sandbox/files/git.js';
+import { listGitFolders, readSmallFile, readStart } from '../../sandbox/files/git.js';
 import { entriesOf, look } from '../../sandbox/files/trace-path.js';
 import { sha256 } from '../../support/digest.js';
+import { readHead } from '../git-head.js';
 import { createBreather } from './breather.js';
 import { type PrivateCopy, RECORD_FILE } from './private-copy.js';
 
 const MAX_REFS_BYTES = 64 * 2 ** 20;
+const DELIVERED_FILE = 'delivered-head';
 
 /** Whether the copy has work that `apply()` does not bring back: in its git folders, or beside a project that is a sub-folder. */
 export async function hasOtherWork(copy: PrivateCopy): Promise<boolean> {
-  const known = new Set(copy.record.refs);
+  const known = new Set([...copy.record.refs, await readSmallFile(join(copy.folder, DELIVERED_FILE))]);
   const gitFolders = [join(copy.top, '.git'), join(copy.path, '.git')].concat(
     copy.record.gitFolders.map((path) => join(copy.top, path)),
   );
   const refs = await readRefs(copy.top, gitFolders);
   return refs.some((ref) => !known.has(ref)) || (await hasChangesBesideProject(copy));
+}
+
+/** Once the files have been brought back, the commits that led to them are no reason to keep the copy. */
+export async function noteDelivery({ top, folder }: PrivateCopy): Promise<void> {
+  const [name = '', id = ''] = (await readHead(top))?.replace(/^(\w+)$/, 'HEAD $1').split(' ') ?? [];
+  await writeFile(join(folder, DELIVERED_FILE), digestOf('.git', name, id));
+}
+
+function digestOf(gitFolder: string, ref: string, id: string): string {
+  return sha256([gitFolder, ref, id].join('\0')).slice(0, 16);
 }
 
 /** A digest for each branch, tag, stash and detached HEAD. It reads files, since git would run what the agent configured. */
@@ -30,7 +43,7 @@ export async function readRefs(top: string, gitFolders: readonly string[]): Prom
     for (const [, id = ''] of (await read('logs/refs/stash')).matchAll(/^\w+ (\w+)/gm)) refs.set(`stash ${id}`, id);
     for (const [name, id] of refs) {
       if (id === '' || id.startsWith('ref:') || name.startsWith('refs/remotes/')) continue;
-      digests.add(sha256([relative(top, folder), name, id].join('\0')).slice(0, 16));
+      digests.add(digestOf(relative(top, folder), name, id));
     }
   }
   return [...digests];
