@@ -21,7 +21,6 @@ import {
 } from '../options.js';
 import { localPlacement } from '../placements/local.js';
 import { ownConnectionPlacement } from '../placements/own-connection.js';
-import type { Placement } from '../placements/placement.js';
 import { environmentFor } from '../placements/variables.js';
 import { findInstallation } from './find-installation.js';
 import type { FoundAgent } from './found-agent.js';
@@ -83,23 +82,17 @@ async function findLocalAgent(options: FindingOptions, copy: PrivateCopy | undef
   // The sandbox gets the folders with their links unresolved, since it refuses a link that an agent may have made.
   const started = { name, definition, commandLine: [command, ...args] };
   const sandbox = launchSandboxFor(started, { ...options, additionalDirectories: folders }, installed?.directory);
-  const program = { command, args, cwd, env, definition, descendants, sandbox };
-  const placement = await (copy ? placementInCopy(program, copy) : localPlacement(program));
+  const shown = copy && { project: copy.project, path: copy.path, folder: copy.folder, overlays: copy.overlays };
+  const placement = await localPlacement({
+    ...{ command, args, env, definition, descendants },
+    cwd: copy?.path ?? cwd,
+    sandbox: shown && typeof sandbox === 'object' ? { ...sandbox, copy: shown } : sandbox,
+  });
   const isOwnInstallation = installed && !agent.like;
   const isWrapped = !isOwnInstallation && definition && basename(command) !== basename(definition.command);
   const found = { ...started, placement, copy, additionalDirectories, isWrapped, hold: installed?.hold };
   if (typeof sandbox !== 'object' || definition?.sandbox) return found;
   return { ...found, confined: { words: [name, command, ...args], env: placement.planLaunch().env, sandbox } };
-}
-
-/** The sandbox shows the copy at the project's own path. */
-async function placementInCopy(program: Parameters<typeof localPlacement>[0], copy: PrivateCopy): Promise<Placement> {
-  const { project, path, folder, overlays } = copy;
-  if (typeof program.sandbox !== 'object') return localPlacement({ ...program, cwd: path });
-  const shownCopy = { project, path, folder, overlays };
-  const placement = await localPlacement({ ...program, cwd: path, sandbox: { ...program.sandbox, copy: shownCopy } });
-  const shown = { cwd: project, shownCopy };
-  return { ...placement, ...shown };
 }
 
 async function identify({ agent, env }: AgentOptions): Promise<Identified> {
