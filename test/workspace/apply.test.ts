@@ -1,6 +1,7 @@
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import fs, { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { sh } from '../changes/tracked.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { COMMIT_ALL, copyOf, listOf, projectMadeBy, REPOSITORY } from './copied-project.js';
@@ -133,21 +134,31 @@ test.each(['rm -rf tree', 'mv tree moved; ln -s moved tree'])(
   },
 );
 
-test.each(['git stash -q', 'git checkout -qb side; git commit -qam side; git checkout -q -'])(
-  'work that only the git folder has is pending: %s',
-  async (hide) => {
-    const { way, agent } = await copyOf(projectMadeBy(NUMBERS));
-    agent(`echo 1 >> a; ${hide}`);
-    expect(await way.hasPendingChanges()).toBe(true);
-  },
-);
+test('a folder of the copy that cannot be listed counts as pending, and stops an apply', async () => {
+  const { way, agent, layout } = await copyOf(projectMadeBy('mkdir d; echo 1 > d/a'));
+  agent('echo 2 > d/b');
+  // Root may list any folder, so the refusal is played.
+  const real = fs.readdirSync;
+  const listing = vi.spyOn(fs, 'readdirSync').mockImplementation((path, options) => {
+    if (path === `${layout.path}/d/`) throw Object.assign(new Error('Permission denied'), { code: 'EACCES' });
+    return real(path, options);
+  });
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    listing.mockRestore();
+    syncBuiltinESMExports();
+  });
+  expect(await way.hasPendingChanges()).toBe(true);
+  await expect(way.apply()).rejects.toMatchObject({ code: 'workspace_content_missing', paths: ['d'] });
+  expect(await way.apply({ exclude: ['d'] })).toEqual({ changes: [] });
+});
 
 test('a stored ledger and journal of version 1 are read', async () => {
   const copy = await copyOf(projectMadeBy('echo old > a'));
   const { folder, project } = copy.layout;
   copy.agent('echo new > b; chmod 644 b');
   const after = '{"kind":"file","mode":420,"id":"3e757656cf36eca53338e520d134963a44f793f8","isKept":true}';
-  const ledger = `{"version":1,"originals":{},"tips":[],"applied":[{"path":"b","after":${after}}],"committed":[],"largeIds":{}}`;
+  const ledger = `{"version":1,"originals":{},"applied":[{"path":"b","after":${after}}],"committed":[],"largeIds":{}}`;
   writeFileSync(join(folder, 'ledger.json'), ledger);
   const journal = join(folder, '../../applying/journals/acp-host-1');
   mkdirSync(journal, { recursive: true });

@@ -134,6 +134,12 @@ export class SnapshotStore implements Contents {
       for (const [name, entry] of files) if (!entry.isKept) yield [folder.slice(this.#root.length) + name, entry];
   }
 
+  /** The folders that the latest snapshot could not list, so that no delta tells of them. */
+  get unlistedFolders(): string[] {
+    const unlisted = [...(this.#latest ?? [])].filter(([, { isUnlisted }]) => isUnlisted);
+    return unlisted.map(([folder]) => folder.slice(this.#root.length, -1));
+  }
+
   /** Keeps content that a snapshot passed over, and returns its id. */
   keep(bytes: Buffer): string {
     const id = this.#kept.idOf(bytes);

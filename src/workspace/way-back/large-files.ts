@@ -51,7 +51,7 @@ export function readLargeFiles(
 
   const written = new Set(deltas.filter(({ after }) => after).map(({ path }) => toText(path).toLowerCase()));
   const missing = deltas.filter(({ path, before, after }) => {
-    // A snapshot takes what it may not list for missing, which must not delete the user's file.
+    // A snapshot takes a file that it may not look at for missing, which must not delete the user's file.
     if (!after && !written.has(toText(path).toLowerCase()) && mayHaveFile(copy, path)) return true;
     if (before?.isKept === false && !take(project, path, before, ledger.originals[before.id])) return true;
     return after?.isKept === false && !take(copy, path, after, after.id);

@@ -9,8 +9,6 @@ const deltasSchema = z.array(
 );
 const ledgerSchema = z.object({
   version: z.literal(1),
-  /** The commits that the copy's branches and stash began with. */
-  tips: z.array(z.string()),
   /** From the base to what the project has been given. */
   applied: deltasSchema,
   /** What the commits took. Only `after` counts. */

@@ -12,7 +12,7 @@ import type { Delta } from '../changes/deltas.js';
 import { listChanges } from '../changes/describe.js';
 import { toText } from '../changes/disk.js';
 import { SnapshotStore } from '../changes/snapshot-store.js';
-import { WorkspaceError, writeFailure } from '../errors.js';
+import { refusalOf, WorkspaceError, writeFailure } from '../errors.js';
 import type { WorkspaceDiff } from '../history.js';
 import { compose, isSameState, reverse } from '../merge/compose.js';
 import { mergeInto } from '../merge/merge.js';
@@ -31,7 +31,6 @@ import {
   commitOptionsSchema,
 } from './options.js';
 import { assertUnprotected, isAmong } from './protection.js';
-import { readTips } from './tips.js';
 import { UserRepository } from './user-repository.js';
 
 /** What the way back needs of a private copy. */
@@ -64,9 +63,8 @@ export class WayBack {
     try {
       const copiedAtMs = Math.min(Date.parse(copy.createdAt), (await stat(copy.folder)).birthtimeMs || Infinity);
       await way.#store.saveBase(options.signal, { folder: copy.project, copiedAtMs });
-      const { tips } = await readTips(copy.path, copy.folder);
       const originals = stampOriginals(copy.project, way.#store, copiedAtMs);
-      await way.#save({ version: 1, tips, originals, applied: [], committed: [], largeIds: {} });
+      await way.#save({ version: 1, originals, applied: [], committed: [], largeIds: {} });
       return way;
     } catch (error) {
       await way.close();
@@ -99,16 +97,14 @@ export class WayBack {
     this.#writableRoots = writableRoots;
   }
 
-  /** Whether removing the copy could lose work: what is neither applied nor committed, a stash or a side branch. */
+  /** Whether a change is neither applied nor committed. True in any doubt. */
   hasPendingChanges(): Promise<boolean> {
     return this.#inOrder(async () => {
       const { ledger, pending } = await this.#survey();
       const committed = new Map(ledger.committed.map((delta) => [delta.path, delta]));
-      if (pending.some(({ path, after }) => !committed.has(path) || !isSameState(committed.get(path)?.after, after)))
-        return true;
-      const { tips, head } = await readTips(this.#copy.path, this.#copy.folder);
-      const known = new Set([...ledger.tips, head]);
-      return tips.some((tip) => !known.has(tip));
+      const isCommitted = ({ path, after }: Delta): boolean =>
+        committed.has(path) && isSameState(committed.get(path)?.after, after);
+      return !pending.every(isCommitted) || this.#store.unlistedFolders.length > 0;
     }).catch(() => true);
   }
 
@@ -192,6 +188,10 @@ export class WayBack {
     { allow, exclude }: Required<ApplyOptions>,
     ledger: Ledger,
   ): Promise<Delta[]> {
+    const unlisted = this.#store.unlistedFolders.filter((path) => !isAmong(exclude, { path }));
+    const remedy = 'Make them readable, or name them in `exclude`.';
+    if (unlisted.length > 0)
+      throw refusalOf('workspace_content_missing', 'These folders of the copy cannot be listed', unlisted, remedy);
     const wanted = deltas.filter((delta) => !isAmong(exclude, delta));
     readLargeFiles(wanted, this.#copy, this.#store, ledger);
     const chosen = withLargeIds(wanted, ledger);

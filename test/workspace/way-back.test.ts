@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { listWorkspaces } from 'acp-host';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { COMMIT, folderWith, sh } from '../changes/tracked.js';
+import { temporaryFolder } from '../testing/temporary-folder.js';
+import { treeOf, workingIn } from './working-session.js';
+
+test("a session's work is applied, taken back after an undo, and committed after the closing", async () => {
+  const top = folderWith({ 'app/a': '1\n2\n3\n4\n5\n', '.gitignore': 'out\n' });
+  const cwd = join(top, 'app');
+  sh(top, `${COMMIT}; git config user.name User; git config user.email user@example.invalid; echo mine >> app/a`);
+  vi.stubEnv('XDG_STATE_HOME', temporaryFolder());
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const before = treeOf(top);
+  const { session, workspace, run } = await workingIn(cwd, { isolate: true });
+  const edit = () => sh(workspace.path, 'sed -i s/1/one/ a; echo built > out');
+
+  await run(edit);
+  expect(await workspace.apply()).toEqual({ changes: [{ path: 'a', changeKind: 'modified' }] });
+  await workspace.undo();
+  await workspace.apply();
+  expect(treeOf(top)).toEqual(before);
+
+  await run(edit);
+  await session.close();
+  const [kept] = await listWorkspaces({ cwd });
+  await kept.commit({ branch: 'fix', message: 'Fix' });
+  expect(sh(top, 'git show fix:app/a | xargs; xargs < app/a')).toBe('one 2 3 4 5\n1 2 3 4 5 mine\n');
+  expect(await listWorkspaces({ cwd })).toEqual([]);
+});
