@@ -79,7 +79,7 @@ function pathOf(cwd, index) {
   return join(cwd, `package-${Math.floor(index / 100)}`, `folder-${index % 5}`, `file-${index}.txt`);
 }
 
-async function createRepository(home, files) {
+export async function createRepository(home, files) {
   const cwd = join(home, `tree-${files}`);
   const env = { PATH: process.env.PATH, HOME: home, GIT_CONFIG_NOSYSTEM: '1' };
   const git = (...args) => execFileSync('git', args, { cwd, env, stdio: 'pipe' });
@@ -125,7 +125,7 @@ function edit(repository) {
   renameSync(path(9), `${path(9)}.moved`);
 }
 
-async function timed(work) {
+export async function timed(work) {
   const start = performance.now();
   const value = await work();
   return { value, ms: performance.now() - start };

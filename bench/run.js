@@ -9,6 +9,7 @@ import { changes } from './changes.js';
 import { chats } from './chats.js';
 import { history } from './history.js';
 import { measureIdle } from './idle.js';
+import { isolate } from './isolate.js';
 import { LOADS } from './loads.js';
 import { MAX_BASELINE_RATIO, median, NOISE, printTable } from './report.js';
 import { sandbox } from './sandbox.js';
@@ -24,7 +25,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox, history, changes, start, websocket, chats };
+const PARTS = { loads, idle, sandbox, history, changes, isolate, start, websocket, chats };
 const PARTS_WITH_BASELINE = ['loads', 'idle', 'start'];
 
 const { values } = parseArgs({

@@ -1,0 +1,157 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs, { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { join } from 'node:path';
+import { listWorkspaces } from 'acp-host';
+import { expect, test, vi } from 'vitest';
+import { read } from '../docs/pages.js';
+import { open as openPlain, writeFiles } from '../session/helpers.js';
+import { projectFrom, REPOSITORY } from './isolated-session.js';
+import { treeOf } from './working-session.js';
+
+test.for([
+  ['nothing', 'git status', false],
+  ['an ignored file', 'echo 1 > ../ignored/cache', false],
+  ['packed refs', 'git gc -q', false],
+  ['an edit', 'echo 2 > b.txt', true],
+  ['a stash', 'echo 2 > b.txt; git stash -q', true],
+  ['a branch', 'git branch side', true],
+  ['a commit whose files were taken back', 'echo 2 > b.txt; git commit -qam two; git checkout -q HEAD~ .', true],
+  ['an edit beside the project', 'echo 2 > ../a.txt', true],
+] as const)('a copy with %s is kept only if that is work', async ([, work, isKept]) => {
+  const script = `mkdir sub ignored; echo 1 > sub/b.txt; echo 0 > ignored/cache; echo ignored > .gitignore; ${REPOSITORY}`;
+  const { open, list } = projectFrom(script, 'project/sub');
+  const { session, workspace, run } = await open();
+  await run(work);
+  await session.close();
+  expect(existsSync(workspace.path)).toBe(isKept);
+  expect((await list()).map(({ id }) => id)).toEqual(isKept ? [workspace.id] : []);
+});
+
+test('a kept copy is applied after the close, and is then removed with the commit that it had', async () => {
+  const { cwd, open, list, stored } = projectFrom(REPOSITORY);
+  const { session, workspace, run } = await open();
+  await run('echo two > a.txt; git commit -qam two');
+  await session.close();
+  const [kept] = await list();
+  expect(kept).toMatchObject({ id: workspace.id, project: cwd, path: workspace.path, isInUse: false });
+  expect((await kept.diff()).patch).toContain('+two');
+  await workspace.apply();
+  expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('two\n');
+  expect(await workspace.apply()).toEqual({ changes: [] });
+  await expect(kept.apply()).rejects.toMatchObject({ code: 'workspace_gone' });
+  await expect.poll(stored).toEqual([]);
+});
+
+test('a copy that a session holds is refused to all others, until the session discards it', async () => {
+  const { open, list } = projectFrom(REPOSITORY);
+  const { session, workspace, run } = await open();
+  await run('echo two > a.txt');
+  const [kept] = await list();
+  expect(kept.isInUse).toBe(true);
+  for (const attempt of [kept.discard, kept.apply, () => open({ resume: session.binding })])
+    await expect(attempt()).rejects.toMatchObject({ code: 'workspace_in_use' });
+  const fork = await open({ fork: session.binding });
+  expect(fork.workspace.id).not.toBe(workspace.id);
+  expect(fork.session.warnings).toContainEqual(expect.objectContaining({ code: 'workspace_fresh' }));
+  await workspace.discard();
+  expect(existsSync(workspace.path)).toBe(false);
+  await expect(workspace.apply()).rejects.toMatchObject({ code: 'workspace_gone' });
+});
+
+test('a resume goes on in its copy, or in a fresh one, and never in the real folder', async () => {
+  const { cwd, open } = projectFrom(REPOSITORY);
+  const first = await open();
+  const resume = first.session.binding;
+  expect(resume).toMatchObject({ version: 4, cwd, workspace: first.workspace.id });
+  await first.run('echo two > a.txt');
+  await first.session.close();
+  await expect(open({ resume, isolate: false })).rejects.toMatchObject({ code: 'resume_mismatch' });
+  await expect(open({ resume: { ...resume, workspace: '../..' } })).rejects.toMatchObject({ code: 'invalid_options' });
+
+  const second = await open({ resume, isolate: undefined, cwd: undefined });
+  expect(await second.run('cat a.txt')).toBe('two\n');
+  await second.workspace.discard();
+  const third = await open({ resume, isolate: undefined });
+  expect(await third.run('pwd; cat a.txt')).toBe(`${first.workspace.path}\none\n`);
+});
+
+test('a copy whose record is from a later release is left alone', async () => {
+  const { open, list, store } = projectFrom(REPOSITORY);
+  const { session, workspace, run } = await open();
+  await run('echo two > a.txt');
+  await session.close();
+  writeFileSync(join(store, `${workspace.id}/workspace.json`), '{"version":2}');
+  expect(await list()).toEqual([]);
+  await expect(open({ resume: session.binding })).rejects.toMatchObject({ code: 'workspace_unreadable' });
+  expect(readFileSync(join(workspace.path, 'a.txt'), 'utf8')).toBe('two\n');
+});
+
+test('a record of version 1 is listed, and a binding of version 4 resumes', async () => {
+  const { cwd, store, options, open } = projectFrom(REPOSITORY);
+  writeFiles(store, { 'aaaaaaaaaaaa/workspace.json': read('test/surface/samples/private-copy-v1.json') });
+  expect(await listWorkspaces({ env: options.env })).toMatchObject([
+    { project: '/srv/shop/api', path: join(store, 'aaaaaaaaaaaa/tree/shop/api'), agent: 'claude' },
+  ]);
+  const resume = { ...JSON.parse(read('test/surface/samples/binding-v4.json')), cwd };
+  expect((await open({ resume, isolate: undefined })).session.binding).toEqual(resume);
+});
+
+test('without isolate there is nothing to apply or discard', async () => {
+  const { workspace } = (await openPlain({ turns: [] })).session;
+  for (const method of [workspace.apply, workspace.discard])
+    await expect(method()).rejects.toMatchObject({ code: 'invalid_options' });
+});
+
+/** A host that kills itself at the given copy of a file, or else after its turn. */
+async function runKilledHost(options: object, killAt: number, prompt: string) {
+  const source = `import fs from 'node:fs';
+    import { syncBuiltinESMExports } from 'node:module';
+    const { copyFileSync } = fs;
+    let left = ${killAt};
+    fs.copyFileSync = (...args) => (left-- === 0 ? process.kill(process.pid, 'SIGKILL') : copyFileSync(...args));
+    syncBuiltinESMExports();
+    const session = await (await import('acp-host')).openSession(${JSON.stringify(options)});
+    await session.prompt(${JSON.stringify(prompt)}).result;
+    process.kill(process.pid, 'SIGKILL');`;
+  const host = spawn(process.execPath, ['--input-type=module', '-e', source], { stdio: 'inherit' });
+  expect(await once(host, 'exit')).toEqual([null, 'SIGKILL']);
+}
+
+test('a kill while copying leaves the original whole, and the next use clears up', async () => {
+  const { cwd, options, list, stored } = projectFrom(`for n in $(seq 30); do echo $n > $n; done; ${REPOSITORY}`);
+  const before = treeOf(cwd);
+  const files = Object.keys(before).length;
+  for (let round = 0, seed = 7; round < 4; round++) {
+    seed = (seed * 48_271) % 2_147_483_647;
+    await runKilledHost(options, seed % files, 'echo two > a.txt');
+    expect(stored().filter((name) => !name.startsWith('.'))).toHaveLength(1);
+  }
+  expect(await list()).toEqual([]);
+  await expect.poll(stored).toEqual([]);
+  expect(treeOf(cwd)).toEqual(before);
+});
+
+test('a full disk fails the opening with a clear error, and leaves no copy', async () => {
+  const { open, stored } = projectFrom(REPOSITORY);
+  const full = vi.spyOn(fs, 'copyFileSync').mockImplementation(() => {
+    throw Object.assign(new Error('ENOSPC'), { code: 'ENOSPC' });
+  });
+  syncBuiltinESMExports();
+  const error = await open().catch((failure) => failure);
+  full.mockRestore();
+  syncBuiltinESMExports();
+  expect(error).toMatchObject({ code: 'workspace_copy_failed', message: expect.stringMatching(/too full.*".git"/) });
+  await expect.poll(stored).toEqual([]);
+});
+
+test('after a kill, a copy with work is kept and one without is removed', async () => {
+  const { cwd, options, list } = projectFrom(REPOSITORY);
+  await runKilledHost(options, -1, 'echo two > a.txt');
+  await runKilledHost(options, -1, 'true');
+  const kept = await list();
+  expect(kept).toMatchObject([{ isInUse: false }]);
+  await kept[0].apply();
+  expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('two\n');
+});
