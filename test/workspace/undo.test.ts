@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { WorkspaceError } from 'acp-host';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -144,13 +144,27 @@ test('undo does not delete the only copy of an ignored file that the turn moved'
   const { run, workspace } = await workingIn(cwd);
   // The file system's clock must have moved on, or the files would seem as new as the turn.
   await vi.waitUntil(() => Date.now() > madeAtMs + 100);
-  await run('mv app web; echo more >> web/main; echo x > web/new');
-  const { warnings } = await workspace.undo();
+  const { patch } = await run('mv app web; echo more >> web/main; echo x > web/new');
+  expect(patch).not.toContain('key');
+  await workspace.undo();
   expect([read(cwd, 'web/.env'), read(cwd, 'app/main')]).toEqual(['key\n', 'code\n']);
   expect(sh(cwd, 'ls -A web')).toBe('.env\n');
-  expect(warnings).toMatchObject([{ code: 'changes_incomplete', message: expect.stringContaining('"web/.env"') }]);
   await workspace.redo();
   expect(read(cwd, 'web/main')).toBe('code\nmore\n');
+
+  await run('mv web/.env shown');
+  const { warnings } = await workspace.undo();
+  expect(read(cwd, 'shown')).toBe('key\n');
+  expect(warnings).toMatchObject([{ code: 'changes_incomplete', message: expect.stringContaining('"shown"') }]);
+});
+
+test('a private folder that undo makes again is private', async () => {
+  const cwd = folderWith({ 'keys/inner/one': '1' });
+  sh(cwd, 'chmod 700 keys; chmod 750 keys/inner');
+  const { run, workspace } = await workingIn(cwd);
+  await run('rm -r keys');
+  await workspace.undo();
+  expect(['keys', 'keys/inner'].map((path) => statSync(join(cwd, path)).mode & 0o777)).toEqual([0o700, 0o750]);
 });
 
 test('a patch with a part for each side of an edit by the user applies to the start', async () => {

@@ -11,6 +11,8 @@ export interface FileState {
   readonly id: string;
   /** False if the content was not kept, so that it cannot be brought back. */
   readonly isKept: boolean;
+  /** The modes of the folders above it, the nearest first. A folder that must be made again gets its own. */
+  readonly folderModes?: readonly (number | undefined)[];
 }
 
 /** How one path differs between two snapshots. A side is absent where there was no file or link. */

@@ -19,6 +19,7 @@ export interface FolderRecord {
   /** Present if an equal stamp proves that the names are still the same. */
   readonly stamp: Stamp | undefined;
   readonly names: readonly string[];
+  readonly mode?: number;
   /** Nothing is known of what is in it. */
   readonly isUnlisted?: boolean;
   readonly scope: Scope;
@@ -62,6 +63,8 @@ export class Scan {
   readonly #startMs = Date.now();
   #pauseAt = performance.now() + SLICE_MS;
   #fileCount = 0;
+  /** The ignore files of `previous`, by inode. */
+  #earlierRules: Map<number, Entry> | undefined;
 
   constructor(options: ScanOptions) {
     this.#options = options;
@@ -99,11 +102,11 @@ export class Scan {
     }
     const isTop = (keepsRules ? before?.names : names)?.includes('.git') ?? false;
     const scope = keepsRules
-      ? (before?.scope ?? outer)
+      ? (before?.scope ?? (this.#hasMovedRules(folder, names) ? scopes.within(outer, folder, [IGNORE_FILE]) : outer))
       : scopes.within(isTop ? await scopes.atTop(folder, signal) : outer, folder, names);
     const hidesAll = isIgnored && !isTop;
     const stamp = isSettled(stats, this.#startMs) ? stampOf(stats) : undefined;
-    const record: FolderRecord = { stamp, names, scope, files: new Map() };
+    const record: FolderRecord = { stamp, names, mode: stats.mode & 0o7777, scope, files: new Map() };
     this.#snapshot.set(folder, record);
 
     const tracked = scope.index?.folders.get(folder);
@@ -125,6 +128,19 @@ export class Scan {
           this.#addFile(record, before, path, name, found, at);
       }
     }
+  }
+
+  /** A folder that was moved keeps its ignore file, or a secret in it would count as new. One written since does not count. */
+  #hasMovedRules(folder: string, names: readonly string[]): boolean {
+    const stats = names.includes(IGNORE_FILE) && this.#look(folder + IGNORE_FILE);
+    if (!stats) return false;
+    this.#earlierRules ??= new Map(
+      [...(this.#options.previous?.values() ?? [])]
+        .flatMap(({ files }) => files.get(IGNORE_FILE) ?? [])
+        .map((file) => [file.ino, file]),
+    );
+    const known = this.#earlierRules.get(stats.ino);
+    return known !== undefined && isSameStamp(known, stats);
   }
 
   /** `at` is the place of the file's entry in the repository's index. */

@@ -8,6 +8,7 @@ import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
 import { withSignal } from '../../support/deadline.js';
 import { CodedError } from '../../support/errors.js';
+import { parentsOf } from '../merge/folder.js';
 import { type Base, readBase, writeBase } from './base-file.js';
 import { byPath, compare, differ, findMovedIn, nameMisfits } from './compare.js';
 import { Copies } from './copies.js';
@@ -231,7 +232,8 @@ export class SnapshotStore implements Contents {
   }
 
   async #compare(start: Snapshot, signal: AbortSignal, startMs = 0): Promise<Delta[]> {
-    const found = compare(this.#root, start, await this.#scan(start, signal));
+    const end = await this.#scan(start, signal);
+    const found = compare(this.#root, start, end);
     const misfits = nameMisfits(this.#root, start, found);
     if (misfits)
       this.#warn(
@@ -242,7 +244,12 @@ export class SnapshotStore implements Contents {
     const loans = found.flatMap(({ before }) => before ?? []);
     await this.#kept.fetch(loans, this.#git, signal);
     // A blob of another size was converted by a setting that has been taken away since.
-    const stateOf = ({ kind, mode, id, isKept, size, objects }: Entry): FileState => ({
+    const stateOf = (
+      { kind, mode, id, isKept, size, objects }: Entry,
+      path: string,
+      snapshot: Snapshot,
+    ): FileState => ({
+      folderModes: parentsOf(path).map((parent) => snapshot.get(`${this.#root}${parent}/`)?.mode),
       kind,
       mode,
       id,
@@ -251,8 +258,8 @@ export class SnapshotStore implements Contents {
     const movedIn = findMovedIn(found, startMs);
     return found.map(({ path, before, after }) => ({
       path,
-      ...(before && { before: stateOf(before) }),
-      ...(after && { after: stateOf(after) }),
+      ...(before && { before: stateOf(before, path, start) }),
+      ...(after && { after: stateOf(after, path, end) }),
       ...(movedIn.has(path) && { wasMovedIn: true }),
     }));
   }

@@ -18,6 +18,12 @@ import { codeOf } from '../../support/errors.js';
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const NOT_THERE: readonly unknown[] = ['ENOENT', 'ENOTDIR', 'ELOOP'];
 
+interface Creation {
+  readonly createFolders?: boolean;
+  /** The nearest comes first. */
+  readonly folderModes?: readonly (number | undefined)[];
+}
+
 /**
  * A folder whose files are reached through no link. Paths below it have one character for each byte.
  * On Linux that holds even if a program swaps a folder for a link meanwhile, since each step starts from an open folder.
@@ -30,13 +36,18 @@ export class Folder {
   }
 
   /** Calls `use` with a name for `path` that is good only during the call. Throws if a folder on the way is missing or a link. */
-  at<Result>(path: string, use: (place: Buffer) => Result, { createFolders = false } = {}): Result {
+  at<Result>(
+    path: string,
+    use: (place: Buffer) => Result,
+    { createFolders = false, folderModes = [] }: Creation = {},
+  ): Result {
     const names = path.split('/');
     const opened: number[] = [];
     let place = this.#root;
     try {
-      for (const name of names) {
-        if (createFolders && !lstatSync(bytesOf(place), { throwIfNoEntry: false })) makeFolder(place, opened.at(-1));
+      for (const [depth, name] of names.entries()) {
+        if (createFolders && !lstatSync(bytesOf(place), { throwIfNoEntry: false }))
+          makeFolder(place, opened.at(-1), folderModes[names.length - 1 - depth]);
         opened.push(openSync(bytesOf(place), O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
         place = `${process.platform === 'linux' ? `/proc/self/fd/${opened.at(-1)}` : place}/${name}`;
       }
@@ -108,8 +119,9 @@ export function versionOf(stats: Stats | undefined): string | undefined {
 }
 
 /** A host that is root gives the folder to the owner of the one above it, which is open as `parent`. */
-function makeFolder(place: string, parent: number | undefined): void {
-  mkdirSync(bytesOf(place));
+function makeFolder(place: string, parent: number | undefined, mode = 0o777): void {
+  // Its owner must be able to fill it.
+  mkdirSync(bytesOf(place), mode | 0o700);
   if (parent === undefined || process.getuid?.() !== 0) return;
   const { uid, gid } = fstatSync(parent);
   lchownSync(bytesOf(place), uid, gid);

@@ -1,7 +1,7 @@
 import type { Contents, Delta, FileState } from '../changes/deltas.js';
 
 /** A file or a link, with the means to get its bytes. */
-export interface Entry extends Pick<FileState, 'kind' | 'mode'> {
+export interface Entry extends Pick<FileState, 'kind' | 'mode' | 'folderModes'> {
   read(): Promise<Buffer>;
 }
 

@@ -125,7 +125,7 @@ function put(folder: Folder, staging: string, index: number, { path, replaces, e
   if (versionOf(folder.stat(path)) !== versionOf(replaces))
     throw refusalOf('workspace_conflict', 'This changed while it was being merged', [path], 'Try again.');
   if (replaces) move(folder, path, `${staging}/old-${index}`);
-  if (entry) move(folder, `${staging}/new-${index}`, path);
+  if (entry) move(folder, `${staging}/new-${index}`, path, entry.folderModes);
 }
 
 function rollBack({ root, staging, moves }: Journal): void {
@@ -157,6 +157,8 @@ function takeBack(folder: Folder, staging: string, index: number, { path, made }
   move(folder, old, folder.stat(path) ? `${path}.before${staging}` : path);
 }
 
-function move(folder: Folder, from: string, to: string): void {
-  folder.at(from, (source) => folder.at(to, (target) => renameSync(source, target), { createFolders: true }));
+function move(folder: Folder, from: string, to: string, folderModes: Entry['folderModes'] = []): void {
+  folder.at(from, (source) =>
+    folder.at(to, (target) => renameSync(source, target), { createFolders: true, folderModes }),
+  );
 }
