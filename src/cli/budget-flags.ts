@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { OpenSessionOptions, TurnResult } from '../session/index.js';
 import { CommandError, EXIT } from './failures.js';
+import { wholeNumberFrom } from './flag-values.js';
 
 const FLAG_OF = { toolCalls: '--budget-tool-calls', tokens: '--budget-tokens', costUsd: '--budget-usd' } as const;
 
@@ -29,13 +30,6 @@ export function failureOfBudget({ budgetExceeded }: TurnResult): CommandError | 
     `The agent used more than ${FLAG_OF[budgetExceeded]} allows.`,
     EXIT.failed,
   );
-}
-
-function wholeNumberFrom(least: number): (text: string) => number {
-  return (text) => {
-    if (/^\d{1,15}$/.test(text.trim()) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Expected a whole number of ${least} or more, in digits alone, such as 5000.`);
-  };
 }
 
 function parseDollars(text: string): number {

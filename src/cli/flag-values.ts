@@ -25,6 +25,18 @@ export function oneOf(option: Option, words: readonly string[]): Option {
   });
 }
 
+export function wholeNumberFrom(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,15}$/.test(text.trim()) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number of ${least} or more, in digits alone, such as 5000.`);
+  };
+}
+
+export function notBlank(text: string): string {
+  if (text.trim() !== '') return text;
+  throw new InvalidArgumentError('It is empty.');
+}
+
 export function listFormatOption(): Option {
   return oneOf(new Option('--format <format>', 'json prints one object a line'), ['text', 'json']).default('text');
 }

@@ -23,6 +23,7 @@ import { noteSessionAbove } from './recalled-sessions.js';
 import { repeatPlaceFlags } from './remote-flags.js';
 import { addSandboxFlags } from './sandbox-flags.js';
 import { addResumeFlags, assertResumeFlags, chooseConversation, type ResumeFlags } from './stored-conversations.js';
+import { addVerifyFlags, type VerifyFlags } from './verify-flags.js';
 import { askApproval } from './view/approval-dialog.js';
 import { showDelegates } from './view/delegates-view.js';
 import { canAsk } from './view/dialog.js';
@@ -36,7 +37,7 @@ import { showPathsFrom } from './view/workspace-paths.js';
 const MAX_START_MS = 30 * 60_000;
 
 /** The flags that `run` and `chat` share. */
-export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, ResumeFlags {
+export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, ResumeFlags, VerifyFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   /** Where the model was chosen, or turned down with `--no-model`. */
@@ -57,7 +58,8 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  return addBudgetFlags(addContextFlags(addResumeFlags(addSandboxFlags(addAgentFlags(command)))))
+  for (const add of [addAgentFlags, addSandboxFlags, addVerifyFlags, addResumeFlags, addContextFlags]) add(command);
+  return addBudgetFlags(command)
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)

@@ -15,7 +15,9 @@ export function failureOfTurn(result: TurnResult): CommandError | undefined {
 }
 
 function judge({ outcome, reason, error, warnings, denials }: TurnResult): CommandError | undefined {
-  const failed = (code: Code<'command'>, message: string): CommandError => new CommandError(code, message, EXIT.failed);
+  const failed = (code: Code, message: string): CommandError => new CommandError(code, message, EXIT.failed);
+  if (error?.code === 'verification_failed')
+    return failed('verification_failed', "The agent's work did not pass the check that --verify names.");
   if (error) {
     const exitCode = error.category === 'authentication' ? EXIT.signInNeeded : EXIT.failed;
     // The command runs only our provider, with our dialects.

@@ -7,6 +7,7 @@ import { CommandError, EXIT, showFailure } from '../failures.js';
 import { interruptHooks, stop, stopSignal } from '../interrupts.js';
 import { permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
+import { showVerification, verificationOf } from '../verify-flags.js';
 import { AnswerView } from '../view/answer-view.js';
 import { showDenials } from '../view/denials.js';
 import { ProgressView } from '../view/progress-view.js';
@@ -158,7 +159,12 @@ class Chat {
       await beforePrompt();
       const attachments = [...this.#firstAttachments, ...mentioned];
       this.#firstAttachments = [];
-      const turn = session.prompt(text, { attachments, signal: canceled.signal, timeoutMs: Number.POSITIVE_INFINITY });
+      const turn = session.prompt(text, {
+        ...verificationOf(flags),
+        attachments,
+        signal: canceled.signal,
+        timeoutMs: Number.POSITIVE_INFINITY,
+      });
       const result = await this.#follow(turn);
       changes.noteTurn(text, result);
       showEnding(result, flags);
@@ -215,6 +221,7 @@ function newAnswerView(): MarkdownView | AnswerView {
 
 function showEnding(result: TurnResult, flags: SessionFlags): void {
   showDenials(result, permissionsOf(flags));
+  showVerification(result, flags, 'text');
   const overspent = failureOfBudget(result);
   if (overspent) throw overspent;
   const failure = failureOfTurn(result);

@@ -1,14 +1,10 @@
-import type { SessionWorkspace, TurnResult } from '../../session/index.js';
+import type { SessionWorkspace } from '../../session/index.js';
 import { messageOf } from '../../support/errors.js';
 import { shorten } from '../../support/text.js';
+import { type Changes, countFiles, linesOf, showLines } from '../view/changes-view.js';
 import { withDialog } from '../view/dialog.js';
-import { colourDiffLine } from '../view/diff.js';
 import { screen } from '../view/screen.js';
-import { briefLine, paint, safeLine, warning, withGutter } from '../view/style.js';
-
-const MAX_SHOWN_LINES = 2000;
-
-type Changes = Pick<TurnResult, 'changes' | 'patch'>;
+import { paint, safeLine, warning } from '../view/style.js';
 
 interface ShownTurn {
   readonly title: string;
@@ -61,39 +57,4 @@ export class TurnChanges {
     to.push(...from.splice(-1));
     screen.note(`${direction === 'undo' ? 'Undone' : 'Redone'}: ${countFiles(changes.length)} changed.`);
   }
-}
-
-function countFiles(count: number): string {
-  return `${count} ${count === 1 ? 'file' : 'files'}`;
-}
-
-function linesOf({ changes = [], patch = '' }: Changes): string[] {
-  const names = changes
-    .slice(0, MAX_SHOWN_LINES + 1)
-    .map(({ changeKind, previousPath, path }) =>
-      briefLine(`${changeKind} ${previousPath ? `${previousPath} → ` : ''}${path}`),
-    );
-  return [...names, ...patchLines(patch)];
-}
-
-function showLines(heading: string, lines: readonly string[]): void {
-  screen.note(paint('bold', heading));
-  screen.note(withGutter(lines.slice(0, MAX_SHOWN_LINES).join('\n')));
-  if (lines.length > MAX_SHOWN_LINES) screen.note(`… cut short after ${MAX_SHOWN_LINES} lines`);
-}
-
-/** Each file's name and hunks, without git's other headers and its encoding of binary files. */
-function patchLines(patch: string): string[] {
-  const lines: string[] = [];
-  let isInHunk = false;
-  for (const [line] of patch.matchAll(/[^\n]+/g)) {
-    if (lines.length > MAX_SHOWN_LINES) break;
-    if (line.startsWith('diff --git ')) {
-      isInHunk = false;
-      lines.push('', paint('bold', briefLine(line.replace(/^diff --git .*? ("?)b\//, '$1'))));
-    } else if (line.startsWith('@@ ')) isInHunk = true;
-    if (isInHunk) lines.push(colourDiffLine(briefLine(line.replace(/\r$/, '').replaceAll('\t', '  '))));
-    else if (/^(GIT binary|old mode|new mode)/.test(line)) lines.push(paint('dim', briefLine(line)));
-  }
-  return lines;
 }

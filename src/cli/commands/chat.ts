@@ -3,6 +3,7 @@ import { AgentLog } from '../agent-log.js';
 import { usageError } from '../failures.js';
 import { stopReason, stopSignal } from '../interrupts.js';
 import { addSessionFlags, type SessionFlags } from '../session-flags.js';
+import { verificationOf } from '../verify-flags.js';
 import { canAsk } from '../view/dialog.js';
 
 export function addChatCommand(program: Command): void {
@@ -11,6 +12,7 @@ export function addChatCommand(program: Command): void {
 
 async function chat(flags: SessionFlags): Promise<void> {
   if (!canAsk()) throw usageError('chat needs a terminal. In a script, use: acp-host run --session NAME');
+  verificationOf(flags);
   const log = new AgentLog(flags);
   try {
     // `--help` loads every command, and should not pay for the chat's packages.

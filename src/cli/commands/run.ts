@@ -21,6 +21,7 @@ import { addResultFlags, type ResultFlags, readResultFlags, showResults } from '
 import { addSessionFlags, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { assertResumeFlags } from '../stored-conversations.js';
 import { abandoned, failureOfTurn } from '../turn-verdict.js';
+import { showVerification, verificationOf } from '../verify-flags.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
 import { jsonLine } from '../view/style.js';
@@ -97,13 +98,14 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   try {
     chooseAgent(flags);
     assertResumeFlags(flags);
+    const check = verificationOf(flags);
     const { text, images } = await readPrompt(words, flags);
     const wanted = await readResultFlags(flags);
     savePatch = wanted.savePatch;
     await withSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;
       await beforePrompt();
-      error = await runTurn(session, text, { images, ...wanted.options }, flags, progress).then(
+      error = await runTurn(session, text, { images, ...check, ...wanted.options }, flags, progress).then(
         () => errorOfTurn(progress),
         (thrown: unknown) => thrown,
       );
@@ -150,6 +152,7 @@ async function runTurn(
     const facts = progress.result ?? progress.turn?.soFar;
     if (facts) {
       showDenials(facts, permissions);
+      showVerification(facts, flags, flags.format);
       showResults(facts, flags.format);
     }
     unsubscribe();

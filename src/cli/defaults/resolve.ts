@@ -21,6 +21,9 @@ const KEYS_OF_ONE_AGENT = [
   'signInMethod',
 ];
 
+/** The `--no-…` form of each key drops these defaults too. */
+const DEPENDENT_KEYS = { sandbox: SANDBOX_KEYS, verify: ['verifyRetries'] };
+
 export interface Resolved {
   readonly values: Values;
   /** Where each value came from. A value that a `--no-…` flag took away has a source too. */
@@ -88,7 +91,8 @@ function isSame(one: unknown, other: unknown): boolean {
 
 /** Drops the defaults that a flag of another name stands against. */
 function withoutOverruled({ source, values }: Layer, typed: Values): Layer {
-  return { source, values: pick(values, (key) => typed.sandbox !== false || !SANDBOX_KEYS.includes(key)) };
+  const overruled = Object.entries(DEPENDENT_KEYS).flatMap(([key, others]) => (typed[key] === false ? others : []));
+  return { source, values: pick(values, (key) => !overruled.includes(key)) };
 }
 
 /** A later layer wins. Settings are merged by key, hidden paths add up, and a project adds to the user's instructions. */

@@ -1,0 +1,43 @@
+import type { TurnResult } from '../../session/index.js';
+import { colourDiffLine } from './diff.js';
+import { screen } from './screen.js';
+import { briefLine, paint, withGutter } from './style.js';
+
+const MAX_SHOWN_LINES = 2000;
+
+export type Changes = Pick<TurnResult, 'changes' | 'patch'>;
+
+export function countFiles(count: number): string {
+  return `${count} ${count === 1 ? 'file' : 'files'}`;
+}
+
+export function linesOf({ changes = [], patch = '' }: Changes): string[] {
+  const names = changes
+    .slice(0, MAX_SHOWN_LINES + 1)
+    .map(({ changeKind, previousPath, path }) =>
+      briefLine(`${changeKind} ${previousPath ? `${previousPath} → ` : ''}${path}`),
+    );
+  return [...names, ...patchLines(patch)];
+}
+
+export function showLines(heading: string, lines: readonly string[], most = MAX_SHOWN_LINES): void {
+  screen.note(paint('bold', heading));
+  screen.note(withGutter(lines.slice(0, most).join('\n')));
+  if (lines.length > most) screen.note(`… cut short after ${most} lines`);
+}
+
+/** Each file's name and hunks, without git's other headers and its encoding of binary files. */
+function patchLines(patch: string): string[] {
+  const lines: string[] = [];
+  let isInHunk = false;
+  for (const [line] of patch.matchAll(/[^\n]+/g)) {
+    if (lines.length > MAX_SHOWN_LINES) break;
+    if (line.startsWith('diff --git ')) {
+      isInHunk = false;
+      lines.push('', paint('bold', briefLine(line.replace(/^diff --git .*? ("?)b\//, '$1'))));
+    } else if (line.startsWith('@@ ')) isInHunk = true;
+    if (isInHunk) lines.push(colourDiffLine(briefLine(line.replace(/\r$/, '').replaceAll('\t', '  '))));
+    else if (/^(GIT binary|old mode|new mode)/.test(line)) lines.push(paint('dim', briefLine(line)));
+  }
+  return lines;
+}
