@@ -13,6 +13,7 @@ const COMMANDS = new Map<string | undefined, () => Promise<(program: Command) =>
   ['login', async () => (await import('./commands/login.js')).addLoginCommand],
   ['doctor', async () => (await import('./commands/doctor.js')).addDoctorCommand],
   ['sessions', async () => (await import('./commands/sessions.js')).addSessionsCommand],
+  ['workspaces', async () => (await import('./commands/workspaces.js')).addWorkspacesCommand],
   ['history', async () => (await import('./commands/history.js')).addHistoryCommand],
   ['agents', async () => (await import('./commands/agents.js')).addAgentsCommand],
   ['prune', async () => (await import('./commands/prune.js')).addPruneCommand],

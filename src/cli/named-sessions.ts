@@ -12,6 +12,7 @@ import { sha256 } from '../support/digest.js';
 import { ifMissing, messageOf, namingFile } from '../support/errors.js';
 import { describeIssues } from '../support/options.js';
 import type { AgentFlags } from './agent-flags.js';
+import type { IsolateFlags } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { assertRemoteFlags, isRemote, type PlaceFlags } from './remote-flags.js';
@@ -46,12 +47,14 @@ const recordSchema = z.lazy(() =>
         }),
       ])
       .optional(),
+    isolateExclude: z.array(z.string()).optional(),
     drive: driveSchema.optional(),
     binding: z.looseObject({
       version: z.literal([1, 2, 3]),
       agent: z.string(),
       location: z.string().optional(),
       sandboxed: z.literal(true).optional(),
+      workspace: z.string().optional(),
       cwd: z.string(),
       conversationId: z.string(),
     }),
@@ -70,7 +73,7 @@ export interface NamedSession extends AsyncDisposable {
 }
 
 /** Waits until no other run uses the name, for this agent, machine and folder. */
-export async function claimNamedSession(typed: string, flags: AgentFlags): Promise<NamedSession> {
+export async function claimNamedSession(typed: string, flags: AgentFlags & IsolateFlags): Promise<NamedSession> {
   const name = typed.normalize();
   if (!SESSION_NAME.test(name)) {
     throw usageError('A session name is up to 128 letters, digits and "_", with ".", "/" or "-" inside.');
@@ -102,6 +105,7 @@ export async function claimNamedSession(typed: string, flags: AgentFlags): Promi
           like: flags.like,
           model,
           sandbox: storedSandboxOf(flags, binding.cwd),
+          isolateExclude: flags.isolateExclude,
           drive: binding.location === undefined ? await driveOf(binding.cwd).catch(() => stored?.drive) : undefined,
           binding,
           ...(neverPrompted && !prompted && { neverPrompted }),

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { join } from 'shlex';
+import type { IsolateFlags } from './copies/isolate-flags.js';
 import { usageError } from './failures.js';
 import { type SandboxFlags, sandboxOf } from './sandbox-flags.js';
 
@@ -16,7 +17,7 @@ export interface RemoteFlags extends PlaceFlags {
 }
 
 /** The flags that a place may be unable to honour. Not every command has all of them. */
-interface OtherFlags extends SandboxFlags {
+interface OtherFlags extends SandboxFlags, IsolateFlags {
   readonly agent?: string;
   readonly command?: string;
   readonly env?: readonly string[];
@@ -51,9 +52,10 @@ export function assertRemoteFlags(flags: RemoteFlags & OtherFlags): void {
     refuse({ '--env': flags.env, '--delegate': flags.delegate }, 'cannot reach an agent at a URL.');
   }
   if (!isRemote(flags)) return;
-  const { attach, patch, leaveRunning } = flags;
+  const { attach, patch, leaveRunning, apply, branch } = flags;
+  const copying = { '--apply': apply, '--branch': branch, '--isolate': flags.isolate ?? flags.isolateExclude };
   refuse(
-    { '--sandbox': sandboxOf(flags), '--attach': attach, '--patch': patch, '--leave-running': leaveRunning },
+    { '--sandbox': sandboxOf(flags), ...copying, '--attach': attach, '--patch': patch, '--leave-running': leaveRunning },
     'works only with an agent on this machine.',
   );
   if (!flags.cwd?.startsWith('/'))

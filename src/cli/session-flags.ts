@@ -14,6 +14,7 @@ import type { AgentFlags } from './agent-flags.js';
 import type { AgentLog } from './agent-log.js';
 import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
+import { addIsolateFlags, agentFolderOf, type IsolateFlags, isolateOf } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { stopSignal } from './interrupts.js';
@@ -37,7 +38,7 @@ import { showPathsFrom } from './view/workspace-paths.js';
 const MAX_START_MS = 30 * 60_000;
 
 /** The flags that `run` and `chat` share. */
-export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, ResumeFlags, VerifyFlags {
+export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, IsolateFlags, ResumeFlags, VerifyFlags {
   readonly permissions?: PermissionPreset | 'ask';
   readonly model?: string;
   /** Where the model was chosen, or turned down with `--no-model`. */
@@ -58,7 +59,7 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  for (const add of [addAgentFlags, addSandboxFlags, addVerifyFlags, addResumeFlags, addContextFlags]) add(command);
+  for (const add of [addAgentFlags, addSandboxFlags, addIsolateFlags, addVerifyFlags, addResumeFlags, addContextFlags]) add(command);
   return addBudgetFlags(command)
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")
@@ -107,12 +108,13 @@ export async function withSession(
   assertResumeFlags(flags);
   const permissions = permissionsOf(flags);
   const { cwd, location } = await placeOf(flags);
-  const localFolder = location === undefined ? cwd : undefined;
+  let localFolder = location === undefined ? cwd : undefined;
   const ask: PermissionPolicy = (request, context) => approve(request, context, localFolder);
   const choices = {
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
     ...extras,
+    isolate: isolateOf(flags, format),
     budget: budgetOf(flags),
     signInMethod: flags.signInMethod,
     limits: startLimits(flags),
@@ -152,7 +154,10 @@ export async function withSession(
   if (named && !session.agent.capabilities.sessions.resume) {
     screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
   }
-  showPathsFrom(session.binding.cwd);
+  localFolder &&= agentFolderOf(session);
+  showPathsFrom(agentFolderOf(session), session.workspace.path);
+  if (session.binding.workspace !== undefined && format === 'text')
+    screen.note(safeLine(`Working in a private copy: ${session.workspace.path}`));
   let isSilent = named?.neverPrompted === true;
   if (isSilent) {
     const stop = session.subscribe(({ type, payload, turnId }) => {

@@ -11,6 +11,7 @@ import { failureScenarios } from './failures.js';
 import { inputScenarios, modelScenario } from './input.js';
 import { lifetimeScenarios } from './lifetime.js';
 import { editsScenario, policyScenarios } from './policies.js';
+import { privateCopyScenario } from './private-copy.js';
 import { resultScenarios } from './results.js';
 import { sandboxScenarios, shortSandboxTest } from './sandbox.js';
 import { shareSession } from './shared-session.js';
@@ -33,6 +34,7 @@ export function testAgent(agent: AgentName) {
     modelScenario(agent, shared);
   });
   toolListScenario(agent);
+  privateCopyScenario(agent);
   if (isShortRun && !FULL_IN_SHORT_RUN.includes(agent)) {
     editsScenario(agent);
     shortSandboxTest(agent);

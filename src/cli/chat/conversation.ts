@@ -15,6 +15,8 @@ import { screen } from '../view/screen.js';
 import { briefLine, paint, safeText } from '../view/style.js';
 import { showTurn } from '../view/turn-view.js';
 import { ChatFooter } from './chat-footer.js';
+import { confirmDiscard, leaveCopy } from './copy-commands.js';
+import { agentFolderOf, wantsCopy } from '../copies/isolate-flags.js';
 import { MarkdownView } from './markdown-view.js';
 import { completeMention, mentionedFiles } from './mentions.js';
 import { MessageQueue } from './message-queue.js';
@@ -28,19 +30,24 @@ const ENDS_THE_CHAT: readonly unknown[] = ['session_unusable', 'budget_exceeded'
 const RUN_AT_ONCE = ['/help', '/settings', '/diff'];
 
 /** Opens the session that the flags describe, and talks until the person leaves. */
-export function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
-  let workspace = '';
-  const use = async (session: Session, beforePrompt: () => Promise<void>): Promise<void> => {
-    workspace = session.binding.cwd;
+export async function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
+  let chat: Chat | undefined;
+  let opened: Session | undefined;
+  const use = (session: Session, beforePrompt: () => Promise<void>): Promise<void> => {
+    opened = session;
     showOpening(session);
-    const changes = new TurnChanges(session.workspace);
-    await new Chat({ session, beforePrompt, changes, flags, log }).run();
+    chat = new Chat({ session, beforePrompt, changes: new TurnChanges(session.workspace), flags, log });
+    return chat.run();
   };
-  return withSession(flags, log, 'text', use, {
-    approve: rememberingApprovals(() => workspace),
-    transcript: { maxEntries: 50 },
-    trackChanges: { optional: true },
-  });
+  try {
+    await withSession(flags, log, 'text', use, {
+      approve: rememberingApprovals(() => (opened ? agentFolderOf(opened) : '')),
+      transcript: { maxEntries: 50 },
+      trackChanges: wantsCopy(flags) ? true : { optional: true },
+    });
+  } finally {
+    if (opened) await leaveCopy(opened, chat?.discardsCopy === true);
+  }
 }
 
 interface ChatSetup {
@@ -63,11 +70,13 @@ class Chat {
   #isBusy = false;
   #turn: Turn | undefined;
   #plan = '';
+  /** The person has agreed to `/discard`, which is done once the agent has gone. */
+  discardsCopy = false;
 
   constructor(setup: ChatSetup) {
-    const { cwd, location } = setup.session.binding;
+    const { binding, workspace } = setup.session;
     this.#setup = setup;
-    this.#folder = location === undefined ? cwd : undefined;
+    this.#folder = binding.location === undefined ? workspace.path : undefined;
     this.#firstAttachments = setup.flags.attach ?? [];
     this.#footer = new ChatFooter(
       {
@@ -102,8 +111,10 @@ class Chat {
     this.#footer.resume();
     const unsubscribe = onAbort(stopSignal, close);
     try {
-      for (let line = await this.#next(); line !== undefined && line !== '/exit'; line = await this.#next())
+      for (let line = await this.#next(); line !== undefined && line !== '/exit'; line = await this.#next()) {
         await this.#handle(line);
+        if (this.discardsCopy) break;
+      }
     } finally {
       unsubscribe();
       close();
@@ -128,7 +139,8 @@ class Chat {
     this.#isBusy = true;
     this.#activity.end();
     try {
-      if (!(await this.#runOwn(line))) await this.#takeTurn(line);
+      if (line === '/discard') this.discardsCopy = await confirmDiscard(this.#setup.session);
+      else if (!(await this.#runOwn(line))) await this.#takeTurn(line);
     } catch (error) {
       if (error instanceof AgentOutcomeUnknownError || ENDS_THE_CHAT.includes(codeOf(error))) throw error;
       this.#setup.log.explain(error);

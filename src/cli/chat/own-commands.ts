@@ -4,6 +4,7 @@ import { usageError } from '../failures.js';
 import { parseSetting } from '../session-flags.js';
 import { screen } from '../view/screen.js';
 import { formatTable, safeLine } from '../view/style.js';
+import { applyFromChat } from './copy-commands.js';
 import type { TurnChanges } from './turn-changes.js';
 
 const OWN_COMMANDS = [
@@ -11,6 +12,8 @@ const OWN_COMMANDS = [
   ['/diff', 'show what really changed on disk'],
   ['/undo', "take back the latest turn's changes"],
   ['/redo', 'bring back what /undo took'],
+  ['/apply', 'merge the changes of a private copy into your folder'],
+  ['/discard', 'delete the private copy, and leave'],
   ['/settings', "list the agent's settings"],
   ['/set', 'change one, as in /set model=NAME'],
   ['/exit', 'leave, as Ctrl-D does'],
@@ -22,6 +25,7 @@ export async function runOwnCommand(line: string, session: Session, changes: Tur
   else if (line === '/diff') await changes.show();
   else if (line === '/undo') await changes.move('undo');
   else if (line === '/redo') await changes.move('redo');
+  else if (/^\/apply( |$)/.test(line)) await applyFromChat(line, session);
   else if (line === '/settings' || line === '/set') screen.note(formatTable(await listSettings(session)));
   else if (/^\/set \S.*=/.test(line)) {
     await session.configure({ config: parseSetting(line.slice('/set '.length)) });

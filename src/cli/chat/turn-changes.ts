@@ -2,7 +2,7 @@ import type { SessionWorkspace } from '../../session/index.js';
 import { messageOf } from '../../support/errors.js';
 import { shorten } from '../../support/text.js';
 import { type Changes, countFiles, linesOf, showLines } from '../view/changes-view.js';
-import { withDialog } from '../view/dialog.js';
+import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 import { paint, safeLine, warning } from '../view/style.js';
 
@@ -49,10 +49,7 @@ export class TurnChanges {
     showLines(`${verb} of ${from.at(-1)?.title ?? 'a turn'} will change`, linesOf(preview));
     for (const { message } of preview.warnings) screen.note(warning(message));
     const message = `${verb} the changes to ${countFiles(preview.changes.length)}?`;
-    const agreed = await withDialog(undefined, ({ clack, io }) =>
-      clack.confirm({ ...io, message, initialValue: false }),
-    );
-    if (agreed !== true) return screen.note('Nothing was changed.');
+    if (!(await confirm(message))) return screen.note('Nothing was changed.');
     const { changes } = await this.#workspace[direction]();
     to.push(...from.splice(-1));
     screen.note(`${direction === 'undo' ? 'Undone' : 'Redone'}: ${countFiles(changes.length)} changed.`);

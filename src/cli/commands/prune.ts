@@ -6,13 +6,14 @@ import { listFormatOption } from '../flag-values.js';
 import { stopSignal } from '../interrupts.js';
 import { measure } from '../prune/folders.js';
 import { type Kept, listKept, type State } from '../prune/kept.js';
-import { canAsk, withDialog } from '../view/dialog.js';
+import { canAsk, confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine, safeLine, warning } from '../view/style.js';
 
 type Row = Kept & { readonly state: State; readonly bytes: number };
 
 const REASONS_TO_KEEP: Partial<Record<State, string>> = {
+  unapplied: 'This copy may hold work, so it is kept. See: acp-host workspaces diff NAME --cwd FOLDER, and then apply or discard.',
   unreachable: 'The workspace is missing, but its drive may not be mounted, so this is kept.',
   unknown: 'This home has no record of its workspace, so it is kept. Delete its folder if you are done with it.',
 };
@@ -35,7 +36,7 @@ async function prune({ yes, format }: { yes?: boolean; format: string }): Promis
 
   const gone = rows.filter(({ state }) => state === 'gone');
   if (gone.length === 0) screen.note('There is nothing to remove.');
-  else if (yes || (await confirm(gone))) screen.note(`Removed ${summarize(await remove(gone))}.`);
+  else if (yes || (await mayRemove(gone))) screen.note(`Removed ${summarize(await remove(gone))}.`);
 }
 
 function showTable(rows: readonly Row[]): void {
@@ -46,14 +47,12 @@ function showTable(rows: readonly Row[]): void {
     if (rows.some((row) => row.state === state)) screen.note(`${state}: ${reason}`);
 }
 
-async function confirm(gone: readonly Row[]): Promise<boolean> {
+async function mayRemove(gone: readonly Row[]): Promise<boolean> {
   const what = `what is marked "gone" (${summarize(gone)}), with the conversations in it`;
   if (!canAsk()) throw usageError(`Nothing was removed, since there is no terminal to ask in. --yes removes ${what}.`);
-  const answer = await withDialog(undefined, ({ clack, io }) =>
-    clack.confirm({ ...io, message: `Remove ${what}?`, initialValue: false }),
-  );
+  const agreed = await confirm(`Remove ${what}?`);
   stopSignal.throwIfAborted();
-  return answer === true;
+  return agreed;
 }
 
 async function remove(gone: readonly Row[]): Promise<Row[]> {

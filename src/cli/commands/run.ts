@@ -12,6 +12,9 @@ import { onAbort, startTimer } from '../../support/deadline.js';
 import { chooseAgent } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { failureOfBudget } from '../budget-flags.js';
+import { bringBack, copyOf, reportOn } from '../copies/closing.js';
+import { addWayBackFlags } from '../copies/isolate-flags.js';
+import { type Copy, type CopyReport, showRemedy, showReport } from '../copies/way-back.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { collect, oneOf } from '../flag-values.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
@@ -37,6 +40,7 @@ interface RunProgress {
   /** Set when the prompt is sent. */
   turn?: Turn;
   result?: TurnResult;
+  workspace?: CopyReport;
 }
 
 const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
@@ -46,7 +50,7 @@ export function addRunCommand(program: Command): void {
     .command('run')
     .description('run one prompt')
     .argument('[prompt...]', 'the prompt (default: stdin)');
-  addResultFlags(addSessionFlags(command))
+  addResultFlags(addWayBackFlags(addSessionFlags(command)))
     .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin; repeatable', collect)
     .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect)
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
@@ -69,6 +73,7 @@ Exit codes:
 
 Examples:
   acp-host run --agent codex --permissions edits "Fix the failing test"
+  acp-host run --agent codex --sandbox -p all --verify "npm test" --apply "Fix the failing test"
   git diff | acp-host run --agent claude --file - "Review this change"`,
     )
     .action(run);
@@ -89,9 +94,11 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   interruptHooks.onForcedExit = () => conclude(flags, log, progress, abandonment(progress));
 
   let error: unknown;
+  let copy: Copy | undefined;
+  let prompt = '';
   let savePatch: SavePatch | undefined;
   // How the turn ended matters more than a failure after it.
-  const noteFailure = (thrown: unknown): void => {
+  const noteFailure = (thrown: unknown): undefined => {
     if (error) showFailure(thrown);
     else error = thrown;
   };
@@ -100,10 +107,13 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
     assertResumeFlags(flags);
     const check = verificationOf(flags);
     const { text, images } = await readPrompt(words, flags);
+    prompt = text;
     const wanted = await readResultFlags(flags);
     savePatch = wanted.savePatch;
     await withSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;
+      copy = copyOf(session);
+      if (copy) progress.workspace = { id: copy.id, path: copy.path, state: 'kept' };
       await beforePrompt();
       error = await runTurn(session, text, { images, ...check, ...wanted.options }, flags, progress).then(
         () => errorOfTurn(progress),
@@ -118,6 +128,10 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   // The agent has gone by now, so it cannot change the file afterwards.
   const ended = progress.result ?? (error instanceof AgentOutcomeUnknownError ? error : undefined);
   if (ended) await savePatch?.(ended.patch).catch(noteFailure);
+  if (copy) {
+    const broughtBack = error || stopSignal.aborted ? undefined : await bringBack(copy, flags, prompt).catch(noteFailure);
+    progress.workspace = broughtBack ?? (await reportOn(copy));
+  }
   process.exitCode = conclude(flags, log, progress, error);
   interruptHooks.onForcedExit = undefined;
   exitOnceStopped();
@@ -179,11 +193,15 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   const cause = error ?? (stopReason()?.code === 'output_failed' ? stopReason() : undefined);
   const failure = cause === undefined ? undefined : log.explain(cause);
   if (flags.format === 'json') printResultLine(progress, failure);
+  else if (progress.workspace && progress.binding) {
+    showRemedy(cause, progress.workspace.id, progress.binding.cwd);
+    if (flags.format === 'text' || progress.workspace.state === 'kept') showReport(progress.workspace, progress.binding.cwd);
+  }
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }
 
 export function printResultLine(progress: RunProgress, failure: Failure | undefined): void {
-  const { result, binding } = progress;
+  const { result, binding, workspace } = progress;
   const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
   const error = result?.error ?? (failure && { code: failure.code, message: failure.message });
   screen.print(
@@ -194,6 +212,7 @@ export function printResultLine(progress: RunProgress, failure: Failure | undefi
       ...(result ?? progress.turn?.soFar),
       error,
       binding,
+      workspace,
     }),
   );
 }

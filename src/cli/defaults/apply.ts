@@ -42,7 +42,8 @@ export function flagsFor<Flags extends AgentFlags>(command: Command, resolved: R
     );
   }
   const leavesSandbox = sources.sandbox === FLAG && !values.sandbox;
-  const flags: Values = { ...builtIn, ...taken, ownAgents, leavesSandbox, modelFrom: sources.model };
+  const leavesCopy = sources.isolate === FLAG && !values.isolate;
+  const flags: Values = { ...builtIn, ...taken, ownAgents, leavesSandbox, leavesCopy, modelFrom: sources.model };
   return flags as unknown as Flags;
 }
 

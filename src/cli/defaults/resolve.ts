@@ -1,5 +1,6 @@
 import { isSameAgent } from '../../agents/agent-names.js';
 import type { AgentFlags, OwnAgent } from '../agent-flags.js';
+import { recallCopy } from '../copies/session-copy.js';
 import { usageError } from '../failures.js';
 import { placeOf } from '../named-sessions.js';
 import { recallAgent, recallLike } from '../recalled-sessions.js';
@@ -22,7 +23,7 @@ const KEYS_OF_ONE_AGENT = [
 ];
 
 /** The `--no-…` form of each key drops these defaults too. */
-const DEPENDENT_KEYS = { sandbox: SANDBOX_KEYS, verify: ['verifyRetries'] };
+const DEPENDENT_KEYS = { sandbox: SANDBOX_KEYS, isolate: ['isolateExclude'], verify: ['verifyRetries'] };
 
 export interface Resolved {
   readonly values: Values;
@@ -45,11 +46,11 @@ export async function resolveDefaults(typed: Values, files: DefaultFiles): Promi
   const defaults = [...userLayers(user, { ...recalled, ...typed }), ...(project ? [project] : []), ...session];
   const layers = [...defaults.map((layer) => withoutOverruled(layer, typed)), flags];
   const { values, sources } = merge(layers);
-  const sandbox = await recallSandbox(values, typed);
-  const sandboxSources = Object.keys(sandbox).map((key) => [key, sources[key] ?? `the session ${typed.session}`]);
+  const kept = { ...(await recallSandbox(values, typed)), ...(await recallCopy(values, typed)) };
+  const keptSources = Object.keys(kept).map((key) => [key, sources[key] ?? `the session ${typed.session}`]);
   return {
-    values: { ...values, ...sandbox },
-    sources: { ...sources, ...Object.fromEntries(sandboxSources) },
+    values: { ...values, ...kept },
+    sources: { ...sources, ...Object.fromEntries(keptSources) },
     ownAgents: user?.agents ?? new Map(),
   };
 }

@@ -12,6 +12,8 @@ import { DEFAULT_KEYS, pick, type UserDefaults, type Values } from './keys.js';
 import { defaultsFile, parseSettings, warnOfIgnored } from './settings-text.js';
 
 const AGENT_KEYS = ['command', 'like', 'env', 'model', 'config', 'signInMethod'];
+/** These grant nothing, so a path such as `.env` may mean the one in each workspace. */
+const WORKSPACE_PATH_FLAGS: readonly unknown[] = ['--hide', '--isolate-exclude'];
 
 /** Each value is checked by the parser of its flag, so the two cannot disagree. */
 export async function readUserFile(path: string): Promise<UserDefaults> {
@@ -62,8 +64,7 @@ function parseValue(option: Option, value: unknown, file: InputFile): unknown {
   if (Array.isArray(value) && !takesPairs && option.parseArg !== collect) throw new Error('Expected one value');
   return items.reduce<unknown>((earlier, item) => {
     if ((typeof item !== 'string' && typeof item !== 'number') || item === '') throw new Error('Expected text');
-    // Hiding grants nothing, so a path such as `.env` may mean the one in each workspace.
-    const isInWorkspace = option.long === '--hide' && !/^~(\/|$)/.test(String(item));
+    const isInWorkspace = WORKSPACE_PATH_FLAGS.includes(option.long) && !/^~(\/|$)/.test(String(item));
     const isPath = /<(file|folder|path)>/.test(option.flags) && !isInWorkspace;
     const text = isPath ? locate(String(item), file) : String(item);
     return option.parseArg ? option.parseArg(text, earlier) : text;

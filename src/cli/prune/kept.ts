@@ -4,6 +4,7 @@ import { defaultFolders } from '../../installations/default-folders.js';
 import { userInstallations } from '../../installations/user-installations.js';
 import { findWorkspace } from '../../sandbox/home/drive.js';
 import { isLockHeld, isStateFolderHeld, RECORD_FILE, readStateRecord } from '../../sandbox/home/state-folder.js';
+import { type KeptWorkspace, listWorkspaces } from '../../session/index.js';
 import { ifMissing } from '../../support/errors.js';
 import {
   deleteNamedSession,
@@ -15,11 +16,11 @@ import {
 import { possibleHomesOf, userFolders } from '../private-homes.js';
 import { removeFolder } from './folders.js';
 
-export type State = 'kept' | 'gone' | 'in use' | 'unreachable' | 'unknown';
+export type State = 'kept' | 'gone' | 'in use' | 'unreachable' | 'unknown' | 'unapplied';
 
 /** One thing that acp-host keeps on disk. */
 export interface Kept {
-  readonly kind: 'private home' | 'named session' | 'web chats' | 'installation' | 'cache';
+  readonly kind: 'private copy' | 'private home' | 'named session' | 'web chats' | 'installation' | 'cache';
   readonly name: string;
   readonly path: string;
   readonly workspace?: string;
@@ -39,6 +40,7 @@ export async function listKept(onBroken: (error: unknown) => void): Promise<Kept
   const findState = async (): Promise<State> => 'kept';
   return [
     ...(await Promise.all(homes.map((path) => privateHome(path, owners.get(path))))),
+    ...(await listWorkspaces()).map(privateCopy),
     ...sessions.map(namedSession),
     ...installations.map(
       ({ id, version, directory }): Kept => ({
@@ -67,6 +69,17 @@ async function privateHome(path: string, session: SessionRecord | undefined): Pr
       return workspace === undefined ? 'unknown' : stateOf(workspace, record?.drive ?? session?.drive);
     },
     remove: () => removeFolder(path, RECORD_FILE),
+  };
+}
+
+/** It has no `remove`, since only its owner may delete work. */
+function privateCopy({ id, path, project, isInUse }: KeptWorkspace): Kept {
+  return {
+    kind: 'private copy',
+    name: id,
+    path,
+    workspace: project,
+    findState: async () => (isInUse ? 'in use' : 'unapplied'),
   };
 }
 

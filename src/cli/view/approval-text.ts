@@ -5,7 +5,7 @@ import type { AgentApprovalRequest } from '../../session/index.js';
 import { realLocation, unnormalizedJoin } from '../../support/paths.js';
 import { againstDisk, type Diff, diffLines } from './diff.js';
 import { paint, revealed } from './style.js';
-import { fromWorkspace } from './workspace-paths.js';
+import { fromWorkspace, pathOnHost } from './workspace-paths.js';
 
 /** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
 const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
@@ -79,8 +79,8 @@ function describeUnseen(diffs: readonly Diff[]): string[] {
 async function describeLinks(paths: readonly string[], cwd: string): Promise<string[]> {
   const lines: string[] = [];
   for (const path of new Set(paths)) {
-    const location = await realLocation(unnormalizedJoin(cwd, path)).catch(() => undefined);
-    if (location && location !== resolve(cwd, path))
+    const location = await realLocation(pathOnHost(unnormalizedJoin(cwd, path))).catch(() => undefined);
+    if (location && location !== pathOnHost(resolve(cwd, path)))
       lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
   }
   return lines;

@@ -90,3 +90,9 @@ async function discardTypeAhead(): Promise<void> {
   });
   stdin.pause().setRawMode(false);
 }
+
+/** Asks a question of yes or no. Enter alone is no. */
+export async function confirm(message: string): Promise<boolean> {
+  const answer = await withDialog(undefined, ({ clack, io }) => clack.confirm({ ...io, message, initialValue: false }));
+  return answer === true;
+}

@@ -4,7 +4,7 @@ import type { AgentContent } from '../../protocol/index.js';
 import { unnormalizedJoin } from '../../support/paths.js';
 import { formatBytes } from '../../support/text.js';
 import { paint } from './style.js';
-import { fromWorkspace } from './workspace-paths.js';
+import { fromWorkspace, pathOnHost } from './workspace-paths.js';
 
 /** Past this many changed lines the search gives up, since its cost grows with their square. */
 const MAX_EDIT_LENGTH = 2000;
@@ -29,7 +29,7 @@ export function diffLines({ path, oldText, newText }: Diff, safe: (text: string)
 
 /** Agents give no old text for a file that they overwrite, so this reads it from disk to show what would be lost. */
 export async function againstDisk(diff: Diff, cwd: string): Promise<Diff> {
-  const path = unnormalizedJoin(cwd, diff.path);
+  const path = pathOnHost(unnormalizedJoin(cwd, diff.path));
   const facts = diff.oldText === null ? await stat(path).catch(() => undefined) : undefined;
   if (!facts?.isFile()) return diff;
   const oldText = facts.size <= MAX_READ_BYTES ? await readFile(path, 'utf8').catch(() => undefined) : undefined;

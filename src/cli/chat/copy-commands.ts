@@ -1,0 +1,61 @@
+import type { Session } from '../../session/index.js';
+import { copyOf, reportOn } from '../copies/closing.js';
+import { applyCopy, type Copy, type Selection, showReport } from '../copies/way-back.js';
+import { usageError } from '../failures.js';
+import { countFiles, linesOf, showLines } from '../view/changes-view.js';
+import { confirm } from '../view/dialog.js';
+import { screen } from '../view/screen.js';
+import { Command } from 'commander';
+import { split } from 'shlex';
+import { collect } from '../flag-values.js';
+import { ignore } from '../../support/cleanup.js';
+
+/** The chat's `/apply`. It shows the changes, and merges them if the person agrees. */
+export async function applyFromChat(line: string, session: Session): Promise<void> {
+  const copy = requireCopy(session);
+  const selection = parseSelection(line);
+  const pending = await copy.diff();
+  if (pending.changes.length === 0) return screen.note('The private copy has no changes to apply.');
+  showLines('Not yet applied', linesOf(pending));
+  if (await confirm('Apply these changes to your folder?'))
+    showReport(await applyCopy(copy, selection), session.binding.cwd);
+  else screen.note('Nothing was changed.');
+}
+
+/** The chat's `/discard`. Resolves to whether the person agrees. */
+export async function confirmDiscard(session: Session): Promise<boolean> {
+  const copy = requireCopy(session);
+  const { changes } = await copy.diff();
+  const agreed = await confirm(`Delete the private copy, with its changes to ${countFiles(changes.length)}, and leave?`);
+  if (!agreed) screen.note('Nothing was changed.');
+  return agreed;
+}
+
+/** Call it once the session has closed. */
+export async function leaveCopy(session: Session, discards: boolean): Promise<void> {
+  const copy = copyOf(session);
+  if (!copy) return;
+  if (!discards) return showReport(await reportOn(copy), session.binding.cwd);
+  await copy.discard();
+  screen.note(`Discarded the private copy ${copy.id}.`);
+}
+
+function requireCopy(session: Session): Copy {
+  const copy = copyOf(session);
+  if (!copy) throw usageError('This chat works in the folder itself. Start it with --isolate for a private copy.');
+  return copy;
+}
+
+function parseSelection(line: string): Selection {
+  try {
+    return new Command()
+      .exitOverride()
+      .configureOutput({ writeOut: ignore, writeErr: ignore })
+      .option('--allow <path>', '', collect)
+      .option('--exclude <path>', '', collect)
+      .parse(split(line).slice(1), { from: 'user' })
+      .opts();
+  } catch {
+    throw usageError('Type /apply, with --allow PATH for a protected file, or --exclude PATH to leave one out.');
+  }
+}

@@ -1,0 +1,88 @@
+import { realpathSync } from 'node:fs';
+import { join as joinWords } from 'shlex';
+import type { SessionWorkspace, TurnResult } from '../../session/index.js';
+import { shorten } from '../../support/text.js';
+import { WorkspaceError } from '../../workspace/errors.js';
+import { countFiles, linesOf, showLines } from '../view/changes-view.js';
+import { screen } from '../view/screen.js';
+import { safeLine } from '../view/style.js';
+
+const SHOWN_FILES = 20;
+const MAX_SUBJECT_LENGTH = 72;
+
+/** A private copy, of a session or from the list of kept ones. */
+export type Copy = Pick<SessionWorkspace, 'diff' | 'apply' | 'commit' | 'discard'> & {
+  readonly id: string;
+  readonly path: string;
+};
+
+export interface Selection {
+  readonly allow?: readonly string[];
+  readonly exclude?: readonly string[];
+}
+
+/** What became of a copy's changes, as JSON output has it. */
+export interface CopyReport {
+  readonly id: string;
+  readonly path: string;
+  readonly state: 'unchanged' | 'kept' | 'applied' | 'committed';
+  readonly changes?: TurnResult['changes'];
+  readonly branch?: string;
+  readonly commit?: string;
+}
+
+export async function inspectCopy(copy: Copy): Promise<CopyReport> {
+  const { changes } = await copy.diff();
+  return { id: copy.id, path: copy.path, state: changes.length > 0 ? 'kept' : 'unchanged', changes };
+}
+
+export async function applyCopy(copy: Copy, { allow, exclude }: Selection = {}): Promise<CopyReport> {
+  using _status = screen.working('Applying the changes');
+  const { changes } = await copy.apply({ allow, exclude });
+  return { id: copy.id, path: copy.path, state: 'applied', changes };
+}
+
+export async function commitCopy(
+  copy: Copy,
+  { branch, message, allow, exclude }: Selection & { readonly branch: string; readonly message: string },
+): Promise<CopyReport> {
+  using _status = screen.working('Committing the changes');
+  return { id: copy.id, path: copy.path, state: 'committed', ...(await copy.commit({ branch, message, allow, exclude })) };
+}
+
+/** Only the first line, since the rest of a prompt is often a log or a diff. */
+export function commitMessageFor(prompt: string): string {
+  return safeLine(shorten(/\S.*/.exec(prompt)?.[0].trimEnd() ?? "Add the agent's work", MAX_SUBJECT_LENGTH));
+}
+
+/** Says what became of the changes, and what to type next if they are still in the copy. */
+export function showReport({ id, state, changes, branch = '' }: CopyReport, project: string): void {
+  const files = changes ? `changes to ${countFiles(changes.length)}` : 'changes';
+  const heading = {
+    unchanged: 'The private copy has no changes to apply.',
+    kept: `The private copy ${id} is kept, with ${files} that are not applied.`,
+    applied: `Applied the ${files}.`,
+    committed: `Committed the ${files} to the new branch ${safeLine(branch)}.`,
+  }[state];
+  if (changes?.length) showLines(heading, linesOf({ changes }), SHOWN_FILES);
+  else screen.note(heading);
+  if (state !== 'kept') return;
+  screen.note('Next, one of:');
+  for (const [verb = '', ...flags] of [['diff'], ['apply'], ['commit', '--branch', 'NAME'], ['discard']])
+    screen.note(`  ${commandFor(verb, id, project, flags)}`);
+}
+
+/** The library's message names its options. This gives the command to type. */
+export function showRemedy(error: unknown, id: string, project: string): void {
+  if (!(error instanceof WorkspaceError) || error.paths.length === 0 || error.paths.length > SHOWN_FILES) return;
+  const withEach = (flag: string): string =>
+    commandFor('apply', id, project, error.paths.flatMap((path) => [flag, path]));
+  if (error.code === 'workspace_protected') screen.note(`If you have read and trust them: ${withEach('--allow')}`);
+  if (error.code === 'workspace_protected' || error.code === 'workspace_conflict')
+    screen.note(`To apply the rest without them: ${withEach('--exclude')}`);
+}
+
+function commandFor(verb: string, id: string, project: string, flags: readonly string[]): string {
+  const place = project === realpathSync('.') ? [] : ['--cwd', project];
+  return safeLine(joinWords(['acp-host', 'workspaces', verb, id, ...place, ...flags]));
+}
