@@ -194,7 +194,7 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   const failure = cause === undefined ? undefined : log.explain(cause);
   if (flags.format === 'json') printResultLine(progress, failure);
   else if (progress.workspace && progress.binding) {
-    showRemedy(cause, progress.workspace.id, progress.binding.cwd);
+    showRemedy(cause, progress.workspace.id, progress.binding.cwd, { branch: flags.branch });
     if (flags.format === 'text' || progress.workspace.state === 'kept') showReport(progress.workspace, progress.binding.cwd);
   }
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);

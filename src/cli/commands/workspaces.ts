@@ -97,7 +97,7 @@ async function bringBack(
     if (flags.exclude) screen.note(`What was left out stays in the private copy ${copy.id}, until you discard that.`);
   } catch (error) {
     process.exitCode = showFailure(error).exitCode;
-    showRemedy(error, copy.id, copy.project);
+    showRemedy(error, copy.id, copy.project, flags);
   }
 }
 

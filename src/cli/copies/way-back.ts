@@ -21,6 +21,12 @@ export interface Selection {
   readonly exclude?: readonly string[];
 }
 
+/** An apply, or with `branch` a commit. */
+interface Request extends Selection {
+  readonly branch?: string;
+  readonly message?: string;
+}
+
 /** What became of a copy's changes, as JSON output has it. */
 export interface CopyReport {
   readonly id: string;
@@ -72,14 +78,20 @@ export function showReport({ id, state, changes, branch = '' }: CopyReport, proj
     screen.note(`  ${commandFor(verb, id, project, flags)}`);
 }
 
-/** The library's message names its options. This gives the command to type. */
-export function showRemedy(error: unknown, id: string, project: string): void {
+/** The library's message names its options. This gives the command to type: the refused one, with more flags. */
+export function showRemedy(error: unknown, id: string, project: string, refused: Request): void {
   if (!(error instanceof WorkspaceError) || error.paths.length === 0 || error.paths.length > SHOWN_FILES) return;
+  const { branch, message, allow = [], exclude = [] } = refused;
+  const each = (flag: string, values: readonly (string | undefined)[]): string[] =>
+    values.flatMap((value) => (value === undefined ? [] : [flag, value]));
   const withEach = (flag: string): string =>
-    commandFor('apply', id, project, error.paths.flatMap((path) => [flag, path]));
+    commandFor(branch === undefined ? 'apply' : 'commit', id, project, [
+      ...[...each('--branch', [branch]), ...each('--message', [message])],
+      ...[...each('--allow', allow), ...each('--exclude', exclude), ...each(flag, error.paths)],
+    ]);
   if (error.code === 'workspace_protected') screen.note(`If you have read and trust them: ${withEach('--allow')}`);
   if (error.code === 'workspace_protected' || error.code === 'workspace_conflict')
-    screen.note(`To apply the rest without them: ${withEach('--exclude')}`);
+    screen.note(`To take the rest without them: ${withEach('--exclude')}`);
 }
 
 function commandFor(verb: string, id: string, project: string, flags: readonly string[]): string {
