@@ -25,7 +25,7 @@ const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{M}\p{N}\p{Join_Control}_./-]{0,127}
 const recordSchema = z.lazy(() =>
   z.object({
     /** That of its binding, so that a release which would overlook its machine or sandbox says why it cannot read it. */
-    version: z.literal([1, 2, 3], 'a newer acp-host wrote it'),
+    version: z.literal([1, 2, 3, 4], 'a newer acp-host wrote it'),
     name: z.string(),
     updatedAt: z.string(),
     /** Some agents keep nothing of a conversation until they have answered a prompt. */
@@ -50,7 +50,7 @@ const recordSchema = z.lazy(() =>
     isolateExclude: z.array(z.string()).optional(),
     drive: driveSchema.optional(),
     binding: z.looseObject({
-      version: z.literal([1, 2, 3]),
+      version: z.literal([1, 2, 3, 4]),
       agent: z.string(),
       location: z.string().optional(),
       sandboxed: z.literal(true).optional(),

@@ -32,7 +32,7 @@ export async function readResultFlags({ outputSchema, patch }: ResultFlags): Pro
       ? undefined
       : await (await import('./input/output-schema.js')).readOutputSchema(outputSchema);
   const savePatch = patch === undefined ? undefined : await preparePatchFile(patch);
-  return { options: { output, trackChanges: savePatch !== undefined }, savePatch };
+  return { options: { output, trackChanges: savePatch && true }, savePatch };
 }
 
 /** The JSON format has all of this in its last line. */

@@ -14,6 +14,7 @@ import type { AgentFlags } from './agent-flags.js';
 import type { AgentLog } from './agent-log.js';
 import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
+import { noteConversation } from './copies/copy-conversations.js';
 import { addIsolateFlags, agentFolderOf, type IsolateFlags, isolateOf } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
@@ -156,8 +157,10 @@ export async function withSession(
   }
   localFolder &&= agentFolderOf(session);
   showPathsFrom(agentFolderOf(session), session.workspace.path);
-  if (session.binding.workspace !== undefined && format === 'text')
-    screen.note(safeLine(`Working in a private copy: ${session.workspace.path}`));
+  if (session.workspace.id !== undefined) {
+    await noteConversation(session.binding, agent.env);
+    if (format === 'text') screen.note(safeLine(`Working in a private copy: ${session.workspace.path}`));
+  }
   let isSilent = named?.neverPrompted === true;
   if (isSilent) {
     const stop = session.subscribe(({ type, payload, turnId }) => {

@@ -7,6 +7,9 @@ import { bindingFor } from '../session/binding.js';
 import { listSessions, type OpenSessionOptions, type SessionBinding, type StoredSession } from '../session/index.js';
 import { codeOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
+import { isSameAgent } from '../agents/agent-names.js';
+import { conversationsInCopies } from './copies/copy-conversations.js';
+import { type IsolateFlags, wantsCopy } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { listNamedSessions, type SessionRecord } from './named-sessions.js';
@@ -46,12 +49,19 @@ export function assertResumeFlags(flags: ResumeFlags): void {
 
 /** The option of `openSession` that the flags stand for. */
 export async function chooseConversation(
-  flags: ResumeFlags,
+  flags: ResumeFlags & IsolateFlags,
   source: HistorySource,
 ): Promise<Pick<OpenSessionOptions, 'resume' | 'fork'>> {
   if (flags.resume === undefined && !flags.continue) return {};
-  const binding = await (flags.resume === undefined ? latestBinding(source) : bindingOf(flags.resume, source));
-  const known = await withRecordedSandbox(binding, source);
+  const { name, placement } = await findAgent(source);
+  const inCopies = (placement.location === undefined ? await conversationsInCopies(placement.cwd, source.env) : []).filter(
+    ({ agent }) => isSameAgent(agent, name),
+  );
+  // Outside the sandbox, an agent files a conversation under its copy's path, and does not list it for the folder.
+  const latest = async (): Promise<SessionBinding> => (wantsCopy(flags) && inCopies[0]) || latestBinding(source);
+  const binding = await (flags.resume === undefined ? latest() : bindingOf(flags.resume, source));
+  const inCopy = inCopies.find(({ conversationId }) => conversationId === binding.conversationId);
+  const known = await withRecordedSandbox(inCopy ?? binding, source);
   return flags.fork ? { fork: known } : { resume: known };
 }
 

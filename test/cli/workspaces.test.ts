@@ -131,6 +131,14 @@ describe('--isolate', () => {
     await work('echo three >> sum.txt', '--session', 'fix');
     expect([(await workspaces('diff')).stdout, read()]).toEqual([expect.stringContaining(' broken\n+three\n'), 'broken\n']);
   });
+
+  test('--continue and --resume find the copy of a conversation that has no name', async () => {
+    const { work, workspaces, read } = project();
+    const { binding } = (await work('echo one > sum.txt', '--isolate', '--format=json')).lines().at(-1);
+    await work('echo two >> sum.txt', '--isolate', '--continue');
+    await work('echo three >> sum.txt', '--resume', binding.conversationId);
+    expect([(await workspaces('diff')).stdout, read()]).toEqual([expect.stringContaining('+one\n+two\n+three\n'), 'broken\n']);
+  });
 });
 
 describe('workspaces', () => {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { type KeptWorkspace, listWorkspaces } from '../../session/index.js';
 import { quote } from '../../support/text.js';
@@ -94,7 +95,7 @@ async function bringBack(
     const report = await act(copy);
     if (flags.format === 'json') return screen.print(jsonLine(report));
     showReport(report, copy.project);
-    if (flags.exclude) screen.note(`What was left out stays in the private copy ${copy.id}, until you discard that.`);
+    if (existsSync(copy.path)) screen.note(`The private copy ${copy.id} has other work, and stays until you discard it.`);
   } catch (error) {
     process.exitCode = showFailure(error).exitCode;
     showRemedy(error, copy.id, copy.project, flags);
@@ -120,7 +121,7 @@ async function choose(id: string | undefined, flags: Flags): Promise<KeptWorkspa
   if (others.length > 0) throw usageError(`This folder has several private copies. Give one of their IDs: ${ids}.`);
   if (copy) return copy;
   const message = id && ids ? `There is no private copy ${quote(id)} of ${cwd}. It has: ${ids}.` : describeNone(cwd);
-  throw new CommandError('copy_not_found', message, EXIT.failed);
+  throw new CommandError('workspace_gone', message, EXIT.failed);
 }
 
 function describeNone(cwd: string): string {

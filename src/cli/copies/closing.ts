@@ -13,7 +13,7 @@ export function copyOf({ workspace }: Pick<Session, 'workspace'>): Copy | undefi
 export async function bringBack(copy: Copy, { apply, branch }: IsolateFlags, prompt: string): Promise<CopyReport> {
   if (!apply && branch === undefined) return reportOn(copy);
   const found = await inspectCopy(copy);
-  if (found.state === 'unchanged') return found;
+  if (found.changes?.length === 0) return found;
   return branch === undefined ? applyCopy(copy) : commitCopy(copy, { branch, message: commitMessageFor(prompt) });
 }
 

@@ -41,9 +41,9 @@ export function isolateOf(flags: IsolateFlags, format: Format): OpenSessionOptio
   let loggedAt = performance.now();
   return {
     exclude: flags.isolateExclude,
-    onProgress({ files, bytes }) {
-      const words = `Copying the folder: ${files.toLocaleString('en-US')} files, ${formatBytes(bytes)}`;
-      screen.status(words);
+    onProgress({ files, totalFiles, bytes, totalBytes }) {
+      const words = `Copying the folder: ${files} of ${totalFiles} files, ${formatBytes(bytes)} of ${formatBytes(totalBytes)}`;
+      screen.status(files < totalFiles ? words : 'Starting the agent');
       if (screen.canRedraw || format !== 'text' || performance.now() - loggedAt < LOG_EVERY_MS) return;
       loggedAt = performance.now();
       screen.note(words);

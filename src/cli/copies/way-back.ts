@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join as joinWords } from 'shlex';
 import type { SessionWorkspace, TurnResult } from '../../session/index.js';
 import { shorten } from '../../support/text.js';
@@ -37,9 +37,10 @@ export interface CopyReport {
   readonly commit?: string;
 }
 
+/** Call it once the session has closed, which removes a copy that has no work. */
 export async function inspectCopy(copy: Copy): Promise<CopyReport> {
   const { changes } = await copy.diff();
-  return { id: copy.id, path: copy.path, state: changes.length > 0 ? 'kept' : 'unchanged', changes };
+  return { id: copy.id, path: copy.path, state: existsSync(copy.path) ? 'kept' : 'unchanged', changes };
 }
 
 export async function applyCopy(copy: Copy, { allow, exclude }: Selection = {}): Promise<CopyReport> {
@@ -66,7 +67,10 @@ export function showReport({ id, state, changes, branch = '' }: CopyReport, proj
   const files = changes ? `changes to ${countFiles(changes.length)}` : 'changes';
   const heading = {
     unchanged: 'The private copy has no changes to apply.',
-    kept: `The private copy ${id} is kept, with ${files} that are not applied.`,
+    kept:
+      changes?.length === 0
+        ? `The private copy ${id} has no changes to apply, but is kept for other work, such as a stash or a branch.`
+        : `The private copy ${id} is kept, with ${files} that are not applied.`,
     applied: `Applied the ${files}.`,
     committed: `Committed the ${files} to the new branch ${safeLine(branch)}.`,
   }[state];

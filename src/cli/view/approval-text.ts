@@ -79,8 +79,8 @@ function describeUnseen(diffs: readonly Diff[]): string[] {
 async function describeLinks(paths: readonly string[], cwd: string): Promise<string[]> {
   const lines: string[] = [];
   for (const path of new Set(paths)) {
-    const location = await realLocation(pathOnHost(unnormalizedJoin(cwd, path))).catch(() => undefined);
-    if (location && location !== pathOnHost(resolve(cwd, path)))
+    const location = await realLocation(unnormalizedJoin(cwd, path), pathOnHost).catch(() => undefined);
+    if (location && location !== resolve(cwd, path))
       lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
   }
   return lines;
