@@ -55,7 +55,13 @@ export function assertRemoteFlags(flags: RemoteFlags & OtherFlags): void {
   const { attach, patch, leaveRunning, apply, branch } = flags;
   const copying = { '--apply': apply, '--branch': branch, '--isolate': flags.isolate ?? flags.isolateExclude };
   refuse(
-    { '--sandbox': sandboxOf(flags), ...copying, '--attach': attach, '--patch': patch, '--leave-running': leaveRunning },
+    {
+      '--sandbox': sandboxOf(flags),
+      ...copying,
+      '--attach': attach,
+      '--patch': patch,
+      '--leave-running': leaveRunning,
+    },
     'works only with an agent on this machine.',
   );
   if (!flags.cwd?.startsWith('/'))

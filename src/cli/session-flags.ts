@@ -60,7 +60,8 @@ export function addSessionFlags(command: Command): Command {
     '-p, --permissions <policy>',
     'what to approve (default: ask on a terminal, else deny)',
   );
-  for (const add of [addAgentFlags, addSandboxFlags, addIsolateFlags, addVerifyFlags, addResumeFlags, addContextFlags]) add(command);
+  for (const add of [addAgentFlags, addSandboxFlags, addIsolateFlags, addVerifyFlags, addResumeFlags, addContextFlags])
+    add(command);
   return addBudgetFlags(command)
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
     .option('-m, --model <name>', "the model, by the agent's name for it")

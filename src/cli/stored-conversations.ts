@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { join as joinWords } from 'shlex';
+import { isSameAgent } from '../agents/agent-names.js';
 import { safeParseAgentSessionBinding } from '../protocol/index.js';
 import { findAgent } from '../session/agent/find-agent.js';
 import { bindingFor } from '../session/binding.js';
 import { listSessions, type OpenSessionOptions, type SessionBinding, type StoredSession } from '../session/index.js';
 import { codeOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
-import { isSameAgent } from '../agents/agent-names.js';
 import { conversationsInCopies } from './copies/copy-conversations.js';
 import { type IsolateFlags, wantsCopy } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
@@ -54,9 +54,9 @@ export async function chooseConversation(
 ): Promise<Pick<OpenSessionOptions, 'resume' | 'fork'>> {
   if (flags.resume === undefined && !flags.continue) return {};
   const { name, placement } = await findAgent(source);
-  const inCopies = (placement.location === undefined ? await conversationsInCopies(placement.cwd, source.env) : []).filter(
-    ({ agent }) => isSameAgent(agent, name),
-  );
+  const inCopies = (
+    placement.location === undefined ? await conversationsInCopies(placement.cwd, source.env) : []
+  ).filter(({ agent }) => isSameAgent(agent, name));
   // Outside the sandbox, an agent files a conversation under its copy's path, and does not list it for the folder.
   const latest = async (): Promise<SessionBinding> => (wantsCopy(flags) && inCopies[0]) || latestBinding(source);
   const binding = await (flags.resume === undefined ? latest() : bindingOf(flags.resume, source));

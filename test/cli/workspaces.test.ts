@@ -107,7 +107,10 @@ describe('--isolate', () => {
     expect([failed.status, read()]).toEqual([1, 'broken\n']);
     expect(failed.stderr).toContain('acp-host workspaces apply');
     const { lines } = await work('true', '--apply', '--verify', CHECK, '--format=json');
-    expect(lines().at(-1)).toMatchObject({ exitCode: 0, workspace: { state: 'applied', changes: [{ path: 'sum.txt' }] } });
+    expect(lines().at(-1)).toMatchObject({
+      exitCode: 0,
+      workspace: { state: 'applied', changes: [{ path: 'sum.txt' }] },
+    });
     expect([read(), (await copies()).length]).toEqual(['fixed\n', 1]);
   });
 
@@ -115,7 +118,9 @@ describe('--isolate', () => {
     const { work, read, cwd, copies } = project();
     expect((await work('true', '--branch', 'fix')).stderr).toContain('no changes');
     expect((await work('echo fixed > sum.txt', '--branch', 'fix')).status).toBe(0);
-    expect(sh(cwd, 'git log -1 --format="%an %s" fix; git show fix:sum.txt')).toBe('Ada $echo fixed > sum.txt\nfixed\n');
+    expect(sh(cwd, 'git log -1 --format="%an %s" fix; git show fix:sum.txt')).toBe(
+      'Ada $echo fixed > sum.txt\nfixed\n',
+    );
     expect([read(), await copies()]).toEqual(['broken\n', []]);
     const { lines } = await work('echo other > sum.txt', '--branch', 'fix', '--format=json');
     expect(lines().at(-1)).toMatchObject({ outcome: 'completed', workspace: { state: 'kept' }, error: {} });
@@ -129,7 +134,10 @@ describe('--isolate', () => {
     expect((await workspaces('diff')).stdout).toContain('+one\n+two\n');
     await workspaces('discard');
     await work('echo three >> sum.txt', '--session', 'fix');
-    expect([(await workspaces('diff')).stdout, read()]).toEqual([expect.stringContaining(' broken\n+three\n'), 'broken\n']);
+    expect([(await workspaces('diff')).stdout, read()]).toEqual([
+      expect.stringContaining(' broken\n+three\n'),
+      'broken\n',
+    ]);
   });
 
   test('--continue and --resume find the copy of a conversation that has no name', async () => {
@@ -137,7 +145,10 @@ describe('--isolate', () => {
     const { binding } = (await work('echo one > sum.txt', '--isolate', '--format=json')).lines().at(-1);
     await work('echo two >> sum.txt', '--isolate', '--continue');
     await work('echo three >> sum.txt', '--resume', binding.conversationId);
-    expect([(await workspaces('diff')).stdout, read()]).toEqual([expect.stringContaining('+one\n+two\n+three\n'), 'broken\n']);
+    expect([(await workspaces('diff')).stdout, read()]).toEqual([
+      expect.stringContaining('+one\n+two\n+three\n'),
+      'broken\n',
+    ]);
   });
 });
 
@@ -173,7 +184,9 @@ describe('workspaces', () => {
     const { workspace } = (await work('touch a', '--isolate', '--cwd', gone, '--format=json')).lines().at(-1);
     rmSync(gone, { recursive: true });
     const { lines } = await run(['prune', '--yes', '--format=json']);
-    expect(lines()).toContainEqual(expect.objectContaining({ name: workspace.id, state: 'unapplied', workspace: gone }));
+    expect(lines()).toContainEqual(
+      expect.objectContaining({ name: workspace.id, state: 'unapplied', workspace: gone }),
+    );
     expect(existsSync(join(workspace.path, 'a'))).toBe(true);
     expect((await run(['workspaces', 'discard', '--cwd', gone])).status).toBe(0);
   });

@@ -1,14 +1,14 @@
+import { Command } from 'commander';
+import { split } from 'shlex';
 import type { Session } from '../../session/index.js';
+import { ignore } from '../../support/cleanup.js';
 import { copyOf, reportOn } from '../copies/closing.js';
 import { applyCopy, type Copy, type Selection, showReport } from '../copies/way-back.js';
 import { usageError } from '../failures.js';
+import { collect } from '../flag-values.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
 import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
-import { Command } from 'commander';
-import { split } from 'shlex';
-import { collect } from '../flag-values.js';
-import { ignore } from '../../support/cleanup.js';
 
 /** The chat's `/apply`. It shows the changes, and merges them if the person agrees. */
 export async function applyFromChat(line: string, session: Session): Promise<void> {
@@ -26,7 +26,9 @@ export async function applyFromChat(line: string, session: Session): Promise<voi
 export async function confirmDiscard(session: Session): Promise<boolean> {
   const copy = requireCopy(session);
   const { changes } = await copy.diff();
-  const agreed = await confirm(`Delete the private copy, with its changes to ${countFiles(changes.length)}, and leave?`);
+  const agreed = await confirm(
+    `Delete the private copy, with its changes to ${countFiles(changes.length)}, and leave?`,
+  );
   if (!agreed) screen.note('Nothing was changed.');
   return agreed;
 }

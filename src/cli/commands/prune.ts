@@ -13,7 +13,8 @@ import { formatTable, jsonLine, safeLine, warning } from '../view/style.js';
 type Row = Kept & { readonly state: State; readonly bytes: number };
 
 const REASONS_TO_KEEP: Partial<Record<State, string>> = {
-  unapplied: 'This copy may hold work, so it is kept. See: acp-host workspaces diff NAME --cwd FOLDER, and then apply or discard.',
+  unapplied:
+    'This copy may hold work, so it is kept. See: acp-host workspaces diff NAME --cwd FOLDER, and then apply or discard.',
   unreachable: 'The workspace is missing, but its drive may not be mounted, so this is kept.',
   unknown: 'This home has no record of its workspace, so it is kept. Delete its folder if you are done with it.',
 };

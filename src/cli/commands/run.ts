@@ -129,7 +129,8 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   const ended = progress.result ?? (error instanceof AgentOutcomeUnknownError ? error : undefined);
   if (ended) await savePatch?.(ended.patch).catch(noteFailure);
   if (copy) {
-    const broughtBack = error || stopSignal.aborted ? undefined : await bringBack(copy, flags, prompt).catch(noteFailure);
+    const broughtBack =
+      error || stopSignal.aborted ? undefined : await bringBack(copy, flags, prompt).catch(noteFailure);
     progress.workspace = broughtBack ?? (await reportOn(copy));
   }
   process.exitCode = conclude(flags, log, progress, error);
@@ -195,7 +196,8 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   if (flags.format === 'json') printResultLine(progress, failure);
   else if (progress.workspace && progress.binding) {
     showRemedy(cause, progress.workspace.id, progress.binding.cwd, { branch: flags.branch });
-    if (flags.format === 'text' || progress.workspace.state === 'kept') showReport(progress.workspace, progress.binding.cwd);
+    if (flags.format === 'text' || progress.workspace.state === 'kept')
+      showReport(progress.workspace, progress.binding.cwd);
   }
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }

@@ -95,7 +95,8 @@ async function bringBack(
     const report = await act(copy);
     if (flags.format === 'json') return screen.print(jsonLine(report));
     showReport(report, copy.project);
-    if (existsSync(copy.path)) screen.note(`The private copy ${copy.id} has other work, and stays until you discard it.`);
+    if (existsSync(copy.path))
+      screen.note(`The private copy ${copy.id} has other work, and stays until you discard it.`);
   } catch (error) {
     process.exitCode = showFailure(error).exitCode;
     showRemedy(error, copy.id, copy.project, flags);

@@ -54,7 +54,12 @@ export async function commitCopy(
   { branch, message, allow, exclude }: Selection & { readonly branch: string; readonly message: string },
 ): Promise<CopyReport> {
   using _status = screen.working('Committing the changes');
-  return { id: copy.id, path: copy.path, state: 'committed', ...(await copy.commit({ branch, message, allow, exclude })) };
+  return {
+    id: copy.id,
+    path: copy.path,
+    state: 'committed',
+    ...(await copy.commit({ branch, message, allow, exclude })),
+  };
 }
 
 /** Only the first line, since the rest of a prompt is often a log or a diff. */
