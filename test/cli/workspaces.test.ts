@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { split } from 'shlex';
 import { describe, expect, test } from 'vitest';
@@ -12,11 +12,16 @@ const CHECK = 'grep -q fixed sum.txt || { printf "Not fixed\\033]0;title\\007\\n
 /** It runs each prompt that begins with "$" as a shell line, and answers a failed check with `onFailure`. */
 function shellAgent(onFailure = 'true') {
   const agent = agentFrom(
-    (retry: string) => (turn) => {
-      const line = turn.text.startsWith('$') ? turn.text.slice(1) : retry;
-      process.getBuiltinModule('node:child_process').execSync(line);
-      return turn.say('Done.');
-    },
+    (retry: string) => ({
+      initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } },
+      turns: [
+        (turn) => {
+          const line = turn.text.startsWith('$') ? turn.text.slice(1) : retry;
+          process.getBuiltinModule('node:child_process').execSync(line);
+          return turn.say('Done.');
+        },
+      ],
+    }),
     onFailure,
   );
   return [...agentFlags(agent), '-p', 'all'];
@@ -180,7 +185,8 @@ describe('workspaces', () => {
 
   test('prune lists a copy, and keeps its work even if the folder is gone', async () => {
     const { work, run } = project();
-    const gone = temporaryFolder();
+    const gone = join(temporaryFolder(), 'gone');
+    mkdirSync(gone);
     const { workspace } = (await work('touch a', '--isolate', '--cwd', gone, '--format=json')).lines().at(-1);
     rmSync(gone, { recursive: true });
     const { lines } = await run(['prune', '--yes', '--format=json']);
