@@ -40,7 +40,7 @@ export async function askApproval(
   // A stray Enter must not approve.
   const initialValue = options.find(({ decision }) => decision === 'denied') ?? 'deny';
 
-  const described = await describeAction(subject, localFolder);
+  const described = await describeAction(subject, localFolder === undefined ? undefined : context);
   const choice = await withDialog(
     context.signal,
     ({ clack, io, show }) => {

@@ -3,23 +3,23 @@ import { readArguments } from '../../conversation/policy/named-paths.js';
 import type { AgentContent, AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest } from '../../session/index.js';
 import { realLocation, unnormalizedJoin } from '../../support/paths.js';
-import { againstDisk, type Diff, diffLines } from './diff.js';
+import { againstDisk, type Diff, type Disk, diffLines } from './diff.js';
 import { paint, revealed } from './style.js';
-import { fromWorkspace, pathOnHost } from './workspace-paths.js';
+import { fromWorkspace } from './workspace-paths.js';
 
 /** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
 const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
 
 /**
- * Everything that the agent has said about an action, with each thing said once. `cwd` is the agent's real folder.
- * It is absent for an agent on another machine, of whose files this disk says nothing.
+ * Everything that the agent has said about an action, with each thing said once. `disk`
+ * is absent for an agent on another machine, of whose files this disk says nothing.
  */
 export async function describeAction(
   { title, description, toolCall, earlier = [], incomplete }: AgentApprovalRequest['subject'],
-  cwd: string | undefined,
+  disk: Disk | undefined,
 ): Promise<string> {
   const asker = toolCall?.subagentId === undefined ? [] : [paint('yellow', 'A sub-agent asks:')];
-  const shown = [...asker, revealed(title), ...(toolCall ? await describe(toolCall, title, cwd) : [])];
+  const shown = [...asker, revealed(title), ...(toolCall ? await describe(toolCall, title, disk) : [])];
   if (description) shown.push(paint('yellow', revealed(description)));
   const presentLength = shown.length;
   for (const state of earlier.toReversed()) {
@@ -27,7 +27,7 @@ export async function describeAction(
     const texts = new Set(state.content.flatMap(describeContent));
     const isShown = (part: string): boolean =>
       shown.some((later) => (texts.has(part) ? later.startsWith(part) : later === part));
-    shown.push(...(await describe(state, title, cwd)).filter((part) => !isShown(part)));
+    shown.push(...(await describe(state, title, disk)).filter((part) => !isShown(part)));
   }
   if (shown.length > presentLength)
     shown.splice(presentLength, 0, paint('yellow', 'Earlier, the agent said of this call:'));
@@ -43,11 +43,11 @@ export function revealedLine(text: string): string {
 async function describe(
   { commandSummary, content, locations, input, toolKind }: AgentToolCall,
   title: string,
-  cwd: string | undefined,
+  disk: Disk | undefined,
 ): Promise<string[]> {
   const diffs: Diff[] = [];
   for (const part of content)
-    if (part.type === 'diff') diffs.push(cwd === undefined ? part : await againstDisk(part, cwd));
+    if (part.type === 'diff') diffs.push(disk === undefined ? part : await againstDisk(part, disk));
   const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
   const paths = [...otherPaths, ...diffs].map(({ path }) => path);
   return [
@@ -56,9 +56,9 @@ async function describe(
     ...diffs.map((diff) => diffLines(diff, revealedLine).join('\n')),
     ...content.flatMap(describeContent),
     ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
-    ...(cwd === undefined
+    ...(disk === undefined
       ? describeUnseen(diffs)
-      : await describeLinks([...paths, ...readArguments(input).stated], cwd)),
+      : await describeLinks([...paths, ...readArguments(input).stated], disk)),
   ];
 }
 
@@ -76,10 +76,10 @@ function describeUnseen(diffs: readonly Diff[]): string[] {
 }
 
 /** Shows where symbolic links lead, since a link in the workspace can give any file a harmless name. */
-async function describeLinks(paths: readonly string[], cwd: string): Promise<string[]> {
+async function describeLinks(paths: readonly string[], { cwd, onDisk }: Disk): Promise<string[]> {
   const lines: string[] = [];
   for (const path of new Set(paths)) {
-    const location = await realLocation(unnormalizedJoin(cwd, path), pathOnHost).catch(() => undefined);
+    const location = await realLocation(unnormalizedJoin(cwd, path), onDisk).catch(() => undefined);
     if (location && location !== resolve(cwd, path))
       lines.push(paint('yellow', `${revealedLine(path)} leads to ${revealedLine(location)}`));
   }

@@ -1,16 +1,20 @@
 import { readFile, stat } from 'node:fs/promises';
 import { structuredPatch } from 'diff';
 import type { AgentContent } from '../../protocol/index.js';
-import { unnormalizedJoin } from '../../support/paths.js';
+import type { PermissionContext } from '../../session/index.js';
+import { realLocation, unnormalizedJoin } from '../../support/paths.js';
 import { formatBytes } from '../../support/text.js';
 import { paint } from './style.js';
-import { fromWorkspace, pathOnHost } from './workspace-paths.js';
+import { fromWorkspace } from './workspace-paths.js';
 
 /** Past this many changed lines the search gives up, since its cost grows with their square. */
 const MAX_EDIT_LENGTH = 2000;
 const MAX_READ_BYTES = 2 ** 20;
 
 export type Diff = Extract<AgentContent, { type: 'diff' }>;
+
+/** Where the host finds the files that the agent names. */
+export type Disk = Pick<PermissionContext, 'cwd' | 'onDisk'>;
 
 /** The lines of a coloured unified diff. `safe` escapes each piece of the agent's text. */
 export function diffLines({ path, oldText, newText }: Diff, safe: (text: string) => string): string[] {
@@ -28,8 +32,8 @@ export function diffLines({ path, oldText, newText }: Diff, safe: (text: string)
 }
 
 /** Agents give no old text for a file that they overwrite, so this reads it from disk to show what would be lost. */
-export async function againstDisk(diff: Diff, cwd: string): Promise<Diff> {
-  const path = pathOnHost(unnormalizedJoin(cwd, diff.path));
+export async function againstDisk(diff: Diff, { cwd, onDisk }: Disk): Promise<Diff> {
+  const path = await realLocation(unnormalizedJoin(cwd, diff.path), onDisk).then(onDisk, () => '');
   const facts = diff.oldText === null ? await stat(path).catch(() => undefined) : undefined;
   if (!facts?.isFile()) return diff;
   const oldText = facts.size <= MAX_READ_BYTES ? await readFile(path, 'utf8').catch(() => undefined) : undefined;

@@ -12,6 +12,10 @@ export interface PermissionContext {
   readonly signal: AbortSignal;
   /** The name of the delegate that asks, if it is not the session's own agent. */
   readonly delegate: string | undefined;
+  /** The folder at which the agent's relative paths start. */
+  readonly cwd: string;
+  /** Where you can read the file that the agent finds at this real path. That differs with `isolate` in the sandbox. */
+  onDisk(path: string): string;
   /** Tells whether a preset would approve this request, so that you need ask a person only about the rest. */
   allowedBy(preset: PermissionPreset): Promise<boolean>;
 }
@@ -46,7 +50,9 @@ export async function decide(
   try {
     if (typeof permissions !== 'function')
       return toOption((await allowedBy(permissions)) ? 'allow' : 'deny', request, policy);
-    return toOption(await permissions(request, { signal: wanted.signal, delegate, allowedBy }), request, policy);
+    const { cwd, onDisk } = policy.workspace;
+    const context = { signal: wanted.signal, delegate, cwd, onDisk, allowedBy };
+    return toOption(await permissions(request, context), request, policy);
   } catch (error) {
     const message = `An approval was denied because the permissions function failed: ${messageOf(error)}`;
     if (!wanted.signal.aborted) policy.warn('policy_failed', message);

@@ -12,6 +12,8 @@ const PACKAGES = {
   'node_modules/old/package.json': '{"name":"old","version":"1.0.0"}',
   'node_modules/old/lib/index.js': 'old',
   'node_modules/old/token': SECRET,
+  // Only a large folder gets an overlay.
+  ...Object.fromEntries(Array.from({ length: 1000 }, (_, index) => [`node_modules/.many/${index}`, ''])),
 };
 
 /** A repository with ignored packages. */
@@ -185,12 +187,16 @@ test('the host’s file callbacks and attachments use the copy', async () => {
 test('a preset follows the copy’s links', async () => {
   const lab = createProject();
   const { run } = await lab.open({ permissions: 'edits' });
-  await run('ln -s $PWD/.vscode/tasks.json harmless; ln -s ../other-project out; mkdir sub; ln -s $PWD/plain sub/.idea');
+  await run(
+    'ln -s $PWD/.vscode/tasks.json harmless; ln -s ../other-project out; mkdir sub; ln -s $PWD/plain sub/.idea',
+  );
   const options = ['allow', 'reject'].map((name) => ({ optionId: name, name, kind: `${name}_once` }));
   const answers = [];
   for (const name of ['a.txt', 'harmless', 'out/notes', 'plain/file']) {
     const toolCall = { toolCallId: name, title: 'Edit', kind: 'edit', locations: [{ path: join(lab.cwd, name) }] };
-    answers.push((await run({ method: 'session/request_permission', params: { toolCall, options } })).result.outcome.optionId);
+    answers.push(
+      (await run({ method: 'session/request_permission', params: { toolCall, options } })).result.outcome.optionId,
+    );
   }
   expect(answers).toEqual(['allow', 'reject', 'reject', 'reject']);
 });
