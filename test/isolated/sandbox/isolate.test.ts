@@ -37,7 +37,7 @@ describe.each([
 ])('a host that is %s', (_name, id) => {
   test.each([true, false])('shares one copy with its agent, at the project’s path (overlays: %s)', async (overlays) => {
     const lab = createProject({
-      'package.json': '{"dependencies":{"old":"file:vendor/old"}}',
+      'package.json': '{}',
       'vendor/old/package.json': '{"name":"old","version":"2.0.0"}',
     });
     if (!overlays) chmodSync(join(writeFiles(lab.outside, { nsenter: '#!/bin/sh\nexit 1' }), 'nsenter'), 0o755);
@@ -48,7 +48,10 @@ describe.each([
       ['agent', 'cat node_modules/new; echo two >node_modules/old/lib/index.js'],
       ['exec', 'cat node_modules/old/lib/index.js'],
       // npm moves the old version aside, which an overlay refuses to do with a rename.
-      ['exec', 'npm install --offline --install-links --no-audit --silent && echo installed'],
+      [
+        'exec',
+        'tar czf old.tgz -C vendor old && npm install --offline --no-audit --silent ./old.tgz && echo installed',
+      ],
       ['agent', 'node -p "require(\'old/package.json\').version"; ls -A node_modules/old'],
       ['agent', `git mv vendor moved && ${COMMIT} && git log --format=%s`],
     ];
@@ -180,7 +183,7 @@ test('the host’s file callbacks and attachments use the copy', async () => {
   expect(contentsOf(lab.cwd)).toEqual(before);
 
   const attach = (name) => session.prompt('true', { attachments: [name] }).result;
-  await attach('only.txt').catch((error) => expect(error.code).not.toBe('attachment_unusable'));
+  expect((await attach('only.txt')).outcome).toBe('completed');
   await expect(attach('key')).rejects.toMatchObject({ code: 'attachment_unusable' });
 });
 
