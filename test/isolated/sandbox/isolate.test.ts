@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { workspaceFiles } from 'acp-host';
 import { describe, expect, test } from 'vitest';
 import { writeFiles } from '../../session/helpers.js';
-import { codes, createLab, SECRET } from './lab.js';
+import { callHostTool, codes, createLab, SECRET } from './lab.js';
 
 const COMMIT = 'git -c user.name=A -c user.email=a@example.invalid commit -qm Work';
 const PACKAGES = {
@@ -130,9 +130,9 @@ test('a read-only workspace has read-only overlays', async () => {
   expect([await succeeds('touch node_modules/x'), await succeeds('touch x')]).toEqual([false, false]);
 });
 
-test('git reads the copy’s repository from a sub-folder', async () => {
+test.each([false, true])('git reads the copy’s repository from a sub-folder (top shared: %s)', async (isShared) => {
   const lab = createProject({ 'app/b.txt': 'b' });
-  const { output } = await lab.open({ cwd: join(lab.cwd, 'app') });
+  const { output } = await lab.open({ cwd: join(lab.cwd, 'app'), sandbox: { write: isShared ? [lab.cwd] : [] } });
   lab.git(lab.cwd, 'commit', '--allow-empty', '-qm', 'Later');
   expect(await output('echo c >b.txt; git rev-parse --show-toplevel; git log --format=%s; git status -s .')).toBe(
     `${lab.cwd}\nStart\n M b.txt`,
@@ -204,8 +204,40 @@ test('a preset follows the copy’s links', async () => {
   expect(answers).toEqual(['allow', 'reject', 'reject', 'reject']);
 });
 
+test('a permissions function is told where the agent’s file is', async () => {
+  const seen = [];
+  const { run } = await createProject().open({
+    permissions(_request, { cwd, onDisk }) {
+      seen.push(readFileSync(onDisk(join(cwd, 'a.txt')), 'utf8'));
+      return 'deny';
+    },
+  });
+  await run('echo -n copy >a.txt');
+  const options = [{ optionId: 'no', name: 'No', kind: 'reject_once' }];
+  await run({ method: 'session/request_permission', params: { toolCall: { toolCallId: 'one' }, options } });
+  expect(seen).toEqual(['copy']);
+});
+
 test('a command that ran unasked is reported by what it changed in the copy', async () => {
   const { run } = await createProject().open({ permissions: 'read-only', sandbox: { workspace: 'write' } });
   const { warnings } = await run('touch made node_modules/made # as a command');
   expect(warnings.find(({ code }) => code === 'policy_bypassed').message).toContain('"made", "node_modules/made"');
+});
+
+test('a delegate shares its parent’s overlays', async () => {
+  const lab = createProject();
+  const ended = [];
+  const { run, output } = await lab.open({
+    delegates: [{ agent: lab.agent, name: 'helper' }],
+    onDelegateStatus: (task) => task.result && ended.push(JSON.parse(task.result.text).output),
+  });
+  expect(await output('echo parent >node_modules/one; ls node_modules/two')).toContain('No such file');
+  const task = {
+    operationId: 'one',
+    target: 'helper',
+    prompt: 'pwd; cat node_modules/one; echo helper >node_modules/two',
+  };
+  await run(callHostTool('delegate_task', task));
+  await expect.poll(() => ended, { timeout: 20_000 }).toEqual([`${lab.cwd}\nparent`]);
+  expect(await output('cat node_modules/two')).toBe('helper');
 });

@@ -83,3 +83,13 @@ export async function serve({
 
 export const codes = ({ warnings }) => warnings.map(({ code }) => code);
 export const CURL = 'curl --silent --fail --max-time 10';
+
+/** A shell line with which the agent calls a tool of the host's. */
+export const callHostTool = (name, input) => `node -e '
+  const [{ url, headers }] = JSON.parse(process.env.MCP_SERVERS);
+  const accept = { accept: "application/json, text/event-stream", "content-type": "application/json" };
+  fetch(url, {
+    method: "POST",
+    headers: { ...accept, ...Object.fromEntries(headers.map(({ name, value }) => [name, value])) },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: ${JSON.stringify({ name, arguments: input })} }),
+  }).then((response) => response.text()).then(console.log)'`;

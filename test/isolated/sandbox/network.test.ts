@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { defineTool } from 'acp-host';
 import { describe, expect, test } from 'vitest';
-import { CURL, codes, createLab, SECRET, serve } from './lab.js';
+import { CURL, callHostTool, codes, createLab, SECRET, serve } from './lab.js';
 
 /** The names under `.test` lead here; see ../hosts. */
 const NAMED = '127.0.0.2';
@@ -193,19 +193,10 @@ describe('a model’s key', () => {
 });
 
 describe('tools', () => {
-  const call = (name, input) => `node -e '
-    const [{ url, headers }] = JSON.parse(process.env.MCP_SERVERS);
-    const accept = { accept: "application/json, text/event-stream", "content-type": "application/json" };
-    fetch(url, {
-      method: "POST",
-      headers: { ...accept, ...Object.fromEntries(headers.map(({ name, value }) => [name, value])) },
-      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: ${JSON.stringify({ name, arguments: input })} }),
-    }).then((response) => response.text()).then(console.log)'`;
-
   test('the host’s tools can be called', async () => {
     const tools = { greet: defineTool({ description: 'Greets.', run: () => 'hello from outside' }) };
     const { output } = await createLab().open({ tools });
-    expect(await output(call('greet', {}))).toContain('hello from outside');
+    expect(await output(callHostTool('greet', {}))).toContain('hello from outside');
   });
 
   test('a delegate gets its parent’s sandbox', async () => {
@@ -216,7 +207,9 @@ describe('tools', () => {
       delegates: [{ agent: lab.agent, name: 'helper' }],
       onDelegateStatus: (task) => task.result && ended.push(task.result.text),
     });
-    await run(call('delegate_task', { operationId: 'one', target: 'helper', prompt: 'cat a.txt ~/.ssh/key; touch x' }));
+    await run(
+      callHostTool('delegate_task', { operationId: 'one', target: 'helper', prompt: 'cat a.txt ~/.ssh/key; touch x' }),
+    );
     await expect.poll(() => ended).toEqual([expect.stringMatching(/"acat: .*No such file.*Read-only file system/)]);
   });
 

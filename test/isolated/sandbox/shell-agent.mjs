@@ -36,7 +36,7 @@ const results = {
     mode = modeId;
   },
   async 'session/prompt'({ sessionId, prompt }) {
-    const { text } = prompt.at(-1);
+    const { text } = prompt.findLast(({ type }) => type === 'text');
     const update = (update) => send({ method: 'session/update', params: { sessionId, update } });
     if (text.includes('# as an edit'))
       update({ sessionUpdate: 'tool_call', toolCallId: 'e', title: 'Edit', kind: 'edit', status: 'completed' });
