@@ -36,7 +36,7 @@ export function nameLargest(survey: Survey, project: string, byCount = false): {
   }
   const largest = [...totals].sort(([, one], [, other]) => other - one).slice(0, MAX_NAMED);
   const named = largest.map(([name, total]) => `${quote(name)} (${byCount ? `${total} files` : formatBytes(total)})`);
-  const advice = `The largest are ${named.join(', ')}. Leave some out with isolate: { exclude }.`;
+  const advice = `The largest are ${named.join(', ')}. Leave some out with isolate: { exclude } (--isolate-exclude).`;
   return { paths: largest.map(([name]) => name), advice };
 }
 

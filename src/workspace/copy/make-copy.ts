@@ -89,7 +89,7 @@ export function copyFailed(cause: unknown, store: string, advice = ''): Workspac
   const isFull = /^(ENOSPC|EDQUOT)$/.test(`${codeOf(cause)}`) || messageOf(cause).includes('No space left');
   const message = isFull
     ? `The disk of ${quote(store)} is too full for a private copy. Make room, or set XDG_STATE_HOME to another disk. ${advice}`
-    : `The private copy could not be made: ${quote(messageOf(cause), 1000)}. Fix that, or leave the path out with isolate: { exclude }.`;
+    : `The private copy could not be made: ${quote(messageOf(cause), 1000)}. Fix that, or leave the path out with isolate: { exclude } (--isolate-exclude).`;
   return new WorkspaceError('workspace_copy_failed', message.trim(), [], { cause });
 }
 
