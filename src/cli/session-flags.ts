@@ -110,7 +110,7 @@ export async function withSession(
   assertResumeFlags(flags);
   const permissions = permissionsOf(flags);
   const { cwd, location } = await placeOf(flags);
-  let localFolder = location === undefined ? cwd : undefined;
+  const localFolder = location === undefined ? cwd : undefined;
   const ask: PermissionPolicy = (request, context) => approve(request, context, localFolder);
   const choices = {
     ...(await readContext(flags)),
@@ -156,8 +156,7 @@ export async function withSession(
   if (named && !session.agent.capabilities.sessions.resume) {
     screen.note(warning('This agent cannot resume a conversation, so the next run of this --session will fail.'));
   }
-  localFolder &&= agentFolderOf(session);
-  showPathsFrom(agentFolderOf(session), session.workspace.path);
+  showPathsFrom(agentFolderOf(session));
   if (session.workspace.id !== undefined) {
     await noteConversation(session.binding, agent.env);
     if (format === 'text') screen.note(safeLine(`Working in a private copy: ${session.workspace.path}`));

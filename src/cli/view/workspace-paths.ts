@@ -1,15 +1,8 @@
 let prefix: string | undefined;
-let hostPrefix: string | undefined;
 
-/** From now on, paths below this folder are shown without it. `onHost` is where its files really are. */
-export function showPathsFrom(workspace: string, onHost = workspace): void {
+/** From now on, paths below this folder are shown without it. */
+export function showPathsFrom(workspace: string): void {
   prefix = `${workspace}/`;
-  hostPrefix = `${onHost}/`;
-}
-
-/** The file that the agent means by an absolute path. In the sandbox, the project's path stands for a private copy. */
-export function pathOnHost(path: string): string {
-  return prefix && path.startsWith(prefix) ? hostPrefix + path.slice(prefix.length) : path;
 }
 
 /** A path that might lead out of the workspace stays whole. */
