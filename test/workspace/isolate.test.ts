@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sh } from '../changes/tracked.js';
+import { connect } from '../session/mcp-client.js';
 import { projectFrom, REPOSITORY } from './isolated-session.js';
 import { treeOf } from './working-session.js';
 
@@ -166,6 +167,32 @@ test.for(['edits', 'all'])('the preset %s denies a call that names the original'
   expect(await answerTo('execute', { command: `cd ${cwd} && touch b` })).toBe('denied');
   expect(await answerTo('read', { path: join(cwd, 'a.txt') })).toBe('approved');
   expect(await answerTo('edit', { path: join(workspace.path, 'a.txt'), content: cwd })).toBe('approved');
+});
+
+test('a delegate and exec work in the same copy', async () => {
+  const { cwd, open, options } = projectFrom(REPOSITORY);
+  const sent = [];
+  const { session, workspace } = await open({
+    delegates: [{ agent: options.agent, name: 'helper' }],
+    onDiagnostic: (seen) => seen.kind === 'frame' && seen.from === 'client' && sent.push(JSON.parse(seen.text)),
+  });
+  const { call } = await connect(sent);
+  const { taskId } = JSON.parse(await call('delegate_task', { operationId: 'a', target: 'helper', prompt: 'pwd > b' }));
+  await call('task_status', { taskId, waitMs: 20_000 });
+  expect((await session.exec('cat b')).output).toBe(`${workspace.path}\n`);
+  expect(existsSync(join(cwd, 'b'))).toBe(false);
+});
+
+test('work in a project that its repository ignores is kept', async () => {
+  const { cwd, open } = projectFrom(
+    `echo scratch > .gitignore; ${REPOSITORY}; mkdir -p scratch/app`,
+    'project/scratch/app',
+  );
+  const { session, workspace, run } = await open();
+  await run('echo new > b.txt');
+  await session.close();
+  await workspace.apply();
+  expect(readFileSync(join(cwd, 'b.txt'), 'utf8')).toBe('new\n');
 });
 
 test('an attachment from the project is the file of the copy', async () => {

@@ -75,6 +75,10 @@ test('a resume goes on in its copy, or in a fresh one, and never in the real fol
   await second.workspace.discard();
   const third = await open({ resume, isolate: undefined });
   expect(await third.run('pwd; cat a.txt')).toBe(`${first.workspace.path}\none\n`);
+  await third.run('echo three > a.txt');
+  await third.session.close();
+  await first.workspace.discard();
+  expect((await third.workspace.diff()).patch).toContain('+three');
 });
 
 test('a copy whose record is from a later release is left alone', async () => {

@@ -8,7 +8,7 @@ import { oneAtATime } from '../one-at-a-time.js';
 import type { ApplyOptions, ApplyResult, CommitOptions, CommitResult } from '../way-back/options.js';
 import { WayBack, type WayBackOptions } from '../way-back/way-back.js';
 import { hasOtherWork, noteDelivery } from './other-work.js';
-import { copyIsGone, holdFolder, type PrivateCopy, RECORD_FILE, type Release } from './private-copy.js';
+import { copyIsGone, type PrivateCopy, RECORD_FILE, type Release } from './private-copy.js';
 
 /** It exists from a session's start until the copy has been found worth keeping. So it outlasts a kill. */
 const UNSETTLED_FILE = 'unsettled';
@@ -57,7 +57,7 @@ export class CopyHandle {
     return this.#inOrder(() => this.#deliver((wayBack) => wayBack.commit(options)));
   }
 
-  /** It needs no record of changes, so a copy whose record is damaged can be discarded too. */
+  /** It does not open the record of changes, which may be damaged. */
   discard(): Promise<void> {
     return this.#inOrder(async () => {
       const release = await this.copy.hold().catch((error: unknown) => {
@@ -101,7 +101,7 @@ export class CopyHandle {
   async #use<Result>(job: (held: Held) => Promise<Result>, lockTries?: number): Promise<Result> {
     if (this.#state.kind === 'held') return job(this.#state);
     if (this.#state.kind !== 'free') throw copyIsGone(this.copy.id);
-    const release = await holdFolder(this.copy.folder, lockTries);
+    const release = await this.copy.hold(lockTries);
     const wayBack = await WayBack.open(this.copy, this.#options).catch(async (error: unknown) => {
       await release();
       throw error;

@@ -4,7 +4,6 @@ import { codeOf } from '../../support/errors.js';
 import { realLocation } from '../../support/paths.js';
 import { CopyHandle } from './copy-handle.js';
 import type { KeptWorkspace, ListWorkspacesOptions } from './options.js';
-import { holdFolder } from './private-copy.js';
 import { locateStore, readStore } from './store.js';
 
 export async function listKeptCopies({ cwd, env }: ListWorkspacesOptions): Promise<KeptWorkspace[]> {
@@ -14,7 +13,7 @@ export async function listKeptCopies({ cwd, env }: ListWorkspacesOptions): Promi
     const { id, project, path, agent, createdAt } = copy;
     const handle = new CopyHandle(copy, { writableRoots: [], warn: ignore });
     if ((wanted !== undefined && project !== wanted) || !(await handle.settleAfterKill())) continue;
-    const isInUse = await holdFolder(copy.folder, 1).then(
+    const isInUse = await copy.hold(1).then(
       (release) => release().then(() => false),
       (error: unknown) => codeOf(error) === 'workspace_in_use',
     );

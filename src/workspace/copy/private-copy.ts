@@ -89,8 +89,13 @@ export class PrivateCopy {
   }
 
   /** For a live session, or one operation from outside. It rejects if another has the copy. */
-  hold(): Promise<Release> {
-    return holdFolder(this.folder);
+  async hold(tries?: number): Promise<Release> {
+    const release = await holdFolder(this.folder, tries);
+    // A resume gives the ID of a copy that is gone to a fresh one, which has other work.
+    const present = await PrivateCopy.read(this.folder).catch(ignore);
+    if (present?.createdAt === this.createdAt) return release;
+    await release();
+    throw copyIsGone(this.id);
   }
 
   /** The caller holds the copy. */
