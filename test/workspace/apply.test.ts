@@ -1,6 +1,7 @@
-import fs, { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import fs, { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
+import { deserialize, serialize } from 'node:v8';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { sh } from '../changes/tracked.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
@@ -172,3 +173,23 @@ test('a stored ledger and journal of version 1 are read', async () => {
   expect(await copy.way.hasPendingChanges()).toBe(false);
   expect(copy.user('ls -A; cat a')).toBe('a\nold\n');
 });
+
+test('a stored base of version 1 is compared with the copy', async () => {
+  const copy = await copyOf(projectMadeBy('echo old > a; chmod 644 a'));
+  const { folder, path } = copy.layout;
+  // The sample is of `/sample`, with the file `a`, and a rule that ignores `out`.
+  const sample = readFileSync(join(import.meta.dirname, 'fixtures/base-v1.bin'));
+  writeFileSync(join(folder, 'base/base'), serialize(movedTo(path, deserialize(sample))));
+  copy.agent('echo new > a; echo 1 > out; echo out > .gitignore; chmod 644 .gitignore');
+  await copy.reopen();
+  expect(listOf(await copy.way.apply())).toEqual(['modified a']);
+});
+
+function movedTo(folder: string, value: unknown): unknown {
+  const move = (inner: unknown) => movedTo(folder, inner);
+  if (typeof value === 'string') return value.replace(/^\/sample/, folder);
+  if (value instanceof Map) return new Map([...value].map(([key, inner]) => [move(key), move(inner)]));
+  if (Array.isArray(value)) return value.map(move);
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, move(inner)]));
+}

@@ -64,6 +64,14 @@ test.each([
   ['no repository', 'rm -rf .git', 'echo 1 >> a', 'workspace_commit_refused', []],
   ['no first commit', 'git checkout -q --orphan none', 'echo 1 >> a', 'workspace_commit_refused', []],
   ['a filter', FILTER, 'echo 1 >> a', 'workspace_commit_refused', ['a']],
+  [
+    'a filter that is not committed yet',
+    'echo "a filter=x" > .gitattributes; git config filter.x.clean false',
+    'echo 1 >> a',
+    'workspace_commit_refused',
+    ['a'],
+  ],
+  ['a filter that only HEAD names', `${FILTER}; rm .gitattributes`, 'echo 1 >> a', 'workspace_commit_refused', ['a']],
   ['a submodule', SUBMODULE, 'echo 1 >> sub/a', 'workspace_commit_refused', ['sub/a']],
   [
     'a name that git does not take',

@@ -68,11 +68,11 @@ export class CommitDraft {
     return listing;
   }
 
-  /** The paths that git would pass through a program, such as Git LFS, by the attributes of a side that was listed. */
-  async filtered(side: 'after' | 'head', deltas: readonly Delta[]): Promise<string[]> {
-    const output = await this.#run(side, ['check-attr', '--cached', '-z', '--stdin', 'filter'], {
-      input: pathList(deltas),
-    });
+  /** The paths that git would pass through a program, such as Git LFS: in HEAD, in the commit, or in the checkout. */
+  async filtered(deltas: readonly Delta[], checkout: string): Promise<string[]> {
+    const ask = (side: string, env?: GitCall['env']): Promise<string> =>
+      this.#run(side, ['check-attr', '-z', '--stdin', 'filter'], { input: pathList(deltas), env });
+    const output = (await ask('head')) + (await ask('after')) + (await ask('head', { GIT_WORK_TREE: checkout }));
     return [...output.matchAll(/([^\0]+)\0filter\0([^\0]*)\0/g)]
       .filter(([, , name]) => ['clean', 'process', 'required'].some((key) => this.#config.has(`filter.${name}.${key}`)))
       .map(([, path = '']) => path);
@@ -125,7 +125,7 @@ export class CommitDraft {
       GIT_ATTR_NOSYSTEM: undefined,
       ...call.env,
     };
-    return this.#git.run(['-C', workTree, ...this.#settings, ...args], { ...call, env });
+    return this.#git.run(['-C', env.GIT_WORK_TREE, ...this.#settings, ...args], { ...call, env });
   }
 }
 

@@ -65,7 +65,7 @@ async function commitWith(
 
   const before = await draft.list('before', deltas, contents);
   const after = await draft.list('after', deltas, contents);
-  const filtered = [...(await draft.filtered('head', deltas)), ...(await draft.filtered('after', deltas))];
+  const filtered = await draft.filtered(deltas, top);
   refuseAny(filtered, 'workspace_commit_refused', 'Git runs a filter on these, such as Git LFS', remedy);
 
   const inGit = deltas.map(({ path, ...sides }) => ({
