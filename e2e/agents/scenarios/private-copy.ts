@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { type AgentName, type Lab, startLab, writeFiles } from '../lab/index.js';
+import { type AgentName, type Lab, recipes, type Step, startLab, writeFiles } from '../lab/index.js';
 import { isShortRun } from '../lab/short-run.js';
 import { DONE, lastRequest, open, play, scenario } from './harness.js';
 
@@ -25,8 +25,7 @@ async function fixInCopy(agent: AgentName, isSandboxed: boolean) {
 
   await using first = await open(lab, options);
   const file = join(isSandboxed ? lab.cwd : first.workspace.path, 'sum.js');
-  // Some agents overwrite only a file that they have read.
-  const steps = ['*', '+'].flatMap((operator) => [{ read: file }, { write: file, content: sumWith(operator) }, DONE]);
+  const steps = [...rewrite(agent, file, '-', '*'), DONE, ...rewrite(agent, file, '*', '+'), DONE];
   const turn = await play(lab, first, steps, { text: 'Fix the test. The password is marmalade.', verify: 'npm test' });
   expect({ isSandboxed, ...turn }).toMatchObject({ isSandboxed, outcome: 'completed', verification: { attempts: 2 } });
   expect(lastRequest(lab)).toContain('The sum is wrong');
@@ -42,6 +41,13 @@ async function fixInCopy(agent: AgentName, isSandboxed: boolean) {
 
   await second.workspace.apply();
   expect(bytesOf(lab.cwd)).toEqual({ ...before, 'sum.js': before['sum.js'].replace('a - b', 'a + b') });
+}
+
+/** Some agents overwrite only a file that they have read, and Cline and Copilot overwrite none. */
+function rewrite(agent: AgentName, file: string, from: string, to: string): Step[] {
+  if (agent !== 'cline' && agent !== 'copilot') return [{ read: file }, { write: file, content: sumWith(to) }];
+  const { name, input } = recipes[agent].replace(file, sumWith(from), sumWith(to));
+  return [{ call: name, input }];
 }
 
 /** The test needs an uncommitted edit, an untracked file and an ignored package. */
