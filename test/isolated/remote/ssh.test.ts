@@ -218,5 +218,8 @@ test("asking rules remove a variable that the other machine's own environment ha
 
 test('exec runs on the other machine', async () => {
   const session = await open(shellAgent(), { env: { OWN: 'own' } });
-  expect(await session.exec('pwd; echo $OWN >&2; exit 3')).toMatchObject({ exitCode: 3, output: `${box.hidden}\nown\n` });
+  expect(await session.exec('pwd; echo $OWN >&2; exit 3')).toMatchObject({
+    exitCode: 3,
+    output: `${box.hidden}\nown\n`,
+  });
 });
