@@ -178,6 +178,7 @@ describe('workspaces', () => {
     const conflict = await run(suggested(refused.stderr, /acp-host.*--allow.*/));
     expect([conflict.status, conflict.stderr]).toEqual([1, expect.stringContaining('[workspace_conflict]')]);
     expect(existsSync(join(cwd, '.mcp.json'))).toBe(false);
+    expect((await workspaces('apply', '--exclude', 'sum.text')).stderr).toContain('not in the copy');
     expect((await run(suggested(conflict.stderr, /acp-host.*--exclude.*/))).status).toBe(0);
     expect([read(), read('.mcp.json')]).toEqual(['mine\n', '{}\n']);
     expect((await workspaces('diff')).stdout).toContain('+fixed');

@@ -1,8 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join as joinWords } from 'shlex';
-import type { SessionWorkspace, TurnResult } from '../../session/index.js';
+import { type SessionWorkspace, type TurnResult, WorkspaceError } from '../../session/index.js';
 import { shorten } from '../../support/text.js';
-import { WorkspaceError } from '../../workspace/errors.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
 import { screen } from '../view/screen.js';
 import { safeLine } from '../view/style.js';

@@ -1,10 +1,8 @@
-// A fresh copy of a folder need not be read where the original's index tells what the files hold.
-import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import { asFolder, isSettled } from './disk.js';
 import { type Entry, entryOf } from './entries.js';
 import type { PrivateGit } from './private-git.js';
-import type { Snapshot } from './scan.js';
+import type { Snapshot, Vouch } from './scan.js';
 
 /** The folder that the recorded one is a fresh copy of. */
 export interface Origin {
@@ -12,9 +10,6 @@ export interface Origin {
   /** A time before the first file was copied. */
   readonly copiedAtMs: number;
 }
-
-/** Gives the entry of a file in the copy, if its content is known without reading it. */
-export type Vouch = (folder: string, name: string, stats: Stats) => Entry | undefined;
 
 /** `original` is the snapshot of the origin, and `root` is the copy. */
 export async function vouchForCopy(

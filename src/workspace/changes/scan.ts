@@ -6,7 +6,6 @@ import type { Copies } from './copies.js';
 import { isMissing, isSameStamp, isSettled, onDisk, type Stamp, stampOf, toText } from './disk.js';
 import { type Entry, EntryReader, entryOf, MAX_FILE_BYTES, type Unread } from './entries.js';
 import { idAt, isClean } from './git-index.js';
-import type { Vouch } from './origin.js';
 import { matches } from './patterns.js';
 import { IGNORE_FILE, type Scope, type Scopes } from './scopes.js';
 
@@ -28,6 +27,9 @@ export interface FolderRecord {
 
 /** Plain data. The keys are absolute paths with a slash at the end. */
 export type Snapshot = ReadonlyMap<string, FolderRecord>;
+
+/** Gives the entry of a file in the copy, if its content is known without reading it. */
+export type Vouch = (folder: string, name: string, stats: Stats) => Entry | undefined;
 
 export interface ScanOptions {
   readonly copies: Copies;

@@ -16,9 +16,9 @@ import type { Contents, Delta, FileState } from './deltas.js';
 import { listChanges, makePatch } from './describe.js';
 import { asFolder, toBytes } from './disk.js';
 import type { Entry } from './entries.js';
-import { type Origin, type Vouch, vouchForCopy } from './origin.js';
+import { type Origin, vouchForCopy } from './origin.js';
 import { PrivateGit } from './private-git.js';
-import { Scan, type Snapshot } from './scan.js';
+import { Scan, type Snapshot, type Vouch } from './scan.js';
 import { Scopes } from './scopes.js';
 
 const MAX_COMPLAINTS = 10;

@@ -13,6 +13,8 @@ import { type Entry, MAX_ENTRIES, type Survey } from './survey.js';
 const MAX_BYTES = 10 * 2 ** 30;
 /** A larger file is copied in another thread. */
 const MAX_SYNC_BYTES = 2 ** 20;
+/** Without EXCL, Node truncates the new file, which makes ext4 write it to the disk at once. */
+const COPY_FLAGS = constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL;
 const PROGRESS_MS = 100;
 const MAX_NAMED = 5;
 
@@ -74,8 +76,8 @@ export async function copyFiles(
     }
     try {
       if (entry.kind === 'link') await copyLink(entry, survey);
-      else if (entry.size > MAX_SYNC_BYTES) await copyFile(entry.from, entry.to, constants.COPYFILE_FICLONE);
-      else copyFileSync(entry.from, entry.to, constants.COPYFILE_FICLONE);
+      else if (entry.size > MAX_SYNC_BYTES) await copyFile(entry.from, entry.to, COPY_FLAGS);
+      else copyFileSync(entry.from, entry.to, COPY_FLAGS);
       if (entry.kind === 'file') keepTimes(entry);
     } catch (error) {
       // The user's own programs go on working, and may have deleted the file.

@@ -2,10 +2,10 @@ import { realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { acquireFileLock } from '../../process/file-lock.js';
-import { realOf } from '../../sandbox/files/trace-path.js';
+import { look, realOf } from '../../sandbox/files/trace-path.js';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
-import { CodedError } from '../../support/errors.js';
+import { CodedError, invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import type { Delta } from '../changes/deltas.js';
@@ -192,6 +192,11 @@ export class WayBack {
     const remedy = 'Make them readable, or name them in `exclude`.';
     if (unlisted.length > 0)
       throw refusalOf('workspace_content_missing', 'These folders of the copy cannot be listed', unlisted, remedy);
+    // A mistyped path would let through the very change that it was meant to hold back.
+    const isUnknown = (path: string): boolean =>
+      !deltas.some((delta) => isAmong([path], delta)) && !look(join(this.#copy.path, path));
+    const unknown = exclude.find(isUnknown);
+    if (unknown) throw invalidOptions(`exclude names ${quote(unknown)}, which is not in the copy. Correct the path.`);
     const wanted = deltas.filter((delta) => !isAmong(exclude, delta));
     readLargeFiles(wanted, this.#copy, this.#store, ledger);
     const chosen = withLargeIds(wanted, ledger);
