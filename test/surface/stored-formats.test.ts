@@ -82,3 +82,16 @@ test('a record of an unchecked sandbox of version 1 leads to its check', async (
     message: expect.stringContaining('.mine'),
   });
 });
+
+test('a binding of version 4 resumes its conversation in a private copy', async () => {
+  const [cwd, XDG_STATE_HOME] = [temporaryFolder(), temporaryFolder()];
+  const resume = { version: 4, agent: 'codex', workspace: '0123456789ab', cwd, conversationId: 'one' };
+  const script = { initialize: { agentCapabilities: { sessionCapabilities: { resume: {} } } } };
+  const options = { like: 'codex', permissions: 'all', resume, cwd, env: { XDG_STATE_HOME } };
+  const { session, sent } = await open(scriptedAgentCommand(script), options);
+  expect(session.workspace.path).toContain(XDG_STATE_HOME);
+  expect(sent.at(-1)).toMatchObject({
+    method: 'session/resume',
+    params: { sessionId: 'one', cwd: session.workspace.path },
+  });
+});
