@@ -78,8 +78,15 @@ export class Survey {
     const to = join(checkout.to, '.git');
     this.adopted.push(to);
     this.#places.push({ from: common, to }, { from: own, to });
+    const start = this.entries.length;
     await this.#walk({ from: common, to }, (name) => own === common || SHARED.test(name));
-    if (own !== common) await this.#walk({ from: own, to }, (name) => !TIES_TO_REPOSITORY.test(name));
+    if (own === common) return;
+    await this.#walk({ from: own, to }, (name) => !TIES_TO_REPOSITORY.test(name));
+    // Both have some files, such as `logs/HEAD`. The worktree's own come later, and replace the others.
+    const byPlace = new Map(
+      this.entries.splice(start).map((entry) => [Buffer.from(entry.to).toString('latin1'), entry]),
+    );
+    for (const entry of byPlace.values()) this.entries.push(entry);
   }
 
   async #walk(start: Pair, takesAtTop: (name: string) => boolean = () => true): Promise<void> {
