@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import fs, { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import fs, { existsSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { listWorkspaces } from 'acp-host';
@@ -12,7 +12,12 @@ import { treeOf } from './working-session.js';
 
 test.for([
   ['nothing', 'git status', false],
-  ['an ignored file', 'echo 1 > ../ignored/cache', false],
+  ['caches', 'for d in node_modules ../node_modules ignored/dist; do mkdir -p $d; echo 1 > $d/x; done', false],
+  ['a marked cache', 'mkdir ignored; echo 1 > ignored/CACHEDIR.TAG; echo 1 > ignored/x', false],
+  ['an edit that was taken back', 'echo 2 > b.txt; echo 1 > b.txt', false],
+  ['a new ignored file', 'echo KEY=1 > .env', true],
+  ['a report in an ignored folder', 'mkdir ignored; echo 1 > ignored/report.pdf', true],
+  ['an ignored file beside the project', 'echo 1 > ../ignored/notes', true],
   ['packed refs', 'git gc -q', false],
   ['an edit', 'echo 2 > b.txt', true],
   ['a stash', 'echo 2 > b.txt; git stash -q', true],
@@ -20,7 +25,8 @@ test.for([
   ['a commit whose files were taken back', 'echo 2 > b.txt; git commit -qam two; git checkout -q HEAD~ .', true],
   ['an edit beside the project', 'echo 2 > ../a.txt', true],
 ] as const)('a copy with %s is kept only if that is work', async ([, work, isKept]) => {
-  const script = `mkdir sub ignored; echo 1 > sub/b.txt; echo 0 > ignored/cache; echo ignored > .gitignore; ${REPOSITORY}`;
+  const script = `mkdir sub ignored node_modules; echo 1 > sub/b.txt; touch ignored/notes node_modules/x
+    printf '%s\\n' ignored node_modules .env > .gitignore; ${REPOSITORY}`;
   const { open, list } = projectFrom(script, 'project/sub');
   const { session, workspace, run } = await open();
   await run(work);
@@ -42,6 +48,38 @@ test('a kept copy is applied after the close, and is then removed with the commi
   expect(await workspace.apply()).toEqual({ changes: [] });
   await expect(kept.apply()).rejects.toMatchObject({ code: 'workspace_gone' });
   await expect.poll(stored).toEqual([]);
+});
+
+test('a link that names the copy leads into the project once applied, and can be changed again', async () => {
+  const { cwd, open } = projectFrom(REPOSITORY);
+  const { session, workspace, run } = await open();
+  await run('mkdir sub; ln -s "$PWD/a.txt" sub/link');
+  await workspace.apply();
+  expect(readlinkSync(join(cwd, 'sub/link'))).toBe('../a.txt');
+  expect((await workspace.diff()).changes).toEqual([]);
+  await run('ln -sfn "$PWD" sub/link');
+  await session.close();
+  await workspace.apply();
+  expect(readlinkSync(join(cwd, 'sub/link'))).toBe('..');
+  expect(existsSync(workspace.path)).toBe(false);
+});
+
+test('apply follows an undo and a redo, also of a turn that was applied', async () => {
+  const { cwd, open } = projectFrom(REPOSITORY);
+  const { workspace, run } = await open();
+  const found = () => [readFileSync(join(cwd, 'a.txt'), 'utf8'), existsSync(join(cwd, 'new.txt'))];
+  await run('echo two > a.txt');
+  await run('echo three > a.txt; echo 1 > new.txt');
+  await workspace.undo();
+  await workspace.apply();
+  expect(found()).toEqual(['two\n', false]);
+  await workspace.redo();
+  await workspace.apply();
+  expect(found()).toEqual(['three\n', true]);
+  await workspace.undo();
+  expect(found()).toEqual(['three\n', true]);
+  await workspace.apply();
+  expect(found()).toEqual(['two\n', false]);
 });
 
 test('a copy that a session holds is refused to all others, until the session discards it', async () => {

@@ -8,7 +8,7 @@ import { temporaryFolder } from '../testing/temporary-folder.js';
 import { treeOf } from './working-session.js';
 
 test("a session's work is applied, taken back, and committed after the closing", async () => {
-  const top = folderWith({ 'app/a': '1\n2\n3\n4\n5\n', '.gitignore': 'out\n' });
+  const top = folderWith({ 'app/a': '1\n2\n3\n4\n5\n', '.gitignore': '*.log\n' });
   const cwd = join(top, 'app');
   sh(top, `${COMMIT}; git config user.name User; git config user.email user@example.invalid; echo mine >> app/a`);
   vi.stubEnv('XDG_STATE_HOME', temporaryFolder());
@@ -16,7 +16,7 @@ test("a session's work is applied, taken back, and committed after the closing",
   const before = treeOf(top);
   const { session } = await open(scriptedAgentCommand({}), { cwd, permissions: 'all', isolate: true });
   const { workspace } = session;
-  const edit = () => session.exec('sed -i s/1/one/ a; echo built > out');
+  const edit = () => session.exec('sed -i s/1/one/ a; echo built > build.log');
 
   await edit();
   expect(await workspace.apply()).toEqual({ changes: [{ path: 'a', changeKind: 'modified' }] });

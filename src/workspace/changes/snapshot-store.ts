@@ -141,6 +141,13 @@ export class SnapshotStore implements Contents {
     return unlisted.map(([folder]) => folder.slice(this.#root.length, -1));
   }
 
+  /** Whether the latest snapshot has this file. The path is text, from the recorded folder. */
+  has(path: string): boolean {
+    const whole = this.#root + toBytes(path);
+    const nameAt = whole.lastIndexOf('/') + 1;
+    return this.#latest?.get(whole.slice(0, nameAt))?.files.has(whole.slice(nameAt)) ?? false;
+  }
+
   /** Keeps content that a snapshot passed over, and returns its id. */
   keep(bytes: Buffer): string {
     const id = this.#kept.idOf(bytes);

@@ -113,7 +113,7 @@ export class CopyHandle {
   /** In any doubt the copy stays. */
   async #settle({ wayBack }: Held): Promise<void> {
     try {
-      if ((await wayBack.hasPendingChanges()) || (await hasOtherWork(this.copy)))
+      if ((await wayBack.hasPendingChanges()) || (await hasOtherWork(this.copy, wayBack.isRecorded)))
         return await rm(this.#unsettled, { force: true });
       await this.copy.remove();
       this.#state = { kind: 'emptied' };

@@ -1,23 +1,23 @@
 import { writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { listGitFolders, readSmallFile, readStart } from '../../sandbox/files/git.js';
-import { entriesOf, look } from '../../sandbox/files/trace-path.js';
+import { entriesOf } from '../../sandbox/files/trace-path.js';
 import { sha256 } from '../../support/digest.js';
 import { readHead } from '../git-head.js';
-import { createBreather } from './breather.js';
-import { type PrivateCopy, RECORD_FILE } from './private-copy.js';
+import type { PrivateCopy } from './private-copy.js';
+import { hasUnrecordedWork } from './unrecorded-work.js';
 
 const MAX_REFS_BYTES = 64 * 2 ** 20;
 const DELIVERED_FILE = 'delivered-head';
 
-/** Whether the copy has work that `apply()` does not bring back: in its git folders, or beside a project that is a sub-folder. */
-export async function hasOtherWork(copy: PrivateCopy): Promise<boolean> {
+/** Whether the copy has work that `apply()` does not bring back: in its git folders, or in files that no snapshot has. */
+export async function hasOtherWork(copy: PrivateCopy, isRecorded: (path: string) => boolean): Promise<boolean> {
   const known = new Set([...copy.record.refs, await readSmallFile(join(copy.folder, DELIVERED_FILE))]);
   const gitFolders = [join(copy.top, '.git'), join(copy.path, '.git')].concat(
     copy.record.gitFolders.map((path) => join(copy.top, path)),
   );
   const refs = await readRefs(copy.top, gitFolders);
-  return refs.some((ref) => !known.has(ref)) || (await hasChangesBesideProject(copy));
+  return refs.some((ref) => !known.has(ref)) || (await hasUnrecordedWork(copy, isRecorded));
 }
 
 /** Once the files have been brought back, the commits that led to them are no reason to keep the copy. */
@@ -54,22 +54,4 @@ function listLooseRefs(gitFolder: string, path: string): string[] {
   return entriesOf(join(gitFolder, path)).flatMap((entry) =>
     entry.isDirectory() ? listLooseRefs(gitFolder, `${path}/${entry.name}`) : `${path}/${entry.name}`,
   );
-}
-
-/** The record is written once, when the copy is complete. So a file that changed later is the agent's. */
-async function hasChangesBesideProject({ top, path: project, folder, record }: PrivateCopy): Promise<boolean> {
-  const madeAtMs = look(join(folder, RECORD_FILE))?.ctimeMs ?? 0;
-  const skipped = new Set([project, ...record.ignoredFolders.map((path) => join(top, path))]);
-  const breathe = createBreather();
-  const folders = top === project ? [] : [top];
-  for (const parent of folders) {
-    for (const entry of entriesOf(parent)) {
-      const path = join(parent, entry.name);
-      if (entry.name === '.git' || skipped.has(path)) continue;
-      if (entry.isDirectory()) folders.push(path);
-      else if ((look(path)?.ctimeMs ?? 0) > madeAtMs) return true;
-    }
-    await breathe();
-  }
-  return false;
 }

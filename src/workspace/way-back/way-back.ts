@@ -31,6 +31,7 @@ import {
   commitOptionsSchema,
 } from './options.js';
 import { assertUnprotected, isAmong } from './protection.js';
+import { withRelativeLinks } from './relative-links.js';
 import { UserRepository } from './user-repository.js';
 
 /** What the way back needs of a private copy. */
@@ -108,6 +109,9 @@ export class WayBack {
     }).catch(() => true);
   }
 
+  /** Whether the latest look at the copy took this file in. It passes over ignored ones. */
+  readonly isRecorded = (path: string): boolean => this.#store.has(path);
+
   /** What is not yet applied. */
   diff(): Promise<WorkspaceDiff> {
     return this.#inOrder(async () => this.#store.describe((await this.#survey()).pending));
@@ -179,7 +183,8 @@ export class WayBack {
     if ((await realpath(`${path}/`).catch(ignore)) !== join(realOf(folder), relative(folder, path)))
       throw new CodedError('changes_untrackable', `The copy in ${quote(path, 1000)} is gone.`);
     const outsideGit = found.filter((delta) => !folded(toText(delta.path)).split('/').includes('.git'));
-    const all = compose([withLargeIds(outsideGit, ledger).map(withPlainModes)]);
+    const portable = await withRelativeLinks(outsideGit, this.#copy, this.#store);
+    const all = compose([withLargeIds(portable, ledger).map(withPlainModes)]);
     return { ledger, all, pending: compose([reverse(ledger.applied), all]) };
   }
 
