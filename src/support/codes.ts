@@ -243,6 +243,7 @@ export const CODES = {
     'chat_started_afresh',
     'command_unconfirmed',
     'commands_run_unasked',
+    'commit_unsigned',
     'delegate_denied',
     'delegate_failed',
     'empty_turn',

@@ -95,3 +95,14 @@ test.each(['-f', 'a..b', 'HEAD', 'a b', ''])('%j is no name for a branch', async
   const { way } = await copyOf(projectMadeBy(NUMBERS));
   await expect(way.commit({ ...FIX, branch })).rejects.toMatchObject({ code: 'invalid_options' });
 });
+
+test.for([
+  ['yes', ['commit_unsigned']],
+  ['off', []],
+] as const)('with commit.gpgsign %s, the warnings are %j', async ([value, codes]) => {
+  const { way, agent } = await copyOf(
+    projectMadeBy(`${REPOSITORY}; ${COMMIT_ALL}; git config commit.gpgsign ${value}`),
+  );
+  agent('echo 1 > new');
+  expect((await way.commit(FIX)).warnings.map(({ code }) => code)).toEqual(codes);
+});

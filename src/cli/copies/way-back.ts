@@ -4,7 +4,7 @@ import { type SessionWorkspace, type TurnResult, WorkspaceError } from '../../se
 import { shorten } from '../../support/text.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
 import { screen } from '../view/screen.js';
-import { safeLine } from '../view/style.js';
+import { safeLine, warning } from '../view/style.js';
 
 const SHOWN_FILES = 20;
 const MAX_SUBJECT_LENGTH = 72;
@@ -53,12 +53,9 @@ export async function commitCopy(
   { branch, message, allow, exclude }: Selection & { readonly branch: string; readonly message: string },
 ): Promise<CopyReport> {
   using _status = screen.working('Committing the changes');
-  return {
-    id: copy.id,
-    path: copy.path,
-    state: 'committed',
-    ...(await copy.commit({ branch, message, allow, exclude })),
-  };
+  const { warnings, ...made } = await copy.commit({ branch, message, allow, exclude });
+  for (const { message } of warnings) screen.note(warning(message));
+  return { id: copy.id, path: copy.path, state: 'committed', ...made };
 }
 
 /** Only the first line, since the rest of a prompt is often a log or a diff. */
@@ -67,13 +64,13 @@ export function commitMessageFor(prompt: string): string {
 }
 
 /** Says what became of the changes, and what to type next if they are still in the copy. */
-export function showReport({ id, state, changes, branch = '' }: CopyReport, project: string): void {
+export function showReport({ id, path, state, changes, branch = '' }: CopyReport, project: string): void {
   const files = changes ? `changes to ${countFiles(changes.length)}` : 'changes';
   const heading = {
     unchanged: 'The private copy has no changes to apply.',
     kept:
       changes?.length === 0
-        ? `The private copy ${id} has no changes to apply, but is kept for other work, such as a stash or a branch.`
+        ? `The private copy ${id} has no changes to apply, but is kept for other work, such as a stash, a branch or an ignored file. It is in ${safeLine(path)}.`
         : `The private copy ${id} is kept, with ${files} that are not applied.`,
     applied: `Applied the ${files}.`,
     committed: `Committed the ${files} to the new branch ${safeLine(branch)}.`,

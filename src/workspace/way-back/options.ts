@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import type { AgentEventPayload } from '../../protocol/events.js';
 import type { ChangedFile } from '../../protocol/items.js';
 
 /** Each path is that of a file or a folder, from the project's folder. */
@@ -26,6 +27,8 @@ export interface CommitResult {
   /** The new commit's id. */
   readonly commit: string;
   readonly changes: readonly ChangedFile[];
+  /** The git settings of yours that the commit does not follow. */
+  readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
 }
 
 const pathsSchema = z

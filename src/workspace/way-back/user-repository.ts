@@ -7,6 +7,7 @@ import { quote } from '../../support/text.js';
 import { toText } from '../changes/disk.js';
 import { PrivateGit } from '../changes/private-git.js';
 import { WorkspaceError } from '../errors.js';
+import type { CommitResult } from './options.js';
 
 const USER_VARIABLES = /^(XDG_CONFIG_HOME|EMAIL|TZ|GIT_(CONFIG|AUTHOR|COMMITTER)_\w+)$/;
 /** Moving a ref runs a hook, and a missing object starts a fetch. */
@@ -53,6 +54,13 @@ export class UserRepository {
       Object.assign(variables, { [`${role}_NAME`]: name, [`${role}_EMAIL`]: email, [`${role}_DATE`]: `@${date}` });
     }
     return variables;
+  }
+
+  async warnings(): Promise<CommitResult['warnings']> {
+    if ((await this.#run('config', '--type=bool', 'commit.gpgsign').catch(ignore)) !== 'true') return [];
+    const message =
+      'The commit is not signed, although commit.gpgsign is set. On its branch, run `git commit --amend --no-edit` to sign it.';
+    return [{ code: 'commit_unsigned', message }];
   }
 
   async assertNewBranch(branch: string): Promise<void> {

@@ -144,7 +144,7 @@ export class WayBack {
         const { id, taken, made } = await commitToBranch(repository, request);
         // The branch stands. Without this note the copy is merely kept for longer.
         await this.#save({ ...ledger, committed: taken }).catch(ignore);
-        return { branch, commit: id, changes: listChanges(made) };
+        return { branch, commit: id, changes: listChanges(made), warnings: await repository.warnings() };
       };
       return commit(all).catch((error: unknown) => {
         if (!(error instanceof WorkspaceError) || error.code !== 'workspace_conflict' || ledger.applied.length === 0)
