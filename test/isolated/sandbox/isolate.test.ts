@@ -157,6 +157,17 @@ test('copies of one project share a private HOME, and nothing else', async () =>
   expect(await (await lab.open()).output('cat ~/note; ls . node_modules | grep -c mine')).toBe('kept\n0');
 });
 
+test.each([
+  ['node_modules', false],
+  ['data', true],
+])('a new file in an overlay of %s keeps the copy: %s', async (folder, isKept) => {
+  const lab = createProject({ '.gitignore': 'node_modules/\ndata/\n', 'data/large': Buffer.alloc(2 ** 24).toString() });
+  const { session, output } = await lab.open();
+  expect(await output(`echo 1 >${folder}/new; stat -f -c %T ${folder}`)).toContain('overlay');
+  await session.close();
+  expect(existsSync(session.workspace.path)).toBe(isKept);
+});
+
 test('a resume finds what was installed', async () => {
   const lab = createProject();
   const first = await lab.open();
