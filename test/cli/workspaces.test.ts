@@ -49,6 +49,14 @@ function project() {
 /** The words of the command that the output suggests. */
 const suggested = (output: string, pattern: RegExp) => split(pattern.exec(output)[0]).slice(1);
 
+test('--apply says where an ignored file stays, and --branch that its commit is not signed', async () => {
+  const { work, cwd } = project();
+  sh(cwd, 'echo .env > .gitignore; git config commit.gpgsign true');
+  const { stderr } = await work('echo fixed > sum.txt; echo KEY=1 > .env', '--apply');
+  expect(readFileSync(join(/It is in (.+)\./.exec(stderr)[1], '.env'), 'utf8')).toBe('KEY=1\n');
+  expect((await work('echo 1 > new', '--branch', 'fix')).stderr).toContain('The commit is not signed');
+});
+
 describe('--verify', () => {
   test('the agent tries again until the check passes', async () => {
     const { work, read } = project();

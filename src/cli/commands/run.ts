@@ -14,7 +14,7 @@ import { AgentLog } from '../agent-log.js';
 import { failureOfBudget } from '../budget-flags.js';
 import { bringBack, copyOf, reportOn } from '../copies/closing.js';
 import { addWayBackFlags } from '../copies/isolate-flags.js';
-import { type Copy, type CopyReport, showRemedy, showReport } from '../copies/way-back.js';
+import { type Copy, type CopyReport, showLeftovers, showRemedy, showReport } from '../copies/way-back.js';
 import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { collect, oneOf } from '../flag-values.js';
 import { type PromptFlags, readPrompt } from '../input/prompt.js';
@@ -198,6 +198,7 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
     showRemedy(cause, progress.workspace.id, progress.binding.cwd, { branch: flags.branch });
     if (flags.format === 'text' || progress.workspace.state === 'kept')
       showReport(progress.workspace, progress.binding.cwd);
+    showLeftovers(progress.workspace);
   }
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }

@@ -1,8 +1,15 @@
-import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { type KeptWorkspace, listWorkspaces } from '../../session/index.js';
 import { quote } from '../../support/text.js';
-import { applyCopy, type CopyReport, commitCopy, type Selection, showRemedy, showReport } from '../copies/way-back.js';
+import {
+  applyCopy,
+  type CopyReport,
+  commitCopy,
+  type Selection,
+  showLeftovers,
+  showRemedy,
+  showReport,
+} from '../copies/way-back.js';
 import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { collect, listFormatOption, notBlank } from '../flag-values.js';
 import { placeOf } from '../named-sessions.js';
@@ -95,8 +102,7 @@ async function bringBack(
     const report = await act(copy);
     if (flags.format === 'json') return screen.print(jsonLine(report));
     showReport(report, copy.project);
-    if (existsSync(copy.path))
-      screen.note(`The private copy ${copy.id} has other work, and stays until you discard it.`);
+    showLeftovers(report);
   } catch (error) {
     process.exitCode = showFailure(error).exitCode;
     showRemedy(error, copy.id, copy.project, flags);

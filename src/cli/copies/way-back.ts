@@ -83,6 +83,12 @@ export function showReport({ id, path, state, changes, branch = '' }: CopyReport
     screen.note(`  ${commandFor(verb, id, project, flags)}`);
 }
 
+/** Call it once the session has closed. What did not go back, such as an ignored file, is otherwise easy to miss. */
+export function showLeftovers({ id, path, state }: CopyReport): void {
+  if (state !== 'kept' && existsSync(path))
+    screen.note(`The private copy ${id} has other work, and stays until you discard it. It is in ${safeLine(path)}.`);
+}
+
 /** The library's message names its options. This gives the command to type: the refused one, with more flags. */
 export function showRemedy(error: unknown, id: string, project: string, refused: Request): void {
   if (!(error instanceof WorkspaceError) || error.paths.length === 0 || error.paths.length > SHOWN_FILES) return;
