@@ -43,7 +43,7 @@ export async function bundles() {
     // The command shares nothing with a host. On its own it is cut into fewer chunks.
     bundle(command, forPrograms, {
       ...chunksIn('cli-chunks'),
-      codeSplitting: fewChunks(sourceOf('cli/commands/run'), command.map(sourceOf)),
+      codeSplitting: fewChunks(sourceOf('cli/commands/run'), command.map(sourceOf), { splitsLazyParts: false }),
     }),
     // A test suite starts these hundreds of times.
     bundle(['testing/scripted/main', 'testing/recording/main'], forHosts, chunksIn('testing-chunks')),
