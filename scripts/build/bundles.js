@@ -26,8 +26,7 @@ export async function bundles() {
     validators: validatorsCode,
     'standard-methods': standardMethodsCode,
   });
-  const forHosts = [modules, builtins({ alsoImports: false })];
-  const forPrograms = [modules, builtins({ alsoImports: true })];
+  const plugins = [modules, builtins];
   const library = Object.values(manifest.exports)
     .flatMap((target) => target.default ?? [])
     .map(moduleOf)
@@ -36,23 +35,23 @@ export async function bundles() {
 
   const outputs = await Promise.all([
     // One build, so that all entry points have the same error classes and the same state.
-    bundle(library, forHosts, {
+    bundle(library, plugins, {
       ...chunksIn('chunks'),
       codeSplitting: fewChunks(sourceOf(library[0]), library.map(sourceOf)),
     }),
     // The command shares nothing with a host. On its own it is cut into fewer chunks.
-    bundle(command, forPrograms, {
+    bundle(command, plugins, {
       ...chunksIn('cli-chunks'),
       codeSplitting: fewChunks(sourceOf('cli/commands/run'), command.map(sourceOf), { splitsLazyParts: false }),
     }),
     // A test suite starts these hundreds of times.
-    bundle(['testing/scripted/main', 'testing/recording/main'], forHosts, chunksIn('testing-chunks')),
+    bundle(['testing/scripted/main', 'testing/recording/main'], plugins, chunksIn('testing-chunks')),
     // Temporal bundles this file again, for a sandbox without Node's modules.
     bundle([WORKFLOW], []),
     // It imports nothing outside its folder, so that a browser can load it as it is.
     bundle([TRANSCRIPT], [], { keepNames: false, preserveModules: true, preserveModulesRoot: join(root, 'src') }),
     // Tests run these in processes of their own. They are not shipped.
-    bundle(['provider/guardian', 'process/private-folder', 'process/process-tree'], forHosts, chunksIn('process')),
+    bundle(['provider/guardian', 'process/private-folder', 'process/process-tree'], plugins, chunksIn('process')),
   ]);
   return outputs.flat();
 }
@@ -61,7 +60,7 @@ const chunksIn = (folder) => ({ chunkFileNames: `${folder}/[name]-[hash].js` });
 
 /** A module that exports a program's code, as a script for `node -e`, which starts sooner than a module would. */
 async function embeddedProgram(name) {
-  const [{ code, moduleIds }] = await bundle([name], [builtins({ alsoImports: true })], { codeSplitting: false });
+  const [{ code, moduleIds }] = await bundle([name], [builtins], { codeSplitting: false });
   // The wrapper lets the program use `await` at its top level.
   const script = `(async () => {'use strict';\n${code.replace(/^export \{\s*\};$/m, '')}})()`;
   if (Buffer.byteLength(script) > MAX_PROGRAM_BYTES) throw new Error(`${name} is over ${MAX_PROGRAM_BYTES} bytes.`);

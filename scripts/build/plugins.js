@@ -18,29 +18,27 @@ export function generated(modules) {
   };
 }
 
+const BUILTIN = '\0builtin:';
+
 /**
- * Gets Node's modules with `process.getBuiltinModule`. A package's `require` needs that, since it would throw in a
- * host's ESM bundle. With `alsoImports` a program starts sooner: an `import` of a Node module loads all that the module
- * could ever need, such as `fetch` for `node:http`.
+ * Gets Node's modules with `process.getBuiltinModule`. A package's `require` would throw in a host's ESM bundle, and an
+ * `import` of a Node module loads all that the module could ever need, such as `fetch` for `node:http`.
  */
-export function builtins({ alsoImports }) {
-  const prefix = '\0builtin:';
-  return {
-    name: 'builtins',
-    resolveId: {
-      filter: { id: /^[a-z]/ },
-      handler(id, _importer, { kind }) {
-        // The bundler's own helpers import node:module, so it cannot be wrapped with them.
-        const isReplaced = kind === 'require-call' || (alsoImports && id !== 'node:module');
-        return isBuiltin(id) && isReplaced ? prefix + id.replace(/^node:/, '') : null;
-      },
+export const builtins = {
+  name: 'builtins',
+  resolveId: {
+    filter: { id: /^[a-z]/ },
+    handler(id, _importer, { kind }) {
+      // The bundler's own helpers import node:module, so it cannot be wrapped with them.
+      const isReplaced = kind === 'require-call' || id !== 'node:module';
+      return isBuiltin(id) && isReplaced ? BUILTIN + id.replace(/^node:/, '') : null;
     },
-    load: {
-      filter: { id: new RegExp(`^${prefix}`) },
-      handler: (id) => `module.exports = process.getBuiltinModule('node:${id.slice(prefix.length)}');`,
-    },
-  };
-}
+  },
+  load: {
+    filter: { id: new RegExp(`^${BUILTIN}`) },
+    handler: (id) => `module.exports = process.getBuiltinModule('node:${id.slice(BUILTIN.length)}');`,
+  },
+};
 
 export const withoutOptionalPackages = {
   name: 'without-optional-packages',
