@@ -53,7 +53,15 @@ export async function startSshd({ loginShell = '', sh = '', settings = [] as str
     ...settings,
   ]);
   const realSsh = execFileSync('sh', ['-c', 'command -v ssh'], { encoding: 'utf8' }).trim();
-  write('bin/ssh', ['#!/bin/sh', `echo $$ >${root}/last-pid`, `exec ${realSsh} -F ${root}/config "$@"`], 0o755);
+  write(
+    'bin/ssh',
+    [
+      '#!/bin/sh',
+      `case " $* " in *" -O "*) ;; *) echo $$ >${root}/last-pid;; esac`,
+      `exec ${realSsh} -F ${root}/config "$@"`,
+    ],
+    0o755,
+  );
 
   // The shell stays as process 1, where it collects orphans.
   const otherSh = sh && `mount --bind ${sh} /bin/sh && `;
