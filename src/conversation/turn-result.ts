@@ -23,6 +23,10 @@ export interface TurnResult extends AgentTurnCompletion {
   readonly warnings: readonly AgentEventPayload<'runtime.warning'>[];
   /** `text` passed 4,194,304 characters, or a list 1,000 entries. The events had everything. */
   readonly truncated: boolean;
+  /** From the sending of the prompt to the ending, checks and retries included. 0 if it was never sent. */
+  readonly durationMs: number;
+  /** The model that the agent's settings named last, if they name one. */
+  readonly model?: string;
   /** With `output`, why the last answer did not fit. They may quote the agent. */
   readonly outputIssues?: readonly string[];
   /** With `verify`, how the check ended the last time, and how often it ran. */
@@ -78,7 +82,7 @@ export class TurnSummary implements TurnStep {
     if (this.#reasons.size < MAX_ENTRIES) this.#reasons.set(requestId, reason);
   };
 
-  report(): ResultSoFar {
+  report(): Omit<ResultSoFar, 'durationMs'> {
     return {
       text: this.#answer.text,
       reportedEdits: [...this.#edits].sort(),

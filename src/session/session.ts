@@ -4,6 +4,7 @@ import { decide, type Policy } from '../conversation/policy/permissions.js';
 import { type RequestHandler, resolutionOf } from '../conversation/request-relay.js';
 import { type SessionSetting, type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
 import type { Tracing } from '../conversation/tracing/tracing.js';
+import { TurnClock } from '../conversation/turn-clock.js';
 import type { Draft, TurnInput, TurnStep } from '../conversation/turn-contracts.js';
 import { type CheckedResult, type ResultSoFar, type TurnResult, TurnSummary } from '../conversation/turn-result.js';
 import type { AgentEvent } from '../protocol/events.js';
@@ -144,6 +145,7 @@ export function createSession(setup: SessionSetup): Session {
     const turnId = parseAgentTurnId(crypto.randomUUID());
     const steps: (TurnStep | undefined)[] = [
       summary,
+      new TurnClock(),
       setup.tracing?.observeTurn(setup.traced, text),
       { onDispatch: () => subscribers.transcript?.expect({ turnId, text, media: mediaOf(parts) }) },
       ...setup.tracking.stepsFor(options.trackChanges, timeoutMs),

@@ -26,6 +26,7 @@ test('result sums up a turn that nobody iterates over', async () => {
   );
   expect(await session.prompt('Go').result).toEqual({
     outcome: 'completed',
+    durationMs: expect.any(Number),
     reason: 'end_turn',
     usage: { inputTokens: 3 },
     text: 'First message.\n\nSecond.',

@@ -9,6 +9,7 @@ import type { AgentProviderInstance } from '../../runtime/contracts.js';
 import { cleanUpAfter } from '../../runtime/errors.js';
 import type { AgentProviderConfiguration, AgentProviderSession } from '../../runtime/session-contracts.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
+import { ignore } from '../../support/cleanup.js';
 import { AgentProcessError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { bindingFor, type SessionBinding } from '../binding.js';
@@ -144,6 +145,11 @@ async function open(opening: ConversationOpening): Promise<OpenConversation> {
           ...policySteps(opening),
           { beforePrompt: restoreAskingMode },
           meter,
+          // The agent may have changed its model during the turn.
+          {
+            conclude: () => settings.list().then(ignore, ignore),
+            report: () => (settings.model === undefined ? undefined : { model: settings.model }),
+          },
           { conclude: explainEnding },
           inPrompt,
           span,
