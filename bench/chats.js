@@ -1,18 +1,41 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { printTable } from './report.js';
+import { chatApprovals } from './chats-approvals.js';
+import { NOISE, printTable } from './report.js';
 
 const CHATS = 200;
 /** Each agent sends 20 of these a second, which is about the pace of a model. */
 const CHUNKS = 200;
 const CHUNK = 'Nineteen characters';
 
+export async function chats({ home, against, baseline, misses }) {
+  const [ours, theirs] = [await measure(import.meta.dirname, home), await measure(baseline, home)];
+  const kibibytes = (bytes) => `${(bytes / 1024).toFixed(0)} KiB`;
+  printTable(
+    `The host's cost for each of ${CHATS} chats that stream at once`,
+    [
+      { title: 'Now', ...ours },
+      { title: against, ...theirs },
+    ],
+    [
+      ['CPU to open', ({ openingMs }) => `${openingMs.toFixed(1)} ms`],
+      [`CPU for a turn of ${CHUNKS} chunks`, ({ streamingMs }) => `${streamingMs.toFixed(1)} ms`],
+      ['Heap', ({ heap }) => kibibytes(heap)],
+      ['Resident memory', ({ resident }) => kibibytes(resident)],
+    ],
+  );
+  if (ours.heap > theirs.heap * NOISE) misses.push(`A chat takes more heap than at ${against}.`);
+  await chatApprovals({ home, misses });
+}
+
 /** Streams a turn in many chats at once, over HTTP. The host is a process of its own, so only its cost counts. */
-export async function chats({ home }) {
+async function measure(bench, parent) {
+  const home = mkdtempSync(join(parent, 'chats-'));
   console.error(`${CHATS} chats that stream at once…`);
   const options = { cwd: home, env: { HOME: home, PATH: process.env.PATH }, execArgv: ['--expose-gc'] };
-  const host = fork(join(import.meta.dirname, 'chats-host.js'), [CHATS, CHUNKS, CHUNK], options);
+  const host = fork(join(bench, 'chats-host.js'), [CHATS, CHUNKS, CHUNK], options);
   const exited = once(host, 'exit');
   const died = exited.then(() => Promise.reject(new Error('The host of the chats exited.')));
   async function ask(step) {
@@ -41,17 +64,12 @@ export async function chats({ home }) {
     if (Math.min(...spans.map(({ endedAt }) => endedAt)) < Math.max(...spans.map(({ halfwayAt }) => halfwayAt)))
       throw new Error('A chat ended before all were halfway, so they did not stream at once.');
 
-    const each = (field) => `${((busy[field] - empty[field]) / CHATS / 1024).toFixed(0)} KiB`;
-    printTable(
-      `The host's cost for each of ${CHATS} chats that stream at once`,
-      [{}],
-      [
-        ['CPU to open', () => `${((streamingStart - openingStart) / CHATS).toFixed(1)} ms`],
-        [`CPU for a turn of ${CHUNKS} chunks`, () => `${(streamingMs / CHATS).toFixed(1)} ms`],
-        ['Heap', () => each('heapUsed')],
-        ['Resident memory', () => each('rss')],
-      ],
-    );
+    return {
+      openingMs: (streamingStart - openingStart) / CHATS,
+      streamingMs: streamingMs / CHATS,
+      heap: (busy.heapUsed - empty.heapUsed) / CHATS,
+      resident: (busy.rss - empty.rss) / CHATS,
+    };
   } finally {
     if (host.connected) host.disconnect();
     await died.catch(() => {});

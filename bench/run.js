@@ -26,7 +26,7 @@ const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
 const PARTS = { loads, idle, sandbox, history, changes, isolate, start, websocket, chats };
-const PARTS_WITH_BASELINE = ['loads', 'idle', 'sandbox', 'start'];
+const PARTS_WITH_BASELINE = ['loads', 'idle', 'sandbox', 'start', 'chats'];
 
 const { values } = parseArgs({
   options: {

@@ -4,6 +4,7 @@
 export const LAYERS = [
   ['cli'],
   ['ai-sdk'],
+  ['live'],
   ['session', 'testing', 'registry'],
   ['agents', 'orchestration'],
   ['provider', 'conversation', 'workspace'],
@@ -13,7 +14,7 @@ export const LAYERS = [
 ];
 
 /** These use only `support` and the package's entry points, so that users can do whatever they do. */
-export const PUBLIC_ONLY = ['cli', 'ai-sdk'];
+export const PUBLIC_ONLY = ['cli', 'ai-sdk', 'live'];
 
 /** Only these know ACP's messages: no other folder imports `provider`, `transport` or the ACP SDK. */
 export const SPEAKS_ACP = ['cli', 'session', 'testing', 'agents', 'provider', 'transport'];
@@ -24,6 +25,7 @@ export const WITHOUT_NODE = ['transcript'];
 /** Imports that break a rule above: the folder or file that imports, what it imports, and why. */
 export const EXCEPTIONS = [
   ['protocol', 'support', 'The vocabulary has errors and checks of its own.'],
+  ['ai-sdk', 'live/index', 'The live session is private, and itself uses only entry points.'],
   ['ai-sdk', 'session/plan/defaults', 'A chat must know the policy that its session gets by default.'],
   ['cli', 'agents/agent-names', 'A name must mean the same in the command as in `openSession`.'],
   ['cli', 'conversation/policy/named-paths', 'A person must see the same paths that a preset would judge.'],

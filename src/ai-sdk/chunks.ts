@@ -1,4 +1,5 @@
 import type { Ending, Part, ToolPart, View } from './message.js';
+import { isUnfinished } from './tool-parts.js';
 
 /** One event of the AI SDK's UI message stream. */
 export type Chunk = { readonly type: string } & Readonly<Record<string, unknown>>;
@@ -11,9 +12,14 @@ const FINISH_REASONS: Readonly<Record<string, string>> = {
   refusal: 'content-filter',
 };
 
+/** Until the stream has ended, the browser's message is of no revision. */
+export function* openingChunks({ id, metadata }: View, lateApprovalIds: readonly string[]): Generator<Chunk> {
+  yield { type: 'start', messageId: id, ...('revision' in metadata && { messageMetadata: { revision: 0 } }) };
+  for (const approvalId of lateApprovalIds) yield { type: 'data-late-answer', transient: true, data: { approvalId } };
+}
+
 /** The chunks that turn the message that a browser was last sent into the present one. */
 export function* chunksBetween(sent: View | undefined, view: View): Generator<Chunk> {
-  if (!sent) yield { type: 'start', messageId: view.id };
   const kept = sent && canBeUpdated(sent, view) ? sent.parts : undefined;
   // We never start a step, so this empties the whole message, whatever the browser had of it.
   if (!kept) yield { type: 'reset-step' };
@@ -21,17 +27,18 @@ export function* chunksBetween(sent: View | undefined, view: View): Generator<Ch
     const old = kept?.get(key);
     if (part !== old) yield* chunksOfPart(key, part, old);
   }
-  if (view.stage === 'over' || view.metadata.context !== sent?.metadata.context)
+  if (view.stage !== 'running' || view.metadata.context !== sent?.metadata.context)
     yield { type: 'message-metadata', messageMetadata: view.metadata };
   if (view.stage === 'asking') yield { type: 'finish', finishReason: 'tool-calls' };
   if (view.stage === 'over') yield* endingChunks(view.metadata);
 }
 
-/** No chunk changes a part's type or removes one part. Parts that the limits dropped go when the stream ends. */
+/** No chunk changes a part's type or removes one part. A part that the limits dropped may stay, unless it blocks answers. */
 function canBeUpdated(sent: View, view: View): boolean {
-  for (const [key, { type }] of sent.parts) {
+  for (const [key, old] of sent.parts) {
     const now = view.parts.get(key);
-    if (now ? now.type !== type : view.stage === 'asking') return false;
+    const isBlocking = old.type === 'dynamic-tool' && (isUnfinished(old) || old.state === 'approval-requested');
+    if (now ? now.type !== old.type : isBlocking) return false;
   }
   return true;
 }

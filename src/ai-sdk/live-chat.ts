@@ -1,210 +1,216 @@
-import { type AgentEvent, openSession, type PermissionPolicy, type Session } from '../session/index.js';
-import { DEFAULT_PERMISSIONS } from '../session/plan/defaults.js';
-import { ignore } from '../support/cleanup.js';
-import { codeOf, invalidOptions } from '../support/errors.js';
+import { isDeepStrictEqual } from 'node:util';
+import { type Approval, type Entry, LiveSession, type PromptEnding } from '../live/index.js';
+import type { AgentEvent, Session } from '../session/index.js';
+import { settleAll } from '../support/cleanup.js';
+import { ChatRecord } from './chat-record.js';
 import { ChatTurn } from './chat-turn.js';
-import { endingOfError, isSessionLost } from './endings.js';
+import { actInSession, UndoStacks } from './chat-workspace.js';
+import { BUDGET_PASSED, errorOfFailedTurn, toEnding } from './endings.js';
+import { withTurn } from './history.js';
 import { LiveMessage } from './live-message.js';
-import { type ChatMessage, type Ending, toMessage, type View, type ViewSource } from './message.js';
+import { type Ending, toMessage, type ViewSource } from './message.js';
+import { openChatSession } from './opening.js';
 import type { Settings } from './options.js';
-import type { Prompt } from './requests.js';
-import { loadChat, type StoredChat, trimHistory } from './store.js';
+import type { Prompt, WorkspaceAction } from './requests.js';
+import { Spending } from './spending.js';
+import type { StoredChat } from './store.js';
 
 const CHECKPOINT_INTERVAL_MS = 10_000;
-const PRESETS = ['deny', 'read-only', 'edits', 'all'];
-/** These quote errors, which are not for the browser. The turn's ending tells it what happened. */
-const LOSS_WARNINGS = ['session_lost', 'prompt_not_sent', 'turn_outcome_unknown'];
-const RESUME_FAILURES: readonly unknown[] = ['acp_session_resume_failed', 'resume_unsupported'];
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 60_000;
+const MAX_APPROVAL_CHARACTERS = 2 ** 20;
 
-/** A chat while it has a session: it runs the turns, stores them, and closes when it has been idle for long. */
+/** A chat while it has a session. It turns the live session's entries into messages, and stores them. */
 export class LiveChat {
   readonly #settings: Settings;
   readonly #onClosed: () => void;
-  stored: StoredChat;
+  readonly #record: ChatRecord;
+  readonly #spending: Spending;
+  readonly #live: LiveSession;
   turn: ChatTurn | undefined;
-  #session: Session | undefined;
   /** What the agent says between turns begins its next message. */
   #message = new LiveMessage();
-  #saving: Promise<unknown> = Promise.resolve();
-  #checkpointed: View | undefined;
-  #idleTimer: NodeJS.Timeout | undefined;
-  #isSessionLost = false;
+  #stacks = new UndoStacks();
+  #checkpointed = { changeCount: 0, atMs: 0 };
+  #retryTimer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(stored: StoredChat, settings: Settings, onClosed: () => void) {
-    this.stored = stored;
     this.#settings = settings;
     this.#onClosed = onClosed;
+    this.#record = new ChatRecord(settings.store, stored);
+    this.#spending = new Spending(stored.spent);
+    const onFreshStart = (): void =>
+      this.#message.warn('chat_started_afresh', 'The agent kept none of the earlier messages, so it starts afresh.');
+    this.#live = new LiveSession({
+      open: (opening) =>
+        openChatSession(settings, { ...opening, chat: this.stored, spending: this.#spending, onFreshStart }),
+      binding: stored.binding,
+      beforePrompt: (session) => this.#beforePrompt(session),
+      idleTimeoutMs: settings.limits.idleTimeoutMs,
+      approvalTimeoutMs: settings.limits.approvalTimeoutMs,
+      onError: settings.onError,
+    });
+    this.#live.listen((entry) => this.#hear(entry));
+  }
+
+  get stored(): StoredChat {
+    return this.#record.chat;
   }
 
   get isClosing(): boolean {
     return this.#closing !== undefined;
   }
 
+  get hasSession(): boolean {
+    return !this.isClosing && this.#live.session !== undefined;
+  }
+
   get mayBeClosed(): boolean {
-    return this.turn === undefined;
+    return this.turn === undefined && this.#record.isSaved;
+  }
+
+  /** If another handler has gone on with the chat, this agent has missed that, and must not answer again. */
+  async closeIfStale(): Promise<void> {
+    // A store that cannot be read fails the next write, which checks again.
+    const isStale = !this.turn && (await this.#record.isStale().catch(() => false));
+    if (isStale && !this.turn) await this.close();
   }
 
   /** Resolves once the message is stored. If that fails, the agent does not get it. */
   async send(prompt: Prompt): Promise<ViewSource> {
-    clearTimeout(this.#idleTimer);
-    const turn = new ChatTurn(this.#message, this.#settings.limits.approvalTimeoutMs, () => this.#checkpoint());
+    const turn = new ChatTurn(this.#live, this.#message);
     const before = this.stored;
-    const isRetry = before.messages.at(-2)?.id === prompt.message.id;
-    const trimmed = trimHistory(isRetry ? { ...before, messages: before.messages.slice(0, -2) } : before);
     this.turn = turn;
     try {
-      await this.#save({ ...trimmed, messages: [...trimmed.messages, prompt.message, this.#asInterrupted()] });
+      await this.#record.save(withTurn(before, prompt.message, turn.message.asInterrupted()));
     } catch (error) {
-      this.stored = before;
-      this.#finish(turn, endingOfError(error));
+      this.#record.chat = before;
+      this.#message = new LiveMessage();
+      this.#finish(turn, toEnding({ kind: 'not_sent', error: { code: 'chat_not_stored', message: '' } }));
       throw error;
     }
     void this.#run(turn, prompt);
     return turn.message;
   }
 
+  act(action: WorkspaceAction): Promise<object> {
+    return this.#live
+      .use(({ workspace }) => actInSession(action, { workspace, stacks: this.#stacks, record: this.#record }))
+      .finally(() => this.#rest());
+  }
+
   close(): Promise<void> {
-    this.#closing ??= this.#release().finally(this.#onClosed);
+    clearTimeout(this.#retryTimer);
+    this.#closing ??= settleAll([this.#live.close(), this.turn?.cancel()])
+      .finally(() => this.#saveLast())
+      .finally(this.#onClosed);
     return this.#closing;
   }
 
-  async #release(): Promise<void> {
-    await this.turn?.cancel();
-    clearTimeout(this.#idleTimer);
-    await this.#session?.close().finally(() => this.#storeLateOutput().catch(this.#settings.onError));
+  async #beforePrompt({ binding }: Session): Promise<void> {
+    this.#spending.left();
+    if (binding !== this.stored.binding) await this.#record.save({ binding });
   }
 
-  /** No next message will hold what the agent said since its last turn, so that joins the last answer. */
-  async #storeLateOutput(): Promise<void> {
-    const { parts } = this.#asInterrupted();
-    const answer = this.stored.messages.at(-1);
-    if (!answer || parts.every(({ type }) => type === 'data-warning')) return;
-    const current = await loadChat(this.#settings.store, this.stored.id);
-    if (current?.updatedAt !== this.stored.updatedAt || current.messages.at(-1)?.id !== answer.id) return;
-    await this.#save({ messages: this.#withAnswer({ ...answer, parts: [...answer.parts, ...parts] }) });
-  }
-
-  async #run(turn: ChatTurn, prompt: Prompt): Promise<void> {
-    let { binding } = this.stored;
-    let ending: Ending;
+  async #run(turn: ChatTurn, { text, attachments }: Prompt): Promise<void> {
+    const { message } = turn;
+    this.#checkpointed = { changeCount: message.changeCount, atMs: 0 };
     const checkpoints = setInterval(() => this.#checkpoint(), CHECKPOINT_INTERVAL_MS);
-    try {
-      this.#session ??= await this.#resumeOrBegin(turn);
-      if (binding !== this.#session.binding) await this.#save({ binding: this.#session.binding });
-      ending = await turn.run(this.#session, prompt);
-    } catch (error) {
-      const wasStopped = !this.#session && turn.signal.aborted;
-      if (!wasStopped) this.#settings.onError(error);
-      ending = wasStopped ? { outcome: 'canceled', reason: 'not_dispatched' } : endingOfError(error);
-      this.#isSessionLost ||= isSessionLost(error);
-    }
+    const ended = this.isClosing
+      ? ({ kind: 'not_sent' } as const)
+      : await this.#live.prompt(text, { attachments }).ended;
     clearInterval(checkpoints);
-    // Some agents cannot resume a conversation in which nothing was said.
-    if (ending.reason !== 'not_dispatched') binding = this.stored.binding;
-    const messages = this.#withAnswer(toMessage(turn.message.viewIfEnded(ending)));
-    await this.#save({ binding, messages }).catch((error: unknown) => {
+    this.#conclude(message, ended);
+    this.#message = new LiveMessage();
+
+    const ending = toEnding(ended);
+    const answer = this.#record.withAnswer(toMessage(message.viewIfEnded(ending)));
+    await this.#record.save({ ...answer, binding: this.#live.binding, spent: this.#spending.total }).catch((error) => {
       this.#settings.onError(error);
-      turn.message.warn('chat_not_stored', 'This answer could not be stored, and may be missing later.');
+      message.warn('chat_not_stored', 'This answer could not be stored yet, and may be missing later.');
     });
     this.#finish(turn, ending);
   }
 
+  #conclude(message: LiveMessage, ended: PromptEnding): void {
+    if (ended.kind === 'not_sent') return;
+    const { changes = [], patch } = ended.kind === 'result' ? ended.result : ended.soFar;
+    if (changes.length > 0) message.showChanges(changes, patch);
+    if (ended.kind !== 'result') return;
+    if (changes.length > 0) this.#stacks.add(message.id);
+    if (ended.result.budgetExceeded) message.warn('chat_budget_passed', BUDGET_PASSED);
+    if (ended.result.outcome === 'failed') this.#settings.onError(errorOfFailedTurn(this.stored.id, ended.result));
+  }
+
   #finish(turn: ChatTurn, ending: Ending): void {
     this.turn = undefined;
-    this.#message = new LiveMessage();
     turn.end(ending);
-    if (this.#isSessionLost || !this.#session) this.#closeUnasked();
-    else this.#idleTimer = setTimeout(() => this.#closeUnasked(), this.#settings.limits.idleTimeoutMs);
+    this.#rest();
   }
 
-  #closeUnasked(): void {
-    this.close().catch(this.#settings.onError);
+  /** Between turns, a chat stays in memory while it has a session, or something that the store has yet to take. */
+  #rest(retryMs = FIRST_RETRY_MS): void {
+    clearTimeout(this.#retryTimer);
+    if (this.turn || this.isClosing) return;
+    const retry = async (): Promise<void> => {
+      await this.closeIfStale();
+      if (!this.isClosing) await this.#record.flush();
+    };
+    const retryAndRest = (): Promise<void> =>
+      retry()
+        .catch(this.#settings.onError)
+        .then(() => this.#rest(Math.min(2 * retryMs, LONGEST_RETRY_MS)));
+    if (!this.#record.isSaved) this.#retryTimer = setTimeout(retryAndRest, retryMs);
+    else if (!this.hasSession) this.close().catch(this.#settings.onError);
   }
 
-  /** Some agents keep nothing of a conversation until they have answered. Nothing is lost if such a one begins again. */
-  async #resumeOrBegin(turn: ChatTurn): Promise<Session> {
-    const { binding, messages, droppedIds } = this.stored;
-    try {
-      return await this.#open(turn.signal, binding);
-    } catch (error) {
-      const hasHistory = droppedIds.length > 0 || messages.slice(0, -1).some(mayHaveOutput);
-      if (hasHistory || !RESUME_FAILURES.includes(codeOf(error))) throw error;
-      const session = await this.#open(turn.signal, undefined);
-      turn.message.warn('chat_started_afresh', 'The agent kept none of the earlier messages, so it starts afresh.');
-      return session;
+  /** No next message will hold what the agent said since its last turn, so that joins the last answer. */
+  async #saveLast(): Promise<void> {
+    const { parts } = this.#message.asInterrupted();
+    const answer = parts.some(({ type }) => type !== 'data-warning') ? this.stored.messages.at(-1) : undefined;
+    const spent = this.#spending.total;
+    if (!answer && this.#record.isSaved && isDeepStrictEqual(spent, this.stored.spent)) return;
+    if (await this.#record.isStale()) return;
+    const late = answer && this.#record.withAnswer({ ...answer, parts: [...answer.parts, ...parts] });
+    await this.#record.save({ ...late, spent });
+  }
+
+  #hear(entry: Entry): void {
+    this.#spending.hear(entry);
+    if (entry.type === 'event') this.#message.add(this.#forBrowser(entry.event));
+    else if (entry.type === 'approval.settled') this.#message.settle(entry.approvalId, entry.settlement);
+    else if (entry.type === 'approval.asked') this.#ask(entry.approval);
+    else if (entry.type === 'session.closed') {
+      this.#stacks = new UndoStacks();
+      this.#rest();
     }
   }
 
-  async #open(stop: AbortSignal, binding: StoredChat['binding']): Promise<Session> {
-    const { user, id: chatId } = this.stored;
-    const options = await this.#settings.session({ user, chatId });
-    const { permissions: preset = DEFAULT_PERMISSIONS, signal } = options;
-    if (!PRESETS.includes(preset) || 'resume' in options)
-      throw invalidOptions(`A chat's session takes no resume, and as permissions one of: ${PRESETS.join(', ')}.`);
-    const ask: PermissionPolicy = async (request, context) => {
-      if (await context.allowedBy(preset)) return 'allow';
-      return this.turn?.approvals.ask(request, context) ?? 'deny';
-    };
-
-    // Once the session is open, a stop must cancel the turn alone.
-    const opening = new AbortController();
-    const abort = (): void => opening.abort();
-    stop.throwIfAborted();
-    stop.addEventListener('abort', abort);
-    const session = await openSession({
-      ...options,
-      ...(binding && { resume: binding, fork: undefined }),
-      permissions: preset === 'all' ? preset : ask,
-      signal: signal ? AbortSignal.any([signal, opening.signal]) : opening.signal,
-    }).finally(() => stop.removeEventListener('abort', abort));
-    session.subscribe((event) => this.#hear(event));
-    return session;
-  }
-
-  #hear(event: AgentEvent): void {
-    if (event.type !== 'runtime.warning') {
-      this.#message.add(event);
+  #ask(approval: Approval): void {
+    if (JSON.stringify(approval.request.subject).length > MAX_APPROVAL_CHARACTERS) {
+      this.#message.warn('approval_too_large', 'An approval was denied, because it is too large to show in full.');
+      this.#live.answer(approval.id, { approved: false });
       return;
     }
+    this.#message.ask(approval);
+    // A store that takes only whole chats must not get one for each of many approvals.
+    if (this.#record.canAppend || Date.now() - this.#checkpointed.atMs >= CHECKPOINT_INTERVAL_MS) this.#checkpoint();
+  }
+
+  /** Some warnings quote what a tool or a delegate threw, which may hold secrets. */
+  #forBrowser(event: AgentEvent): AgentEvent {
+    if (event.type !== 'runtime.warning' || !event.payload.code.endsWith('_failed')) return event;
     const { code, message } = event.payload;
-    if (code === 'session_lost') {
-      this.#isSessionLost = true;
-      if (!this.turn) this.#closeUnasked();
-    }
-    if (LOSS_WARNINGS.includes(code)) return;
-    // These quote what a tool or a delegate threw, which may hold secrets.
-    const quotesError = code.endsWith('_failed');
-    if (quotesError) this.#settings.onError(new Error(message));
-    const hidden = { code, message: `Something failed on the server, whose log says more (${code}).` };
-    this.#message.add(quotesError ? { ...event, payload: hidden } : event);
+    this.#settings.onError(new Error(message));
+    return { ...event, payload: { code, message: `Something failed on the server, whose log says more (${code}).` } };
   }
 
   /** Stores the work so far, if there is any that is new. */
   #checkpoint(): void {
-    const view = this.#message.view();
-    if (view === this.#checkpointed) return;
-    this.#checkpointed = view;
-    this.#save({ messages: this.#withAnswer(this.#asInterrupted()) }).catch(this.#settings.onError);
+    const { changeCount } = this.#message;
+    if (changeCount === this.#checkpointed.changeCount && this.#record.isSaved) return;
+    this.#checkpointed = { changeCount, atMs: Date.now() };
+    this.#record.saveProgress(this.#message.asInterrupted(), this.#spending.total).catch(this.#settings.onError);
   }
-
-  /** What the store holds during a turn is what will be true if this process dies. */
-  #asInterrupted(): ChatMessage {
-    return toMessage(this.#message.viewIfEnded({ outcome: 'unknown' }));
-  }
-
-  #withAnswer(answer: ChatMessage): ChatMessage[] {
-    return this.stored.messages.with(-1, answer);
-  }
-
-  /** Writes take turns, so that an old one cannot land on a newer one. */
-  #save(change: Partial<StoredChat>): Promise<unknown> {
-    this.stored = { ...this.stored, ...change, updatedAt: new Date().toISOString() };
-    this.#saving = this.#saving.catch(ignore).then(() => this.#settings.store.set(this.stored.id, this.stored));
-    return this.#saving;
-  }
-}
-
-function mayHaveOutput({ role, parts, metadata }: ChatMessage): boolean {
-  return role === 'assistant' && (metadata?.outcome === 'unknown' || parts.some(({ type }) => type !== 'data-warning'));
 }

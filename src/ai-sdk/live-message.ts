@@ -1,4 +1,5 @@
-import type { AgentEvent } from '../session/index.js';
+import type { Approval, Settlement } from '../live/index.js';
+import type { AgentEvent, ChangedFile } from '../session/index.js';
 import type { Code } from '../support/codes.js';
 import {
   emptyTranscript,
@@ -7,22 +8,29 @@ import {
   type Transcript,
   type TranscriptEntry,
 } from '../transcript/index.js';
-import type { Decision, Ending, Part, Question, Subject, View, ViewSource } from './message.js';
+import {
+  type ChatMessage,
+  type Decision,
+  type Ending,
+  type Part,
+  type Subject,
+  toMessage,
+  type View,
+  type ViewSource,
+} from './message.js';
 import { partsOf } from './parts.js';
-import { askingPart, callOf, isUnfinished } from './tool-parts.js';
+import { type Asking, askingPart, callOf, toAsking } from './tool-parts.js';
 
 const MAX_MESSAGE_CHARACTERS = 4 * 2 ** 20;
+const MAX_LISTED_FILES = 1000;
+const MAX_PATCH_CHARACTERS = 256 * 1024;
+/** Tabs that joined at different moments have different views of one approval. */
+const MAX_ASKING_VIEWS = 4;
 const TRUNCATED: Part = {
   type: 'data-warning',
   id: 'truncated',
   data: { code: 'message_truncated', message: 'This answer is too large to keep whole, so parts of it are missing.' },
 };
-
-export interface Asking {
-  readonly id: string;
-  readonly subject: Subject;
-  readonly question: Question;
-}
 
 /**
  * The assistant's message of one turn. It is a state and not a log: each stream sends what its browser lacks, so a
@@ -33,12 +41,20 @@ export class LiveMessage implements ViewSource {
   readonly #listeners = new Set<() => void>();
   /** By the ID of the tool's item. */
   readonly #decisions = new Map<string, Decision>();
-  #rendered = new WeakMap<TranscriptEntry, Part[]>();
+  readonly #rendered = new WeakMap<TranscriptEntry, Part[]>();
   #transcript = emptyTranscript({ maxCharacters: MAX_MESSAGE_CHARACTERS });
   #lastEvent: AgentEvent | undefined;
-  #asking: Asking | undefined;
+  /** The browser sees one at a time, though delegates may ask at once. */
+  #waiting: Asking[] = [];
+  #askingViews: View[] = [];
+  #changes: Part | undefined;
   #ending: Ending | undefined;
   #view: View | undefined;
+  changeCount = 0;
+
+  get asking(): Asking | undefined {
+    return this.#waiting[0];
+  }
 
   add(event: AgentEvent): void {
     this.#lastEvent = event;
@@ -50,16 +66,28 @@ export class LiveMessage implements ViewSource {
     this.#addOwn({ type: 'runtime.warning', payload: { code, message } });
   }
 
-  /** Shows the approval that is open now, if any. */
-  ask(asking: Asking | undefined): void {
-    this.#asking = asking;
-    if (asking) this.#announce(asking.subject);
-    this.#changed();
+  ask(approval: Approval): void {
+    this.#waiting.push(toAsking(approval));
+    this.#showAsking();
   }
 
-  decide({ subject }: Asking, decision: Decision): void {
-    this.#decisions.set(subject.itemId, decision);
-    this.#rendered = new WeakMap();
+  settle(id: string, { by, approved, reason }: Settlement): void {
+    const subject = this.#waiting.find((asking) => asking.id === id)?.subject;
+    this.#waiting = this.#waiting.filter((asking) => asking.id !== id);
+    if (subject && by !== 'withdrawal') {
+      this.#decisions.set(subject.itemId, { id, approved, reason });
+      const tool = this.#findTool(subject);
+      if (tool) this.#rendered.delete(tool);
+    }
+    this.#showAsking();
+  }
+
+  showChanges(all: readonly ChangedFile[], patch = ''): void {
+    const changes = all.slice(0, MAX_LISTED_FILES);
+    const omitted = all.length - changes.length || undefined;
+    const shown = patch && patch.length <= MAX_PATCH_CHARACTERS ? patch : undefined;
+    this.#changes = { type: 'data-changes', id: 'changes', data: { changes, patch: shown, omitted } };
+    this.#changed();
   }
 
   end(ending: Ending): void {
@@ -77,23 +105,44 @@ export class LiveMessage implements ViewSource {
     return this.#view;
   }
 
+  /** What a browser has whose message is of this revision, if a new stream can go on from there. */
+  viewAt(revision: unknown): View | undefined {
+    const view = this.#askingViews.find(({ metadata }) => metadata.revision === revision);
+    // The SDK cannot add to a text that an earlier stream began.
+    const hasOpenText = view && [...view.parts.values()].some((part) => 'state' in part && part.state === 'streaming');
+    return hasOpenText ? undefined : view;
+  }
+
   viewIfEnded(ending: Ending): View {
     const parts = this.#render(endTurnAsUnknown(this.#transcript));
-    return { id: this.id, parts, metadata: { ...ending, context: this.#transcript.usage }, stage: 'over' };
+    return { id: this.id, parts, metadata: { ...ending, ...this.#metadata() }, stage: 'over' };
+  }
+
+  /** What the store holds during a turn is what will be true if this process dies. */
+  asInterrupted(): ChatMessage {
+    return toMessage(this.viewIfEnded({ outcome: 'unknown' }));
   }
 
   #openView(): View {
-    const view = { id: this.id, parts: this.#render(this.#transcript), metadata: { context: this.#transcript.usage } };
-    if (!this.#asking) return { ...view, stage: 'running' };
+    const { id, asking } = this;
+    const parts = this.#render(this.#transcript);
+    if (!asking) return { id, parts, metadata: this.#metadata(), stage: 'running' };
 
-    // The SDK holds an answer back while any other tool part is unfinished, so such tools travel as data meanwhile.
-    for (const [key, part] of view.parts) {
-      if (part.type === 'dynamic-tool' && isUnfinished(part))
-        view.parts.set(key, { type: 'data-tool', id: key, data: part });
-    }
-    const key = `${this.#findTool(this.#asking.subject)?.id ?? this.#asking.id}.0`;
-    view.parts.set(key, askingPart(key, this.#asking));
-    return { ...view, stage: 'asking' };
+    const key = `${this.#findTool(asking.subject)?.id ?? asking.id}.0`;
+    parts.set(key, askingPart(key, asking));
+    const view: View = { id, parts, metadata: { ...this.#metadata(), revision: this.changeCount }, stage: 'asking' };
+    this.#askingViews = [...this.#askingViews, view].slice(-MAX_ASKING_VIEWS);
+    return view;
+  }
+
+  /** The SDK merges metadata, so a revision that no longer holds must be overwritten. */
+  #metadata(): View['metadata'] {
+    return { context: this.#transcript.usage, ...(this.#askingViews.length > 0 && { revision: 0 }) };
+  }
+
+  #showAsking(): void {
+    if (this.asking) this.#announce(this.asking.subject);
+    this.#changed();
   }
 
   #render({ entries, dropped }: Transcript): Map<string, Part> {
@@ -104,6 +153,7 @@ export class LiveMessage implements ViewSource {
       for (const [index, part] of own.entries()) parts.set(`${entry.id}.${index}`, part);
     }
     if (dropped.entries > 0 || entries.some(({ truncated }) => truncated)) parts.set('truncated', TRUNCATED);
+    if (this.#changes) parts.set('changes', this.#changes);
     return parts;
   }
 
@@ -131,6 +181,7 @@ export class LiveMessage implements ViewSource {
 
   #changed(): void {
     this.#view = undefined;
+    this.changeCount++;
     for (const listener of this.#listeners) listener();
   }
 }

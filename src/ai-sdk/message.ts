@@ -1,11 +1,12 @@
-import type { AgentApprovalRequest, TurnResult } from '../session/index.js';
+import type { AgentApprovalRequest, ChangedFile, TurnResult } from '../session/index.js';
 import type { Transcript, TranscriptEntry } from '../transcript/index.js';
 
 /** A message of a chat. It is one of the AI SDK's UI messages, so `useChat<ChatMessage>()` takes it. */
 export interface ChatMessage {
   id: string;
   role: 'user' | 'assistant';
-  metadata?: Ending & { context?: Transcript['usage'] };
+  /** `revision` tells the server what a page has when it answers an approval. */
+  metadata?: Ending & { context?: Transcript['usage']; revision?: number };
   parts: Part[];
 }
 
@@ -26,7 +27,10 @@ export type Part =
   | DataPart<'tool', ToolPart>
   | DataPart<'plan', Extract<TranscriptEntry, { kind: 'plan' }>['steps']>
   | DataPart<'warning', { code: string; message: string }>
-  | DataPart<'attachment', { name: string }>;
+  | DataPart<'attachment', { name: string; url?: string }>
+  | DataPart<'changes', { changes: readonly ChangedFile[]; patch?: string; omitted?: number; undone?: true }>
+  /** It reaches only `onData`, and is never in a message. */
+  | DataPart<'late-answer', { approvalId: string }>;
 
 type DataPart<Name extends string, Data> = { type: `data-${Name}`; id: string; data: Data };
 

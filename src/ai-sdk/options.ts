@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { OpenSessionOptions, PermissionPreset } from '../session/index.js';
 import { callback, integerLimit, parseOptions } from '../support/options.js';
-import { type ChatStore, defaultFolder, folderStore } from './store.js';
+import { defaultFolder, FolderStore } from './folder-store.js';
+import type { ChatStore } from './store.js';
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 24 * 60 * MINUTE_MS;
@@ -25,7 +26,7 @@ export interface ChatHandlerOptions {
     readonly idleTimeoutMs?: number;
     readonly approvalTimeoutMs?: number;
   };
-  /** Gets the errors whose details the browser must not see. Default: `console.error`. */
+  /** Gets failed turns, and the errors whose details the browser must not see. Default: `console.error`. */
   readonly onError?: (error: unknown) => void;
 }
 
@@ -59,7 +60,7 @@ export function toSettings(options: ChatHandlerOptions): Settings {
   const { store = defaultFolder(), onError = console.error } = parsed;
   return {
     ...parsed,
-    store: typeof store === 'string' ? folderStore(store) : store,
+    store: typeof store === 'string' ? new FolderStore(store) : store,
     onError(error) {
       // A fault in the caller's logging must not leave a turn without its ending.
       new Promise((resolve) => resolve(onError(error))).catch(console.error);

@@ -1,9 +1,13 @@
+import { posix } from 'node:path';
 import * as z from 'zod';
+import { readImageHeader } from '../support/image-header.js';
 import { describeIssues } from '../support/options.js';
 import type { ChatMessage, Decision, Part } from './message.js';
 
 const MAX_TEXT_CHARACTERS = 2 ** 20;
 const MAX_ATTACHMENTS = 64;
+/** Not SVG, which can hold a script. */
+const SHOWN_IMAGES = ['image/png', 'image/jpeg', 'image/webp', 'image/gif'];
 
 /** A request that is not served. Its message is for the browser. */
 export class Refusal extends Error {
@@ -16,17 +20,25 @@ export class Refusal extends Error {
 }
 
 export interface Prompt {
-  /** As the history keeps it: with the names of its attachments, and not their data. */
+  /** As the history keeps it: with the names of its attachments, and the data of images only. */
   readonly message: ChatMessage;
   readonly text: string;
   readonly attachments: readonly { readonly name: string; readonly data: Uint8Array }[];
   readonly regenerates: boolean;
+  /** The answers to approvals that came with it. */
+  readonly decisions: readonly Decision[];
 }
 
 export interface Answers {
   readonly messageId: string;
+  readonly revision: unknown;
   readonly decisions: readonly Decision[];
 }
+
+export type WorkspaceAction =
+  | { readonly kind: 'diff' }
+  | { readonly kind: 'undo' | 'redo'; readonly messageId: string }
+  | { readonly kind: 'apply'; readonly messageId: string; readonly exclude?: readonly string[] };
 
 const idSchema = z.string().regex(/^[\w-]{1,128}$/, 'Expected 1 to 128 letters, digits, _ or -');
 const postSchema = z.object({
@@ -54,38 +66,51 @@ const messageSchema = z.discriminatedUnion('role', [
   z.object({
     role: z.literal('assistant'),
     id: z.string(),
+    metadata: z.unknown().optional(),
     parts: listOf(z.object({ state: z.unknown().optional(), approval: z.unknown().optional() }), 10_000),
   }),
 ]);
 const decisionSchema = z.object({ id: z.string(), approved: z.boolean(), reason: z.string().max(1000).optional() });
 const steerSchema = z.object({ text: z.string() });
+const moveSchema = z.strictObject({ messageId: z.string() });
+const innerPathSchema = z
+  .string()
+  .refine((path) => !/^(\/|\.\.?(\/|$))/.test(posix.normalize(path)), 'Expected a path inside the project');
+/** It has no `allow`: a protected file can run code outside the sandbox, so accepting one is not for a browser. */
+const applySchema = moveSchema.extend({ exclude: listOf(innerPathSchema, 10_000).optional() });
 
 export function parseChatId(segment: string | undefined): string {
   return parse(idSchema, segment, 'chat ID');
 }
 
-/** Reads what `useChat` posts. Only one message counts: the history is the server's own. */
+/** Reads what `useChat` posts. Only the newest message and its answers count: the history is the server's own. */
 export async function parsePost(body: unknown): Promise<{ chatId: string } & ({ prompt: Prompt } | Answers)> {
   const { id: chatId, messages, trigger, messageId } = parse(postSchema, body, 'request');
   const answered = messages.findLast((each) => Object(each).role === 'assistant' && Object(each).id === messageId);
   const message = parse(messageSchema, answered ?? messages.at(-1), 'message');
-  if (message.role === 'assistant') {
-    const responded = message.parts.filter(({ state }) => state === 'approval-responded');
-    const decisions = responded.map(({ approval }) => parse(decisionSchema, approval, 'approval'));
-    return { chatId, messageId: message.id, decisions };
-  }
+  if (message.role === 'assistant')
+    return {
+      chatId,
+      messageId: message.id,
+      revision: Object(message.metadata).revision,
+      decisions: decisionsIn(message),
+    };
 
   const files = message.parts.filter((part) => part.type === 'file');
   if (files.length > MAX_ATTACHMENTS) throw new Refusal(413, `A message takes at most ${MAX_ATTACHMENTS} files.`);
   const text = message.parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n\n');
   checkText(text, files.length > 0);
   const attachments = await Promise.all(files.map(decodeFile));
-  const parts = attachments.map(
-    ({ name }, index): Part => ({ type: 'data-attachment', id: `${index}`, data: { name } }),
-  );
+  const parts = attachments.map(attachmentPart);
   if (text) parts.push({ type: 'text', text });
   const regenerates = trigger === 'regenerate-message';
-  return { chatId, prompt: { message: { id: message.id, role: 'user', parts }, text, attachments, regenerates } };
+  const decisions = decisionsIn(messageSchema.safeParse(messages.at(-2)).data);
+  const prompt = { text, attachments, regenerates, decisions };
+  return { chatId, prompt: { ...prompt, message: { id: message.id, role: 'user', parts } } };
+}
+
+export function parseWorkspaceAction(kind: 'undo' | 'redo' | 'apply', body: unknown): WorkspaceAction {
+  return { kind, ...parse(kind === 'apply' ? applySchema : moveSchema, body, 'request') };
 }
 
 export function parseSteering(body: unknown): string {
@@ -119,6 +144,18 @@ export function isCrossOrigin({ headers, url }: Request): boolean {
   const origin = headers.get('origin');
   if (origin === null) return false;
   return !URL.canParse(origin) || new URL(origin).host !== (headers.get('host') ?? new URL(url).host);
+}
+
+function decisionsIn(message: z.output<typeof messageSchema> | undefined): Decision[] {
+  if (message?.role !== 'assistant') return [];
+  const responded = message.parts.filter(({ state }) => state === 'approval-responded');
+  return responded.map(({ approval }) => parse(decisionSchema, approval, 'approval'));
+}
+
+function attachmentPart({ name, data }: Prompt['attachments'][number], index: number): Part {
+  const { mediaType = '' } = readImageHeader(data) ?? {};
+  const url = SHOWN_IMAGES.includes(mediaType) && `data:${mediaType};base64,${Buffer.from(data).toString('base64')}`;
+  return { type: 'data-attachment', id: `${index}`, data: { name, ...(url && { url }) } };
 }
 
 function checkText(text: string, mayBeEmpty: boolean): void {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../support/cleanup.js';
-import { chunksBetween } from './chunks.js';
+import { chunksBetween, openingChunks } from './chunks.js';
 import type { View, ViewSource } from './message.js';
 
 /** Changes within this time travel together, which bounds what a flood costs the server and the page. */
@@ -15,7 +15,18 @@ const HEADERS = {
   'x-vercel-ai-ui-message-stream': 'v1',
 };
 
-/** The open responses. Each sends a message from its start, as fast as its own browser reads. */
+/** What one response is to send. */
+export interface Reply {
+  readonly source: ViewSource;
+  /** What the browser has already. Without it, the message is sent from its start. */
+  readonly known?: View;
+  readonly lateApprovalIds?: readonly string[];
+}
+
+/** Makes a view into what one page can take. */
+export type Adapter = (view: View) => View;
+
+/** The open responses. Each sends a message as fast as its own browser reads. */
 export class Streams {
   readonly #maxPerUser: number;
   readonly #byUser = new Map<string, Set<MessageStream>>();
@@ -24,9 +35,9 @@ export class Streams {
     this.#maxPerUser = maxPerUser;
   }
 
-  respond(user: string, source: ViewSource): Response {
+  respond(user: string, reply: Reply, adapt: Adapter): Response {
     const open = this.#byUser.get(user) ?? new Set();
-    const stream = new MessageStream(source, () => {
+    const stream = new MessageStream(reply, adapt, () => {
       if (open.delete(stream) && open.size === 0) this.#byUser.delete(user);
     });
     this.#byUser.set(user, open.add(stream));
@@ -43,10 +54,10 @@ class MessageStream {
   #controller: ReadableStreamDefaultController<Uint8Array> | undefined;
   #wake = ignore;
 
-  constructor(source: ViewSource, onEnd: () => void) {
+  constructor(reply: Reply, adapt: Adapter, onEnd: () => void) {
     this.#onEnd = onEnd;
-    this.#unwatch = source.watch(() => this.#wake());
-    this.#batches = this.#follow(source);
+    this.#unwatch = reply.source.watch(() => this.#wake());
+    this.#batches = this.#follow(reply, adapt);
   }
 
   start(controller: ReadableStreamDefaultController<Uint8Array>): void {
@@ -74,11 +85,11 @@ class MessageStream {
     this.#controller?.close();
   }
 
-  async *#follow(source: ViewSource): AsyncGenerator<string> {
-    for (let sent: View | undefined; ; ) {
+  async *#follow({ source, known, lateApprovalIds = [] }: Reply, adapt: Adapter): AsyncGenerator<string> {
+    let batch = [...openingChunks(source.view(), lateApprovalIds)].map(toEvent).join('');
+    for (let sent = known && adapt(known); ; batch = '') {
       const view = source.view();
-      let batch = '';
-      for (const chunk of chunksBetween(sent, view)) {
+      for (const chunk of chunksBetween(sent, adapt(view))) {
         batch += toEvent(chunk);
         if (batch.length < BATCH_CHARACTERS) continue;
         yield batch;

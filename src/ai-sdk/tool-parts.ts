@@ -1,5 +1,6 @@
+import type { Approval } from '../live/index.js';
 import type { TranscriptEntry } from '../transcript/index.js';
-import type { Decision, Question, Subject, ToolCall, ToolPart, ToolState } from './message.js';
+import type { Decision, Question, Subject, ToolCall, ToolPart, ToolState, View } from './message.js';
 
 /** The protocol sends a tool's whole output with each change, so only its end is sent while the tool runs. */
 const MAX_RUNNING_OUTPUT = 16 * 1024;
@@ -12,6 +13,12 @@ const ERROR_TEXTS = {
 
 type ToolEntry = Extract<TranscriptEntry, { kind: 'tool' }>;
 
+export interface Asking {
+  readonly id: string;
+  readonly subject: Subject;
+  readonly question: Question;
+}
+
 export function toolPart(id: string, entry: ToolEntry, decision: Decision | undefined): ToolPart {
   const call = entry.details ?? NO_CALL;
   const content = call.content.filter(({ type }) => type !== 'text' && type !== 'terminal');
@@ -19,12 +26,33 @@ export function toolPart(id: string, entry: ToolEntry, decision: Decision | unde
 }
 
 /** It shows the call as the agent asked about it, whatever the agent has said since. */
-export function askingPart(id: string, asking: { id: string; subject: Subject; question: Question }): ToolPart {
+export function askingPart(id: string, asking: Asking): ToolPart {
   return {
     ...describe(id, { title: asking.subject.title, status: 'pending' }, callOf(asking.subject)),
     state: 'approval-requested',
     approval: { id: asking.id, descriptor: asking.question },
   };
+}
+
+export function toAsking({ id, request: { subject, options }, delegate }: Approval): Asking {
+  const { description, earlier, incomplete } = subject;
+  const allowing = options.flatMap(({ decision, optionId, label }) =>
+    decision === 'approved' ? [{ optionId, label }] : [],
+  );
+  return {
+    id,
+    subject: delegate ? { ...subject, itemId: id } : subject,
+    question: { options: allowing, description, earlier, incomplete, delegate },
+  };
+}
+
+/** The SDK's own rule holds an answer back while any other tool is unfinished, so such tools travel as data meanwhile. */
+export function withToolsAsData(view: View): View {
+  if (view.stage !== 'asking') return view;
+  const parts = new Map(view.parts);
+  for (const [key, part] of parts)
+    if (part.type === 'dynamic-tool' && isUnfinished(part)) parts.set(key, { type: 'data-tool', id: key, data: part });
+  return { ...view, parts };
 }
 
 export function callOf({ toolCall }: Subject): ToolCall {

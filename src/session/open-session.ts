@@ -76,6 +76,7 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue, handle?: 
       policy: { ...policy, isHostTool },
       recipient: { found: agent, agent: opened.agent, workspace },
       subscribers,
+      budget: shared.budget,
       tracing: shared.tracing,
       tracking,
       defaultTimeoutMs: plan.limits?.promptTimeoutMs ?? DEFAULT_ACP_PROVIDER_LIMITS.promptTimeoutMs,

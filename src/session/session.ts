@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { decide, type Policy } from '../conversation/policy/permissions.js';
 import { type RequestHandler, resolutionOf } from '../conversation/request-relay.js';
 import { type SessionSetting, type SettingChoices, settingChoicesShape } from '../conversation/settings.js';
+import type { Budget, BudgetLimits } from '../conversation/spending/budget.js';
 import type { Tracing } from '../conversation/tracing/tracing.js';
 import { TurnClock } from '../conversation/turn-clock.js';
 import type { Draft, TurnInput, TurnStep } from '../conversation/turn-contracts.js';
@@ -38,6 +39,8 @@ export interface Session extends AsyncDisposable {
   readonly title: string | undefined;
   /** With the option `transcript`, the conversation so far. Each change makes a new object. */
   readonly transcript: Transcript | undefined;
+  /** With the option `budget`, what has counted against it. */
+  readonly spent: Required<BudgetLimits> | undefined;
   /** What the tracked turns changed on disk, with undo and redo, and the way back from a private copy. */
   readonly workspace: SessionWorkspace;
   /** Starts a turn whose answer must fit a schema. */
@@ -86,6 +89,7 @@ export interface SessionSetup extends OpenConversation {
   readonly policy: Policy;
   readonly recipient: Recipient;
   readonly subscribers: Subscribers;
+  readonly budget: Budget | undefined;
   readonly tracing: Tracing | undefined;
   readonly tracking: ChangeTracking;
   readonly defaultTimeoutMs: number;
@@ -168,6 +172,9 @@ export function createSession(setup: SessionSetup): Session {
     workspace: setup.tracking.workspaceFor(conversation, close),
     get title() {
       return subscribers.title;
+    },
+    get spent() {
+      return setup.budget?.spent;
     },
     get transcript() {
       return subscribers.transcript?.read();

@@ -3,11 +3,11 @@ import { homedir } from 'node:os';
 import { ignore } from '../support/cleanup.js';
 import { settlesWithin, untilAborted, withSignal } from '../support/deadline.js';
 import { CodedError, messageOf } from '../support/errors.js';
+import { oneAtATime } from '../support/one-at-a-time.js';
 import { segmentsBelow } from '../support/paths.js';
 import type { Delta } from './changes/deltas.js';
 import type { SnapshotStore, StoreOptions } from './changes/snapshot-store.js';
 import { readHead } from './git-head.js';
-import { oneAtATime } from './one-at-a-time.js';
 
 const MAX_OPTIONAL_WAIT_MS = 2000;
 const MAX_OPTIONAL_RECORDING_MS = 60_000;

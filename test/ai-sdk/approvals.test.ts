@@ -1,7 +1,7 @@
 import { scriptedAgentCommand } from 'acp-host/testing';
 import { expect, test } from 'vitest';
 import { deferred } from '../../src/support/deferred.js';
-import { plain, serve } from './client.js';
+import { message, plain, serve } from './client.js';
 
 const ask = (title: string, more = {}) => ({
   ask: { title, kind: 'execute', input: { command: title }, output: `ran ${title}`, ...more },
@@ -74,6 +74,8 @@ test('an answer counts once, and only for the approval that it names', async () 
   await reloaded.answer(true);
   await chat.answer(false);
   expect([chat.text, reloaded.text]).toEqual(['-a+b', '-a+b']);
+  const [first, second] = chat.tools.map(({ approval }) => approval.id);
+  expect([reloaded.lateAnswers, chat.lateAnswers]).toEqual([[first], [second]]);
 });
 
 test('the preset and allowCommands answer without the browser', async () => {
@@ -144,4 +146,74 @@ test("a delegate's approval reaches the browser, with its name", async () => {
   expect(chat.approval.descriptor.delegate).toBe('helper');
   await chat.answer(true);
   expect(chat.text).toContain('+a');
+});
+
+test('a page that is up to date gets only what it lacks, and one that does not say gets the whole message', async () => {
+  const { chat, history } = await begin([{ say: 'Start' }, ask('a'), ask('b'), ask('c')]);
+  await chat.answer(true);
+  await chat.answer(true);
+  expect(chat.responses.at(-1)).not.toMatch(/Start|ran a/);
+  expect(await history()).toEqual(plain(chat.messages));
+  chat.lastMessage.metadata = undefined;
+  await chat.answer(true);
+  expect([chat.text, chat.responses.at(-1).includes('Start')]).toEqual(['Start+a+b+c', true]);
+});
+
+test('a page that takes unfinished tools in place gets only what it lacks while they run', async () => {
+  const { tab, history } = serve([
+    { say: 'Start' },
+    { tool: { title: 'slow', status: 'in_progress' } },
+    ask('a'),
+    ask('b'),
+  ]);
+  const chat = tab([], 'chat', {
+    headers: { 'x-chat-tools': 'in-place' },
+    sendAutomaticallyWhen: ({ messages }) => messages.at(-1).parts.some(({ state }) => state === 'approval-responded'),
+  });
+  await chat.sendMessage({ text: 'Go' });
+  await chat.answer(true);
+  await chat.answer(false);
+  expect(chat.responses.slice(1).join()).not.toContain('Start');
+  expect(await history()).toEqual(plain(chat.messages));
+});
+
+test('the active chats are listed for their owner, with the approval that waits', async () => {
+  const { chat, call } = await begin([ask('a')]);
+  const active = async (user = 'ann') => (await call('/active', { user })).json();
+  expect([await active(), await active('bob')]).toEqual([
+    [{ id: 'chat', state: 'waiting', approvalId: chat.approval.id }],
+    [],
+  ]);
+  await chat.answer(true);
+  expect(await active()).toEqual([]);
+});
+
+const asksTwice = async (turn) => {
+  if (turn.text !== 'Go') return turn.say(turn.text);
+  await turn.ask({ title: 'a', output: 'ran a', run: () => turn.wait(20) });
+  await turn.ask({ title: 'b' });
+};
+
+test('a message in place of an answer denies the action, ends that turn and is sent', async () => {
+  const { chat, history, post } = await begin(asksTwice);
+  await (await post('', { id: 'chat', messages: [chat.messages[0]] })).text();
+  expect((await history())[1].metadata.outcome).toBeUndefined();
+
+  await chat.sendMessage({ text: 'Never mind' });
+  const [, { parts, metadata }] = await history();
+  expect([chat.text, metadata.outcome]).toEqual(['Never mind', 'canceled']);
+  expect(parts.find(({ title }) => title === 'a')).toMatchObject({
+    state: 'output-denied',
+    approval: { reason: 'The user sent a message instead.' },
+  });
+});
+
+test('an answer that travels with a message counts, and a repeat of both changes nothing', async () => {
+  const { chat, history, post, sent } = await begin(asksTwice);
+  const answer = { state: 'approval-responded', approval: { id: chat.approval.id, approved: true } };
+  const body = { id: 'chat', messages: [{ ...chat.lastMessage, parts: [answer] }, ...message('Next').messages] };
+  const send = async () => (await post('', body)).text();
+  for (const stream of await Promise.all([send(), send()])) expect(stream).toContain('"delta":"Next"');
+  const approved = (await history())[1].parts.filter(({ approval }) => approval?.approved);
+  expect([approved, sent('session/prompt').length]).toMatchObject([[{ title: 'a', output: 'ran a' }], 2]);
 });

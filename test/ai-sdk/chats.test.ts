@@ -101,6 +101,40 @@ test('a turn that a budget stops says so', async () => {
   expect(chat.error.message).toContain('This chat has used up its budget');
 });
 
+test.each([
+  ['toolCalls', 2, (turn) => turn.tool({ title: 'a' })],
+  [
+    'tokens',
+    25,
+    (turn) => turn.respond({ stopReason: 'end_turn', usage: { inputTokens: 5, outputTokens: 5, totalTokens: 10 } }),
+  ],
+  [
+    'costUsd',
+    2.5,
+    (turn) =>
+      turn.update({
+        sessionUpdate: 'usage_update',
+        used: 1,
+        size: 9,
+        cost: { amount: Number(turn.text), currency: 'USD' },
+      }),
+  ],
+])('the budget %s covers a chat across restarts', async (name, limit, play) => {
+  const options = {
+    store: new Map(),
+    cwd: temporaryFolder(),
+    session: { permissions: 'all', budget: { [name]: limit } },
+  };
+  const refused: boolean[] = [];
+  for (const text of '1234') {
+    const { post, handler, sent } = serve({ initialize: RESUMES, turns: [play] }, options);
+    const stream = await (await post('', message(text))).text();
+    refused.push(sent('session/prompt').length === 0 && stream.includes('used up its budget'));
+    await handler.close();
+  }
+  expect(refused).toEqual([false, false, false, true]);
+});
+
 test('a message that has left the history is still not sent again', async () => {
   const { post, history } = serve(echo);
   for (const messageId of '1234') await (await post('', message('x'.repeat(900_000), { messageId }))).text();
@@ -133,6 +167,10 @@ test('to another user, a chat does not exist', async () => {
     const responses = [
       await call(`/${id}/stream`, user),
       await call(`/${id}/messages`, user),
+      await call(`/${id}/diff`, user),
+      ...(await Promise.all(
+        ['undo', 'redo', 'apply', 'delete'].map((name) => post(`/${id}/${name}`, { messageId: 'a' }, user)),
+      )),
       await post(`/${id}/cancel`, undefined, user),
       await post(`/${id}/steer`, { text: 'Hi' }, user),
       await post('', { id, messages: [{ id: 'a', role: 'assistant', parts: [] }] }, user),

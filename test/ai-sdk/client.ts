@@ -36,13 +36,23 @@ export function serve(script: Script, { session, cwd = temporaryFolder(), ...opt
   const history = async (id = 'chat'): Promise<ChatMessage[]> =>
     validateUIMessages({ messages: await (await call(`/${id}/messages`)).json() });
   const sent = (method: string) => agent.received.filter((message) => message.method === method);
-  const tab = (messages: ChatMessage[] = [], id = 'chat') => new Tab(id, messages, handler.fetch);
+  const tab = (messages: ChatMessage[] = [], id = 'chat', options = {}) =>
+    new Tab(id, messages, handler.fetch, options);
   return { agent, handler, errors, cwd, call, post, history, sent, tab };
 }
 
 /** What `useChat` wraps, with the SDK's own transport and its own rule for sending approvals. */
 class Tab extends AbstractChat<ChatMessage> {
-  constructor(id: string, messages: ChatMessage[], serveRequest: (request: Request) => Promise<Response>) {
+  /** The text of each response, as far as it has been read. */
+  readonly responses: string[] = [];
+  readonly lateAnswers: string[] = [];
+
+  constructor(
+    id: string,
+    messages: ChatMessage[],
+    serveRequest: (request: Request) => Promise<Response>,
+    { headers = {}, sendAutomaticallyWhen = lastAssistantMessageIsCompleteWithApprovalResponses },
+  ) {
     const state: ChatState<ChatMessage> = {
       status: 'ready',
       error: undefined,
@@ -57,9 +67,18 @@ class Tab extends AbstractChat<ChatMessage> {
       },
       snapshot: structuredClone,
     };
-    const fetch = (url, init) => serveRequest(new Request(url, init));
-    const transport = new DefaultChatTransport({ api: API, headers: { 'x-user': 'ann' }, fetch });
-    super({ id, state, transport, sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses });
+    const fetch = async (url, init) => {
+      const response = await serveRequest(new Request(url, init));
+      const index = this.responses.push('') - 1;
+      const transform = (bytes, controller) => {
+        this.responses[index] += Buffer.from(bytes).toString();
+        controller.enqueue(bytes);
+      };
+      return new Response(response.body?.pipeThrough(new TransformStream({ transform })), response);
+    };
+    const onData = ({ type, data }) => type === 'data-late-answer' && this.lateAnswers.push(data.approvalId);
+    const transport = new DefaultChatTransport({ api: API, headers: { 'x-user': 'ann', ...headers }, fetch });
+    super({ id, state, transport, onData, sendAutomaticallyWhen });
   }
 
   partsOf(type: string) {

@@ -41,11 +41,13 @@ test.each([
 ])("a turn that is %s says so, without the agent's error text, and the chat goes on", async (outcome, step, error) => {
   const turns = [(turn) => (turn.text === 'Go' ? play(turn) : turn.say('Back.'))];
   const play = (turn) => turn.say('Half').then(() => turn[Object.keys(step)[0]](Object.values(step)[0]));
-  const { tab, history } = serve({ initialize: RESUMES, turns });
+  const { tab, history, errors } = serve({ initialize: RESUMES, turns });
   const chat = tab();
   await chat.sendMessage({ text: 'Go' });
   expect([chat.status, chat.text, chat.lastMessage.metadata.outcome]).toEqual(['error', 'Half', outcome]);
   expect(chat.error.message).toMatch(error);
+  expect(errors).toHaveLength(1);
+  if (outcome === 'failed') expect(errors[0].message).toContain('SECRET');
   expect(JSON.stringify([chat.error.message, chat.messages, await history()])).not.toContain('SECRET');
 
   await chat.sendMessage({ text: 'Again' });
@@ -164,4 +166,19 @@ test('a browser that reads nothing holds nobody back, and what is kept for it is
   const late = await stalled.text();
   expect(late).toContain(chat.text);
   expect(late.length).toBeLessThan(1.1 * 2 ** 20);
+});
+
+test("a user's newest images come back, by their true type, and push no words out of the history", async () => {
+  const { post, history } = serve({ initialize: { agentCapabilities: { promptCapabilities: { image: true } } } });
+  const header = Buffer.from('89504e470d0a1a0a0000000d494844520000000100000001', 'hex');
+  const data = Buffer.concat([header, Buffer.alloc(2 ** 21)]).toString('base64');
+  const parts = [{ type: 'file', filename: 'a.png', url: `data:text/html;base64,${data}` }];
+  for (const text of ['1', '2', '3', '1'])
+    expect(await (await post('', message(text, { parts }))).text()).toContain('"completed"');
+  const images = (await history()).flatMap(({ role, parts }) => (role === 'user' ? parts[0].data : []));
+  expect(images.map(({ name, url }) => [name, url && url === `data:image/png;base64,${data}`])).toEqual([
+    ['a.png', undefined],
+    ['a.png', undefined],
+    ['a.png', true],
+  ]);
 });

@@ -32,6 +32,10 @@ export class Budget {
     this.#warn = warn;
   }
 
+  get spent(): Required<BudgetLimits> {
+    return { ...this.#used };
+  }
+
   charge(name: BudgetName, amount: number): void {
     this.#used[name] = rounded(this.#used[name] + Math.max(0, amount));
     if (this.exceeded || this.#used[name] <= (this.#limits[name] ?? Number.POSITIVE_INFINITY)) return;

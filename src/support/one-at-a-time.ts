@@ -1,4 +1,4 @@
-import { ignore } from '../support/cleanup.js';
+import { ignore } from './cleanup.js';
 
 /** Returns a function that runs each job once those before it have settled. */
 export function oneAtATime(): <Result>(job: () => Promise<Result> | Result) => Promise<Result> {
