@@ -5,6 +5,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { installLocked } from './install-locked.mjs';
+import { findIsolation } from './isolation.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const suite = join(root, 'e2e/fleet');
@@ -15,10 +16,13 @@ if (spawnSync('temporal', ['--version']).error) {
     'The fleet tests need the `temporal` command on PATH. Install the Temporal CLI: on conda-forge, temporalio-cli.',
   );
 }
+// Some workers run agents in the sandbox, whose tests must reach nothing but loopback.
+const { prefix, problem } = findIsolation();
+if (problem) fail(problem);
 installLocked(suite);
 installOurselves();
 const vitest = [join(root, 'node_modules/vitest/vitest.mjs'), 'run', '--root', suite, ...args];
-process.exit(run(process.execPath, args.includes('--measure') ? ['measure.mjs'] : vitest));
+process.exit(run([...prefix, process.execPath, ...(args.includes('--measure') ? ['measure.mjs'] : vitest)]));
 
 /** A copy, not a link, so that it finds the same Temporal packages as the worker does, as in a user's project. */
 function installOurselves() {
@@ -27,7 +31,7 @@ function installOurselves() {
   for (const name of ['package.json', 'dist']) cpSync(join(root, name), join(installed, name), { recursive: true });
 }
 
-function run(command, commandArgs) {
+function run([command, ...commandArgs]) {
   return spawnSync(command, commandArgs, { cwd: suite, stdio: 'inherit' }).status ?? 1;
 }
 

@@ -38,6 +38,7 @@ export async function startFleet({ inMemory = false } = {}) {
   const connection = await connect(address, server);
   return {
     folder,
+    address,
     connection,
     client: new Client({ connection }),
     startProcess,

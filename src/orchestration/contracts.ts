@@ -1,3 +1,4 @@
+import type { ResultSoFar } from '../conversation/turn-result.js';
 import type { AgentEvent } from '../protocol/events.js';
 import type { AgentRequest, AgentRequestResolution } from '../protocol/requests.js';
 import type { AgentHostBinding } from '../runtime/host-binding.js';
@@ -45,7 +46,7 @@ export interface DelegatedRunContext {
   /** Aborts when the run is canceled. Stop the child, and return how it really ended. */
   readonly signal: AbortSignal;
   /** Await this before the prompt can leave, and send nothing if it fails. It is what prevents a replay. */
-  beforePrompt(): Promise<void>;
+  beforePrompt(place?: DelegatedRunPlace): Promise<void>;
   /** For a run that waits in a queue of the executor's after `beforePrompt`: it shows as `queued` while this is set. */
   setQueued(queued: boolean): void;
   onEvent(event: AgentEvent): void;
@@ -57,8 +58,22 @@ export interface DelegatedRunContext {
   createHostBinding(): AgentHostBinding | undefined;
 }
 
+/** Where a run's work can be found. It is stored before the prompt leaves, so that a crash cannot lose it. */
+export interface DelegatedRunPlace {
+  /** Whatever the executor needs to continue the conversation, such as a binding in JSON. No model is shown it. */
+  readonly conversation?: string;
+  /** The private copy, for `listWorkspaces` on the machine that ran the task. */
+  readonly workspaceId?: string;
+}
+
+/** The fields of a turn's result that a task keeps, if its session is from `openSession`. */
+type KeptOfTurn =
+  'denials' | 'warnings' | 'changes' | 'patch' | 'verification' | 'outputIssues' | 'cost' | 'budgetExceeded';
+
 /** How a run ended. `unknown` means that the child may have done any part of the work. */
-export interface DelegationResult {
+export interface DelegationResult
+  extends Partial<Pick<ResultSoFar, KeptOfTurn>>,
+    Pick<DelegatedRunPlace, 'workspaceId'> {
   readonly outcome: 'completed' | 'failed' | 'canceled' | 'expired' | 'unknown';
   /** The child's messages, a blank line between them. If they were too long, this is their end. */
   readonly text: string;
@@ -66,16 +81,15 @@ export interface DelegationResult {
   /** The agent's stop reason, or `not_dispatched` if it never got the prompt. */
   readonly reason?: string;
   readonly error?: { readonly code: string; readonly message: string };
+  /** With `output` in `promptOptions`, the checked answer, as JSON gives it back. */
+  readonly output?: unknown;
 }
 
 /** What an executor returns. */
-export interface DelegatedRunEnding extends DelegationResult {
-  /** Whatever the executor needs to continue the conversation. It is stored, and never shown to a model. */
-  readonly conversation?: string;
-}
+export interface DelegatedRunEnding extends DelegationResult, DelegatedRunPlace {}
 
-/** A task as the host sees it. `status`, `prompt` and `result` are those of its latest run. */
-export interface DelegationTask {
+/** A task as the host sees it. `status`, `prompt`, `result` and the times are those of its latest run. */
+export interface DelegationTask extends DelegatedRunPlace {
   readonly taskId: string;
   readonly runId: string;
   /** The name given to `bindParent`, or the task ID of the child that delegated this one. */
@@ -88,4 +102,10 @@ export interface DelegationTask {
   /** `waiting` is for the host's answer to a request. */
   readonly status: 'queued' | 'running' | 'waiting' | DelegationResult['outcome'];
   readonly result?: DelegationResult;
+  /** When the run was accepted, in ISO 8601. An earlier release stored only `startedAt`. */
+  readonly createdAt?: string;
+  /** When its prompt was about to be sent, or was handed to a fleet. */
+  readonly startedAt?: string;
+  /** When the coordinator learnt how it ended. */
+  readonly endedAt?: string;
 }

@@ -2,6 +2,7 @@ export type {
   DelegatedRun,
   DelegatedRunContext,
   DelegatedRunEnding,
+  DelegatedRunPlace,
   DelegationExecutor,
   DelegationResult,
   DelegationTarget,
@@ -13,6 +14,7 @@ export {
   type DelegationParent,
 } from './coordinator.js';
 export { DelegationError } from './errors.js';
+export type { RunPromptOptions } from './executors/prompting-session.js';
 export { createRegistryExecutor } from './executors/registry-executor.js';
 export {
   createSessionExecutor,

@@ -18,7 +18,10 @@ export interface DelegationCoordinatorOptions {
   /** By default, tasks are kept in memory. */
   readonly store?: DelegationStore;
   readonly limits?: DelegationLimits;
-  /** Answers a child's approval or form. Without it, or if it throws, the request is denied. */
+  /**
+   * Answers a child's approval or form. Without it, or if it throws, the request is denied. A session from
+   * `openSession` goes by its own `permissions` instead.
+   */
   readonly onRequest?: (asked: DelegatedRequest) => AgentRequestResolution | Promise<AgentRequestResolution>;
   /** Gets each event of each child. It is not awaited. */
   readonly onEvent?: (progress: DelegatedEvent) => void;
@@ -61,6 +64,8 @@ const limitsSchema = z.strictObject({
   maxPromptBytes: integerLimit(1, 128 * 2 ** 10, 64 * 2 ** 10),
   /** Default 16 KiB. */
   maxResultBytes: integerLimit(1, 128 * 2 ** 10, 16 * 2 ** 10),
+  /** A larger patch is left out of its result. Default 1 MiB. */
+  maxPatchBytes: integerLimit(0, 16 * 2 ** 20, 2 ** 20),
   /** The longest run, from its prompt. Default 30 minutes. */
   runTimeoutMs: integerLimit(1, 7 * 24 * 3_600_000, 1_800_000),
   /** The longest wait of one `task_status` call. Default 30 seconds, as many agents give a tool only 60. */

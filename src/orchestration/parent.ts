@@ -68,7 +68,7 @@ export class Parent {
         throw new DelegationError('task_limit', message);
       }
       const task: TaskRecord = {
-        version: 1,
+        version: 2,
         taskId: randomUUID(),
         parentId,
         targetId: target.id,
@@ -150,7 +150,14 @@ export class Parent {
       const message = `The prompt is over ${formatBytes(maxPromptBytes)} (limits.maxPromptBytes). Refer to files instead of quoting them.`;
       throw new DelegationError('prompt_too_large', message);
     }
-    return { runId: randomUUID(), prompt, timeoutMs: Math.min(timeoutMs ?? runTimeoutMs, runTimeoutMs), inbox };
+    const createdAt = new Date().toISOString();
+    return {
+      runId: randomUUID(),
+      createdAt,
+      prompt,
+      timeoutMs: Math.min(timeoutMs ?? runTimeoutMs, runTimeoutMs),
+      inbox,
+    };
   }
 
   /** Does `act` unless this operation was done before. `sign` puts the receipt into the record that `act` saves. */

@@ -4,7 +4,7 @@ import { firstUnits } from '../support/text.js';
 import type { DelegationResult } from './contracts.js';
 import { DelegationError } from './errors.js';
 
-const MAX_MESSAGE_LENGTH = 2000;
+export const MAX_MESSAGE_LENGTH = 2000;
 const WITHHELD = 'The cause may hold secrets, so only the host that ran the child was told it.';
 
 export const NOT_DISPATCHED: DelegationResult = Object.freeze({

@@ -1,12 +1,13 @@
 import type { AgentHostBinding } from '../runtime/host-binding.js';
-import { lastBytes, quote } from '../support/text.js';
+import { formatBytes, quote } from '../support/text.js';
 import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationExecutor } from './contracts.js';
 import { DelegationError } from './errors.js';
 import { Listeners } from './listeners.js';
 import type { CoordinatorSettings } from './options.js';
+import { boundResult, withoutPatch } from './result-bounds.js';
 import { NOT_DISPATCHED, resultOfError } from './results.js';
 import { Slots } from './slots.js';
-import { endingSchema, type TaskRecord, withRun } from './task-record.js';
+import { endingSchema, placeSchema, type TaskRecord, withPlace, withRun } from './task-record.js';
 import { coordinatorDisposed, type TaskTable } from './task-table.js';
 
 interface LiveRun {
@@ -153,9 +154,10 @@ export class Scheduler {
     const { pauses } = this.#taskTable;
     return {
       signal,
-      beforePrompt: async () => {
+      beforePrompt: async (place = {}) => {
         signal.throwIfAborted();
-        this.#taskTable.save(withRun(this.#taskTable.require(taskId), { startedAt: new Date().toISOString() }));
+        const placed = withPlace(this.#taskTable.require(taskId), placeSchema.parse(place));
+        this.#taskTable.save(withRun(placed, { startedAt: new Date().toISOString() }));
         if (!pauses.has(taskId)) this.#listeners.status(taskId);
       },
       setQueued: (queued) => {
@@ -172,11 +174,13 @@ export class Scheduler {
   }
 
   #settle(taskId: string, { conversation, ...ending }: DelegatedRunEnding): void {
-    const task = this.#taskTable.require(taskId);
-    const text = lastBytes(ending.text, this.#settings.limits.maxResultBytes);
-    const result = { ...ending, text, truncated: ending.truncated || text !== ending.text };
+    const { maxResultBytes, maxPatchBytes } = this.#settings.limits;
+    const task = withPlace(this.#taskTable.require(taskId), { conversation, workspaceId: ending.workspaceId });
+    let result = boundResult({ ...ending, workspaceId: task.workspaceId }, maxResultBytes);
+    if (Buffer.byteLength(result.patch ?? '') > maxPatchBytes)
+      result = withoutPatch(result, `it is over ${formatBytes(maxPatchBytes)} (limits.maxPatchBytes)`);
     this.#taskTable.pauses.delete(taskId);
-    this.#record({ ...withRun(task, { result }), conversation: conversation ?? task.conversation });
+    this.#record(withRun(task, { result, endedAt: new Date().toISOString() }));
     this.#listeners.status(taskId);
   }
 

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { AgentHostBinding, AgentHostTool, AgentHostToolResult } from '../runtime/host-binding.js';
 import { refusal } from '../runtime/host-binding.js';
 import { describeIssues } from '../support/options.js';
+import type { DelegationResult } from './contracts.js';
 import { DelegationError } from './errors.js';
 import type { DelegationInbox } from './inbox.js';
 import type { Parent } from './parent.js';
@@ -92,7 +93,8 @@ function defineTools(parent: Parent, inbox: DelegationInbox): Tool[] {
         } catch {
           // A failing store must not hide the result. The entry stays in the inbox.
         }
-        return { taskId, runId: task.runId, target: task.targetId, status: task.status, result: task.result };
+        const result = task.result && shownToModel(task.result);
+        return { taskId, runId: task.runId, target: task.targetId, status: task.status, result };
       },
     ),
     tool(
@@ -110,6 +112,11 @@ function defineTools(parent: Parent, inbox: DelegationInbox): Tool[] {
       (input) => parent.cancel(input),
     ),
   ];
+}
+
+/** A patch would flood the model's context, and a warning or a check's output may quote a secret. */
+function shownToModel({ outcome, text, truncated, reason, error, output }: DelegationResult): DelegationResult {
+  return { outcome, text, truncated, reason, error, output };
 }
 
 function tool<Schema extends z.ZodObject>(

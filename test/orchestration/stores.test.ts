@@ -99,12 +99,37 @@ describe.each(Object.entries(kinds))('%s', (_name, prepare) => {
   });
 });
 
+function sample(name = 'schema-1.sql') {
+  const database = connect(':memory:');
+  database.exec(readFileSync(new URL(`fixtures/${name}`, import.meta.url), 'utf8'));
+  return database;
+}
+
+function recordsIn(database) {
+  const rows = database.prepare('SELECT record FROM delegation_tasks ORDER BY position').all();
+  return rows.map(({ record }) => JSON.parse(record));
+}
+
+test('stored tasks of version 2 keep their whole result, and one that was running names its copy', async () => {
+  const database = sample('tasks-2.sql');
+  const [finished, { workspaceId, conversation }] = recordsIn(database);
+  const { coordinator } = await startDelegation({ store: createSqliteDelegationStore(database) });
+  const [verified, unknown] = coordinator.tasks();
+
+  expect(verified.result).toEqual(finished.run.result);
+  expect(verified).toMatchObject({ createdAt: finished.run.createdAt, endedAt: finished.run.endedAt });
+  expect(unknown).toMatchObject({ status: 'unknown', workspaceId, conversation, result: { workspaceId } });
+});
+
 describe('a stored database of schema version 1', () => {
-  function sample() {
-    const database = connect(':memory:');
-    database.exec(readFileSync(new URL('fixtures/schema-1.sql', import.meta.url), 'utf8'));
-    return database;
-  }
+  test('loses no field of a task that it saves again, as version 2', async () => {
+    const database = sample();
+    const [before] = recordsIn(database);
+    const { parent } = await startDelegation({ store: createSqliteDelegationStore(database) });
+    parent.inbox.acknowledge(parent.inbox.list()[0]);
+
+    expect(recordsIn(database)[0]).toEqual({ ...before, version: 2, run: { ...before.run, inbox: false } });
+  });
 
   test('keeps what finished, marks what had started, and runs what was queued', async () => {
     const { parent, coordinator, prompts } = await startDelegation({ store: createSqliteDelegationStore(sample()) });

@@ -3,15 +3,26 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort, startTimer, untilAborted } from '../../support/deadline.js';
 import { quote } from '../../support/text.js';
-import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationExecutor } from '../contracts.js';
+import type {
+  DelegatedRun,
+  DelegatedRunContext,
+  DelegatedRunEnding,
+  DelegatedRunPlace,
+  DelegationExecutor,
+  DelegationResult,
+} from '../contracts.js';
 import { DelegationError } from '../errors.js';
+import { boundResult, jsonBytes, withoutPatch } from '../result-bounds.js';
 import { NOT_DISPATCHED, resultOfError } from '../results.js';
 import type { Slots } from '../slots.js';
+import { outlineWarning } from './progress.js';
 import { type FleetAttempt, type FleetConversation, GIVEN_BACK, PREPARATION_MS } from './wire.js';
 import { WorkerLink } from './worker-link.js';
 
 /** How often we call `heartbeat`. The SDK sends fewer to the server: see `maxHeartbeatThrottleInterval`. */
 const HEARTBEAT_MS = 500;
+/** The history has the ending twice, from the activity and from the workflow. Both and a request must fit in 4 MiB. */
+const MAX_ENDING_BYTES = 1.25 * 2 ** 20;
 
 export interface WorkerContext {
   readonly executor: DelegationExecutor;
@@ -42,9 +53,9 @@ export async function runAttempt(worker: WorkerContext, { run, attempt }: FleetA
 
   const context: DelegatedRunContext = {
     signal: stop.signal,
-    async beforePrompt() {
+    async beforePrompt(place = {}) {
       try {
-        claimed = await link.claim(attempt, token, stop.signal);
+        claimed = await link.claim([attempt, token, placeOnFleet(place, worker)], stop.signal);
       } finally {
         if (!claimed) stop.abort();
       }
@@ -66,7 +77,7 @@ export async function runAttempt(worker: WorkerContext, { run, attempt }: FleetA
     });
     if (!claimed && stop.signal.aborted)
       throw ApplicationFailure.nonRetryable('The run was given back.', GIVEN_BACK, token);
-    return { ...ending, conversation: addressOf(ending, worker) };
+    return { ...fitForHistory(ending, run), ...placeOnFleet(ending, worker) };
   } finally {
     await link.close();
     stopPreparing();
@@ -94,7 +105,17 @@ async function execute(
   }
 }
 
-function addressOf({ conversation }: DelegatedRunEnding, { workerQueue }: WorkerContext): string | undefined {
-  if (conversation === undefined) return undefined;
-  return JSON.stringify({ version: 1, workerQueue, conversation } satisfies FleetConversation);
+function fitForHistory(whole: DelegationResult, { maxResultBytes }: DelegatedRun): DelegationResult {
+  const result = boundResult({ ...whole, warnings: whole.warnings?.map(outlineWarning) }, maxResultBytes);
+  if (!result.patch || jsonBytes(result) <= MAX_ENDING_BYTES) return result;
+  return withoutPatch(result, 'with it, the result is too large for a fleet to carry');
+}
+
+function placeOnFleet(
+  { conversation, workspaceId }: DelegatedRunPlace,
+  { workerQueue }: WorkerContext,
+): DelegatedRunPlace {
+  if (conversation === undefined) return { workspaceId };
+  const address: FleetConversation = { version: 1, workerQueue, conversation };
+  return { conversation: JSON.stringify(address), workspaceId };
 }

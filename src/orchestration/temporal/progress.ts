@@ -1,6 +1,14 @@
-import { type AgentEvent, createEventOutput, type EventScope, isAnswerText } from '../../protocol/events.js';
+import {
+  type AgentEvent,
+  type AgentEventPayload,
+  createEventOutput,
+  type EventScope,
+  isAnswerText,
+} from '../../protocol/events.js';
 import type { AgentItem } from '../../protocol/items.js';
 import type { Code } from '../../support/codes.js';
+
+type Warning = AgentEventPayload<'runtime.warning'>;
 
 const MAX_BATCH_BYTES = 64 * 2 ** 10;
 const MAX_RUN_BYTES = 4 * 2 ** 20;
@@ -73,8 +81,7 @@ function outline(event: AgentEvent): AgentEvent | undefined {
     case 'usage.observed':
       return event;
     case 'runtime.warning':
-      // A warning may quote a line that the agent printed.
-      return { ...event, payload: { code: event.payload.code, message: 'The message stays on the worker.' } };
+      return { ...event, payload: outlineWarning(event.payload) };
     case 'content.delta':
       return isAnswerText(event) ? event : undefined;
     case 'item.started':
@@ -84,6 +91,11 @@ function outline(event: AgentEvent): AgentEvent | undefined {
     default:
       return undefined;
   }
+}
+
+/** A warning may quote a line that the agent printed. */
+export function outlineWarning({ code }: Warning): Warning {
+  return { code, message: 'The message stays on the worker.' };
 }
 
 function outlineItem(item: AgentItem): AgentItem {

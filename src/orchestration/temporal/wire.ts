@@ -1,11 +1,11 @@
 // What the coordinator, the workflow and the workers say to each other. The workflow's sandbox loads this file too.
 import type { AgentEvent } from '../../protocol/events.js';
 import type { AgentRequest } from '../../protocol/requests.js';
-import type { DelegatedRun } from '../contracts.js';
+import type { DelegatedRun, DelegatedRunPlace } from '../contracts.js';
 
 export const WORKFLOW = 'delegatedRun';
 export const ACTIVITY = 'runDelegatedChild';
-/** The update by which one worker wins the right to send the prompt. It carries the attempt and the worker's token. */
+/** The update by which one worker wins the right to send the prompt. Its arguments are a `Claim`. */
 export const CLAIM = 'claim';
 /** A signal from the worker, with a list of `Report`. */
 export const REPORT = 'report';
@@ -25,6 +25,8 @@ export interface FleetRun {
   readonly activityQueue: string;
   readonly heartbeatTimeoutMs: number;
 }
+
+export type Claim = [attempt: number, token: string, place?: DelegatedRunPlace];
 
 export interface FleetAttempt {
   readonly run: DelegatedRun;

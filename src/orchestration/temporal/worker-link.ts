@@ -7,7 +7,7 @@ import { DelegationError } from '../errors.js';
 import { callServer } from './calls.js';
 import { HistoryReader } from './history-reader.js';
 import { ProgressBatcher } from './progress.js';
-import { CLAIM, REPORT, type Report } from './wire.js';
+import { CLAIM, type Claim, REPORT, type Report } from './wire.js';
 
 const LAST_REPORT_MS = 10_000;
 const MAX_REQUESTS = 1000;
@@ -42,9 +42,9 @@ export class WorkerLink {
     this.#timer = setInterval(() => this.#unsent === 0 && this.#report(), progressIntervalMs);
   }
 
-  claim(attempt: number, token: string, signal: AbortSignal): Promise<boolean> {
+  claim([attempt, token, place]: Required<Claim>, signal: AbortSignal): Promise<boolean> {
     return callServer(this.#client, signal, () =>
-      this.#handle.executeUpdate<boolean, [number, string]>(CLAIM, { args: [attempt, token], updateId: token }),
+      this.#handle.executeUpdate<boolean, Claim>(CLAIM, { args: [attempt, token, place], updateId: token }),
     );
   }
 

@@ -9,7 +9,7 @@ import { runAttempt, type WorkerContext } from './activity.js';
 import { ACTIVITY, DEFAULT_TASK_QUEUE, type FleetAttempt, targetQueue } from './wire.js';
 
 export interface FleetWorkerOptions {
-  /** Runs children on this machine, such as `createRegistryExecutor({ registry })`. You must dispose of it. */
+  /** Runs children on this machine, such as `createSessionExecutor({ open })`. You must dispose of it. */
   readonly executor: DelegationExecutor;
   /** The IDs of the targets that it serves. */
   readonly targets: readonly string[];

@@ -8,13 +8,14 @@ import {
   scheduleActivity,
   setHandler,
 } from '@temporalio/workflow';
-import type { DelegatedRunEnding } from '../contracts.js';
+import type { DelegatedRunEnding, DelegatedRunPlace } from '../contracts.js';
 import { DelegationError, type DelegationErrorCode } from '../errors.js';
 import { NOT_DISPATCHED, resultOfError } from '../results.js';
 import {
   ACTIVITY,
   ANSWER,
   CLAIM,
+  type Claim,
   type FleetAttempt,
   type FleetRun,
   GIVEN_BACK,
@@ -38,8 +39,10 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
   // attempt's.
   // So a claim is tied to a token that is new for each execution of the activity, not to the attempt's number.
   let holder: string | undefined;
-  setHandler(defineUpdate<boolean, [number, string]>(CLAIM), (claimant, token) => {
+  let holderPlace: DelegatedRunPlace | undefined;
+  setHandler(defineUpdate<boolean, Claim>(CLAIM), (claimant, token, place) => {
     if (claimant >= attempt && !scope.consideredCancelled) holder ??= token;
+    if (holder === token) holderPlace = place;
     return holder === token;
   });
   // The handlers are empty because the coordinator and the worker read these signals from the history.
@@ -50,7 +53,10 @@ export async function delegatedRun(input: FleetRun): Promise<DelegatedRunEnding>
       return await offer(input, attempt);
     } catch (error) {
       if (holder === givenBackBy(error)) holder = undefined;
-      if (holder) return ending('unknown', 'worker_lost', 'The worker was lost. Any part of the work may be done.');
+      if (holder) {
+        const message = 'The worker was lost. Any part of the work may be done.';
+        return { ...ending('unknown', 'worker_lost', message), ...holderPlace };
+      }
       if (scope.consideredCancelled) return NOT_DISPATCHED;
       if (input.run.conversation === undefined) continue;
       return ending('failed', 'conversation_lost', "The conversation's worker is gone or full. Delegate a new task.");
