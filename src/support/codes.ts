@@ -275,6 +275,7 @@ export const CODES = {
     'prompt_not_sent',
     'remote_settings_unread',
     'request_too_large',
+    'result_truncated',
     'sandbox_gateway_failed',
     'sandbox_git_differs',
     'sandbox_host_refused',
