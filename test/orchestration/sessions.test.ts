@@ -158,3 +158,12 @@ test("a target's delegates are refused", async () => {
   const { run } = await startQueue(inProcess().options, {}, { targets: [{ id: 'a', delegates: ['a'] }] });
   expect((await run('Go')).result.error).toEqual(withCode('configuration_rejected'));
 });
+
+test('a result has what its run cost', async () => {
+  const cost = { amount: 0.25, currency: 'USD' };
+  const { options } = inProcess(async (turn) => {
+    await turn.update({ sessionUpdate: 'usage_update', used: 1, size: 10, cost });
+    await turn.say('Done');
+  });
+  expect((await (await startQueue(options)).run('Go')).result.cost).toEqual(cost);
+});
