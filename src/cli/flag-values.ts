@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
+import ms from 'ms';
 import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
 
@@ -35,6 +36,13 @@ export function wholeNumberFrom(least: number): (text: string) => number {
 export function notBlank(text: string): string {
   if (text.trim() !== '') return text;
   throw new InvalidArgumentError('It is empty.');
+}
+
+export function parseDuration(text: string): number {
+  // `ms` would take a bare number for milliseconds, and people mean seconds.
+  const duration = text.trim() === '' ? undefined : ms((/^[\d.]+$/.test(text) ? `${text}s` : text) as ms.StringValue);
+  if (duration !== undefined && duration > 0) return duration;
+  throw new InvalidArgumentError('Expected a duration such as 90s, 10m or 2h.');
 }
 
 export function listFormatOption(): Option {

@@ -95,7 +95,7 @@ export function permissionsOf({ permissions }: SessionFlags): PermissionPreset |
   return permissions ?? (canAsk() ? 'ask' : 'deny');
 }
 
-interface SessionExtras extends Pick<OpenSessionOptions, 'transcript' | 'trackChanges'> {
+interface SessionExtras extends Pick<OpenSessionOptions, 'transcript' | 'trackChanges' | 'isolate' | 'host'> {
   readonly approve?: typeof askApproval;
 }
 
@@ -115,7 +115,6 @@ export async function withSession(
   const choices = {
     ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
-    ...extras,
     isolate: isolateOf(flags, format),
     budget: budgetOf(flags),
     signInMethod: flags.signInMethod,
@@ -124,6 +123,7 @@ export async function withSession(
     descendants: flags.leaveRunning ? ('leave' as const) : undefined,
     onDiagnostic: log.onDiagnostic,
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
+    ...extras,
   };
   const agent = await agentOptionsOf(flags);
   const delegates = await Promise.all([...new Set(flags.delegate)].map((name) => delegateOf(name, flags)));
@@ -158,7 +158,8 @@ export async function withSession(
   }
   showPathsFrom(agentFolderOf(session));
   if (session.workspace.id !== undefined) {
-    await noteConversation(session.binding, agent.env);
+    // A copy of a snapshot is kept beside that, whatever HOME its agent has.
+    await noteConversation(session.binding, extras.isolate ? undefined : agent.env);
     if (format === 'text') screen.note(safeLine(`Working in a private copy: ${session.workspace.path}`));
   }
   let isSilent = named?.neverPrompted === true;

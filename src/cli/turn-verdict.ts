@@ -8,6 +8,8 @@ export const abandoned = new CommandError(
   EXIT.outcomeUnknown,
 );
 
+export const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
+
 /** The error for a turn that ended without success, or `undefined` if it succeeded. */
 export function failureOfTurn(result: TurnResult): CommandError | undefined {
   const failure = judge(result);

@@ -13,7 +13,14 @@ export type { AgentApprovalRequest } from '../protocol/requests.js';
 export { AgentOutcomeUnknownError } from '../runtime/errors.js';
 export { checkSandbox } from '../sandbox/check-sandbox.js';
 export type { SandboxOptions } from '../sandbox/options.js';
-export type { CopyProgress, IsolateOptions, KeptWorkspace, ListWorkspacesOptions } from '../workspace/copy/options.js';
+export type {
+  CopyProgress,
+  IsolateOptions,
+  KeptWorkspace,
+  ListWorkspacesOptions,
+  SnapshotOptions,
+  WorkspaceSnapshot,
+} from '../workspace/copy/options.js';
 export { WorkspaceError } from '../workspace/errors.js';
 export type { UndoResult, WorkspaceDiff } from '../workspace/history.js';
 export type { ApplyOptions, ApplyResult, CommitOptions, CommitResult } from '../workspace/way-back/options.js';
@@ -33,4 +40,5 @@ export { overSsh } from './remote/over-ssh.js';
 export type { Via, ViaLaunch, ViaProgram } from './remote/via.js';
 export type { Session, Turn } from './session.js';
 export { inspectAgent, type SignInOptions, signIn } from './sign-in.js';
+export { snapshotWorkspace } from './snapshot-workspace.js';
 export { defineTool, type HostTool } from './tools/host-tools.js';

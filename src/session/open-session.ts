@@ -59,8 +59,8 @@ async function startSession(plan: SessionPlan, warnings: WarningQueue, handle?: 
     tracing: tracer && new (await import('../conversation/tracing/tracing.js')).Tracing(tracer, traceContent),
   };
   // A delegate is held to this policy too, but has none of the host's tools.
-  const original = agent.placement.confines ? undefined : agent.copy?.record.top;
-  const policy: Policy = { permissions, allowCommands, workspace, original, isHostTool: () => false, warn };
+  const originals = agent.copy && !agent.placement.confines ? [agent.copy.record.top] : [];
+  const policy: Policy = { permissions, allowCommands, workspace, originals, isHostTool: () => false, warn };
   const delegates =
     plan.delegates.length > 0
       ? await (await import('./tools/delegates.js')).startDelegates(plan, policy, shared)

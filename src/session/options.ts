@@ -137,6 +137,8 @@ export interface DelegateOptions extends Pick<OpenSessionOptions, 'agent' | 'env
   readonly name?: string;
   /** Tells the parent when to choose it. */
   readonly description?: string;
+  /** Gives each task a private copy of the parent's workspace, and applies it there when the task completes. */
+  readonly isolate?: boolean | Pick<IsolateOptions, 'exclude'>;
 }
 
 export function isNameAndLike(agent: AgentOptions['agent']): agent is AgentLike {
@@ -178,11 +180,16 @@ export const agentOptionsSchema = z.strictObject({
   onDiagnostic: checkedByProvider,
 });
 
+export const copyingShape = { exclude: z.array(z.string().min(1)).optional(), onProgress: callback().optional() };
+
 const delegateSchema = agentOptionsSchema.pick({ agent: true, env: true }).extend({
   ...settingChoicesShape,
   instructions: contextOptionsShape.instructions,
   name: z.string().optional(),
   description: z.string().optional(),
+  isolate: z
+    .union([z.boolean(), z.strictObject({ exclude: copyingShape.exclude })], 'Expected true, false or { exclude }')
+    .optional(),
 });
 
 export const openSessionOptionsSchema = agentOptionsSchema.extend({
@@ -204,9 +211,9 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
     .union(
       [
         z.boolean(),
-        z.strictObject({ exclude: z.array(z.string().min(1)).optional(), onProgress: callback().optional() }),
+        z.strictObject({ ...copyingShape, from: z.unknown().optional(), label: z.string().min(1).max(256).optional() }),
       ],
-      'Expected true, false or { exclude, onProgress }, with a list of paths and a function',
+      'Expected true, false or { exclude, onProgress, from, label }, with a list of paths, a function, a snapshot and a short text',
     )
     .optional(),
   signInMethod: z.string().min(1).optional(),

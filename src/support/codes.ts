@@ -246,6 +246,7 @@ export const CODES = {
     'command_unconfirmed',
     'commands_run_unasked',
     'commit_unsigned',
+    'delegate_copy_kept',
     'delegate_denied',
     'delegate_failed',
     'empty_turn',

@@ -1,5 +1,4 @@
-import { type Command, type CommanderError, InvalidArgumentError, Option } from 'commander';
-import ms from 'ms';
+import { type Command, type CommanderError, Option } from 'commander';
 import {
   AgentOutcomeUnknownError,
   type PromptOptions,
@@ -15,15 +14,15 @@ import { failureOfBudget } from '../budget-flags.js';
 import { bringBack, copyOf, reportOn } from '../copies/closing.js';
 import { addWayBackFlags } from '../copies/isolate-flags.js';
 import { type Copy, type CopyReport, showLeftovers, showRemedy, showReport } from '../copies/way-back.js';
-import { CommandError, EXIT, type Failure, showFailure } from '../failures.js';
-import { collect, oneOf } from '../flag-values.js';
-import { type PromptFlags, readPrompt } from '../input/prompt.js';
+import { type CommandError, EXIT, type Failure, showFailure } from '../failures.js';
+import { oneOf, parseDuration } from '../flag-values.js';
+import { addPromptFlags, type PromptFlags, readPrompt } from '../input/prompt.js';
 import { exitOnceStopped, interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
 import type { SavePatch } from '../patch-file.js';
 import { addResultFlags, type ResultFlags, readResultFlags, showResults } from '../result-flags.js';
 import { addSessionFlags, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
 import { assertResumeFlags } from '../stored-conversations.js';
-import { abandoned, failureOfTurn } from '../turn-verdict.js';
+import { abandoned, failureOfTurn, timedOut } from '../turn-verdict.js';
 import { showVerification, verificationOf } from '../verify-flags.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
@@ -43,16 +42,12 @@ interface RunProgress {
   workspace?: CopyReport;
 }
 
-const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
-
 export function addRunCommand(program: Command): void {
   const command = program
     .command('run')
     .description('run one prompt')
     .argument('[prompt...]', 'the prompt (default: stdin)');
-  addResultFlags(addWayBackFlags(addSessionFlags(command)))
-    .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin; repeatable', collect)
-    .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect)
+  addPromptFlags(addResultFlags(addWayBackFlags(addSessionFlags(command))))
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
     .addOption(
       oneOf(
@@ -203,13 +198,14 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }
 
-export function printResultLine(progress: RunProgress, failure: Failure | undefined): void {
+export function printResultLine(progress: RunProgress, failure: Failure | undefined, more: object = {}): void {
   const { result, binding, workspace } = progress;
   const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
   const error = result?.error ?? (failure && { code: failure.code, message: failure.message });
   screen.print(
     jsonLine({
       type: 'result',
+      ...more,
       exitCode: failure?.exitCode ?? EXIT.ok,
       outcome,
       ...(result ?? progress.turn?.soFar),
@@ -218,11 +214,4 @@ export function printResultLine(progress: RunProgress, failure: Failure | undefi
       workspace,
     }),
   );
-}
-
-function parseDuration(text: string): number {
-  // `ms` would take a bare number for milliseconds, and people mean seconds.
-  const duration = text.trim() === '' ? undefined : ms((/^[\d.]+$/.test(text) ? `${text}s` : text) as ms.StringValue);
-  if (duration !== undefined && duration > 0) return duration;
-  throw new InvalidArgumentError('Expected a duration such as 90s, 10m or 2h.');
 }

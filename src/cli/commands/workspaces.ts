@@ -49,19 +49,20 @@ export function addWorkspacesCommand(program: Command): void {
 
 async function list(flags: Flags): Promise<void> {
   const { cwd, copies } = await copiesOf(flags);
-  const rows = copies.map(({ id, project, path, agent, createdAt, isInUse }) => ({
+  const rows = copies.map(({ id, project, path, agent, label, createdAt, isInUse }) => ({
     id,
     project,
     path,
     agent,
+    label,
     createdAt,
     isInUse,
   }));
   if (flags.format === 'json') return screen.print(rows.map(jsonLine).join(''));
   if (rows.length === 0) return screen.note(describeNone(cwd));
-  const cells = rows.map(({ id, agent, createdAt, isInUse, path }) => [
+  const cells = rows.map(({ id, agent, label, createdAt, isInUse, path }) => [
     id,
-    agent,
+    label ?? agent,
     createdAt.replace(/\.\d+/, ''),
     isInUse ? 'in use' : 'kept',
     path,

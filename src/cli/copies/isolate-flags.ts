@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { OpenSessionOptions, Session } from '../../session/index.js';
+import type { CopyProgress, OpenSessionOptions, Session } from '../../session/index.js';
 import { formatBytes } from '../../support/text.js';
 import { usageError } from '../failures.js';
 import { collect, notBlank } from '../flag-values.js';
@@ -38,16 +38,17 @@ export function wantsCopy({ isolate, isolateExclude, apply, branch }: IsolateFla
 export function isolateOf(flags: IsolateFlags, format: Format): OpenSessionOptions['isolate'] {
   if (!wantsCopy(flags)) return flags.leavesCopy ? false : undefined;
   if (flags.leavesCopy) throw usageError('--no-isolate does not go with --isolate-exclude, --apply or --branch.');
+  return { exclude: flags.isolateExclude, onProgress: showCopying(format) };
+}
+
+export function showCopying(format: Format): (progress: CopyProgress) => void {
   let loggedAt = performance.now();
-  return {
-    exclude: flags.isolateExclude,
-    onProgress({ files, totalFiles, bytes, totalBytes }) {
-      const words = `Copying the folder: ${files} of ${totalFiles} files, ${formatBytes(bytes)} of ${formatBytes(totalBytes)}`;
-      screen.status(files < totalFiles ? words : 'Starting the agent');
-      if (screen.canRedraw || format !== 'text' || performance.now() - loggedAt < LOG_EVERY_MS) return;
-      loggedAt = performance.now();
-      screen.note(words);
-    },
+  return ({ files, totalFiles, bytes, totalBytes }) => {
+    const words = `Copying the folder: ${files} of ${totalFiles} files, ${formatBytes(bytes)} of ${formatBytes(totalBytes)}`;
+    screen.status(files < totalFiles ? words : 'Starting the agent');
+    if (screen.canRedraw || format !== 'text' || performance.now() - loggedAt < LOG_EVERY_MS) return;
+    loggedAt = performance.now();
+    screen.note(words);
   };
 }
 

@@ -105,7 +105,7 @@ export function showRemedy(error: unknown, id: string, project: string, refused:
     screen.note(`To take the rest without them: ${withEach('--exclude')}`);
 }
 
-function commandFor(verb: string, id: string, project: string, flags: readonly string[]): string {
+export function commandFor(verb: string, id: string, project: string, flags: readonly string[]): string {
   const place = project === realpathSync('.') ? [] : ['--cwd', project];
   return safeLine(joinWords(['acp-host', 'workspaces', verb, id, ...place, ...flags]));
 }

@@ -1,7 +1,9 @@
 import { fstatSync } from 'node:fs';
+import type { Command } from 'commander';
 import { readImageHeader } from '../../support/image-header.js';
 import { formatBytes } from '../../support/text.js';
 import { usageError } from '../failures.js';
+import { collect } from '../flag-values.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
 import { badFile, readBytes, readText } from './files.js';
@@ -16,6 +18,12 @@ export interface PromptFlags {
   readonly instructionsFile?: readonly string[];
   readonly mcpConfig?: readonly string[];
   readonly outputSchema?: string;
+}
+
+export function addPromptFlags(command: Command): Command {
+  return command
+    .option('-f, --file <file>', 'read the prompt, or the rest of it, from a file; - is stdin; repeatable', collect)
+    .option('--image <file>', 'attach a PNG, JPEG or WebP image; repeatable', collect);
 }
 
 /** Joins the prompt's arguments and its files, in that order. With neither, the prompt is standard input. */

@@ -10,6 +10,7 @@ const MAX_TITLE_LENGTH = 200;
 export function showDenials(
   { denials, warnings }: Pick<TurnResult, 'denials' | 'warnings'>,
   permissions: PermissionPreset | 'ask',
+  canAsk = true,
 ): void {
   const inDelegates = warnings.some(({ code }) => code === 'delegate_denied');
   if ((denials.length === 0 && !inDelegates) || permissions === 'ask') return;
@@ -24,8 +25,11 @@ export function showDenials(
     : only('read', 'search', 'edit') && permissions !== 'edits'
       ? 'edits'
       : 'all';
-  const wider = permissions === 'all' || permissions === enough ? '' : `--permissions ${enough}, or `;
-  screen.note(`The policy is "${permissions}". To allow this, use ${wider}--permissions ask on a terminal.`);
+  const remedies = [
+    permissions !== 'all' && permissions !== enough && `--permissions ${enough}`,
+    canAsk && '--permissions ask on a terminal',
+  ].filter(Boolean);
+  if (remedies.length > 0) screen.note(`The policy is "${permissions}". To allow this, use ${remedies.join(', or ')}.`);
 }
 
 /** The title may be the model's own words, so the command or the paths follow it, unless it has them. */

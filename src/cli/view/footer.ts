@@ -1,6 +1,6 @@
 import type { Key } from 'node:readline';
 
-/** The rows at the bottom of a chat, which are redrawn in place, and the message that is being typed there. */
+/** The rows at the bottom of the terminal, which are redrawn in place, and any message that is being typed there. */
 export interface Footer {
   /** Draws below what has been printed. `unfinished` is a line that has no end yet. */
   draw(unfinished: string, spinner: string | undefined): void;

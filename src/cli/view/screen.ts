@@ -6,8 +6,8 @@ import { firstUnits } from '../../support/text.js';
 import type { Footer } from './footer.js';
 import { paint, safeLine } from './style.js';
 
-const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const FRAME_MS = 100;
+export const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+export const FRAME_MS = 100;
 const ERASE_LINE = '\r\x1b[2K';
 const [NO_WRAP, WRAP] = ['\x1b[?7l', '\x1b[?7h'];
 const MAX_WAITING_LENGTH = 2 ** 20;

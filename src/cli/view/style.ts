@@ -2,7 +2,7 @@ import { stripVTControlCharacters, styleText } from 'node:util';
 import { escapeControls, shorten } from '../../support/text.js';
 
 export const BRIEF_LINE_LENGTH = 500;
-const GUTTER = '  │ ';
+export const GUTTER = '  │ ';
 // biome-ignore lint/suspicious/noControlCharactersInRegex: our own colours take no room.
 const COLOUR_OR_CHARACTER = /\x1b\[\d+m|./gu;
 /** Characters that are invisible, or that look like a space but do not separate words in a shell. */

@@ -17,8 +17,8 @@ export type PermissionPreset = (typeof PRESETS)[number];
 
 export interface PresetScope extends CommandScope {
   readonly workspace: Workspace;
-  /** The folder that the agent has a private copy of, if no sandbox keeps it from there. */
-  readonly original?: string;
+  /** The folders that the agent has a private copy of, if no sandbox keeps it from there. */
+  readonly originals?: readonly string[];
   isHostTool(toolCall: AgentToolCall, title: string): boolean;
   /** Told why a preset denies a call, unless the call's kind is the reason. */
   explain?(reason: string): void;
@@ -31,8 +31,9 @@ export async function presetAllows(
   policy: PresetScope,
 ): Promise<boolean> {
   const { toolCall, title, earlier = [], incomplete } = subject;
-  if (reachesOriginal(subject, policy)) {
-    policy.explain?.(`The call names ${quote(policy.original ?? '')}, but the agent works in a private copy of it.`);
+  const original = policy.originals?.find((folder) => reachesOriginal(subject, folder, policy));
+  if (original !== undefined) {
+    policy.explain?.(`The call names ${quote(original)}, but the agent works in a private copy of it.`);
     return false;
   }
   if (preset === 'all') return true;
@@ -57,10 +58,11 @@ export async function presetAllows(
 /** Reading the original is harmless. */
 function reachesOriginal(
   { toolCall, title, earlier = [] }: AgentApprovalRequest['subject'],
+  original: string,
   policy: PresetScope,
 ): boolean {
-  const { original, workspace } = policy;
-  if (original === undefined || (toolCall && policy.isHostTool(toolCall, title))) return false;
+  const { workspace } = policy;
+  if (toolCall && policy.isHostTool(toolCall, title)) return false;
   const states = toolCall ? [...earlier, toolCall] : earlier;
   if (toolCall && READING.includes(toolCall.toolKind) && !findContradiction(states, READING)) return false;
   const { stated, possible, command = '' } = readMentions(states, title, workspace);

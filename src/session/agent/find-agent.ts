@@ -159,7 +159,7 @@ function definitionOf(agent: string | AgentDefinition): AgentDefinition {
   );
 }
 
-async function resolveFolder(cwd: string): Promise<string> {
+export async function resolveFolder(cwd: string): Promise<string> {
   const facts = await stat(cwd).catch(() => undefined);
   if (facts?.isDirectory()) return realpath(cwd);
   throw new AcpHostError('folder_not_found', `${quote(resolve(cwd))} is not a folder. Create it, or correct the path.`);

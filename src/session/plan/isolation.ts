@@ -1,14 +1,17 @@
-import { isWithin } from '../../sandbox/files/mounts.js';
 import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import type { CopyHandle } from '../../workspace/copy/copy-handle.js';
 import { findTop } from '../../workspace/copy/make-copy.js';
-import { openCopy } from '../../workspace/copy/open-copy.js';
+import { type CopyRequest, openCopy } from '../../workspace/copy/open-copy.js';
+import type { SnapshotOptions, WorkspaceSnapshot } from '../../workspace/copy/options.js';
+import { Snapshot } from '../../workspace/copy/snapshot.js';
 import { locateStore } from '../../workspace/copy/store.js';
+import { resolveFolder } from '../agent/find-agent.js';
 import { workspaceOf } from '../agent/workspace.js';
 import type { OpenSessionOptions } from '../options.js';
+import { assertOwnProcesses, planCopy } from './copy-plan.js';
 import { planSession } from './plan.js';
 import type { SessionPlan } from './types.js';
 
@@ -20,16 +23,13 @@ export async function planInCopy(
   assertOwnProcesses(options);
   const { agent, delegates, resume, fork, isolate, signal } = await planSession(options, ignore);
   const { cwd: project, writableRoots, protectedNames } = workspaceOf(agent, delegates);
-  const store = await locateStore(options.env);
-  const top = findTop(project, store.home, store.path);
-  const additionalDirectories = agent.additionalDirectories.filter((folder) => !isWithin(project, folder));
-  assertApart(additionalDirectories, top);
+  const { from, ...copying } = typeof isolate === 'object' ? isolate : {};
   const id = (resume ?? fork)?.workspace;
   const handle = await openCopy({
-    ...(typeof isolate === 'object' && isolate),
-    ...{ store, project, top, protectedNames, writableRoots, warn, signal },
-    agent: agent.name,
-    wantsOverlays: Boolean(agent.placement.confines),
+    ...copying,
+    ...(await planCopy(agent, options.env)),
+    ...(from !== undefined && startFrom(from, project)),
+    ...{ protectedNames, writableRoots, warn, signal },
     earlier: id === undefined ? undefined : { id, isFork: fork !== undefined },
   });
   try {
@@ -41,20 +41,28 @@ export async function planInCopy(
   }
 }
 
-function assertOwnProcesses({ agent, via, delegates }: OpenSessionOptions): void {
-  const agents: unknown[] = [agent, ...(Array.isArray(delegates) ? delegates.map((one) => Object(one).agent) : [])];
-  if (via || agents.some((one) => 'url' in Object(one)))
-    throw invalidOptions('isolate makes its copy on this machine, where a remote agent cannot work. Leave it out.');
-  if (agents.some((one) => 'connect' in Object(one)))
-    throw invalidOptions(
-      'isolate cannot move an agent on your own connection into the copy. Give its command instead.',
-    );
+export async function takeSnapshot({
+  cwd = '.',
+  env,
+  sandbox = false,
+  signal,
+  ...copying
+}: SnapshotOptions): Promise<Snapshot> {
+  const project = await resolveFolder(cwd);
+  const store = await locateStore(env);
+  const top = findTop(project, store.home, store.path);
+  const withoutAgent = { agent: '', protectedNames: [], writableRoots: [] };
+  return Snapshot.take(store, { ...copying, ...withoutAgent, project, top, wantsOverlays: sandbox, signal });
 }
 
-function assertApart(additionalDirectories: readonly string[], top: string): void {
-  const overlapping = additionalDirectories.find((folder) => isWithin(folder, top) || isWithin(top, folder));
-  if (overlapping === undefined) return;
-  throw invalidOptions(
-    `The additional directory ${quote(overlapping)} would let the agent change ${quote(top)}, which isolate protects. Leave it out, or set cwd to a folder that holds both.`,
-  );
+/** The copy has the snapshot's time, so that what the user has edited since is not taken for a part of its base. */
+function startFrom(
+  snapshot: WorkspaceSnapshot,
+  project: string,
+): Pick<CopyRequest, 'store' | 'top' | 'source' | 'createdAt'> {
+  if (!(snapshot instanceof Snapshot)) throw invalidOptions('isolate.from takes what snapshotWorkspace resolves to.');
+  if (snapshot.project !== project)
+    throw invalidOptions(`isolate.from is a snapshot of ${quote(snapshot.project)}. Give that folder as cwd.`);
+  const { store, copy } = snapshot;
+  return { store, top: copy.record.top, source: copy, createdAt: copy.createdAt };
 }

@@ -2,12 +2,10 @@ import type { Warn } from '../../support/codes.js';
 import { invalidOptions } from '../../support/errors.js';
 import { parseOptions } from '../../support/options.js';
 import type { PrivateCopy } from '../../workspace/copy/private-copy.js';
-import { askingRulesFor } from '../agent/asking.js';
-import { findAgent } from '../agent/find-agent.js';
 import { assertStaysInCopy } from '../binding.js';
 import { type OpenSessionOptions, openSessionOptionsSchema } from '../options.js';
-import { DEFAULT_PERMISSIONS } from './defaults.js';
-import type { Plan, SessionPlan } from './types.js';
+import { planAgent } from './agent-plan.js';
+import type { SessionPlan } from './types.js';
 
 /** Delegates are found now too, so that a wrong name fails the opening. */
 export async function planSession(options: OpenSessionOptions, warn: Warn, copy?: PrivateCopy): Promise<SessionPlan> {
@@ -18,12 +16,5 @@ export async function planSession(options: OpenSessionOptions, warn: Warn, copy?
   const plan = await planAgent(options, warn, copy);
   if (!options.delegates?.length) return { ...plan, delegates: [] };
   const { planDelegates } = await import('./delegate-plans.js');
-  return { ...plan, delegates: await planDelegates(plan, options, (own) => planAgent(own, warn, copy)) };
-}
-
-async function planAgent(options: OpenSessionOptions, warn: Warn, copy?: PrivateCopy): Promise<Plan> {
-  const { permissions = DEFAULT_PERMISSIONS, allowCommands = [] } = options;
-  const agent = await findAgent(options, options.resume ?? options.fork, copy);
-  const rules = askingRulesFor(agent, permissions, warn);
-  return { ...options, agent, rules, permissions, allowCommands: [...allowCommands] };
+  return { ...plan, delegates: await planDelegates(plan, options, warn) };
 }

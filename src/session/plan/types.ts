@@ -1,5 +1,7 @@
 import type { AskingRules } from '../../agents/known-agent.js';
 import type { Permissions } from '../../conversation/policy/permissions.js';
+import type { CopyRequest } from '../../workspace/copy/open-copy.js';
+import type { PrivateCopy } from '../../workspace/copy/private-copy.js';
 import type { FoundAgent } from '../agent/found-agent.js';
 import type { OpenSessionOptions } from '../options.js';
 
@@ -16,6 +18,13 @@ export interface Plan extends Omit<OpenSessionOptions, SpentOnFinding | 'delegat
 
 export interface DelegatePlan extends Plan {
   readonly target: { readonly id: string; readonly description: string | undefined };
+  readonly isolation?: DelegateIsolation;
+}
+
+/** How an isolated delegate gets a copy for each task. */
+export interface DelegateIsolation {
+  readonly order: Pick<CopyRequest, 'store' | 'project' | 'top' | 'agent' | 'wantsOverlays' | 'exclude'>;
+  planIn(copy: PrivateCopy): Promise<Plan>;
 }
 
 export interface SessionPlan extends Plan {

@@ -22,6 +22,7 @@ export async function listKeptCopies({ cwd, env }: ListWorkspacesOptions): Promi
       project,
       path,
       agent,
+      label: copy.record.label,
       createdAt,
       isInUse,
       diff: () => handle.diff(),
@@ -30,5 +31,8 @@ export async function listKeptCopies({ cwd, env }: ListWorkspacesOptions): Promi
       discard: () => handle.discard(),
     });
   }
-  return kept.sort((one, other) => other.createdAt.localeCompare(one.createdAt));
+  // The copies of one snapshot all have its time.
+  return kept.sort(
+    (one, other) => other.createdAt.localeCompare(one.createdAt) || (one.label ?? '').localeCompare(other.label ?? ''),
+  );
 }

@@ -8,18 +8,27 @@ import { CodedError, codeOf, invalidOptions, messageOf } from '../../support/err
 import { quote } from '../../support/text.js';
 import { WorkspaceError } from '../errors.js';
 import { assertWithinLimits, copyFiles, finishFolders, nameLargest } from './copy-files.js';
+import { assertPresent, finishCopyOf, inheritOverlays, placeIn } from './copy-of-copy.js';
+import { copyWithin } from './copy-within.js';
 import { detachGit } from './detach-git.js';
 import { chooseOverlays, listIgnoredFolders } from './ignored-folders.js';
-import type { IsolateOptions } from './options.js';
+import type { CopyOptions } from './options.js';
 import { readRefs } from './other-work.js';
 import { PrivateCopy, placeOfTree, TREE } from './private-copy.js';
 import { findGit } from './run-git.js';
 import { Survey } from './survey.js';
 
-export interface CopyOrder extends IsolateOptions {
+export interface CopyOrder extends CopyOptions {
   readonly project: string;
   readonly top: string;
   readonly agent: string;
+  readonly label?: string;
+  /** Another copy of the project, whose files are taken in place of the project's. */
+  readonly source?: PrivateCopy;
+  /** A time since which the files to be copied have been as the project had them. Default: now. */
+  readonly createdAt?: string;
+  /** If a sandboxed agent can change the files meanwhile, the only folders that they may come from. */
+  readonly within?: readonly string[];
   readonly protectedNames: readonly string[];
   readonly writableRoots: readonly string[];
   /** Whether the session could use overlays, if the system has them. */
@@ -46,20 +55,19 @@ export function findTop(project: string, home: string, store: string): string {
 
 /** Fills `folder`, which the caller holds. The copy lasts only once the caller has saved it. */
 export async function makeCopy(folder: string, order: CopyOrder): Promise<PrivateCopy> {
-  const { project, top, agent, signal } = order;
+  const { project, top, agent, label, source, signal, createdAt = new Date().toISOString() } = order;
   const git = await findGit([top, ...order.writableRoots], signal);
   const excluded = (order.exclude ?? []).map((path) => resolveExcluded(path, order));
-  const root = { from: top, to: placeOfTree(folder, top) };
-  const createdAt = new Date().toISOString();
+  const root = { from: placeIn(source, top), to: placeOfTree(folder, top) };
   let survey: Survey | undefined;
   try {
     await mkdir(join(folder, TREE));
-    const ignored = order.wantsOverlays || top !== project ? await listIgnoredFolders(top, git) : [];
-    const overlays = order.wantsOverlays ? await planOverlays(folder, ignored, excluded, order) : [];
-    survey = new Survey(root, new Set([...excluded, ...overlays]), signal);
+    const ignored = !source && (order.wantsOverlays || top !== project) ? await listIgnoredFolders(top, git) : [];
+    const overlays = await planOverlays(folder, ignored, excluded, order);
+    survey = new Survey(root, new Set([...excluded, ...overlays].map((path) => placeIn(source, path))), signal);
     await survey.run();
-    await assertWithinLimits(survey, project, folder);
-    await copyFiles(survey, order.onProgress, signal);
+    await assertWithinLimits(survey, placeIn(source, project), folder);
+    await (order.within ? copyWithin(survey, order.within, signal) : copyFiles(survey, order.onProgress, signal));
     await detachGit(survey, git);
     const gitFolders = survey.gitFolders.map(({ to }) => to);
     const copy = new PrivateCopy(folder, {
@@ -67,21 +75,26 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
       project,
       top,
       agent,
+      label,
       createdAt,
       protectedNames: [...order.protectedNames],
       overlays: overlays.map((path) => relative(project, path)),
       gitFolders: gitFolders.map((path) => relative(root.to, path)),
-      ignoredFolders: ignored.filter((path) => !isWithin(project, path)).map((path) => relative(top, path)),
+      ignoredFolders:
+        source?.record.ignoredFolders ??
+        ignored.filter((path) => !isWithin(project, path)).map((path) => relative(top, path)),
       refs: await readRefs(root.to, gitFolders),
     });
     for (const { path, upper, work } of copy.overlays)
       for (const made of [join(copy.path, path), upper, work]) await mkdir(made, { recursive: true });
     await finishFolders(survey);
+    if (source) await finishCopyOf(source, copy, signal);
     return copy;
   } catch (error) {
     signal?.throwIfAborted();
-    if (error instanceof CodedError) throw error;
-    throw copyFailed(error, dirname(folder), survey && nameLargest(survey, project).advice);
+    if (source) assertPresent(source);
+    if (error instanceof CodedError || codeOf(error) === 'invalid_options') throw error;
+    throw copyFailed(error, dirname(folder), survey && nameLargest(survey, placeIn(source, project)).advice);
   }
 }
 
@@ -105,8 +118,10 @@ async function planOverlays(
   folder: string,
   ignored: readonly string[],
   excluded: readonly string[],
-  { project, signal }: CopyOrder,
+  { project, source, wantsOverlays, signal }: CopyOrder,
 ): Promise<string[]> {
+  if (source) return inheritOverlays(source, excluded, wantsOverlays);
+  if (!wantsOverlays) return [];
   // An overlay shows the whole folder, so it cannot leave out a part.
   const isWhole = (path: string): boolean => !excluded.some((one) => isWithin(one, path) || isWithin(path, one));
   const candidates = ignored.filter((path) => path !== project && isWithin(project, path) && isWhole(path));

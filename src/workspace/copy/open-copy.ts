@@ -4,7 +4,7 @@ import { ignore } from '../../support/cleanup.js';
 import type { Warn } from '../../support/codes.js';
 import { CodedError, codeOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
-import { recoverProject, WayBack, type WayBackOptions } from '../way-back/way-back.js';
+import { type CopyLayout, recoverProject, WayBack, type WayBackOptions } from '../way-back/way-back.js';
 import { CopyHandle } from './copy-handle.js';
 import { type CopyOrder, copyFailed, makeCopy } from './make-copy.js';
 import { holdFolder, LOCK, PrivateCopy, type Release, removeFolder } from './private-copy.js';
@@ -13,6 +13,8 @@ import { newCopyId, readStore, type Store } from './store.js';
 export interface CopyRequest extends CopyOrder {
   readonly store: Store;
   readonly warn: Warn;
+  /** While the copy is held, `apply()` writes to this folder in place of the project. */
+  readonly appliesTo?: string;
   /** The copy in which the conversation has worked so far. */
   readonly earlier?: { readonly id: string; readonly isFork: boolean };
 }
@@ -21,6 +23,7 @@ export interface CopyRequest extends CopyOrder {
 export async function openCopy(request: CopyRequest): Promise<CopyHandle> {
   const { store, earlier, project, writableRoots, warn, signal } = request;
   const options = { writableRoots, warn };
+  const layoutOf = (copy: PrivateCopy): CopyLayout => ({ ...copy, project: request.appliesTo ?? project });
   let folder: string | undefined;
   let release: Release | undefined;
   let wayBack: WayBack | undefined;
@@ -31,14 +34,14 @@ export async function openCopy(request: CopyRequest): Promise<CopyHandle> {
     let copy = await PrivateCopy.read(folder);
     if (copy) {
       assertCanGoOn(copy, request);
-      wayBack = await WayBack.open(copy, { ...options, signal });
+      wayBack = await WayBack.open(layoutOf(copy), { ...options, signal });
     } else {
       isFresh = true;
       if (earlier) await clearOut(folder);
       // An apply that was cut short must not be copied half done.
       await recoverProject(store.path, project, signal);
       copy = await makeCopy(folder, request);
-      wayBack = await WayBack.start(copy, { ...options, signal });
+      wayBack = await WayBack.start(layoutOf(copy), { ...options, signal });
     }
     const handle = new CopyHandle(copy, options);
     await handle.keepFor(wayBack, release);

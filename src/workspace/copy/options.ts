@@ -1,12 +1,37 @@
 import type { WorkspaceDiff } from '../history.js';
 import type { ApplyOptions, ApplyResult, CommitOptions, CommitResult } from '../way-back/options.js';
 
-/** How the private copy is made. */
-export interface IsolateOptions {
+/** How a folder is copied. */
+export interface CopyOptions {
   /** Files and folders to leave out of the copy, as paths from `cwd`. */
   readonly exclude?: readonly string[];
   /** Called when copying begins and ends, and up to ten times a second between. */
   readonly onProgress?: (progress: CopyProgress) => void;
+}
+
+/** How the private copy is made. */
+export interface IsolateOptions extends CopyOptions {
+  /** Starts from this snapshot of `cwd`, in place of the folder as it is now. */
+  readonly from?: WorkspaceSnapshot;
+  /** Tells the copy from others in a list. */
+  readonly label?: string;
+}
+
+export interface SnapshotOptions extends CopyOptions {
+  /** Default: the current folder. */
+  readonly cwd?: string;
+  /** Its HOME or XDG_STATE_HOME decides where the snapshot and its copies are kept. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** True if all its sessions will be in the sandbox. Large ignored folders are then overlays, and are not copied. */
+  readonly sandbox?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+/** A folder as it was at one time. */
+export interface WorkspaceSnapshot extends AsyncDisposable {
+  readonly project: string;
+  /** Deletes it. The copies that were made from it stay. */
+  discard(): Promise<void>;
 }
 
 export interface CopyProgress {
@@ -33,6 +58,7 @@ export interface KeptWorkspace extends CopyActions {
   readonly project: string;
   readonly path: string;
   readonly agent: string;
+  readonly label?: string;
   /** In ISO 8601. */
   readonly createdAt: string;
   /** While a session holds it, these methods reject. */

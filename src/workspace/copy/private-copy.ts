@@ -23,6 +23,7 @@ const recordSchema = z.object({
   /** The folder that was copied: the project, or the top of its repository. */
   top: absolutePath,
   agent: z.string(),
+  label: z.string().optional(),
   createdAt: z.string(),
   protectedNames: z.array(z.string()),
   /** From `project`. */
