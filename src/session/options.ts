@@ -106,7 +106,7 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices, Contex
   readonly mcpServers?: readonly AcpMcpServer[];
   /** Functions of yours for the agent to call, by name. */
   readonly tools?: Readonly<Record<string, HostTool>>;
-  /** Agents that this one may hand tasks to. They work in the same folder, under the same `permissions` and `host`. */
+  /** Agents that this one may hand tasks to. They work in its folder or a copy, under the same `permissions` and `host`. */
   readonly delegates?: readonly (string | DelegateOptions)[];
   /** Gets each event of each delegate, in a turn or between turns. */
   readonly onDelegateEvent?: (progress: DelegatedEvent) => void;
