@@ -207,16 +207,16 @@ export class LiveSession {
 
   /** The idle time counts from the end of the latest work. */
   #work<Result>(job: () => Promise<Result>): Promise<Result> {
-    return this.#inOrder(async () => {
+    return this.#inOrder(() => {
       this.#stopIdleTimer();
-      try {
-        return await job();
-      } finally {
-        const { idleTimeoutMs } = this.#options;
-        if (this.session && idleTimeoutMs)
-          this.#stopIdleTimer = startTimer(idleTimeoutMs, () => this.#endSession('idle'));
-      }
+      return job().finally(() => this.#startIdleTimer());
     });
+  }
+
+  /** A timer made inside `#work` would keep the job alive, with its prompt's attachments and its turn. */
+  #startIdleTimer(): void {
+    const { idleTimeoutMs } = this.#options;
+    if (this.session && idleTimeoutMs) this.#stopIdleTimer = startTimer(idleTimeoutMs, () => this.#endSession('idle'));
   }
 
   #endSession(cause: CloseCause): void {
