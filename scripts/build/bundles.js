@@ -1,12 +1,21 @@
-// Bundles src/, since loading hundreds of small files is most of a program's start. Nothing is minified, so a stack
-// trace can be read as it is.
+// Bundles src/, since loading hundreds of small files is most of a program's start. Only the generated validators
+// are minified, so a stack trace can be read as it is.
 import { join } from 'node:path';
 import { build } from 'rolldown';
 import { fewChunks } from './chunks.js';
-import { builtins, generated, withoutOptionalPackages } from './plugins.js';
+import { builtins, compactValidators, generated, withoutOptionalPackages } from './plugins.js';
 import { isInstalled, manifest, root } from './project.js';
 
 const WORKFLOW = 'orchestration/temporal/workflow';
+/** What every opening loads lazily, in that order. */
+const OPENING = [
+  'runtime/guard/instance',
+  'provider/instance',
+  'provider/launcher',
+  'transport/client',
+  'provider/connection/connection',
+  'provider/session/opening',
+];
 const TRANSCRIPT = 'transcript/index';
 /** A program travels in an environment variable, and Linux refuses one of 128 KiB. */
 const MAX_PROGRAM_BYTES = 120 * 1024;
@@ -15,18 +24,20 @@ const moduleOf = (file) => file.replace(/^(\.\/)?dist\/|\.js$/g, '');
 const sourceOf = (module) => join(root, 'src', `${module}.ts`);
 
 export async function bundles() {
-  const [guardian, relay, { validatorsCode, standardMethodsCode }] = await Promise.all([
+  const [guardian, relay, copier, { validatorsCode, standardMethodsCode }] = await Promise.all([
     embeddedProgram('provider/guardian'),
     embeddedProgram('sandbox/relay'),
+    embeddedProgram('workspace/copy/copier'),
     import('./validators.js'),
   ]);
   const modules = generated({
     'guardian-source': guardian,
     'relay-source': relay,
+    'copier-source': copier,
     validators: validatorsCode,
     'standard-methods': standardMethodsCode,
   });
-  const plugins = [modules, builtins];
+  const plugins = [modules, builtins, compactValidators];
   const library = Object.values(manifest.exports)
     .flatMap((target) => target.default ?? [])
     .map(moduleOf)
@@ -37,7 +48,7 @@ export async function bundles() {
     // One build, so that all entry points have the same error classes and the same state.
     bundle(library, plugins, {
       ...chunksIn('chunks'),
-      codeSplitting: fewChunks(sourceOf(library[0]), library.map(sourceOf)),
+      codeSplitting: fewChunks(sourceOf(library[0]), library.map(sourceOf), { opening: OPENING.map(sourceOf) }),
     }),
     // The command shares nothing with a host. On its own it is cut into fewer chunks.
     bundle(command, plugins, {
@@ -88,6 +99,8 @@ async function bundle(modules, plugins, output = {}) {
       dir: join(root, 'dist'),
       // Errors take their names from their classes.
       keepNames: true,
+      // One other character makes V8 keep a whole file in two bytes for each.
+      charset: 'ascii',
       minifyInternalExports: false,
       comments: { legal: true, annotation: true, jsdoc: false },
       ...output,

@@ -162,6 +162,9 @@ describe('--isolate', () => {
       expect.stringContaining('+one\n+two\n+three\n'),
       'broken\n',
     ]);
+    await workspaces('discard');
+    await work('echo four > sum.txt', '--resume', binding.conversationId);
+    expect([(await workspaces('diff')).stdout, read()]).toEqual([expect.stringContaining('+four\n'), 'broken\n']);
   });
 });
 

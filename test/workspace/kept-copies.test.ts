@@ -1,10 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import fs, { existsSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
-import { syncBuiltinESMExports } from 'node:module';
+import { existsSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { listWorkspaces } from 'acp-host';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { read } from '../docs/pages.js';
 import { open as openPlain, writeFiles } from '../session/helpers.js';
 import { projectFrom, REPOSITORY } from './isolated-session.js';
@@ -12,9 +11,10 @@ import { treeOf } from './working-session.js';
 
 test.for([
   ['nothing', 'git status', false],
-  ['caches', 'for d in node_modules ../node_modules ignored/dist; do mkdir -p $d; echo 1 > $d/x; done', false],
+  ['caches', 'for d in node_modules ../node_modules ignored/.cache; do mkdir -p $d; echo 1 > $d/x; done', false],
   ['a marked cache', 'mkdir ignored; echo 1 > ignored/CACHEDIR.TAG; echo 1 > ignored/x', false],
   ['an edit that was taken back', 'echo 2 > b.txt; echo 1 > b.txt', false],
+  ['a file in an ignored folder of build output', 'mkdir -p ignored/dist; echo 1 > ignored/dist/x', true],
   ['a new ignored file', 'echo KEY=1 > .env', true],
   ['a report in an ignored folder', 'mkdir ignored; echo 1 > ignored/report.pdf', true],
   ['an ignored file beside the project', 'echo 1 > ../ignored/notes', true],
@@ -48,6 +48,15 @@ test('a kept copy is applied after the close, and is then removed with the commi
   expect(await workspace.apply()).toEqual({ changes: [] });
   await expect(kept.apply()).rejects.toMatchObject({ code: 'workspace_gone' });
   await expect.poll(stored).toEqual([]);
+});
+
+test('build output does not keep a copy whose work was applied', async () => {
+  const { open, list } = projectFrom(`echo dist > .gitignore; ${REPOSITORY}`);
+  const { session, workspace, run } = await open();
+  await run('echo two > a.txt; mkdir dist; cp a.txt dist');
+  await workspace.apply();
+  await session.close();
+  expect(await list()).toEqual([]);
 });
 
 test('a link that names the copy leads into the project once applied, and can be changed again', async () => {
@@ -148,12 +157,15 @@ test('without isolate there is nothing to apply or discard', async () => {
 
 /** A host that kills itself at the given copy of a file, or else after its turn. */
 async function runKilledHost(options: object, killAt: number, prompt: string) {
-  const source = `import fs from 'node:fs';
-    import { syncBuiltinESMExports } from 'node:module';
-    const { copyFileSync } = fs;
+  const inThread = `{
+    const fs = require('node:fs'), { futimesSync } = fs;
     let left = ${killAt};
-    fs.copyFileSync = (...args) => (left-- === 0 ? process.kill(process.pid, 'SIGKILL') : copyFileSync(...args));
-    syncBuiltinESMExports();
+    fs.futimesSync = (...args) => (left-- === 0 ? process.kill(process.pid, 'SIGKILL') : futimesSync(...args));
+  }`;
+  const source = `import threads from 'node:worker_threads';
+    threads.Worker = class extends threads.Worker {
+      constructor(code, options) { super(${JSON.stringify(inThread)} + code, options); }
+    };
     const session = await (await import('acp-host')).openSession(${JSON.stringify(options)});
     await session.prompt(${JSON.stringify(prompt)}).result;
     process.kill(process.pid, 'SIGKILL');`;
@@ -173,19 +185,6 @@ test('a kill while copying leaves the original whole, and the next use clears up
   expect(await list()).toEqual([]);
   await expect.poll(stored).toEqual([]);
   expect(treeOf(cwd)).toEqual(before);
-});
-
-test('a full disk fails the opening with a clear error, and leaves no copy', async () => {
-  const { open, stored } = projectFrom(REPOSITORY);
-  const full = vi.spyOn(fs, 'copyFileSync').mockImplementation(() => {
-    throw Object.assign(new Error('ENOSPC'), { code: 'ENOSPC' });
-  });
-  syncBuiltinESMExports();
-  const error = await open().catch((failure) => failure);
-  full.mockRestore();
-  syncBuiltinESMExports();
-  expect(error).toMatchObject({ code: 'workspace_copy_failed', message: expect.stringMatching(/too full.*".git"/) });
-  await expect.poll(stored).toEqual([]);
 });
 
 test('after a kill, a copy with work is kept and one without is removed', async () => {

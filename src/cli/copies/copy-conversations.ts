@@ -1,31 +1,48 @@
-import { readFile, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { bindingSchema } from '../../session/binding.js';
 import type { OpenSessionOptions, SessionBinding } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';
-import { locateStore, readStore } from '../../workspace/copy/store.js';
+import { sha256 } from '../../support/digest.js';
+import { ifMissing } from '../../support/errors.js';
+import { locateStore } from '../../workspace/copy/store.js';
 
-const BINDING_FILE = 'binding.json';
+const MAX_NOTES_PER_FOLDER = 1000;
 
 type Variables = OpenSessionOptions['env'];
 
-/** A conversation's ID does not tell which copy it works in, so `--resume` and `--continue` need this note. */
+/** A conversation's ID does not tell that it works in a copy, so `--resume` and `--continue` need a note that outlasts the copy. */
 export async function noteConversation(binding: SessionBinding, env: Variables): Promise<void> {
-  const file = join((await locateStore(env)).path, binding.workspace ?? '', BINDING_FILE);
-  await writeFileAtomic(file, `${JSON.stringify(binding)}\n`, { mode: 0o600 });
+  const folder = await folderOfNotes(binding.cwd, env);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const name = sha256(`${binding.agent}\0${binding.conversationId}`);
+  await writeFileAtomic(join(folder, `${name}.json`), `${JSON.stringify(binding)}\n`, { mode: 0o600 });
+  for (const file of (await listNotes(folder)).slice(MAX_NOTES_PER_FOLDER)) await rm(file, { force: true });
 }
 
-/** The conversation of each kept copy of the folder, the latest first. */
+/** The folder's conversations that worked in a copy, the latest first. */
 export async function conversationsInCopies(cwd: string, env: Variables): Promise<SessionBinding[]> {
-  const copies = (await readStore(await locateStore(env))).filter(({ project }) => project === cwd);
-  const notes = await Promise.all(copies.map(({ folder }) => readNote(join(folder, BINDING_FILE)).catch(ignore)));
-  return notes
-    .flatMap((note) => note ?? [])
-    .sort((one, other) => other.usedAt - one.usedAt)
-    .map(({ binding }) => binding);
+  const bindings: SessionBinding[] = [];
+  for (const file of await listNotes(await folderOfNotes(cwd, env))) {
+    const binding = await readNote(file).catch(ignore);
+    if (binding) bindings.push(binding);
+  }
+  return bindings;
 }
 
-async function readNote(file: string): Promise<{ binding: SessionBinding; usedAt: number }> {
-  return { binding: bindingSchema.parse(JSON.parse(await readFile(file, 'utf8'))), usedAt: (await stat(file)).mtimeMs };
+async function folderOfNotes(cwd: string, env: Variables): Promise<string> {
+  return join(dirname((await locateStore(env)).path), 'conversations-in-copies', sha256(cwd));
+}
+
+async function listNotes(folder: string): Promise<string[]> {
+  const files = ((await readdir(folder).catch(ifMissing)) ?? []).map((name) => join(folder, name));
+  const dated = await Promise.all(
+    files.map(async (file) => ({ file, at: (await stat(file).catch(ifMissing))?.mtimeMs ?? 0 })),
+  );
+  return dated.sort((one, other) => other.at - one.at).map(({ file }) => file);
+}
+
+async function readNote(file: string): Promise<SessionBinding> {
+  return bindingSchema.parse(JSON.parse(await readFile(file, 'utf8')));
 }

@@ -11,30 +11,36 @@ export interface Origin {
   readonly copiedAtMs: number;
 }
 
-/** `original` is the snapshot of the origin, and `root` is the copy. */
-export async function vouchForCopy(
+/** Has `scan` record the copy in `root`, without reading the files that `original`, the snapshot of the origin, knows. */
+export async function scanCopy(
   root: string,
   { folder: source, copiedAtMs }: Origin,
   original: Snapshot,
   git: PrivateGit,
+  scan: (vouch: Vouch) => Promise<Snapshot>,
   signal: AbortSignal,
-): Promise<Vouch> {
-  const packed = await packBlobs(original, git, signal);
+): Promise<Snapshot> {
+  let lacking = new Set<string>();
   const filesByFolder = new Map<string, ReadonlyMap<string, Entry>>();
   const sourceLength = asFolder(source).length;
   for (const [folder, { files }] of original) filesByFolder.set(root + folder.slice(sourceLength), files);
   const objects = join(git.folder, 'objects');
   const nowMs = Date.now();
-  return (folder, name, stats) => {
+  const vouch: Vouch = (folder, name, stats) => {
     const known = filesByFolder.get(folder)?.get(name);
-    if (known?.objects === undefined || !packed.has(known.objects)) return undefined;
+    if (known?.objects === undefined || lacking.has(known.objects)) return undefined;
     // A file that changed after the copying began may have been copied in either state.
     const isSame = isSettled(known, copiedAtMs) && stats.isFile() && stats.size === known.size;
     return isSame ? entryOf(stats, isSettled(stats, nowMs), known.id, objects) : undefined;
   };
+  // Packing nearly always works, so the scan does not wait for it.
+  const packing = packBlobs(original, git, signal);
+  const snapshot = await scan(vouch).finally(() => packing);
+  lacking = await packing;
+  return lacking.size === 0 ? snapshot : scan(vouch);
 }
 
-/** Packs the original's blobs into our own git folder, since the user may prune them. Returns the repositories that had them all. */
+/** Packs the original's blobs into our own git folder, since the user may prune them. Returns the repositories that lacked some. */
 async function packBlobs(original: Snapshot, git: PrivateGit, signal: AbortSignal): Promise<Set<string>> {
   const idsByRepository = new Map<string, string[]>();
   for (const { files } of original.values()) {
@@ -45,17 +51,16 @@ async function packBlobs(original: Snapshot, git: PrivateGit, signal: AbortSigna
       ids.push(id);
     }
   }
-  const packed = new Set<string>();
+  const lacking = new Set<string>();
   for (const [objects, ids] of idsByRepository) {
     const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${objects.replace(/["\\]/g, '\\$&')}"` };
     const args = ['pack-objects', '-q', '--window=0', join(git.folder, 'objects/pack/pack')];
     try {
       await git.run(args, { env, input: `${ids.join('\n')}\n`, signal });
-      packed.add(objects);
     } catch {
       // A partial clone lacks blobs. Its files are read instead.
-      signal.throwIfAborted();
+      lacking.add(objects);
     }
   }
-  return packed;
+  return lacking;
 }

@@ -16,7 +16,7 @@ import type { Contents, Delta, FileState } from './deltas.js';
 import { listChanges, makePatch } from './describe.js';
 import { asFolder, toBytes } from './disk.js';
 import type { Entry } from './entries.js';
-import { type Origin, vouchForCopy } from './origin.js';
+import { type Origin, scanCopy } from './origin.js';
 import { PrivateGit } from './private-git.js';
 import { Scan, type Snapshot, type Vouch } from './scan.js';
 import { Scopes } from './scopes.js';
@@ -98,7 +98,7 @@ export class SnapshotStore implements Contents {
   /** Records the folder as the base, which a store that is opened later in the same `home` still has. */
   saveBase(signal?: AbortSignal, origin?: Origin): Promise<void> {
     return this.#inTurn(signal, async (signal) => {
-      const snapshot = await this.#scan(undefined, signal, origin && (await this.#vouchBy(origin, signal)));
+      const snapshot = await (origin ? this.#scanCopyOf(origin, signal) : this.#scan(undefined, signal));
       await writeBase(this.#git.folder, { folder: this.#folder, format: this.#scopes.format, snapshot });
       this.#base = snapshot;
     });
@@ -209,12 +209,13 @@ export class SnapshotStore implements Contents {
     this.#copies = await Copies.open(join(this.#git.folder, 'copies'), this.#scopes.format);
   }
 
-  async #vouchBy(origin: Origin, signal: AbortSignal): Promise<Vouch> {
+  async #scanCopyOf(origin: Origin, signal: AbortSignal): Promise<Snapshot> {
     const outer = await this.#scopes.around(origin.folder, signal);
     if (!this.#copies) await this.#create();
     const common = { copies: this.#kept, scopes: this.#scopes, skipped: toBytes(this.#git.folder), signal };
     const scan = new Scan({ ...common, previous: undefined, keepsRules: false, readsNothing: true, complain: ignore });
-    return vouchForCopy(this.#root, origin, await scan.run(asFolder(origin.folder), outer), this.#git, signal);
+    const original = await scan.run(asFolder(origin.folder), outer);
+    return scanCopy(this.#root, origin, original, this.#git, (vouch) => this.#scan(undefined, signal, vouch), signal);
   }
 
   /** With a `start`, it follows the rules of that. */

@@ -1,4 +1,4 @@
-import { chmodSync, constants, copyFileSync, mkdirSync, utimesSync } from 'node:fs';
+import { chmodSync, constants, mkdirSync, utimesSync } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { look } from '../../sandbox/files/trace-path.js';
@@ -6,15 +6,12 @@ import { codeOf } from '../../support/errors.js';
 import { formatBytes, quote } from '../../support/text.js';
 import { WorkspaceError } from '../errors.js';
 import { createBreather } from './breather.js';
+import { copyInThreads } from './copy-threads.js';
 import { copyLink } from './links.js';
 import type { CopyProgress } from './options.js';
 import { type Entry, MAX_ENTRIES, type Survey } from './survey.js';
 
 const MAX_BYTES = 10 * 2 ** 30;
-/** A larger file is copied in another thread. */
-const MAX_SYNC_BYTES = 2 ** 20;
-/** Without EXCL, Node truncates the new file, which makes ext4 write it to the disk at once. */
-const COPY_FLAGS = constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL;
 const PROGRESS_MS = 100;
 const MAX_NAMED = 5;
 
@@ -61,47 +58,38 @@ export async function copyFiles(
   signal?: AbortSignal,
 ): Promise<void> {
   const breathe = createBreather(signal);
-  const folders = survey.entries.filter(({ kind }) => kind === 'folder');
-  const files = survey.entries.filter(({ kind }) => kind !== 'folder');
-  const progress = { files: 0, totalFiles: files.length, bytes: 0, totalBytes: survey.bytes };
-  let reportDueMs = 0;
-  for (const { to } of folders) {
-    mkdirSync(to, { recursive: true });
-    await breathe();
-  }
-  for (const entry of files) {
-    if (onProgress && performance.now() >= reportDueMs) {
-      reportDueMs = performance.now() + PROGRESS_MS;
-      onProgress({ ...progress });
-    }
-    try {
-      if (entry.kind === 'link') await copyLink(entry, survey);
-      else if (entry.size > MAX_SYNC_BYTES) await copyFile(entry.from, entry.to, COPY_FLAGS);
-      else copyFileSync(entry.from, entry.to, COPY_FLAGS);
-      if (entry.kind === 'file') keepTimes(entry);
-    } catch (error) {
-      // The user's own programs go on working, and may have deleted the file.
-      if (codeOf(error) !== 'ENOENT' || look(`${entry.from}`)) throw error;
-    }
-    progress.files++;
-    progress.bytes += entry.size;
+  for (const entry of survey.entries) {
+    if (entry.kind === 'folder') mkdirSync(entry.to, { recursive: true });
+    else if (entry.kind === 'link') await copyLink(entry, survey).catch((error) => unlessDeleted(entry, error));
     const pause = breathe();
     if (pause) await pause;
   }
-  onProgress?.(progress);
+  const files = survey.entries.filter(({ kind }) => kind === 'file');
+  const progress = { files: 0, totalFiles: files.length, bytes: 0, totalBytes: survey.bytes };
+  let reportDueMs = 0;
+  function count(batch: readonly Entry[]): void {
+    progress.files += batch.length;
+    for (const { size } of batch) progress.bytes += size;
+    if (performance.now() < reportDueMs && progress.files < files.length) return;
+    reportDueMs = performance.now() + PROGRESS_MS;
+    onProgress?.({ ...progress });
+  }
+  count([]);
+  await copyInThreads(files, count, signal);
+}
+
+/** The user's own programs go on working, and may have deleted it. */
+function unlessDeleted({ from }: Entry, error: unknown): void {
+  if (codeOf(error) !== 'ENOENT' || look(`${from}`)) throw error;
 }
 
 /** It comes last, since writing in a folder changes its time, and needs the right to. */
 export async function finishFolders({ entries }: Survey): Promise<void> {
   const breathe = createBreather();
   for (const folder of entries.filter(({ kind }) => kind === 'folder').reverse()) {
-    keepTimes(folder);
+    utimesSync(folder.to, folder.atimeMs / 1000, folder.mtimeMs / 1000);
     // The folder may be another user's, while its copy is ours.
     chmodSync(folder.to, (folder.mode & 0o7777) | 0o500);
     await breathe();
   }
-}
-
-function keepTimes({ to, atimeMs, mtimeMs }: Entry): void {
-  utimesSync(to, atimeMs / 1000, mtimeMs / 1000);
 }

@@ -12,12 +12,13 @@ const DELIVERED_FILE = 'delivered-head';
 
 /** Whether the copy has work that `apply()` does not bring back: in its git folders, or in files that no snapshot has. */
 export async function hasOtherWork(copy: PrivateCopy, isRecorded: (path: string) => boolean): Promise<boolean> {
-  const known = new Set([...copy.record.refs, await readSmallFile(join(copy.folder, DELIVERED_FILE))]);
+  const delivered = await readSmallFile(join(copy.folder, DELIVERED_FILE));
+  const known = new Set([...copy.record.refs, delivered]);
   const gitFolders = [join(copy.top, '.git'), join(copy.path, '.git')].concat(
     copy.record.gitFolders.map((path) => join(copy.top, path)),
   );
   const refs = await readRefs(copy.top, gitFolders);
-  return refs.some((ref) => !known.has(ref)) || (await hasUnrecordedWork(copy, isRecorded));
+  return refs.some((ref) => !known.has(ref)) || (await hasUnrecordedWork(copy, isRecorded, delivered !== ''));
 }
 
 /** Once the files have been brought back, the commits that led to them are no reason to keep the copy. */

@@ -4,12 +4,14 @@ import { entriesOf, look } from '../../sandbox/files/trace-path.js';
 import { createBreather } from './breather.js';
 import { type PrivateCopy, RECORD_FILE } from './private-copy.js';
 
-/** Installed packages, build output, caches and logs. Nearly every test run writes some, and can write them again. */
+/** Installed packages, caches and logs. Nearly every test run writes some, and can write them again. */
 const REMADE_NAMES = [
-  /^(node_modules|__pycache__|dist|build|target|obj|coverage|htmlcov|\.DS_Store)$/,
+  /^(node_modules|__pycache__|obj|coverage|htmlcov|\.DS_Store)$/,
   /^\.(next|nuxt|svelte-kit|turbo|gradle|tox|nox|nyc_output|coverage|[\w-]*cache)$/,
   /\.(log|pyc|o|class|tsbuildinfo|egg-info)$/,
 ];
+/** Once sources have been brought back, they can make this again. Until then it may be the very thing that was asked for. */
+const BUILD_OUTPUT = /^(dist|build|target)$/;
 /** A folder with one of these files is a cache or a Python environment, whatever its name. */
 const REMADE_MARKS = ['CACHEDIR.TAG', 'pyvenv.cfg'];
 
@@ -17,7 +19,12 @@ const REMADE_MARKS = ['CACHEDIR.TAG', 'pyvenv.cfg'];
  * Whether the agent wrote a file that the way back does not see: an ignored one, or one beside a project that is a sub-folder.
  * `isRecorded` takes a path from the project.
  */
-export async function hasUnrecordedWork(copy: PrivateCopy, isRecorded: (path: string) => boolean): Promise<boolean> {
+export async function hasUnrecordedWork(
+  copy: PrivateCopy,
+  isRecorded: (path: string) => boolean,
+  wasDelivered: boolean,
+): Promise<boolean> {
+  const remade = wasDelivered ? [...REMADE_NAMES, BUILD_OUTPUT] : REMADE_NAMES;
   const { top, path: project, folder, record } = copy;
   // The record is written once, when the copy is complete. So a file that changed later is the agent's.
   const madeAtMs = look(join(folder, RECORD_FILE))?.ctimeMs ?? 0;
@@ -26,7 +33,7 @@ export async function hasUnrecordedWork(copy: PrivateCopy, isRecorded: (path: st
   const isDisposable = (path: string): boolean =>
     !isWithin(path, project) &&
     (isWithin(project, path) || !isWithin(top, path) || ignoredBeside.some((one) => isWithin(one, path))) &&
-    REMADE_NAMES.some((name) => name.test(basename(path)));
+    remade.some((name) => name.test(basename(path)));
   const overlays = copy.overlays.filter(
     ({ path }) => !isDisposable(join(project, path)) && !isMarked(join(copy.project, path)),
   );

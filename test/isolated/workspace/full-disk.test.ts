@@ -1,7 +1,10 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { sh } from '../../changes/tracked.js';
 import { temporaryFolder } from '../../testing/temporary-folder.js';
 import { COMMIT_ALL, copyOf, projectMadeBy, REPOSITORY } from '../../workspace/copied-project.js';
+import { projectFrom } from '../../workspace/isolated-session.js';
 import { treeOf } from '../../workspace/working-session.js';
 
 function smallDisk(): string {
@@ -10,6 +13,19 @@ function smallDisk(): string {
   onTestFinished(() => void sh('/', `umount '${folder}'`));
   return folder;
 }
+
+test.each([
+  ['one large file', 'head -c 3000000 /dev/urandom > data/all'],
+  ['many small files', 'head -c 3000000 /dev/urandom | split -b 10000 - data/'],
+])('a disk too full for %s fails the opening with a clear error, and leaves no copy', async (_name, fill) => {
+  const disk = smallDisk();
+  const { open } = projectFrom(`mkdir data; ${fill}`);
+  await expect(open({ env: { XDG_STATE_HOME: disk } })).rejects.toMatchObject({
+    code: 'workspace_copy_failed',
+    message: expect.stringMatching(/too full.*"data"/),
+  });
+  await expect.poll(() => readdirSync(join(disk, 'acp-host/workspaces'))).toEqual([]);
+});
 
 test.each([
   ['project', 'apply'],
