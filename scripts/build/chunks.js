@@ -1,6 +1,7 @@
 import { isBuiltin } from 'node:module';
 import { dirname, join, relative } from 'node:path';
 import { LAYERS } from '../layers.js';
+import { VALIDATORS } from './plugins.js';
 import { root } from './project.js';
 
 const source = join(root, 'src');
@@ -9,9 +10,10 @@ const isNodeModule = (id) => isBuiltin(id) || id.startsWith('\0builtin:');
 
 /**
  * Left alone, the bundler cuts a chunk for each combination of lazy imports, and a start loads a hundred files. So
- * each module that `everyday` imports goes into one chunk for the smallest entry point that needs it.
+ * each module that `everyday` imports goes into one chunk for the smallest entry point that needs it. Any other module of
+ * the lazy parts that `opening` leads to goes with the first of them that needs it.
  */
-export function fewChunks(everyday, others, { splitsLazyParts = true } = {}) {
+export function fewChunks(everyday, others, { splitsLazyParts = true, opening = [] } = {}) {
   const reached = new Map();
   function importsOf(start, graph) {
     if (reached.has(start)) return reached.get(start);
@@ -36,7 +38,11 @@ export function fewChunks(everyday, others, { splitsLazyParts = true } = {}) {
 
   let starts;
   function name(id, graph) {
-    if (!importsOf(everyday, graph).has(id)) return null;
+    if (id.endsWith(join('generated', VALIDATORS))) return VALIDATORS;
+    if (!importsOf(everyday, graph).has(id)) {
+      const part = opening.find((start) => start === id || importsOf(start, graph).has(id));
+      return part && !others.includes(id) ? relative(source, part).replace(/\W/g, '-').replace(/ts$/, 'lazy') : null;
+    }
     // Otherwise a lazy part of a small entry point, such as the launcher, would load all of `everyday` for one module.
     starts ??= [
       everyday,

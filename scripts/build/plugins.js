@@ -1,5 +1,6 @@
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
+import { minifySync } from 'rolldown/utils';
 
 /** Some packages try to `require` these, and do without them if that throws. */
 const OPTIONAL_PACKAGES = /^(bufferutil|utf-8-validate|supports-color)$/;
@@ -17,6 +18,17 @@ export function generated(modules) {
     load: { filter: { id: /^generated[\\/]/ }, handler: (id) => modules[id.slice(prefix.length)] },
   };
 }
+
+export const VALIDATORS = 'validators';
+
+/** They are a third of what an opening loads. They throw nothing and call nothing of ours, so no stack trace shows them. */
+export const compactValidators = {
+  name: 'compact-validators',
+  generateBundle(_options, files) {
+    for (const file of Object.values(files))
+      if (file.name === VALIDATORS) file.code = minifySync(file.fileName, file.code).code;
+  },
+};
 
 const BUILTIN = '\0builtin:';
 
