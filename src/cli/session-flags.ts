@@ -15,7 +15,7 @@ import type { AgentLog } from './agent-log.js';
 import { addBudgetFlags, type BudgetFlags, budgetOf } from './budget-flags.js';
 import { addContextFlags, type ContextFlags, readContext } from './context-flags.js';
 import { noteConversation } from './copies/copy-conversations.js';
-import { addIsolateFlags, agentFolderOf, type IsolateFlags, isolateOf } from './copies/isolate-flags.js';
+import { addIsolateFlags, agentFolderOf, type IsolateFlags, isolateOf, showCopying } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { stopSignal } from './interrupts.js';
@@ -24,7 +24,13 @@ import { claimNamedSession, type NamedSession, placeOf } from './named-sessions.
 import { noteSessionAbove } from './recalled-sessions.js';
 import { repeatPlaceFlags } from './remote-flags.js';
 import { addSandboxFlags } from './sandbox-flags.js';
-import { addResumeFlags, assertResumeFlags, chooseConversation, type ResumeFlags } from './stored-conversations.js';
+import {
+  addResumeFlags,
+  assertResumeFlags,
+  chooseConversation,
+  type HistorySource,
+  type ResumeFlags,
+} from './stored-conversations.js';
 import { addVerifyFlags, type VerifyFlags } from './verify-flags.js';
 import { askApproval } from './view/approval-dialog.js';
 import { showDelegates } from './view/delegates-view.js';
@@ -41,6 +47,10 @@ const MAX_START_MS = 30 * 60_000;
 /** The flags that `run` and `chat` share. */
 export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, IsolateFlags, ResumeFlags, VerifyFlags {
   readonly permissions?: PermissionPreset | 'ask';
+  /** A person decides what the preset does not approve. */
+  readonly ask?: boolean;
+  /** `--ask` was typed, and is not only a default. */
+  readonly mustAsk?: boolean;
   readonly model?: string;
   /** Where the model was chosen, or turned down with `--no-model`. */
   readonly modelFrom?: string;
@@ -64,6 +74,7 @@ export function addSessionFlags(command: Command): Command {
     add(command);
   return addBudgetFlags(command)
     .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
+    .option('--ask', 'with a preset, ask you about what it does not approve')
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)
     .option('--mcp-config <file>', "an editor's or agent's JSON file of MCP servers; repeatable", collect)
@@ -88,11 +99,49 @@ export function parseSetting(pair: string, earlier: Record<string, string> = {})
   return { ...earlier, [pair.slice(0, at)]: pair.slice(at + 1) };
 }
 
-export function permissionsOf({ permissions }: SessionFlags): PermissionPreset | 'ask' {
+/** Who has the last word on a terminal: `'ask'` if the person does, with or without a preset before them. */
+export function permissionsOf({ permissions, ask, mustAsk }: SessionFlags): PermissionPreset | 'ask' {
   if (permissions === 'ask' && !canAsk()) {
     throw usageError('--permissions ask needs a terminal on stdin and stderr. Choose deny, read-only, edits or all.');
   }
+  if (mustAsk && !canAsk()) throw usageError('--ask needs a terminal on stdin and stderr. Leave it out.');
+  if (ask && canAsk() && permissions !== 'all') return 'ask';
   return permissions ?? (canAsk() ? 'ask' : 'deny');
+}
+
+export function presetOf({ permissions }: SessionFlags): PermissionPreset | undefined {
+  return permissions === 'ask' ? undefined : permissions;
+}
+
+/**
+ * The options of `openSession` that the flags stand for, and the secrets among them. It needs no terminal, so the
+ * caller adds `permissions`, `host`, the listeners and the conversation to go on with.
+ */
+export async function sessionOptionsOf(
+  flags: SessionFlags,
+): Promise<{ options: OpenSessionOptions; agent: HistorySource; secrets: string[] }> {
+  const context = await readContext(flags);
+  const isolate = isolateOf(flags);
+  const budget = budgetOf(flags);
+  const chosen = await agentOptionsOf(flags);
+  const delegates = await Promise.all([...new Set(flags.delegate)].map((name) => delegateOf(name, flags)));
+  const secrets = secretsOf(flags, chosen);
+  const mcpServers =
+    flags.mcpConfig && (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, chosen, secrets));
+  const agent = { ...chosen, signInMethod: flags.signInMethod, limits: startLimits(flags) };
+  const options: OpenSessionOptions = {
+    ...agent,
+    ...context,
+    sandbox: flags.leavesSandbox ? false : chosen.sandbox,
+    model: flags.model,
+    config: flags.config,
+    descendants: flags.leaveRunning ? 'leave' : undefined,
+    isolate,
+    budget,
+    delegates,
+    mcpServers,
+  };
+  return { options, agent, secrets };
 }
 
 interface SessionExtras extends Pick<OpenSessionOptions, 'transcript' | 'trackChanges' | 'isolate' | 'host'> {
@@ -111,33 +160,25 @@ export async function withSession(
   const permissions = permissionsOf(flags);
   const { cwd, location } = await placeOf(flags);
   const localFolder = location === undefined ? cwd : undefined;
-  const ask: PermissionPolicy = (request, context) => approve(request, context, localFolder);
+  const preset = presetOf(flags);
+  const ask: PermissionPolicy = async (request, context) =>
+    preset && (await context.allowedBy(preset)) ? 'allow' : approve(request, context, localFolder);
+  const { options: given, agent, secrets } = await sessionOptionsOf(flags);
+  const { onDiagnostic } = log;
   const choices = {
-    ...(await readContext(flags)),
     permissions: permissions === 'ask' ? ask : permissions,
-    isolate: isolateOf(flags, format),
-    budget: budgetOf(flags),
-    signInMethod: flags.signInMethod,
-    limits: startLimits(flags),
+    isolate: isolateOf(flags, showCopying(format)),
     host: canAsk() ? { form: askForm, url: askToOpenUrl } : undefined,
-    descendants: flags.leaveRunning ? ('leave' as const) : undefined,
-    onDiagnostic: log.onDiagnostic,
+    onDiagnostic,
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
     ...extras,
   };
-  const agent = await agentOptionsOf(flags);
-  const delegates = await Promise.all([...new Set(flags.delegate)].map((name) => delegateOf(name, flags)));
-  const mcpSecrets: string[] = [];
-  const mcpServers =
-    flags.mcpConfig &&
-    (await (await import('./input/mcp-config.js')).readMcpServers(flags.mcpConfig, agent, mcpSecrets));
   await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
-  const { signInMethod, limits, onDiagnostic } = choices;
   // A recording holds one connection, so it begins after the listing that `--continue` needs.
-  const earlier = await chooseConversation(flags, { ...agent, signInMethod, limits, onDiagnostic });
-  await using _recording = await log.record(flags.record, [...secretsOf(flags, agent), ...mcpSecrets]);
+  const earlier = await chooseConversation(flags, { ...agent, onDiagnostic });
+  await using _recording = await log.record(flags.record, secrets);
   if (named && !named.binding) await noteSessionAbove(named.name, flags);
-  const options = { ...agent, ...choices, ...earlier, delegates, mcpServers };
+  const options = { ...given, ...choices, ...earlier };
   const { opened, model } = await openWithModel(flags, named, (settings) =>
     open({ ...options, ...settings }, named, flags),
   );
@@ -192,13 +233,10 @@ async function delegateOf(name: string, flags: AgentFlags): Promise<DelegateOpti
 
 async function open(options: OpenSessionOptions, named: NamedSession | undefined, flags: AgentFlags): Promise<Session> {
   const resume = named?.binding ?? options.resume;
-  const sandbox = flags.leavesSandbox ? false : options.sandbox;
   using _status = screen.working(resume ? 'Resuming the conversation' : 'Starting the agent');
   try {
     // This signal covers only the opening. A stop during a turn must cancel it and wait for the agent to confirm.
-    return await withSignal({ signals: [stopSignal] }, (signal) =>
-      openSession({ ...options, sandbox, resume, signal }),
-    );
+    return await withSignal({ signals: [stopSignal] }, (signal) => openSession({ ...options, resume, signal }));
   } catch (error) {
     const code = codeOf(error);
     if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
@@ -208,7 +246,7 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
     }
     throw new CommandError(
       code,
-      `${messageOf(error)}${adviseOnSandbox(named, Boolean(sandbox))} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,
+      `${messageOf(error)}${adviseOnSandbox(named, Boolean(options.sandbox))} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,
       EXIT.failed,
     );
   }

@@ -8,7 +8,7 @@ import { resolveDefaults } from '../defaults/resolve.js';
 import { usageError } from '../failures.js';
 import { listFormatOption, notBlank, parseDuration, wholeNumberFrom } from '../flag-values.js';
 import { addPromptFlags, type PromptFlags } from '../input/prompt.js';
-import { addSessionFlags, type SessionFlags } from '../session-flags.js';
+import { addSessionFlags, presetOf, type SessionFlags } from '../session-flags.js';
 import { verificationOf } from '../verify-flags.js';
 
 const DEFAULT_JOBS = 4;
@@ -22,6 +22,7 @@ const REFUSED: Readonly<Record<string, string>> = {
   ...{ session: NEW_CONVERSATION, resume: NEW_CONVERSATION, continue: NEW_CONVERSATION, fork: NEW_CONVERSATION },
   ...{ ssh: LOCAL, url: LOCAL, headerFile: LOCAL, allowInsecureHeaders: LOCAL },
   ...{ apply: YOU_CHOOSE, branch: YOU_CHOOSE, patch: YOU_CHOOSE },
+  ask: 'it cannot ask you for several agents at once',
   record: 'a recording holds one agent',
 };
 
@@ -109,7 +110,7 @@ export async function resolveContenders(command: Command, entries: readonly Entr
 
 function checked(given: SessionFlags): SessionFlags {
   // A default of `ask` is meant for the commands that can.
-  const flags = { ...given, isolate: true, permissions: given.permissions === 'ask' ? undefined : given.permissions };
+  const flags = { ...given, isolate: true, permissions: presetOf(given), ask: false };
   chooseAgent(flags);
   verificationOf(flags);
   const files = [...(flags.instructionsFile ?? []), ...(flags.mcpConfig ?? [])];

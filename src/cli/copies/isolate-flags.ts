@@ -35,10 +35,13 @@ export function wantsCopy({ isolate, isolateExclude, apply, branch }: IsolateFla
   return Boolean(isolate || isolateExclude || apply || branch);
 }
 
-export function isolateOf(flags: IsolateFlags, format: Format): OpenSessionOptions['isolate'] {
+export function isolateOf(
+  flags: IsolateFlags,
+  onProgress?: (progress: CopyProgress) => void,
+): OpenSessionOptions['isolate'] {
   if (!wantsCopy(flags)) return flags.leavesCopy ? false : undefined;
   if (flags.leavesCopy) throw usageError('--no-isolate does not go with --isolate-exclude, --apply or --branch.');
-  return { exclude: flags.isolateExclude, onProgress: showCopying(format) };
+  return { exclude: flags.isolateExclude, onProgress };
 }
 
 export function showCopying(format: Format): (progress: CopyProgress) => void {

@@ -43,7 +43,9 @@ export function flagsFor<Flags extends AgentFlags>(command: Command, resolved: R
   }
   const leavesSandbox = sources.sandbox === FLAG && !values.sandbox;
   const leavesCopy = sources.isolate === FLAG && !values.isolate;
-  const flags: Values = { ...builtIn, ...taken, ownAgents, leavesSandbox, leavesCopy, modelFrom: sources.model };
+  const mustAsk = sources.ask === FLAG && values.ask;
+  const derived = { ownAgents, leavesSandbox, leavesCopy, mustAsk, modelFrom: sources.model };
+  const flags: Values = { ...builtIn, ...taken, ...derived };
   return flags as unknown as Flags;
 }
 

@@ -5,7 +5,7 @@ export const SANDBOX_KEYS = ['sandbox', 'allowRead', 'allowWrite', 'hide', 'allo
 export const DEFAULT_KEYS = [
   ...['agent', 'command', 'like', 'ssh', 'url', 'headerFile', 'allowInsecureHeaders', 'cwd', 'env', 'cleanEnv'],
   ...['model', 'config', 'signInMethod', 'instructions', 'instructionsFile', 'addDir', 'mcpConfig', 'delegate'],
-  ...['permissions', 'allowCommand', ...SANDBOX_KEYS, 'isolate', 'isolateExclude', 'verify', 'verifyRetries'],
+  ...['permissions', 'ask', 'allowCommand', ...SANDBOX_KEYS, 'isolate', 'isolateExclude', 'verify', 'verifyRetries'],
   ...['budgetToolCalls', 'budgetTokens', 'budgetUsd', 'timeout', 'format', 'leaveRunning', 'verbose'],
 ];
 
