@@ -93,8 +93,8 @@ test.each([60, 120])('a terminal of %i columns has a live line for each, and the
   expect(terminal.raw()).not.toContain('\x1b]');
   expect(
     terminal
-      .text()
-      .split('\n')
+      .raw()
+      .split(/[\r\n]/)
       .filter((row) => stringWidth(row) > columns),
   ).toEqual([]);
   const figures = terminal

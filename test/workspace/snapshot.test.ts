@@ -1,9 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { snapshotWorkspace } from 'acp-host';
 import { expect, test } from 'vitest';
 import { sh } from '../changes/tracked.js';
 import { GIT, projectFrom, REPOSITORY } from './isolated-session.js';
+
+const SETTLED_MS = 100;
 
 test('a copy of a snapshot lacks what was committed since, and is merged with that', async () => {
   const project = projectFrom(`mkdir sub; seq 9 > sub/list; ln -s "$PWD/a.txt" sub/link; ${REPOSITORY}`, 'project/sub');
@@ -25,4 +27,16 @@ test('from must be a snapshot of the same folder', async () => {
   await using other = await snapshotWorkspace({ cwd: join(project.cwd, 'sub'), env: project.options.env });
   for (const from of [other, { project: project.cwd }, null])
     await expect(project.open({ isolate: { from } })).rejects.toMatchObject({ code: 'invalid_options' });
+});
+
+test('a folder that was swapped since the snapshot is not taken for the base', async () => {
+  const project = projectFrom(`mkdir a b; echo A > a/f; echo B > b/f; touch -t 202001010000 a/f b/f; ${REPOSITORY}`);
+  const { cwd, env } = project.options;
+  // The host trusts a file's times only once they are this old.
+  await expect.poll(() => Date.now() - statSync(join(cwd, 'b/f')).ctimeMs).toBeGreaterThan(SETTLED_MS);
+  await using from = await snapshotWorkspace({ cwd, env });
+  sh(cwd, `${GIT}rm -r a; mv b a; git commit -qam later`);
+  const { run, workspace } = await project.open({ isolate: { from } });
+  await run('echo agent > a/f');
+  await expect(workspace.apply()).rejects.toMatchObject({ code: 'workspace_conflict', paths: ['a/f'] });
 });

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { asFolder, isSettled } from './disk.js';
 import { type Entry, entryOf } from './entries.js';
 import type { PrivateGit } from './private-git.js';
@@ -23,7 +23,14 @@ export async function scanCopy(
   let lacking = new Set<string>();
   const filesByFolder = new Map<string, ReadonlyMap<string, Entry>>();
   const sourceLength = asFolder(source).length;
-  for (const [folder, { files }] of original) filesByFolder.set(root + folder.slice(sourceLength), files);
+  // A file keeps its times when a folder above it is moved, so only the folder's own time shows that.
+  const wasInPlace = (folder: string): boolean => {
+    if (folder.length <= sourceLength) return true;
+    const stamp = original.get(folder)?.stamp;
+    return stamp !== undefined && isSettled(stamp, copiedAtMs) && wasInPlace(`${dirname(folder)}/`);
+  };
+  for (const [folder, { files }] of original)
+    if (wasInPlace(folder)) filesByFolder.set(root + folder.slice(sourceLength), files);
   const objects = join(git.folder, 'objects');
   const nowMs = Date.now();
   const vouch: Vouch = (folder, name, stats) => {
