@@ -11,7 +11,7 @@ export interface WorkspaceLayout {
   /** Every folder that one of the session's agents was given to write. No program in them is trusted. */
   readonly writableRoots: readonly string[];
   /** The agents' own settings files and folders. */
-  readonly settingsNames: readonly string[];
+  readonly settingsNames: () => readonly string[];
   readonly isRemote: boolean;
 }
 
@@ -22,16 +22,23 @@ export class Workspace {
   readonly copy: CopyView | undefined;
   readonly roots: readonly [string, ...string[]];
   readonly writableRoots: readonly string[];
-  readonly protectedNames: readonly string[];
   readonly isRemote: boolean;
+  readonly #settingsNames: WorkspaceLayout['settingsNames'];
+  #protectedNames: readonly string[] | undefined;
 
   constructor(layout: WorkspaceLayout) {
     this.cwd = layout.cwd;
     this.copy = layout.shownCopy && new CopyView(layout.shownCopy);
     this.roots = [layout.cwd, ...layout.additionalDirectories];
     this.writableRoots = layout.writableRoots;
-    this.protectedNames = ['.git', ...TOOL_SETTINGS, ...layout.settingsNames];
+    this.#settingsNames = layout.settingsNames;
     this.isRemote = layout.isRemote;
+  }
+
+  /** The list is long, and a session that never writes does without it. */
+  get protectedNames(): readonly string[] {
+    this.#protectedNames ??= ['.git', ...TOOL_SETTINGS, ...this.#settingsNames()];
+    return this.#protectedNames;
   }
 
   /** Where the host finds what the agent finds at this real path. */

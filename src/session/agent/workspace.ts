@@ -17,7 +17,7 @@ export function workspaceOf(agent: FoundAgent, delegates: readonly Plan[] = []):
       ...(placement.writable ?? []),
       ...(agent.copy ? [agent.copy.project, agent.copy.top] : []),
     ]),
-    settingsNames: agentSettingsNames(workers),
+    settingsNames: () => agentSettingsNames(workers),
     isRemote: !agent.placement.carries.includes('local paths'),
   });
 }
