@@ -127,6 +127,20 @@ test('an approval shows what an edit would destroy or move, and takes no key tha
   expect(await terminal.status).toBe(0);
 });
 
+test('keys that repeat an answer do not answer the next approval as it appears', async () => {
+  const ask = (title: string) => ({
+    ask: { title },
+    approved: [{ say: `Ran ${title}.` }],
+    denied: [{ say: `Left ${title}.` }],
+  });
+  const terminal = machine().inTerminal('run', ...agentFlags([ask('one'), ask('two')]), 'Go');
+  await terminal.after('Allow this?', up + enter);
+  await terminal.after('│ two', up + enter);
+  await terminal.after('Allow this?', enter);
+  await terminal.status;
+  expect(terminal.text().match(/(Ran|Left) \w+/g)).toEqual(['Ran one', 'Left two']);
+});
+
 test('an approval shows where a link leads, even to a file that does not exist yet', async () => {
   const { inTerminal, cwd } = machine();
   const outside = join(temporaryFolder(), '.profile');

@@ -43,12 +43,13 @@ export async function askApproval(
   const described = await describeAction(subject, localFolder === undefined ? undefined : context);
   const choice = await withDialog(
     context.signal,
-    ({ clack, io, show }) => {
+    async ({ clack, io, show, waitForReader }) => {
       const details = fitBesideGutter(described);
       const lines = details.split('\n').length;
       show(
         `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
       );
+      await waitForReader();
       const message = lines > LONG_REQUEST_LINES ? `Allow all ${lines} lines above?` : 'Allow this?';
       return clack.select<Choice>({ ...io, message, options: choices as never, initialValue });
     },

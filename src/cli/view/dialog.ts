@@ -8,6 +8,7 @@ import { safeLine } from './style.js';
 
 const [CTRL_C, CTRL_D] = ['\x03', '\x04'];
 const QUIET_KEYBOARD_MS = 150;
+const READING_MS = 600;
 const MAX_LABEL_LENGTH = 500;
 
 export interface Dialog {
@@ -16,6 +17,8 @@ export interface Dialog {
   readonly io: { readonly output: NodeJS.WriteStream; readonly signal: AbortSignal };
   /** Prints lines above the next prompt. */
   show(text: string): void;
+  /** Takes no answer until what was shown could have been read. */
+  waitForReader(): Promise<void>;
 }
 
 export function canAsk(): boolean {
@@ -56,10 +59,15 @@ export async function withDialog<Result>(
     const signals = [signal, stopSignal, left.signal];
     stdin.prependListener('keypress', onKey);
     try {
-      if (!signals.some((each) => each?.aborted)) await discardTypeAhead();
+      if (!signals.some((each) => each?.aborted)) await discardKeys(QUIET_KEYBOARD_MS);
       if (signals.some((each) => each?.aborted)) return undefined;
       return await withSignal({ signals }, (open) =>
-        ask({ clack, io: { output, signal: open }, show: (text) => void output.write(`${text}\n`) }),
+        ask({
+          clack,
+          io: { output, signal: open },
+          show: (text) => void output.write(`${text}\n`),
+          waitForReader: () => discardKeys(READING_MS, open),
+        }),
       );
     } finally {
       stdin.off('keypress', onKey);
@@ -75,17 +83,21 @@ export function asLabel(text: string): string {
   return safeLine(shorten(text, MAX_LABEL_LENGTH));
 }
 
-/** Discards keys pressed before the question was shown, so that they cannot answer it. */
-async function discardTypeAhead(): Promise<void> {
+/** Discards keys until none has come for `quietMs`, so that those meant for something else cannot answer the question. */
+async function discardKeys(quietMs: number, signal?: AbortSignal): Promise<void> {
   const { stdin } = process;
   emitKeypressEvents(stdin);
   stdin.setRawMode(true).resume();
   await new Promise<void>((resolve) => {
     const postpone = (): void => void quiet.refresh();
-    const quiet = setTimeout(() => {
+    const end = (): void => {
+      clearTimeout(quiet);
       stdin.off('data', postpone);
+      signal?.removeEventListener('abort', end);
       resolve();
-    }, QUIET_KEYBOARD_MS);
+    };
+    const quiet = setTimeout(end, quietMs);
+    signal?.addEventListener('abort', end);
     stdin.on('data', postpone);
   });
   stdin.pause().setRawMode(false);
