@@ -1,4 +1,4 @@
-// Tests examples/web in Chromium, where only loopback can be reached.
+// Tests examples/web and the code of docs/web.md in Chromium, where only loopback can be reached.
 // Arguments go to vitest: `npm run test:web -- -t approval`.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';

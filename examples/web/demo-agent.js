@@ -1,11 +1,11 @@
 // An ACP agent that follows a script, so it needs no account and no network. It shows each thing that the page can.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { serveScriptedAgent } from 'acp-host/testing';
 
 const FILE = 'notes.md';
 const STEPS = [`Add your message to ${FILE}`, 'Count its lines'];
-const steering = [];
+let steering = [];
 
 await serveScriptedAgent({
   initialize: {
@@ -23,6 +23,7 @@ await serveScriptedAgent({
 });
 
 async function takeNote(turn) {
+  steering = [];
   await turn.think('This message belongs in the notes. I must ask before I change the file.');
   await stream(turn, `I am a **scripted demo agent**, not a model. Whatever you write, I add it to \`${FILE}\`:`);
   await stream(turn, `\n\n${turn.text.replace(/^/gm, '> ')}`);
@@ -32,9 +33,11 @@ async function takeNote(turn) {
   const path = join(turn.cwd, FILE);
   const read = () => (existsSync(path) ? readFileSync(path, 'utf8') : null);
   const oldText = read();
-  const newText = `${oldText ?? '# Notes\n\n'}- ${turn.text}\n`;
-  const diff = { path, oldText, newText };
-  const edit = await turn.ask({ title: `Edit ${FILE}`, diff, run: () => writeFileSync(path, newText) });
+  const addition = (text) => `${text === null ? '# Notes\n\n' : ''}- ${turn.text}\n`;
+  const diff = { path, oldText, newText: (oldText ?? '') + addition(oldText) };
+  // Another chat may add a note while this one waits for its approval.
+  const run = () => appendFileSync(path, addition(read()));
+  const edit = await turn.ask({ title: `Edit ${FILE}`, diff, run });
   if (edit === 'canceled') return;
 
   await showPlan(turn, [edit]);
@@ -44,7 +47,7 @@ async function takeNote(turn) {
   if (count === 'canceled') return;
 
   await showPlan(turn, [edit, count]);
-  const added = steering.splice(0).map((text) => `- You added: ${text}\n`);
+  const added = steering.map((text) => `- You added: ${text}\n`);
   await stream(
     turn,
     `Here is what happened:\n\n- The edit was ${edit}.\n- The command was ${count}.\n${added.join('')}`,

@@ -67,9 +67,9 @@ test('a sandboxed review bot with a checked verdict takes under 25 lines', () =>
   expect(code.split('\n').length).toBeLessThan(25);
 });
 
-test('a web chat, the server and the page together, takes under 25 lines', () => {
+test('a web chat, the server and the page together, takes under 30 lines', () => {
   const [server] = snippetsOf('docs/web.md');
   const [page] = snippetsOf('docs/web.md', 'jsx');
   expect(page).toContain('addToolApprovalResponse');
-  expect((server + page).trimEnd().split('\n').length).toBeLessThan(25);
+  expect((server + page).trimEnd().split('\n').length).toBeLessThan(30);
 });

@@ -2,15 +2,43 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { chromium, type Page } from 'playwright-core';
-import { expect, onTestFinished } from 'vitest';
+import { type Browser, chromium, type Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { temporaryFolder } from '../../../test/testing/temporary-folder.js';
 
-const SERVER = join(import.meta.dirname, '../../../examples/web/server.ts');
+export const SERVER = join(import.meta.dirname, '../../../examples/web/server.ts');
 
-export const launchBrowser = () => chromium.launch({ executablePath: '/usr/bin/chromium' });
+/** Starts Chromium for a test file. The function that it returns gives each test a profile of its own. */
+export function setUpBrowser() {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: '/usr/bin/chromium' });
+  });
+  afterAll(() => browser.close());
+
+  return async () => {
+    const context = await browser.newContext();
+    const [faults, requests] = [[] as string[], [] as string[]];
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    context.setDefaultTimeout(60_000);
+    context.on('weberror', (fault) => faults.push(fault.error().message));
+    context.on('request', (request) => requests.push(request.url()));
+    async function open(url: string) {
+      const page = await context.newPage();
+      await page.goto(url);
+      return page;
+    }
+    return { open, requests };
+  };
+}
+
+export const newHome = () => ({ PATH: process.env.PATH, HOME: temporaryFolder() });
 
 /** Starts examples/web on a free port. */
-export async function startServer(args: string[], env: NodeJS.ProcessEnv = process.env) {
+export async function startServer(args: string[], env: NodeJS.ProcessEnv = newHome()) {
   const child = spawn(process.execPath, [SERVER, '--port', '0', ...args], {
     env,
     stdio: ['ignore', 'pipe', 'inherit'],
@@ -26,6 +54,8 @@ export async function startServer(args: string[], env: NodeJS.ProcessEnv = proce
 }
 
 export const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+export const box = (page: Page) => page.getByLabel('Message', { exact: true });
+export const statusesOf = (page: Page) => page.locator('.tool:not(.changes) .status').allInnerTexts();
 export const lastAnswer = (page: Page) => page.locator('article:last-of-type.assistant');
 
 export async function ended(page: Page, outcome: string) {
@@ -34,8 +64,24 @@ export async function ended(page: Page, outcome: string) {
 }
 
 export async function send(page: Page, text: string) {
-  await page.getByLabel('Message', { exact: true }).fill(text);
+  await box(page).fill(text);
   await page.keyboard.press('Enter');
+}
+
+/** Makes the page press the next button of that name as it appears, and again at the gaps of a double click. */
+export function pressEarly(page: Page, name: string) {
+  return page.evaluate((name) => {
+    const find = () => [...document.querySelectorAll('button')].find((each) => each.textContent === name);
+    const shown = find();
+    const observer = new MutationObserver(() => {
+      const next = find();
+      if (!next || next === shown) return;
+      observer.disconnect();
+      next.click();
+      for (const gapMs of [120, 300]) setTimeout(() => next.click(), gapMs);
+    });
+    observer.observe(document.body, { subtree: true, childList: true });
+  }, name);
 }
 
 /** The last answer's own words, with its white space folded. */

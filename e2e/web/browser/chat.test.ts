@@ -1,21 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Browser, Page } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { temporaryFolder } from '../../../test/testing/temporary-folder.js';
 import { type Step, startLab } from '../../agents/lab/index.js';
-import { button, ended, lastAnswer, launchBrowser, photograph, send, startServer, wordsOf } from './app.js';
+import { button, ended, lastAnswer, photograph, send, setUpBrowser, startServer, statusesOf, wordsOf } from './app.js';
 
 const NOTE = 'Ship the release on Friday';
 const INTRO = 'I am a scripted demo agent, not a model. Whatever you write, I add it to notes.md:';
 const sentences = (count: number) =>
   Array.from({ length: count }, (_, n) => `This answer goes on and on (${n}).`).join(' ');
 
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchBrowser();
-});
-afterAll(() => browser.close());
+const newProfile = setUpBrowser();
 
 /** The demo agent repeats the user's message. Claude's model is scripted to say the same. */
 const agents = {
@@ -38,31 +33,19 @@ async function begin(name: keyof typeof agents) {
   const args = [...agent.args, '--cwd', agent.cwd, '--data', temporaryFolder()];
   const start = () => startServer(args, agent.env);
   const server = await start();
-  const context = await browser.newContext();
-  onTestFinished(() => context.close());
-  context.setDefaultTimeout(60_000);
-  const [faults, requests] = [[] as string[], [] as string[]];
-  context.on('weberror', (fault) => faults.push(fault.error().message));
-  context.on('request', (request) => requests.push(request.url()));
-  async function open(url: string) {
-    const page = await context.newPage();
-    await page.goto(url);
-    return page;
-  }
-  return { agent, server, start, open, faults, requests, page: await open(server.url) };
+  const { open, requests } = await newProfile();
+  return { agent, server, start, open, requests, page: await open(server.url) };
 }
 
-const statusesOf = (page: Page) => lastAnswer(page).locator('.tool .status').allInnerTexts();
-
 test.each(['demo', 'claude'] as const)('a whole chat with %s', { timeout: 240_000 }, async (name) => {
-  const { agent, server, start, open, page, faults, requests } = await begin(name);
+  const { agent, server, start, open, page, requests } = await begin(name);
 
   // An edit is approved after a reload, and a command is denied from a second tab.
   agent.script({ write: 'notes.md', content: NOTE }, { run: 'rm notes.md' }, { say: agent.answer });
   await send(page, NOTE);
   await button(page, 'Approve').waitFor();
   await page.reload();
-  await page.locator('.diff .added', { hasText: NOTE }).waitFor();
+  await page.locator('figure .added', { hasText: NOTE }).waitFor();
   await photograph(page, `${name}-edit`);
   const second = await open(page.url());
   await button(second, 'Approve').waitFor();
@@ -106,35 +89,32 @@ test.each(['demo', 'claude'] as const)('a whole chat with %s', { timeout: 240_00
   await expect.poll(() => wordsOf(later)).toMatch(/<script>.*link Image: picture End/);
   await lastAnswer(later).getByText('link', { exact: true }).click();
   expect(await later.locator('main :is(script, img, [href^=javascript])').count()).toBe(0);
-  expect([await later.evaluate('window.ran'), requests.includes(trap), faults]).toEqual([undefined, false, []]);
+  expect([await later.evaluate('window.ran'), requests.includes(trap)]).toEqual([undefined, false]);
   if (agent.requests) expect(agent.requests.at(-1).body).toContain(NOTE);
   await restarted.stop();
 });
 
-test('the keyboard steers, approves and stops, and a killed server leaves the turn unknown', async () => {
+test('the keyboard approves and stops, and a killed server leaves the turn unknown', async () => {
   const { page, server, start, open } = await begin('demo');
   expect((await fetch(new URL('/api/chats', server.url))).status).toBe(401);
   await page.getByText('What shall we work on?').waitFor();
   await photograph(page, 'empty');
   async function approve(what: string) {
     await page.locator(`.tool[data-status=asking] ${what}`).waitFor();
+    await button(page, 'Approve').click({ trial: true });
     await page.keyboard.press('Shift+Tab');
     expect(await page.locator(':focus').innerText()).toBe('Approve');
     await page.keyboard.press('Enter');
   }
   await send(page, NOTE);
-  await button(page, 'Approve').waitFor();
-  await send(page, 'Tell the team');
-  await lastAnswer(page).locator('.bubble', { hasText: 'Tell the team' }).waitFor();
   await approve('.diff');
   await approve('.command');
   await ended(page, 'completed');
-  expect(await wordsOf(page)).toContain('You added: Tell the team');
   expect(await page.locator('.output').innerText()).toContain('3 notes.md');
-  await photograph(page, 'steered');
 
   await send(page, 'Stop this');
   await button(page, 'Approve').waitFor();
+  await page.locator('h1').click();
   await page.keyboard.press('Escape');
   await ended(page, 'canceled');
 
@@ -150,4 +130,23 @@ test('the keyboard steers, approves and stops, and a killed server leaves the tu
   await button(later, 'Chats').click();
   await later.getByRole('link', { name: NOTE }).waitFor();
   await photograph(later, 'list');
+});
+
+test('Claude gets an image, which the page shows, and takes steering', { timeout: 240_000 }, async () => {
+  const { agent, page } = await begin('claude');
+  const buffer = await page.screenshot({ clip: { x: 0, y: 0, width: 320, height: 120 } });
+  await page.locator('[type=file]').setInputFiles({ name: 'shot.png', mimeType: 'image/png', buffer });
+  await page.getByText('shot.png').waitFor();
+  agent.script({ stall: true }, { say: 'I will be brief.' });
+  await send(page, 'What is this?');
+  await expect.poll(() => wordsOf(page)).toContain('(2).');
+  expect(agent.requests.at(-1).body).toContain('"type":"image"');
+
+  await send(page, 'Keep it short');
+  await ended(page, 'completed');
+  expect(agent.requests.at(-1).body).toContain('Keep it short');
+  await page.reload();
+  expect(await lastAnswer(page).innerText()).toMatch(/on and on.*Keep it short.*I will be brief/s);
+  await expect.poll(() => page.getByAltText('shot.png').evaluate((image) => image.naturalWidth)).toBe(320);
+  await photograph(page, 'claude-image');
 });

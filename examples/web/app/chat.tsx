@@ -1,45 +1,83 @@
-import { useEffect } from 'react';
+import { useEffect, useRef } from 'react';
+import { explain } from './api.ts';
+import { Boundary } from './boundary.tsx';
 import { Composer } from './composer.tsx';
+import type { ChangeDraft, Draft } from './drafts.ts';
 import { Message } from './message.tsx';
+import { Notice } from './notice.tsx';
+import type { Activity } from './use-activity.ts';
 import { useAgentChat } from './use-agent-chat.ts';
+import { Workspace } from './workspace.tsx';
 
-export function Chat({ id, cwd, onActivity }: { id: string; cwd: string; onActivity: () => void }) {
-  const chat = useAgentChat(id);
-  const { messages, status, error, isLoaded, isWorking, isAsking } = chat;
+interface Props {
+  id: string;
+  cwd: string;
+  activity: Activity;
+  draft: Draft;
+  onDraft: ChangeDraft;
+  onStatus(): void;
+}
+
+export function Chat({ id, cwd, activity, draft, onDraft, onStatus }: Props) {
+  const chat = useAgentChat(id, activity);
+  const { messages, status, isLoaded, isWorking, isAsking, cancel } = chat;
+  const scroller = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    if (status !== 'submitted') onActivity();
-  }, [status, onActivity]);
+    if (status !== 'submitted') onStatus();
+  }, [status, onStatus]);
 
-  // A turn that failed says so in its own message.
-  const isErrorShown = status === 'error' && ['failed', 'unknown'].includes(messages.at(-1)?.metadata?.outcome ?? '');
+  useEffect(() => {
+    const stop = ({ key, isComposing }: KeyboardEvent) => key === 'Escape' && !isComposing && isWorking && cancel();
+    addEventListener('keydown', stop);
+    return () => removeEventListener('keydown', stop);
+  }, [isWorking, cancel]);
+
+  function showing(sent: Promise<void>): Promise<void> {
+    chat.dismiss();
+    // The scroller is reversed, so its end is at 0.
+    scroller.current?.scrollTo({ top: 0 });
+    return sent;
+  }
+
   return (
     <main>
-      <div className="scroller">
+      <div className="scroller" ref={scroller}>
         <div className="messages" role="log" aria-busy={isWorking && !isAsking}>
           {isLoaded && messages.length === 0 && (
             <div className="welcome">
               <h2>What shall we work on?</h2>
               <p>
-                The agent works in <code>{cwd}</code>
+                The agent works on <code>{cwd}</code>
               </p>
             </div>
           )}
           {messages.map((message) => (
-            <Message key={message.id} message={message} cwd={cwd} onAnswer={chat.addToolApprovalResponse} />
+            <Boundary key={message.id} fallback={<Notice>This message cannot be shown.</Notice>}>
+              <Message
+                message={message}
+                cwd={cwd}
+                onAnswer={message === messages.at(-1) && !activity.error ? chat.answer : undefined}
+              />
+            </Boundary>
           ))}
           {isWorking && !isAsking && <p className="working">Working…</p>}
-          {error && !isErrorShown && (
-            <p className="notice bad" role="alert">
-              {error instanceof TypeError ? 'The connection to the server was lost.' : error.message}
-              <button type="button" onClick={chat.reconnect}>
-                Refresh
-              </button>
-            </p>
+          {!isWorking && <Workspace id={id} messages={messages} onChange={chat.reload} />}
+          {activity.error ? (
+            <Notice>{explain(activity.error)} This page keeps trying.</Notice>
+          ) : (
+            chat.problem && <Notice onDismiss={chat.dismiss}>{chat.problem}</Notice>
           )}
         </div>
       </div>
       {isLoaded && (
-        <Composer isWorking={isWorking} onSend={chat.sendMessage} onSteer={chat.steer} onStop={chat.cancel} />
+        <Composer
+          state={isAsking ? 'asking' : isWorking ? 'working' : 'idle'}
+          draft={draft}
+          onChange={onDraft}
+          onSend={(message) => showing(chat.send(message))}
+          onSteer={(text) => showing(chat.steer(text))}
+          onStop={cancel}
+        />
       )}
     </main>
   );

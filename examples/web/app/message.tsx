@@ -1,5 +1,7 @@
 import type { ChatMessage } from 'acp-host/ai-sdk';
 import { memo } from 'react';
+import { Changes } from './changes.tsx';
+import { withWholeCodeBlocks } from './code-blocks.ts';
 import { Markdown } from './markdown.tsx';
 import { Tool, type ToolContext } from './tool.tsx';
 
@@ -18,7 +20,7 @@ export const Message = memo(({ message, ...context }: { message: ChatMessage } &
   const ending = outcome && (error?.message ?? ENDINGS[outcome] ?? ENDINGS[reason]);
   return (
     <article className={message.role} data-outcome={outcome}>
-      {message.parts.map((part, index) => (
+      {withWholeCodeBlocks(message.parts).map((part, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: Text parts have no ID, and parts keep their order.
         <Part key={index} part={part} isTyped={message.role === 'user'} {...context} />
       ))}
@@ -31,9 +33,19 @@ export const Message = memo(({ message, ...context }: { message: ChatMessage } &
 function Part({ part, isTyped, ...context }: { part: ChatMessage['parts'][number]; isTyped: boolean } & ToolContext) {
   switch (part.type) {
     case 'text':
-      return isTyped ? <p className="bubble">{part.text}</p> : <Markdown text={part.text} />;
+      return isTyped ? (
+        <p className="bubble" dir="auto">
+          {part.text}
+        </p>
+      ) : (
+        <Markdown text={part.text} />
+      );
     case 'steering-message':
-      return <p className="bubble">{part.parts.map(({ text }) => text).join('\n')}</p>;
+      return (
+        <p className="bubble" dir="auto">
+          {part.parts.map(({ text }) => text).join('\n')}
+        </p>
+      );
     case 'reasoning':
       return (
         <details className="aside">
@@ -42,8 +54,9 @@ function Part({ part, isTyped, ...context }: { part: ChatMessage['parts'][number
         </details>
       );
     case 'dynamic-tool':
-    case 'data-tool':
-      return <Tool part={part.type === 'data-tool' ? part.data : part} {...context} />;
+      return <Tool part={part} {...context} />;
+    case 'data-changes':
+      return <Changes {...part.data} />;
     case 'data-plan':
       return (
         <ol className="plan" aria-label="Plan">
@@ -58,9 +71,10 @@ function Part({ part, isTyped, ...context }: { part: ChatMessage['parts'][number
     case 'data-warning':
       return <p className="aside warning">{part.data.message}</p>;
     case 'data-attachment':
+      if (part.data.url) return <img src={part.data.url} alt={part.data.name} />;
       return <span className="badge">{part.data.name}</span>;
     case 'file':
-      if (!isTyped && part.mediaType.startsWith('image/')) return <img src={part.url} alt="From the agent" />;
+      if (part.mediaType.startsWith('image/')) return <img src={part.url} alt={part.filename ?? 'From the agent'} />;
       return <span className="badge">{part.filename ?? part.mediaType}</span>;
     default:
       return null;

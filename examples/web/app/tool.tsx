@@ -1,13 +1,14 @@
 import type { ChatMessage } from 'acp-host/ai-sdk';
 import type { ChatAddToolApproveResponseFunction } from 'ai';
 import { Diff } from './diff.tsx';
+import { Question } from './question.tsx';
 
 type ToolPart = Extract<ChatMessage['parts'][number], { type: 'dynamic-tool' }>;
-type Approval = Extract<ToolPart, { state: 'approval-requested' }>['approval'];
 
 export interface ToolContext {
   cwd: string;
-  onAnswer: ChatAddToolApproveResponseFunction;
+  /** Absent where no answer could count: in an earlier message, or while the server is away. */
+  onAnswer?: ChatAddToolApproveResponseFunction;
 }
 
 const LABELS: Record<string, string> = {
@@ -59,42 +60,7 @@ export function Tool({ part, cwd, onAnswer }: { part: ToolPart } & ToolContext) 
         )}
         {part.state === 'output-denied' && part.approval.reason && <pre>{part.approval.reason}</pre>}
       </details>
-      {isAsking && <Question approval={part.approval} onAnswer={onAnswer} />}
+      {isAsking && onAnswer && <Question key={part.approval.id} approval={part.approval} onAnswer={onAnswer} />}
     </section>
-  );
-}
-
-function Question({ approval: { id, descriptor }, onAnswer }: { approval: Approval } & Pick<ToolContext, 'onAnswer'>) {
-  const { options, description, delegate, earlier, incomplete } = descriptor;
-  function answer(approved: boolean, reason?: string) {
-    onAnswer({ id, approved, reason });
-    // The button is about to go, and the keyboard's place with it.
-    document.getElementById('message')?.focus();
-  }
-
-  return (
-    <>
-      {earlier && (
-        <details className="arguments">
-          <summary>What the agent said of this call before</summary>
-          <pre>{JSON.stringify(earlier, null, 2)}</pre>
-        </details>
-      )}
-      {incomplete && <p className="notice bad">Part of this request was lost, so it may do more than is shown.</p>}
-      <div className="actions">
-        <output>
-          {delegate && `${delegate} asks: `}
-          {description ?? 'Allow this once?'}
-        </output>
-        <button type="button" onClick={() => answer(false)}>
-          Deny
-        </button>
-        {options.map(({ optionId, label }) => (
-          <button key={optionId} type="button" className="primary" onClick={() => answer(true, optionId)}>
-            {options.length > 1 ? label : 'Approve'}
-          </button>
-        ))}
-      </div>
-    </>
   );
 }

@@ -1,110 +1,75 @@
-import { Chat, useChat } from '@ai-sdk/react';
-import type { ChatMessage } from 'acp-host/ai-sdk';
-import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
-import { useEffect, useState } from 'react';
+import { useChat } from '@ai-sdk/react';
+import { useEffect, useRef, useState } from 'react';
+import { API, explain, post } from './api.ts';
+import { connect, isStreaming, openApprovalOf } from './connection.ts';
+import type { Activity } from './use-activity.ts';
 
-const API = '/api/chat';
-/** A stream ends at an approval, so a tab learns from the others that the chat has moved on. */
-const otherTabs = new BroadcastChannel('chats');
+const TOO_LATE = 'Your answer came too late, so it changed nothing.';
 
-/** Stock `useChat`, with the handler's routes for the history, stopping and steering. */
-export function useAgentChat(id: string) {
-  const [chat] = useState(() => createChat(id));
+/** Stock `useChat`, kept in step with the server, with the handler's routes for stopping and steering. */
+export function useAgentChat(id: string, activity: Activity) {
+  const [problem, setProblem] = useState<string>();
+  const [connection] = useState(() => connect(id, () => setProblem(TOO_LATE)));
   const [isLoaded, setLoaded] = useState(false);
   const [isBehind, setBehind] = useState(true);
-  const [problem, setProblem] = useState<Error>();
-  const state = useChat({ chat, throttle: 50 });
-  const isBusy = isStreaming(state);
+  const { chat } = connection;
+  const { messages, status, addToolApprovalResponse: answer } = useChat({ chat, throttle: 50 });
+  const isBusy = isStreaming({ status });
+  const isAsking = openApprovalOf(messages.at(-1)) !== undefined;
+  const report = (error: Error) => void setProblem(explain(error));
 
   useEffect(() => {
-    const listening = new AbortController();
-    otherTabs.addEventListener('message', ({ data }) => data === id && setBehind(true), listening);
-    addEventListener('online', () => setBehind(true), listening);
+    const reload = () => setBehind(true);
+    addEventListener('focus', reload);
     return () => {
-      listening.abort();
-      chat.stop();
+      removeEventListener('focus', reload);
+      connection.close();
     };
-  }, [chat, id]);
+  }, [connection]);
 
+  const restingSince = useRef(0);
   useEffect(() => {
+    restingSince.current = isBusy ? Number.POSITIVE_INFINITY : performance.now();
+  }, [isBusy]);
+
+  // The approval may have expired, been answered elsewhere or lost its agent. Or another tab has begun a turn.
+  useEffect(() => {
+    if (activity.error || activity.askedAt < restingSince.current) return;
+    const turn = activity.turns.find((each) => each.id === chat.id);
+    const shown = openApprovalOf(chat.lastMessage);
+    const isInStep = turn ? shown !== undefined && shown === turn.approvalId : shown === undefined;
+    if (!isInStep || chat.error) setBehind(true);
+  }, [activity, chat]);
+
+  const isReachable = !activity.error;
+  useEffect(() => {
+    if (!isReachable) return setBehind(true);
     if (!isBehind || isBusy) return;
     setBehind(false);
-    catchUp(chat, () => setLoaded(true)).catch(setProblem);
-  }, [chat, isBehind, isBusy]);
+    connection.catchUp(() => setLoaded(true)).catch((error) => setProblem(explain(error)));
+  }, [connection, isBehind, isBusy, isReachable]);
 
-  const isAsking = hasOpenApproval(state.messages.at(-1));
-
-  async function post(route: string, body?: object): Promise<Response> {
-    setProblem(undefined);
-    const response = await check(fetch(`${API}/${id}/${route}`, { method: 'POST', body: JSON.stringify(body) }));
-    otherTabs.postMessage(id);
-    setBehind(true);
-    return response;
-  }
+  // A message that was sent in place of an answer has ended the turn before it.
+  const overtakenId = status === 'submitted' ? undefined : messages.slice(0, -1).findLast(openApprovalOf)?.id;
+  useEffect(() => {
+    if (overtakenId) connection.refresh(overtakenId).catch(() => setBehind(true));
+  }, [connection, overtakenId]);
 
   return {
-    ...state,
-    error: problem ?? state.error,
+    messages,
+    status,
+    answer,
     isLoaded,
     isAsking,
     isWorking: isAsking || isBusy,
-    cancel: () => post('cancel').catch(setProblem),
-    /** Resolves to false if the agent did not take the message, and to undefined if that is unknown. */
-    steer: (text: string): Promise<boolean | undefined> =>
-      post('steer', { text }).then(
-        async (response) => (await response.json()).steered,
-        (error) => void setProblem(error),
-      ),
-    reconnect() {
-      setProblem(undefined);
-      chat.clearError();
-      setBehind(true);
+    problem,
+    dismiss: () => setProblem(undefined),
+    reload: () => setBehind(true),
+    send: connection.send,
+    cancel: () => post(`${API}/${id}/cancel`).then(() => setBehind(true), report),
+    async steer(text: string): Promise<void> {
+      const { steered } = await post<{ steered: boolean }>(`${API}/${id}/steer`, { text });
+      if (!steered) throw new Error('The agent cannot take this now. Send it when the turn has ended.');
     },
   };
-}
-
-function createChat(id: string): Chat<ChatMessage> {
-  const transport = new DefaultChatTransport<ChatMessage>({
-    api: API,
-    // The server keeps the history.
-    prepareSendMessagesRequest: ({ messages, trigger }) => ({ body: { id, trigger, messages: messages.slice(-1) } }),
-    async fetch(url, init) {
-      const response = await fetch(url, init);
-      if (init?.method === 'POST') otherTabs.postMessage(id);
-      return response;
-    },
-  });
-  return new Chat({ id, transport, sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses });
-}
-
-/** Loads the history, and joins the turn if one is running. */
-async function catchUp(chat: Chat<ChatMessage>, onLoaded: () => void): Promise<void> {
-  const shown = chat.messages;
-  const response = await check(fetch(`${API}/${chat.id}/messages`), 404);
-  const messages: ChatMessage[] = response.ok ? await response.json() : [];
-  if (isStreaming(chat)) return;
-  // The page changed meanwhile, so it may be ahead of what was loaded.
-  if (chat.messages !== shown) return catchUp(chat, onLoaded);
-  chat.messages = messages;
-  onLoaded();
-
-  const last = chat.lastMessage;
-  if (!last || last.metadata?.outcome || hasOpenApproval(last)) return;
-  await chat.resumeStream();
-  // The turn ended between the two requests, so there was no stream to join.
-  if (chat.status === 'ready' && chat.lastMessage === last) await catchUp(chat, onLoaded);
-}
-
-function hasOpenApproval(message: ChatMessage | undefined): boolean {
-  return message?.parts.some((part) => part.type === 'dynamic-tool' && part.state === 'approval-requested') ?? false;
-}
-
-function isStreaming({ status }: Pick<Chat<ChatMessage>, 'status'>): boolean {
-  return status === 'submitted' || status === 'streaming';
-}
-
-async function check(request: Promise<Response>, toleratedStatus?: number): Promise<Response> {
-  const response = await request;
-  if (!response.ok && response.status !== toleratedStatus) throw new Error(await response.text());
-  return response;
 }

@@ -1,0 +1,75 @@
+import type { ChatMessage } from 'acp-host/ai-sdk';
+import { useEffect, useState } from 'react';
+import { API, explain, get, post, type Refusal } from './api.ts';
+import { type ChangeSet, Changes } from './changes.tsx';
+import { Notice } from './notice.tsx';
+
+const ACTIONS = [
+  { action: 'undo', label: 'Undo', done: 'Undone.' },
+  { action: 'redo', label: 'Redo', done: 'Redone.' },
+  { action: 'apply', label: 'Apply', done: 'Applied to your folder.' },
+] as const;
+
+/** An action that is possible has the ID of a message, so that a second click cannot reach another turn. */
+type Diff = ChangeSet & { undo?: string; redo?: string; apply?: string };
+
+/** Undo, Redo and Apply, between turns. */
+export function Workspace({ id, messages, onChange }: { id: string; messages: ChatMessage[]; onChange(): void }) {
+  const [diff, setDiff] = useState<Diff>();
+  const [isActing, setActing] = useState(false);
+  const [news, setNews] = useState('');
+  const [refusal, setRefusal] = useState<Refusal>();
+
+  useEffect(() => {
+    if (isActing || !messages.some(({ parts }) => parts.some(({ type }) => type === 'data-changes'))) return;
+    get<Diff>(`${API}/${id}/diff`).then(setDiff, (error) => error.code === 'turn_in_progress' || setRefusal(error));
+  }, [id, messages, isActing]);
+
+  async function act({ action, done }: (typeof ACTIONS)[number], exclude?: string[]) {
+    setActing(true);
+    setNews('');
+    setRefusal(undefined);
+    await post<{ warnings?: { message: string }[] }>(`${API}/${id}/${action}`, {
+      messageId: diff?.[action],
+      exclude,
+    }).then(({ warnings = [] }) => setNews([done, ...warnings.map(({ message }) => message)].join(' ')), setRefusal);
+    setActing(false);
+    onChange();
+  }
+
+  return (
+    <div className="workspace">
+      {diff?.apply && <Changes changes={diff.changes} patch={diff.patch} label="to apply" />}
+      {refusal && (
+        <Notice>
+          {explain(refusal)}
+          {refusal.code === 'workspace_protected' && (
+            <button type="button" onClick={() => act(ACTIONS[2], refusal.paths)}>
+              Apply the rest
+            </button>
+          )}
+        </Notice>
+      )}
+      {diff && (
+        <div className="actions">
+          <output>{news}</output>
+          {ACTIONS.map(
+            (each) =>
+              (each.action !== 'apply' || diff.apply) && (
+                <button
+                  key={each.action}
+                  type="button"
+                  className={each.action === 'apply' ? 'primary' : undefined}
+                  disabled={isActing || !diff[each.action]}
+                  // The second click of a double click would undo the turn before.
+                  onClick={({ detail }) => detail < 2 && act(each)}
+                >
+                  {each.label}
+                </button>
+              ),
+          )}
+        </div>
+      )}
+    </div>
+  );
+}
