@@ -51,6 +51,7 @@ test.each(['demo', 'claude'] as const)('a whole chat with %s', { timeout: 240_00
   await button(second, 'Approve').waitFor();
   await button(page, 'Approve').click();
   await second.locator('.tool[data-status=asking] .command').waitFor();
+  await button(second, 'Deny').click({ trial: true });
   await photograph(second, `${name}-command`);
   await button(second, 'Deny').click();
   for (const tab of [page, second]) {

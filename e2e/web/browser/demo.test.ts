@@ -42,6 +42,7 @@ test('a turn shows its changed files, which can be undone, redone and applied', 
     expect(await lastAnswer(page).locator('.changes .added').last().innerText()).toBe(`+ - ${note}`);
   }
   await button(page, 'Apply').waitFor();
+  expect(await page.locator('.scroller').evaluate((view) => view.scrollTop)).toBeGreaterThan(-40);
   await photograph(page, 'changes');
 
   await button(page, 'Undo').dblclick({ delay: 100 });

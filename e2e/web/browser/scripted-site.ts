@@ -38,7 +38,7 @@ export async function scriptedSite(turns: unknown[], { session = {}, ...options 
       await chats.close();
     }
     onTestFinished(close);
-    return { url, store, errors, close, startAnother: start };
+    return { url, cwd, store, errors, close, startAnother: start };
   }
   return start();
 }

@@ -1,4 +1,13 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { button, ended, lastAnswer, send, setUpBrowser } from './app.js';
@@ -33,12 +42,13 @@ test('an answer whose last write failed is stored later, and what a killed write
   const page = await open(`${url}#chat`);
   await send(page, 'Go');
   await button(page, 'Approve').click({ trial: true });
-  renameSync(store, `${store}-away`);
-  writeFileSync(store, '');
+  const [file] = filesOf(store);
+  renameSync(file, `${file}-away`);
+  mkdirSync(file);
   await button(page, 'Approve').click();
   await page.getByText('could not be stored yet').waitFor();
-  rmSync(store);
-  renameSync(`${store}-away`, store);
+  rmdirSync(file);
+  renameSync(`${file}-away`, file);
   await close();
 
   await ended(await open(`${(await startAnother()).url}#chat`), 'completed');

@@ -1,4 +1,4 @@
-import { useEffect, useRef } from 'react';
+import { type UIEvent, useEffect, useRef } from 'react';
 import { explain } from './api.ts';
 import { Boundary } from './boundary.tsx';
 import { Composer } from './composer.tsx';
@@ -8,6 +8,8 @@ import { Notice } from './notice.tsx';
 import type { Activity } from './use-activity.ts';
 import { useAgentChat } from './use-agent-chat.ts';
 import { Workspace } from './workspace.tsx';
+
+const NEAR_END_PX = 40;
 
 interface Props {
   id: string;
@@ -41,7 +43,7 @@ export function Chat({ id, cwd, activity, draft, onDraft, onStatus }: Props) {
 
   return (
     <main>
-      <div className="scroller" ref={scroller}>
+      <div className="scroller" ref={scroller} onScroll={holdPlace}>
         <div className="messages" role="log" aria-busy={isWorking && !isAsking}>
           {isLoaded && messages.length === 0 && (
             <div className="welcome">
@@ -81,4 +83,9 @@ export function Chat({ id, cwd, activity, draft, onDraft, onStatus }: Props) {
       )}
     </main>
   );
+}
+
+/** The browser keeps a reader's place as text arrives. Near the end, the page should follow the text instead. */
+function holdPlace({ currentTarget: view }: UIEvent<HTMLElement>) {
+  view.style.overflowAnchor = view.scrollTop < -NEAR_END_PX ? 'auto' : 'none';
 }
