@@ -3,7 +3,7 @@
 /** A folder imports only from the rows below its own. */
 export const LAYERS = [
   ['cli'],
-  ['ai-sdk'],
+  ['ai-sdk', 'server'],
   ['live'],
   ['session', 'testing', 'registry'],
   ['agents', 'orchestration'],
@@ -14,10 +14,10 @@ export const LAYERS = [
 ];
 
 /** These use only `support` and the package's entry points, so that users can do whatever they do. */
-export const PUBLIC_ONLY = ['cli', 'ai-sdk', 'live'];
+export const PUBLIC_ONLY = ['cli', 'server', 'ai-sdk', 'live'];
 
 /** Only these know ACP's messages: no other folder imports `provider`, `transport` or the ACP SDK. */
-export const SPEAKS_ACP = ['cli', 'session', 'testing', 'agents', 'provider', 'transport'];
+export const SPEAKS_ACP = ['cli', 'server', 'session', 'testing', 'agents', 'provider', 'transport'];
 
 /** These also run in a browser, so they import nothing of Node's. */
 export const WITHOUT_NODE = ['transcript'];
@@ -27,6 +27,9 @@ export const EXCEPTIONS = [
   ['protocol', 'support', 'The vocabulary has errors and checks of its own.'],
   ['ai-sdk', 'live/index', 'The live session is private, and itself uses only entry points.'],
   ['ai-sdk', 'session/plan/defaults', 'A chat must know the policy that its session gets by default.'],
+  ['server', 'live/index', 'The live session is private, and itself uses only entry points.'],
+  ['server', 'transport/agent-side', "The agent's side of a connection is not public."],
+  ['cli', 'server/index', 'The server is private, and only `serve` runs it.'],
   ['cli', 'agents/agent-names', 'A name must mean the same in the command as in `openSession`.'],
   ['cli', 'conversation/policy/named-paths', 'A person must see the same paths that a preset would judge.'],
   ['cli', 'conversation/policy/standing-approvals', 'A remembered command is matched exactly as `allowCommands` is.'],

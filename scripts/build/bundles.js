@@ -24,7 +24,7 @@ const moduleOf = (file) => file.replace(/^(\.\/)?dist\/|\.js$/g, '');
 const sourceOf = (module) => join(root, 'src', `${module}.ts`);
 
 export async function bundles() {
-  const [guardian, relay, copier, { validatorsCode, standardMethodsCode }] = await Promise.all([
+  const [guardian, relay, copier, { validatorsCode, agentValidatorsCode, standardMethodsCode }] = await Promise.all([
     embeddedProgram('provider/guardian'),
     embeddedProgram('sandbox/relay'),
     embeddedProgram('workspace/copy/copier'),
@@ -35,6 +35,7 @@ export async function bundles() {
     'relay-source': relay,
     'copier-source': copier,
     validators: validatorsCode,
+    'agent-validators': agentValidatorsCode,
     'standard-methods': standardMethodsCode,
   });
   const plugins = [modules, builtins, compactValidators];

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Approval, type Entry, LiveSession, type PromptEnding } from '../live/index.js';
+import { type Approval, type Entry, LiveSession, type PromptEnding, Spending } from '../live/index.js';
 import type { AgentEvent, Session } from '../session/index.js';
 import { settleAll } from '../support/cleanup.js';
 import { ChatRecord } from './chat-record.js';
@@ -12,7 +12,6 @@ import { type Ending, toMessage, type ViewSource } from './message.js';
 import { openChatSession } from './opening.js';
 import type { Settings } from './options.js';
 import type { Prompt, WorkspaceAction } from './requests.js';
-import { Spending } from './spending.js';
 import type { StoredChat } from './store.js';
 
 const CHECKPOINT_INTERVAL_MS = 10_000;

@@ -1,10 +1,9 @@
-import type { Opening } from '../live/index.js';
+import type { Opening, Spending } from '../live/index.js';
 import { openSession, type Session } from '../session/index.js';
 import { DEFAULT_PERMISSIONS } from '../session/plan/defaults.js';
 import { codeOf, invalidOptions } from '../support/errors.js';
 import type { ChatMessage } from './message.js';
 import type { Settings } from './options.js';
-import type { Spending } from './spending.js';
 import type { StoredChat } from './store.js';
 
 const PRESETS = ['deny', 'read-only', 'edits', 'all'];

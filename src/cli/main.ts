@@ -10,6 +10,7 @@ import { watchInterrupts } from './interrupts.js';
 const COMMANDS = new Map<string | undefined, () => Promise<(program: Command) => void>>([
   ['run', async () => (await import('./commands/run.js')).addRunCommand],
   ['chat', async () => (await import('./commands/chat.js')).addChatCommand],
+  ['serve', async () => (await import('./commands/serve.js')).addServeCommand],
   ['compare', async () => (await import('./commands/compare.js')).addCompareCommand],
   ['login', async () => (await import('./commands/login.js')).addLoginCommand],
   ['doctor', async () => (await import('./commands/doctor.js')).addDoctorCommand],

@@ -19,10 +19,13 @@ export interface SettingChoices {
 export interface SessionSetting {
   readonly name: string;
   readonly label: string;
+  readonly description?: string;
+  /** What it is about, such as `model` or `mode`, if the agent says. */
+  readonly category?: string;
   /** Null if the agent is on a value that it does not offer. */
   readonly value: string | boolean | null;
   /** Empty for a boolean. */
-  readonly choices: readonly { readonly name: string; readonly label: string }[];
+  readonly choices: readonly { readonly name: string; readonly label: string; readonly description?: string }[];
 }
 
 export const settingChoicesShape = {
@@ -60,10 +63,10 @@ export class Settings {
 
   async list(): Promise<SessionSetting[]> {
     return (await this.#catalog()).fields.map((field) => ({
-      name: field.name,
-      label: field.label,
+      ...namesOf(field),
+      ...(field.category && { category: field.category }),
       value: currentValueOf(field),
-      choices: field.fieldKind === 'boolean' ? [] : field.options.map(({ name, label }) => ({ name, label })),
+      choices: field.fieldKind === 'boolean' ? [] : field.options.map(namesOf),
     }));
   }
 
@@ -161,6 +164,10 @@ export class Settings {
       throw error;
     }
   }
+}
+
+function namesOf({ name, label, description }: SessionSetting['choices'][number]): SessionSetting['choices'][number] {
+  return { name, label, ...(description && { description }) };
 }
 
 function entriesOf({ model, config = {} }: SettingChoices): (readonly [string, string | boolean])[] {

@@ -2,3 +2,4 @@ export type { Answer, Approval, Entry, Failure, LiveState, PromptEnding, PromptI
 export { LiveSession } from './live-session.js';
 export type { Gap, LogBounds } from './log.js';
 export type { LiveOptions, LivePrompt, LivePromptOptions, Opening } from './options.js';
+export { Spending } from './spending.js';

@@ -181,6 +181,7 @@ export class LiveSession {
       if (signal.aborted) return { kind: 'not_sent' };
       const turn = session.prompt(info.text, { ...options, signal });
       sent.resolve(turn);
+      if (this.#options.pace) await readAtPace(turn, this.#options.pace);
       ending = { kind: 'result', result: await turn.result };
       if (ending.result.reason === 'not_dispatched') return ending;
     } catch (error) {
@@ -231,5 +232,12 @@ export class LiveSession {
       // Nobody is asked between turns, or in one that is stopping.
       return this.#running?.stopper.signal.aborted === false ? this.#approvals.ask(request, context) : 'deny';
     };
+  }
+}
+
+async function readAtPace(turn: Turn, pace: NonNullable<LiveOptions['pace']>): Promise<void> {
+  for await (const _event of turn) {
+    const room = pace();
+    if (room) await room;
   }
 }

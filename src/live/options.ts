@@ -9,6 +9,8 @@ export interface LiveOptions {
   readonly binding?: SessionBinding;
   /** Runs before each prompt is sent, as to store the binding. If it throws, the prompt is not sent. */
   readonly beforePrompt?: (session: Session, prompt: PromptInfo) => unknown;
+  /** Asked after each event of a turn. While the promise that it returns is pending, the agent is held back. */
+  readonly pace?: () => Promise<void> | undefined;
   /** How much `read` can catch up on. Default: nothing, which suits an owner that only listens. */
   readonly log?: LogBounds;
   /** Default: never. */

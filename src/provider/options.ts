@@ -41,6 +41,8 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly onReplay?: (event: AgentEvent) => void;
   /** Gets each new title that the agent gives a session. */
   readonly onTitleChange?: (event: AgentEvent<'session.title_changed'>) => void;
+  /** Called when the agent has sent news of its settings or its slash commands. */
+  readonly onSettingsChange?: () => void;
   /** Gets each running total of the cost as it arrives: in a turn, between turns, or while a session opens. */
   readonly onCost?: (total: { readonly amount: number; readonly currency: string }) => void;
   /** True reports an `end_turn` after a stop as that stop, and an answer that only repeats the prompt as empty. */
@@ -61,7 +63,7 @@ export interface AcpProviderDriverOptions extends AcpWireOptions {
   readonly dialect?: AcpDialect;
 }
 
-type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange' | 'onCost' | 'maskDetail';
+type WithoutDefault = 'signInMethod' | 'onReplay' | 'onTitleChange' | 'onSettingsChange' | 'onCost' | 'maskDetail';
 
 export interface ProviderSettings
   extends Required<Omit<AcpProviderDriverOptions, keyof AcpWireOptions | 'sessionMcpBinding' | WithoutDefault>>,
@@ -95,6 +97,7 @@ const optionsSchema = z.lazy(() =>
       notices: z.boolean().default(SPECIFIED_DEFAULTS.notices),
       onReplay: callback<(event: AgentEvent) => void>().optional(),
       onCost: callback<NonNullable<AcpProviderDriverOptions['onCost']>>().optional(),
+      onSettingsChange: callback<() => void>().optional(),
       onTitleChange: callback<(event: AgentEvent) => void>().optional(),
       host: z
         .object(

@@ -112,6 +112,8 @@ export interface OpenSessionOptions extends AgentOptions, SettingChoices, Contex
   readonly onDelegateEvent?: (progress: DelegatedEvent) => void;
   /** Gets a delegated task when it is accepted, and whenever its status changes. */
   readonly onDelegateStatus?: (task: DelegationTask) => void;
+  /** Called when the agent has sent news of its settings or its slash commands. List them again. It must not throw. */
+  readonly onSettingsChange?: () => void;
   /** The most that this session and its delegates may use. Passing one cancels the turn, and refuses later prompts. */
   readonly budget?: BudgetLimits;
   /** An OpenTelemetry tracer. Each turn becomes a span, with children for its tools and delegates. */
@@ -229,6 +231,7 @@ export const openSessionOptionsSchema = agentOptionsSchema.extend({
   traceContent: z.boolean().optional(),
   onDelegateEvent: callback().optional(),
   onDelegateStatus: callback().optional(),
+  onSettingsChange: callback().optional(),
   host: checkedByProvider,
   descendants: z.enum(['end', 'leave']).optional(),
 });

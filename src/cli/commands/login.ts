@@ -23,7 +23,7 @@ export function addLoginCommand(program: Command): void {
     .action(login);
 }
 
-async function login(flags: LoginFlags): Promise<void> {
+export async function login(flags: LoginFlags): Promise<void> {
   // Some agents print the sign-in link or code only to stderr.
   const log = new AgentLog({ ...flags, verbose: true });
   try {

@@ -35,7 +35,8 @@ async function folderOfNotes(cwd: string, env: Variables): Promise<string> {
   return join(dirname((await locateStore(env)).path), 'conversations-in-copies', sha256(cwd));
 }
 
-async function listNotes(folder: string): Promise<string[]> {
+/** The files of a folder, the latest first. */
+export async function listNotes(folder: string): Promise<string[]> {
   const files = ((await readdir(folder).catch(ifMissing)) ?? []).map((name) => join(folder, name));
   const dated = await Promise.all(
     files.map(async (file) => ({ file, at: (await stat(file).catch(ifMissing))?.mtimeMs ?? 0 })),

@@ -10,8 +10,8 @@ export function addDefaults(command: Command): void {
       command.addOption(new Option(`--no-${option.name()}`).hideHelp());
   }
   command.option('--no-defaults', 'skip your config file and .acp-host.json; --no-sandbox and the like skip one value');
-  // These choose for themselves: one shows the defaults, and the others take many agents.
-  if (['config', 'doctor', 'compare'].includes(command.name())) return;
+  // These choose for themselves: one shows the defaults, and the others take many agents or folders.
+  if (['config', 'doctor', 'compare', 'serve'].includes(command.name())) return;
   let afterwards: (() => void) | undefined;
   command.hook('preAction', async () => {
     afterwards = await (await import('./apply.js')).applyDefaults(command);

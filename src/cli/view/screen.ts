@@ -35,6 +35,8 @@ class Screen {
   /** Above a footer only whole lines can be printed, so the footer shows the rest. */
   #unfinished = '';
   #redraw: NodeJS.Timeout | undefined;
+  /** Also gets each note, for a person who does not see stderr. */
+  onNote: ((text: string) => void) | undefined;
   readonly canRedraw = Boolean(stderr.isTTY) && process.env.TERM !== 'dumb';
 
   get footer(): Footer | undefined {
@@ -65,6 +67,7 @@ class Screen {
 
   /** Whole lines on stderr. */
   note(text: string): void {
+    this.onNote?.(text);
     this.endLine();
     this.#write(stderr, `${text}\n`);
   }

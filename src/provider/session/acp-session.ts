@@ -107,6 +107,7 @@ export class AcpSession implements ConnectionUser, BoundSession {
     else if (update.sessionUpdate === 'config_option_update') this.configuration.observeOptions(update.configOptions);
     else if (update.sessionUpdate === 'current_mode_update') this.configuration.observeMode(update.currentModeId);
     else return false;
+    this.#scope.settings.onSettingsChange?.();
     return true;
   }
 

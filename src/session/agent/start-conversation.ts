@@ -59,6 +59,7 @@ export function startPlannedAgent(
     onCost: meter.onCost,
     maskDetail: (text) => maskSecrets(text, [launch.env, launch.args, plan.mcpServers, agent.address]),
     onTitleChange: subscribers?.show,
+    onSettingsChange: plan.onSettingsChange,
     sessionMcpBinding: hostBinding && servedOverLoopback(onToolsReached),
     // Each turn has a deadline of its own, which may be longer than the default.
     limits: { promptTimeoutMs: Number.POSITIVE_INFINITY },

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { resolve } from 'node:path';
 import { escape as escapeForUri } from 'node:querystring';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import * as z from 'zod';
 import { AcpHostError } from '../../conversation/errors.js';
 import type { Workspace } from '../../conversation/policy/workspace.js';
@@ -21,17 +21,22 @@ const MAX_BYTES = 10 * 2 ** 20;
 const MAX_TOTAL_BYTES = 20 * 2 ** 20;
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/webp'];
 
-/** A file's path from `cwd`, or text or an image that you have in memory. */
-export type Attachment = string | { readonly name: string; readonly data: Uint8Array };
+/**
+ * A file's path from `cwd`, or text or an image that you have in memory, with the `uri` that it came from. A `uri` with
+ * no data is only linked. `{ text }` is more of the prompt, after the attachment before it.
+ */
+export type Attachment =
+  | string
+  | { readonly name: string; readonly data: Uint8Array; readonly uri?: string }
+  | { readonly name: string; readonly uri: string }
+  | { readonly text: string };
 
-export const attachmentsSchema = z
-  .array(
-    z.union(
-      [z.string().min(1), z.strictObject({ name: z.string().min(1).max(1000), data: z.instanceof(Uint8Array) })],
-      'Expected a path, or { name, data }',
-    ),
-  )
-  .max(MAX_ATTACHMENTS);
+export const attachmentsSchema = z.lazy(() => {
+  const [text, name] = [z.string().min(1), z.string().min(1).max(1000)];
+  const inMemory = z.strictObject({ name, data: z.instanceof(Uint8Array), uri: text.optional() });
+  const forms = [text, inMemory, z.strictObject({ name, uri: text }), z.strictObject({ text })] as const;
+  return z.array(z.union(forms, 'Expected a path, or { name, data }, { name, uri } or { text }')).max(MAX_ATTACHMENTS);
+});
 
 export interface Recipient {
   readonly agent: AgentInfo;
@@ -44,6 +49,7 @@ interface Loaded {
   readonly data: Uint8Array;
   /** Absent for data in memory. */
   readonly path?: string;
+  readonly uri?: string;
 }
 
 /** Reads and checks all the attachments, and makes each the best part that this agent takes. */
@@ -52,19 +58,34 @@ export async function toAttachmentParts(
   recipient: Recipient,
   hasOtherImages: boolean,
 ): Promise<AgentInputPart[]> {
-  const all: Loaded[] = [];
+  const all: (Loaded | Exclude<Attachment, string>)[] = [];
   let totalBytes = 0;
   for (const attachment of attachments) {
-    const loaded: Loaded = typeof attachment === 'string' ? await load(attachment, recipient) : attachment;
+    const loaded = typeof attachment === 'string' ? await load(attachment, recipient) : attachment;
+    all.push(loaded);
+    if (!('data' in loaded)) continue;
     totalBytes += loaded.data.length;
     if (loaded.data.length > MAX_BYTES) throw unusable(loaded.name, `it is larger than ${formatBytes(MAX_BYTES)}`);
     if (totalBytes > MAX_TOTAL_BYTES)
       throw unusable(loaded.name, `the attachments together are larger than ${formatBytes(MAX_TOTAL_BYTES)}`);
-    all.push(loaded);
   }
-  const images = all.map((loaded) => asImage(loaded, recipient.agent));
+  const images = all.map((each) => ('data' in each ? asImage(each, recipient.agent) : undefined));
   const avoidsFiles = recipient.found.definition?.dropsImagesBesideFiles && (hasOtherImages || images.some(Boolean));
-  return all.map((loaded, index) => images[index] ?? (avoidsFiles ? asPlainText : asFile)(loaded, recipient));
+  return all.map((each, index): AgentInputPart => {
+    if ('data' in each) return images[index] ?? (avoidsFiles ? asPlainText : asFile)(each, recipient);
+    if ('text' in each) return { type: 'text', text: each.text };
+    const uri = uriForAgent(each.uri, recipient.found);
+    return avoidsFiles
+      ? { type: 'text', text: `[${each.name}](${uri})` }
+      : { type: 'text', text: each.name, file: { uri } };
+  });
+}
+
+function uriForAgent(uri: string, found: FoundAgent): string {
+  if (!found.copy || !uri.startsWith('file:///')) return uri;
+  const url = new URL(uri);
+  url.pathname = pathToFileURL(placeForAgent(fileURLToPath(url), found)).pathname;
+  return url.href;
 }
 
 async function load(name: string, { workspace, found }: Recipient): Promise<Loaded> {
@@ -101,7 +122,8 @@ function asImage({ name, data }: Loaded, agent: AgentInfo): AgentInputPart | und
 /** Only text is embedded. Agents that advertise embedding still drop other data without a word. */
 function asFile(loaded: Loaded, recipient: Recipient): AgentInputPart {
   const { name, data, path } = loaded;
-  const uri = path ? pathToFileURL(path).href : `attachment:///${escapeForUri(name)}`;
+  const given = loaded.uri && uriForAgent(loaded.uri, recipient.found);
+  const uri = given ?? (path ? pathToFileURL(path).href : `attachment:///${escapeForUri(name)}`);
   if (recipient.agent.features.attachments === 'embedded' && isText(data))
     return { type: 'text', text: name, file: { uri, content: new TextDecoder().decode(data) } };
   return canOpen(path, recipient) ? { type: 'text', text: name, file: { uri } } : asPlainText(loaded, recipient);

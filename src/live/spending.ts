@@ -1,10 +1,9 @@
-import type { Entry } from '../live/index.js';
 import type { OpenSessionOptions, Session } from '../session/index.js';
 import { CodedError } from '../support/errors.js';
-import type { StoredChat } from './store.js';
+import type { Entry } from './entries.js';
 
 type Budget = OpenSessionOptions['budget'];
-type Spent = NonNullable<StoredChat['spent']>;
+type Spent = NonNullable<Session['spent']> & { readonly reportedCostUsd?: number };
 
 const NAMES = ['toolCalls', 'tokens', 'costUsd'] as const;
 const NOTHING: Spent = { toolCalls: 0, tokens: 0, costUsd: 0 };

@@ -1,0 +1,102 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { agentFlags, machine } from '../cli/command.js';
+import { living } from '../process/processes.js';
+import { writeFiles } from '../session/helpers.js';
+import { openEditor, startEditor } from './editor.js';
+
+const keeper = (...args: string[]) =>
+  agentFlags({ command: process.execPath, args: [join(import.meta.dirname, 'keeping-agent.mjs'), ...args] });
+
+test('an idle agent is closed and resumed, and a later server lists and loads the session', async () => {
+  const { editor, session } = await openEditor([...keeper(), '--idle-timeout', '0.2s']);
+  const unused = await editor.open();
+  const pid = Number(await session.ask('echo $PPID'));
+  await expect.poll(() => living([pid])).toEqual([]);
+  expect(await session.ask('echo again')).toBe('again\n');
+  await editor.leave();
+
+  const later = startEditor(keeper(), { user: editor.user });
+  await later.initialize();
+  const { sessions } = await later.request('session/list', { cwd: editor.user.cwd });
+  expect(sessions).toEqual([{ sessionId: session.sessionId, cwd: editor.user.cwd }]);
+  const loaded = await later.load(session.sessionId);
+  expect(loaded.updates().flatMap(({ content }) => content?.text ?? [])).toEqual([
+    'echo $PPID',
+    `${pid}\n`,
+    'echo again',
+    'again\n',
+  ]);
+  expect(await (await later.load(unused.sessionId)).ask('echo fresh')).toBe('fresh\n');
+  await expect(later.load('unknown')).rejects.toMatchObject({ data: { code: 'acp_session_resume_failed' } });
+
+  const last = Number(await loaded.ask('echo $PPID'));
+  await later.request('session/close', { sessionId: session.sessionId });
+  expect(living([last])).toEqual([]);
+});
+
+test('/diff, /undo and /redo are answered by the server', async () => {
+  const { editor, session } = await openEditor(keeper());
+  const file = join(writeFiles(editor.user.cwd, { 'a.txt': 'old\n' }), 'a.txt');
+  await session.ask('echo new > a.txt');
+  expect(await session.ask('/diff')).toMatch(/modified a\.txt.*-old\n\+new/s);
+  await expect(session.prompt('/undo everything')).rejects.toMatchObject({ code: -32602 });
+  expect(await session.ask('/undo')).toContain('Undone');
+  expect(readFileSync(file, 'utf8')).toBe('old\n');
+  await expect(session.prompt('/undo')).rejects.toMatchObject({ code: -32603 });
+  expect(await session.ask('/redo')).toContain('Redone');
+  expect(readFileSync(file, 'utf8')).toBe('new\n');
+});
+
+test('a session goes on in its private copy, even when loaded without --isolate, until /apply', async () => {
+  const capabilities = { fs: { readTextFile: true, writeTextFile: true } };
+  const { editor, session } = await openEditor([...keeper(), '--isolate'], { capabilities });
+  const { user } = editor;
+  expect(await session.ask('echo one > a.txt')).toContain('/apply');
+  expect(JSON.parse(await session.ask('offer')).initialize.clientCapabilities.fs.writeTextFile).toBe(false);
+  await editor.leave();
+
+  const later = startEditor(keeper(), { user });
+  await later.initialize(capabilities);
+  const loaded = await later.load(session.sessionId);
+  await loaded.ask('echo two >> a.txt; echo b > b.txt');
+  expect(existsSync(join(user.cwd, 'a.txt'))).toBe(false);
+  expect(await loaded.ask('/apply --exclude b.txt')).toContain('created a.txt');
+  expect(readFileSync(join(user.cwd, 'a.txt'), 'utf8')).toBe('one\ntwo\n');
+  expect(existsSync(join(user.cwd, 'b.txt'))).toBe(false);
+});
+
+test('the editor signs in by a method of the agent, or by our own command on a terminal', async () => {
+  const editor = startEditor(keeper('--locked'));
+  expect((await editor.initialize({ auth: { terminal: true } })).authMethods).toEqual([
+    { id: 'key', name: 'Key' },
+    { id: 'acp-host-login', name: expect.any(String), type: 'terminal', args: ['--login'] },
+  ]);
+  await expect(editor.open()).rejects.toMatchObject({ code: -32000 });
+  await expect(editor.request('authenticate', { methodId: 'tui' })).rejects.toMatchObject({ code: -32602 });
+  await editor.request('authenticate', { methodId: 'key' });
+  expect(await (await editor.open()).ask('echo in')).toBe('in\n');
+
+  const user = machine();
+  const terminal = user.inTerminal('serve', ...keeper('--locked'), '--login');
+  await terminal.after('How do you want to sign in?', '\r');
+  expect(await terminal.status).toBe(0);
+  expect(existsSync(join(user.home, 'signed-in'))).toBe(true);
+});
+
+test('a stored record of version 1 opens its conversation', async () => {
+  const user = machine();
+  const sha256 = (text: string) => createHash('sha256').update(text).digest('hex');
+  const sample = readFileSync(join(import.meta.dirname, 'editor-session-v1.json'), 'utf8');
+  const state = process.platform === 'darwin' ? 'Library/Application Support' : '.local/state';
+  writeFiles(user.home, {
+    [`${state}/acp-host/editor-sessions/${sha256(JSON.stringify([user.cwd, null]))}/prompted/${sha256('sample')}.json`]:
+      sample.replace('/project', user.cwd),
+    'conversations/stored': '{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"Earlier"}}',
+  });
+  const editor = startEditor(keeper(), { user });
+  await editor.initialize();
+  expect((await editor.load('sample')).text()).toBe('Earlier');
+});
