@@ -61,7 +61,10 @@ export function startEditor(flags: string[], { user = machine(), handlers = {} }
         .filter((params) => params.sessionId === sessionId && (!kind || params.update.sessionUpdate === kind))
         .map(({ update }) => update);
     // Every scripted agent gets this one warning.
-    const text = () => updates('agent_message_chunk').flatMap(({ content: { text = '' } }) => (text.includes('is not a known agent') ? [] : text)).join('');
+    const text = () =>
+      updates('agent_message_chunk')
+        .flatMap(({ content: { text = '' } }) => (text.includes('is not a known agent') ? [] : text))
+        .join('');
     const prompt = (given) =>
       request('session/prompt', { sessionId, prompt: Array.isArray(given) ? given : [{ type: 'text', text: given }] });
     /** Resolves to the text that came during the turn. */
