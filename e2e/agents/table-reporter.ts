@@ -37,13 +37,45 @@ function renderTable(modules: readonly TestModule[]) {
 
   const textOf = (row: string, agent: AgentName) =>
     cells.find((cell) => cell.row === row && cell.agent === agent)?.text;
-  const rows = [...new Set(cells.map(({ row }) => row))];
-  return alignedTable([
-    ['', ...agents],
-    ['Version', ...agents.map((agent) => recipes[agent].packages.map(installedVersion).join(' with '))],
-    ['Oldest trusted version', ...agents.map(oldestVersion)],
-    ...rows.map((row) => [row, ...agents.map((agent) => textOf(row, agent) ?? 'not tested')]),
-  ]);
+  const rows = [...new Set(cells.map(({ row }) => row))].map((name) => ({
+    name,
+    groups: groupAgents((agent) => textOf(name, agent) ?? 'not tested'),
+  }));
+  const passedByAll = rows.filter(({ groups }) => groups.length === 1 && groups[0].text === 'yes');
+  const others = rows.filter((row) => !passedByAll.includes(row));
+
+  return [
+    alignedTable([['Agent', 'Tested version', 'Oldest trusted version'], ...agents.map(versionsRow)]),
+    'These work with every agent:\n',
+    `${passedByAll.map(({ name }) => `- ${name}`).join('\n')}\n`,
+    'In these, agents differ:',
+    alignedTable([
+      ['Scenario', 'Result', 'Agents with another result'],
+      ...others.map(({ name, groups: [usual, ...rare] }) => [name, usual.text, rare.map(describeGroup).join(' ')]),
+    ]),
+  ]
+    .join('\n')
+    .replace(/\n{3,}/g, '\n\n');
+}
+
+interface Group {
+  text: string;
+  members: AgentName[];
+}
+
+/** The agents that share each result, the largest group first. */
+function groupAgents(textOf: (agent: AgentName) => string): Group[] {
+  return [...new Set(agents.map(textOf))]
+    .map((text) => ({ text, members: agents.filter((agent) => textOf(agent) === text) }))
+    .sort((a, b) => b.members.length - a.members.length);
+}
+
+function describeGroup({ text, members }: Group): string {
+  return `**${members.join(', ')}:** ${text}.`;
+}
+
+function versionsRow(agent: AgentName): string[] {
+  return [`\`${agent}\``, recipes[agent].packages.map(installedVersion).join(' with '), oldestVersion(agent)];
 }
 
 /** Lays the table out as the formatter would, so that neither undoes the other's work. */
