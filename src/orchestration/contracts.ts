@@ -68,7 +68,16 @@ export interface DelegatedRunPlace {
 
 /** The fields of a turn's result that a task keeps, if its session is from `openSession`. */
 type KeptOfTurn =
-  'denials' | 'warnings' | 'changes' | 'patch' | 'verification' | 'outputIssues' | 'cost' | 'budgetExceeded';
+  | 'denials'
+  | 'warnings'
+  | 'changes'
+  | 'patch'
+  | 'verification'
+  | 'outputIssues'
+  | 'cost'
+  | 'budgetExceeded'
+  | 'durationMs'
+  | 'model';
 
 /** How a run ended. `unknown` means that the child may have done any part of the work. */
 export interface DelegationResult

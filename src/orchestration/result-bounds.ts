@@ -19,7 +19,7 @@ const OUTPUT_NOT_KEPT = {
 
 /** Makes a result plain JSON of a known size, and says what that cost. The patch has a bound of its own. */
 export function boundResult(whole: DelegationResult, maxTextBytes: number): DelegationResult {
-  const { output, reason, error, verification, cost, ...rest } = whole;
+  const { output, reason, error, verification, cost, model, ...rest } = whole;
   const text = lastBytes(whole.text, maxTextBytes);
   const lists = {
     changes: firstEntries(whole.changes, MAX_CHANGES_BYTES),
@@ -39,6 +39,7 @@ export function boundResult(whole: DelegationResult, maxTextBytes: number): Dele
         message: firstUnits(error.message, MAX_MESSAGE_LENGTH),
       },
       verification: verification && { ...verification, output: lastBytes(verification.output, MAX_CHECK_OUTPUT_BYTES) },
+      model: model && firstUnits(model, MAX_NAME_LENGTH),
       cost: cost && { ...cost, currency: firstUnits(cost.currency, MAX_NAME_LENGTH) },
       // A caller who sees `completed` relies on the output being there.
       ...(output === undefined || canKeep(output) ? { output } : OUTPUT_NOT_KEPT),
@@ -59,7 +60,7 @@ export function jsonBytes(value: unknown): number {
 }
 
 /** The warning goes first, where a later cut of the list cannot drop it. */
-function withWarning(result: DelegationResult, code: Code<'warning'>, message: string): DelegationResult {
+export function withWarning(result: DelegationResult, code: Code<'warning'>, message: string): DelegationResult {
   return { ...result, warnings: [{ code, message }, ...(result.warnings ?? [])] };
 }
 

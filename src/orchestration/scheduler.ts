@@ -4,7 +4,7 @@ import type { DelegatedRun, DelegatedRunContext, DelegatedRunEnding, DelegationE
 import { DelegationError } from './errors.js';
 import { Listeners } from './listeners.js';
 import type { CoordinatorSettings } from './options.js';
-import { boundResult, withoutPatch } from './result-bounds.js';
+import { boundResult, withoutPatch, withWarning } from './result-bounds.js';
 import { NOT_DISPATCHED, resultOfError } from './results.js';
 import { Slots } from './slots.js';
 import { endingSchema, placeSchema, type TaskRecord, withPlace, withRun } from './task-record.js';
@@ -179,6 +179,11 @@ export class Scheduler {
     let result = boundResult({ ...ending, workspaceId: task.workspaceId }, maxResultBytes);
     if (Buffer.byteLength(result.patch ?? '') > maxPatchBytes)
       result = withoutPatch(result, `it is over ${formatBytes(maxPatchBytes)} (limits.maxPatchBytes)`);
+    // Only a session from `openSession` reports denials.
+    if (this.#settings.onRequest && result.denials) {
+      const message = 'onRequest is not asked for a session from openSession. Give that session `permissions` instead.';
+      result = withWarning(result, 'on_request_unused', message);
+    }
     this.#taskTable.pauses.delete(taskId);
     this.#record(withRun(task, { result, endedAt: new Date().toISOString() }));
     this.#listeners.status(taskId);

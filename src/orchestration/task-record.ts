@@ -26,6 +26,8 @@ const resultSchema = z.object({
   outputIssues: z.array(z.string()).readonly().optional(),
   cost: z.object({ amount: z.number(), currency: z.string() }).optional(),
   budgetExceeded: z.enum(['toolCalls', 'tokens', 'costUsd']).optional(),
+  durationMs: z.number().optional(),
+  model: z.string().optional(),
   workspaceId,
 }) satisfies z.ZodType<DelegationResult>;
 

@@ -89,7 +89,11 @@ describe('a task in a private copy', () => {
 test("the session's permissions decide, not onRequest", async () => {
   const onRequest = vi.fn(approve);
   const { run } = await startQueue(inProcess().options, {}, { onRequest });
-  expect((await run('ask')).result).toMatchObject({ text: 'denied', denials: [{ title: 'rm -r src' }] });
+  expect((await run('ask')).result).toMatchObject({
+    text: 'denied',
+    denials: [{ title: 'rm -r src' }],
+    warnings: expect.arrayContaining([withCode('on_request_unused')]),
+  });
   expect(onRequest).not.toHaveBeenCalled();
 });
 
@@ -159,11 +163,15 @@ test("a target's delegates are refused", async () => {
   expect((await run('Go')).result.error).toEqual(withCode('configuration_rejected'));
 });
 
-test('a result has what its run cost', async () => {
+test('a result has what its run cost, its duration and its model', async () => {
   const cost = { amount: 0.25, currency: 'USD' };
+  const choice = { currentValue: 'large', options: [{ value: 'large', name: 'Large' }] };
+  const model = { id: 'model', name: 'Model', category: 'model', type: 'select', ...choice };
   const { options } = inProcess(async (turn) => {
     await turn.update({ sessionUpdate: 'usage_update', used: 1, size: 10, cost });
+    await turn.update({ sessionUpdate: 'config_option_update', configOptions: [model] });
     await turn.say('Done');
   });
-  expect((await (await startQueue(options)).run('Go')).result.cost).toEqual(cost);
+  const { result } = await (await startQueue(options)).run('Go');
+  expect(result).toMatchObject({ cost, durationMs: expect.any(Number), model: 'large' });
 });

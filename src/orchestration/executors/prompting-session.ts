@@ -67,6 +67,8 @@ export function assertResumed({ binding }: PromptingSession<unknown>, resume: un
 }
 
 function detailsOf(result: ResultSoFar & { readonly output?: unknown }): TurnDetails {
-  const { denials, warnings, changes, patch, verification, output, outputIssues, cost, budgetExceeded } = result;
-  return { denials, warnings, changes, patch, verification, output, outputIssues, cost, budgetExceeded };
+  const { denials, warnings, changes, patch, verification, output, outputIssues } = result;
+  const { cost, budgetExceeded, durationMs, model } = result;
+  const figures = { cost, budgetExceeded, durationMs, model };
+  return { denials, warnings, changes, patch, verification, output, outputIssues, ...figures };
 }
