@@ -8,14 +8,17 @@ import { DONE } from './scenarios/harness.js';
 const MAIN = join(import.meta.dirname, '../../dist/cli/main.js');
 const sumWith = (operator: string) => `module.exports = (a, b) => a ${operator} b;\n`;
 
-test('Claude, Codex and OpenCode are compared, one fails its check, and a winner is applied', async () => {
+test('Claude, Codex and OpenCode are compared in the sandbox, one fails its check, and a winner is applied', async () => {
   await using claude = await startLab('claude');
   await using codex = await startLab('codex');
   await using opencode = await startLab('opencode');
   const { cwd, home } = claude;
   writeFiles(cwd, { 'sum.js': sumWith('-'), 'check.js': "process.exitCode = require('./sum.js')(2, 3) - 5;\n" });
-  const ownVariables = ({ agent, env }: Lab) => [agent, { env: Object.entries(env).map((pair) => pair.join('=')) }];
-  const agents = Object.fromEntries([claude, codex, opencode].map(ownVariables));
+  const ownDefaults = ({ agent, env, modelUrl }: Lab) => [
+    agent,
+    { env: Object.entries(env).map((pair) => pair.join('=')), allowHost: [new URL(modelUrl).host] },
+  ];
+  const agents = Object.fromEntries([claude, codex, opencode].map(ownDefaults));
   writeFiles(home, { '.config/acp-host/config.json': { agents } });
   const rewrite = (lab: Lab, operator: string) =>
     lab.script(
@@ -34,7 +37,7 @@ test('Claude, Codex and OpenCode are compared, one fails its check, and a winner
     return (await running).stdout;
   }
 
-  const flags = ['-p', 'all', '--verify', 'node check.js', '--verify-retries', '1', '--format', 'json'];
+  const flags = ['--sandbox', '-p', 'all', '--verify', 'node check.js', '--verify-retries', '1', '--format', 'json'];
   const stdout = await command('compare', '-a', 'claude', '-a', 'codex', '-a', 'opencode', ...flags, 'Fix the sum.');
   const results = stdout
     .trim()

@@ -91,6 +91,12 @@ test('a folder with no repository is copied, and git there finds none around the
   expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('two\n');
 });
 
+test('a .git that names no git folder is copied as it is', async () => {
+  const { open } = projectFrom(`${REPOSITORY}; mkdir up other ../keys; echo dummy > ../keys/key; touch HEAD
+    echo 'gitdir: ..' > up/.git; echo 'gitdir: ../../keys' > other/.git`);
+  expect(await (await open()).run('cat up/.git other/.git')).toBe('gitdir: ..\ngitdir: ../../keys\n');
+});
+
 test('links into the original lead into the copy, and other links lead where they did', async () => {
   const { cwd, open } = projectFrom(`${REPOSITORY}; echo shared > ../shared; ln -s project ../alias
     ln -s "$PWD/a.txt" absolute; ln -s ../project/a.txt around; ln -s "$PWD/../alias/a.txt" aliased

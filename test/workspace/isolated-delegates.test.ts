@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { sh } from '../changes/tracked.js';
 import { connect } from '../session/mcp-client.js';
 import { projectFrom, REPOSITORY } from './isolated-session.js';
 
@@ -88,6 +89,17 @@ test.each([
   expect([result.error.message.includes('"b.txt"'), has('b.txt')]).toEqual([true, false]);
   await (await kept())[0].apply({ allow: ['.vscode'] });
   expect(read('b.txt')).toBe('new\n');
+});
+
+test('a kept task of an isolated parent brings only its own changes to the real folder, as its warning says', async () => {
+  const { project, session, run, start, resultOf, kept } = await parentOf(true);
+  await run('echo parent > a.txt; echo parent > c.txt');
+  await resultOf(await start('echo child > b.txt; echo child >> c.txt; false'));
+  expect((await session.prompt('true').result).warnings[0].message).toContain('changes the real folder');
+  const [copy] = await kept();
+  await expect(copy.apply()).rejects.toMatchObject({ code: 'workspace_conflict', paths: ['c.txt'] });
+  await copy.apply({ exclude: ['c.txt'] });
+  expect(sh(project.cwd, 'cat *')).toBe('one\nchild\n');
 });
 
 test('closing the parent keeps the work of a running task', async () => {

@@ -16,7 +16,7 @@ export async function planCopy(agent: FoundAgent, env: OpenSessionOptions['env']
     agent.additionalDirectories.filter((folder) => !isWithin(project, folder)),
     top,
   );
-  return { store, project, top, agent: agent.name, wantsOverlays: Boolean(agent.placement.confines) };
+  return { store, project, top, agent: agent.name, isForSandbox: Boolean(agent.placement.confines) };
 }
 
 export function assertOwnProcesses({ agent, via, delegates }: OpenSessionOptions): void {

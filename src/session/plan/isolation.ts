@@ -52,7 +52,7 @@ export async function takeSnapshot({
   const store = await locateStore(env);
   const top = findTop(project, store.home, store.path);
   const withoutAgent = { agent: '', protectedNames: [], writableRoots: [] };
-  return Snapshot.take(store, { ...copying, ...withoutAgent, project, top, wantsOverlays: sandbox, signal });
+  return Snapshot.take(store, { ...copying, ...withoutAgent, project, top, isForSandbox: sandbox, signal });
 }
 
 /** The copy has the snapshot's time, so that what the user has edited since is not taken for a part of its base. */

@@ -23,7 +23,7 @@ export interface DelegatePlan extends Plan {
 
 /** How an isolated delegate gets a copy for each task. */
 export interface DelegateIsolation {
-  readonly order: Pick<CopyRequest, 'store' | 'project' | 'top' | 'agent' | 'wantsOverlays' | 'exclude'>;
+  readonly order: Pick<CopyRequest, 'store' | 'project' | 'top' | 'agent' | 'isForSandbox' | 'exclude'>;
   planIn(copy: PrivateCopy): Promise<Plan>;
 }
 

@@ -36,7 +36,7 @@ export async function startDelegates(plan: SessionPlan, policy: Policy, shared: 
   // The coordinator runs only the targets that it was given.
   const delegateOf = (run: DelegatedRun) => delegates.find(({ target }) => target.id === run.target.id) as DelegatePlan;
   const copies = delegates.some(({ isolation }) => isolation)
-    ? await (await import('./task-copies.js')).TaskCopies.create(plan, policy, shared.writers)
+    ? new (await import('./task-copies.js')).TaskCopies(plan, policy, shared.writers)
     : undefined;
 
   function open({ run, resume, signal }: DelegatedSessionOpening<SessionBinding>): Promise<OpenConversation> {

@@ -2,8 +2,7 @@ import { FILE_CLOCK_TICK_MS, type KnownWriters } from '../../conversation/policy
 import type { Policy } from '../../conversation/policy/permissions.js';
 import type { DelegatedRun, DelegatedRunEnding } from '../../orchestration/contracts.js';
 import { NOT_DISPATCHED } from '../../orchestration/results.js';
-import { findRepository } from '../../sandbox/files/git.js';
-import { look, realOf } from '../../sandbox/files/trace-path.js';
+import { look } from '../../sandbox/files/trace-path.js';
 import { ignore } from '../../support/cleanup.js';
 import { codeOf, messageOf } from '../../support/errors.js';
 import { oneAtATime } from '../../support/one-at-a-time.js';
@@ -26,30 +25,18 @@ export interface TaskCopy {
 
 /** Gives each run of an isolated delegate a copy of its parent's workspace, and applies the work to that workspace. */
 export class TaskCopies {
-  static async create(parent: SessionPlan, policy: Policy, writers: KnownWriters): Promise<TaskCopies> {
-    const { copy, placement } = parent.agent;
-    const top = parent.delegates.find(({ isolation }) => isolation)?.isolation?.order.top;
-    if (!placement.confines || !top) return new TaskCopies(parent, policy, writers, undefined);
-    // This is read before the parent starts, since it could then name any repository as its own.
-    const repository = copy ? undefined : await findRepository(top);
-    const gitFolders = repository ? [repository.own, repository.common].map(realOf) : [];
-    return new TaskCopies(parent, policy, writers, [copy?.top ?? top, ...gitFolders]);
-  }
-
   /** By the ID of the run. */
   readonly running = new Map<string, TaskCopy>();
   readonly #parent: SessionPlan;
   readonly #policy: Policy;
   readonly #writers: KnownWriters;
-  readonly #within: readonly string[] | undefined;
   /** A copy must not get half of another task's changes. */
   readonly #inOrder = oneAtATime();
 
-  private constructor(parent: SessionPlan, policy: Policy, writers: KnownWriters, within: string[] | undefined) {
+  constructor(parent: SessionPlan, policy: Policy, writers: KnownWriters) {
     this.#parent = parent;
     this.#policy = policy;
     this.#writers = writers;
-    this.#within = within;
   }
 
   /** `work` must end the delegate's process before it resolves. */
@@ -86,7 +73,6 @@ export class TaskCopies {
       ...{ source, protectedNames, writableRoots, signal },
       label: `${run.target.id}, a delegate`,
       appliesTo: source?.path,
-      within: this.#within,
       earlier: id ? { id, isFork: false } : undefined,
       warn: (code, message) => this.#policy.warn(code, `${run.target.id}: ${message}`),
     });
@@ -134,8 +120,10 @@ export class TaskCopies {
     obstacle: Obstacle | undefined,
   ): Promise<DelegatedRunEnding> {
     const { id } = handle.copy;
+    const whereTo = this.#parent.agent.copy ? " Applying it changes the real folder, not this session's copy." : '';
+    const advice = `See "acp-host workspaces diff ${id}".${whereTo}`;
     const warn = (message: string): void =>
-      this.#policy.warn('delegate_copy_kept', `${run.target.id}: ${message} See "acp-host workspaces diff ${id}".`);
+      this.#policy.warn('delegate_copy_kept', `${run.target.id}: ${message} ${advice}`);
     if (!obstacle) {
       warn(`Its changes were applied, but the private copy ${id} is kept for other work, such as an ignored file.`);
       return ending;

@@ -5,13 +5,15 @@ import {
   copyFileSync,
   existsSync,
   fchmodSync,
+  fstatSync,
   futimesSync,
   openSync,
+  readlinkSync,
   readSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { parentPort } from 'node:worker_threads';
+import { parentPort, workerData } from 'node:worker_threads';
 import type { Entry, Path } from './survey.js';
 
 export type CopyFailure = Pick<NodeJS.ErrnoException, 'code' | 'message'>;
@@ -27,7 +29,13 @@ function copyAll(batch: readonly Entry[]): CopyFailure | undefined {
   for (const entry of batch) {
     const from = asPath(entry.from);
     try {
-      copy(from, asPath(entry.to), entry);
+      // Without O_NONBLOCK, a pipe in the file's place would make this wait for ever.
+      const source = openSync(from, constants.O_RDONLY | constants.O_NONBLOCK);
+      try {
+        copy(source, workerData.refusesLinks ? pin(source, from) : from, asPath(entry.to), entry);
+      } finally {
+        closeSync(source);
+      }
     } catch (error) {
       const { code, message } = error as CopyFailure;
       // The user's own programs go on working, and may have deleted the file.
@@ -37,10 +45,22 @@ function copyAll(batch: readonly Entry[]): CopyFailure | undefined {
   return undefined;
 }
 
-function copy(from: Path, to: Path, { size, mode, atimeMs, mtimeMs }: Entry): void {
+/**
+ * A sandboxed agent may have put a link on the file's way since it was listed, to have the host fetch what is hidden.
+ * Returns a path that names the very file that is open. It needs Linux, as the sandbox does.
+ */
+function pin(source: number, from: Path): string {
+  const pinned = `/proc/self/fd/${source}`;
+  const real = readlinkSync(pinned);
+  if (real === `${from}` || real === `${from} (deleted)`) return pinned;
+  throw Object.assign(new Error(`${from} was replaced by a link while it was copied`), { code: 'ENOENT' });
+}
+
+function copy(source: number, from: Path, to: Path, { size, mode, atimeMs, mtimeMs }: Entry): void {
   const times = [atimeMs / 1000, mtimeMs / 1000] as const;
   // A file of another size has changed since it was listed, and may not fit any more.
-  if (size >= buffer.length || readStart(from) !== size) {
+  if (size >= buffer.length || readSync(source, buffer) !== size) {
+    if (!fstatSync(source).isFile()) return;
     copyFileSync(from, to, COPY_FLAGS);
     utimesSync(to, ...times);
     return;
@@ -50,15 +70,6 @@ function copy(from: Path, to: Path, { size, mode, atimeMs, mtimeMs }: Entry): vo
     writeFileSync(file, buffer.subarray(0, size));
     fchmodSync(file, mode & 0o777);
     futimesSync(file, ...times);
-  } finally {
-    closeSync(file);
-  }
-}
-
-function readStart(path: Path): number {
-  const file = openSync(path, 'r');
-  try {
-    return readSync(file, buffer);
   } finally {
     closeSync(file);
   }

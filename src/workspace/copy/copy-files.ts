@@ -75,7 +75,7 @@ export async function copyFiles(
     onProgress?.({ ...progress });
   }
   count([]);
-  await copyInThreads(files, count, signal);
+  await copyInThreads(files, survey.isForSandbox, count, signal);
 }
 
 /** The user's own programs go on working, and may have deleted it. */

@@ -14,11 +14,11 @@ export function placeIn(source: PrivateCopy | undefined, path: string): string {
 }
 
 /** The source lacks the files of its overlays, so a copy of it must have the same overlays. */
-export function inheritOverlays(source: PrivateCopy, excluded: readonly string[], wantsOverlays: boolean): string[] {
+export function inheritOverlays(source: PrivateCopy, excluded: readonly string[], isForSandbox: boolean): string[] {
   const folders = source.overlays
     .map(({ path }) => join(source.project, path))
     .filter((folder) => !excluded.some((path) => isWithin(path, folder)));
-  const unusable = folders.find((folder) => !wantsOverlays || excluded.some((path) => isWithin(folder, path)));
+  const unusable = folders.find((folder) => !isForSandbox || excluded.some((path) => isWithin(folder, path)));
   if (unusable === undefined) return folders;
   throw invalidOptions(
     `${quote(unusable)} was not copied, since the sandbox shows it as an overlay. Use the sandbox, and exclude all of that folder or none of it.`,

@@ -12,13 +12,15 @@ const MAX_BATCH_BYTES = 32 * 2 ** 20;
 /** Copies files into folders that exist. Nothing is written any more once it has settled. */
 export async function copyInThreads(
   files: readonly Entry[],
+  refusesLinks: boolean,
   onCopied: (batch: readonly Entry[]) => void,
   signal?: AbortSignal,
 ): Promise<void> {
   const batches = toBatches(files);
   const count = Math.min(batches.length, availableParallelism(), MAX_THREADS);
   // The host's own options for Node, such as a loader, are not meant for this script.
-  const threads = Array.from({ length: count }, () => new Worker(source, { eval: true, execArgv: [], env: {} }));
+  const options = { eval: true, execArgv: [], env: {}, workerData: { refusesLinks } };
+  const threads = Array.from({ length: count }, () => new Worker(source, options));
   async function keepBusy(thread: Worker): Promise<void> {
     for (let batch = batches.pop(); batch; batch = batches.pop()) {
       thread.postMessage(batch);

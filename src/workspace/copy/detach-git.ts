@@ -1,9 +1,10 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { unescape as unescapeUrl } from 'node:querystring';
 import { ALTERNATES, findWorkTree, readSmallFile } from '../../sandbox/files/git.js';
-import { look, realOf } from '../../sandbox/files/trace-path.js';
+import { isWithin } from '../../sandbox/files/mounts.js';
+import { realOf, tracePath } from '../../sandbox/files/trace-path.js';
 import type { RunGit } from './run-git.js';
 import type { Pair, Survey } from './survey.js';
 
@@ -12,6 +13,8 @@ export async function detachGit(survey: Survey, git: RunGit): Promise<void> {
   for (const { checkout, own, common } of survey.pointers) {
     await writeFile(join(checkout, '.git'), `gitdir: ${relative(checkout, own)}\n`);
     if (own === common) continue;
+    // Either may have been copied as a link, through which nothing must be written.
+    for (const name of ['commondir', 'gitdir']) await rm(join(own, name), { force: true });
     await writeFile(join(own, 'commondir'), `${relative(own, common)}\n`);
     await writeFile(join(own, 'gitdir'), `${join(checkout, '.git')}\n`);
     await correctConfig(own, 'config.worktree', survey, git);
@@ -25,7 +28,7 @@ export async function detachGit(survey: Survey, git: RunGit): Promise<void> {
 
 async function correctConfig(to: string, name: string, survey: Survey, git: RunGit): Promise<void> {
   const file = join(to, name);
-  if (!look(file)) return;
+  if (!isInCopy(file, survey)) return;
   const config = (...args: string[]): Promise<string[]> => git('/', ['config', '--file', file, ...args]);
   const checkout =
     survey.pointers.find(({ own }) => own === to)?.checkout ?? (basename(to) === '.git' ? dirname(to) : to);
@@ -57,6 +60,7 @@ function localPathOf(url: string, checkout: string): string | undefined {
 
 /** A path from the original's git folder would lead nowhere from the copy's. */
 async function correctAlternates({ from, to }: Pair, survey: Survey): Promise<void> {
+  if (!isInCopy(join(to, ALTERNATES), survey)) return;
   const lines = (await readSmallFile(join(to, ALTERNATES))).split('\n').filter((line) => /^[^#]/.test(line));
   if (lines.length === 0) return;
   const corrected = lines.map((line) => {
@@ -65,6 +69,12 @@ async function correctAlternates({ from, to }: Pair, survey: Survey): Promise<vo
     return place ? relative(join(to, 'objects'), place) : path;
   });
   await writeFile(join(to, ALTERNATES), `${corrected.join('\n')}\n`);
+}
+
+/** A link can lead to any file of the user's, which must be neither read nor corrected. */
+function isInCopy(file: string, { root }: Survey): boolean {
+  const real = tracePath(file)?.real;
+  return real !== undefined && isWithin(root.to, real);
 }
 
 /** With no repository of its own, git in the copy would find one around it, such as one for the files in HOME. */

@@ -9,7 +9,6 @@ import { quote } from '../../support/text.js';
 import { WorkspaceError } from '../errors.js';
 import { assertWithinLimits, copyFiles, finishFolders, nameLargest } from './copy-files.js';
 import { assertPresent, finishCopyOf, inheritOverlays, placeIn } from './copy-of-copy.js';
-import { copyWithin } from './copy-within.js';
 import { detachGit } from './detach-git.js';
 import { chooseOverlays, listIgnoredFolders } from './ignored-folders.js';
 import type { CopyOptions } from './options.js';
@@ -27,12 +26,10 @@ export interface CopyOrder extends CopyOptions {
   readonly source?: PrivateCopy;
   /** A time since which the files to be copied have been as the project had them. Default: now. */
   readonly createdAt?: string;
-  /** If a sandboxed agent can change the files meanwhile, the only folders that they may come from. */
-  readonly within?: readonly string[];
   readonly protectedNames: readonly string[];
   readonly writableRoots: readonly string[];
-  /** Whether the session could use overlays, if the system has them. */
-  readonly wantsOverlays: boolean;
+  /** Such a copy may have overlays, and gets no file that the sandbox would hide. */
+  readonly isForSandbox: boolean;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -56,18 +53,20 @@ export function findTop(project: string, home: string, store: string): string {
 /** Fills `folder`, which the caller holds. The copy lasts only once the caller has saved it. */
 export async function makeCopy(folder: string, order: CopyOrder): Promise<PrivateCopy> {
   const { project, top, agent, label, source, signal, createdAt = new Date().toISOString() } = order;
+  if (source && order.isForSandbox) assertFitsSandbox(source);
   const git = await findGit([top, ...order.writableRoots], signal);
   const excluded = (order.exclude ?? []).map((path) => resolveExcluded(path, order));
   const root = { from: placeIn(source, top), to: placeOfTree(folder, top) };
   let survey: Survey | undefined;
   try {
     await mkdir(join(folder, TREE));
-    const ignored = !source && (order.wantsOverlays || top !== project) ? await listIgnoredFolders(top, git) : [];
+    const ignored = !source && (order.isForSandbox || top !== project) ? await listIgnoredFolders(top, git) : [];
     const overlays = await planOverlays(folder, ignored, excluded, order);
-    survey = new Survey(root, new Set([...excluded, ...overlays].map((path) => placeIn(source, path))), signal);
+    const skipped = new Set([...excluded, ...overlays].map((path) => placeIn(source, path)));
+    survey = new Survey(root, skipped, order.isForSandbox, signal);
     await survey.run();
     await assertWithinLimits(survey, placeIn(source, project), folder);
-    await (order.within ? copyWithin(survey, order.within, signal) : copyFiles(survey, order.onProgress, signal));
+    await copyFiles(survey, order.onProgress, signal);
     await detachGit(survey, git);
     const gitFolders = survey.gitFolders.map(({ to }) => to);
     const copy = new PrivateCopy(folder, {
@@ -83,6 +82,7 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
       ignoredFolders:
         source?.record.ignoredFolders ??
         ignored.filter((path) => !isWithin(project, path)).map((path) => relative(top, path)),
+      doubtfulLink: source?.record.doubtfulLink ?? survey.doubtfulLinks[0],
       refs: await readRefs(root.to, gitFolders),
     });
     for (const { path, upper, work } of copy.overlays)
@@ -96,6 +96,13 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
     if (error instanceof CodedError || codeOf(error) === 'invalid_options') throw error;
     throw copyFailed(error, dirname(folder), survey && nameLargest(survey, placeIn(source, project)).advice);
   }
+}
+
+export function assertFitsSandbox({ record: { doubtfulLink } }: PrivateCopy): void {
+  if (doubtfulLink === undefined) return;
+  throw invalidOptions(
+    `The copy has what ${quote(doubtfulLink, 1000)} leads to, which the sandbox would hide. Use a copy or a snapshot that was made for the sandbox.`,
+  );
 }
 
 export function copyFailed(cause: unknown, store: string, advice = ''): WorkspaceError {
@@ -118,10 +125,10 @@ async function planOverlays(
   folder: string,
   ignored: readonly string[],
   excluded: readonly string[],
-  { project, source, wantsOverlays, signal }: CopyOrder,
+  { project, source, isForSandbox, signal }: CopyOrder,
 ): Promise<string[]> {
-  if (source) return inheritOverlays(source, excluded, wantsOverlays);
-  if (!wantsOverlays) return [];
+  if (source) return inheritOverlays(source, excluded, isForSandbox);
+  if (!isForSandbox) return [];
   // An overlay shows the whole folder, so it cannot leave out a part.
   const isWhole = (path: string): boolean => !excluded.some((one) => isWithin(one, path) || isWithin(path, one));
   const candidates = ignored.filter((path) => path !== project && isWithin(project, path) && isWhole(path));

@@ -6,7 +6,7 @@ import { CodedError, codeOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import { type CopyLayout, recoverProject, WayBack, type WayBackOptions } from '../way-back/way-back.js';
 import { CopyHandle } from './copy-handle.js';
-import { type CopyOrder, copyFailed, makeCopy } from './make-copy.js';
+import { assertFitsSandbox, type CopyOrder, copyFailed, makeCopy } from './make-copy.js';
 import { holdFolder, LOCK, PrivateCopy, type Release, removeFolder } from './private-copy.js';
 import { newCopyId, readStore, type Store } from './store.js';
 
@@ -80,14 +80,15 @@ async function clearOut(folder: string): Promise<void> {
   for (const name of await readdir(folder)) if (name !== LOCK) await rm(join(folder, name), { recursive: true });
 }
 
-function assertCanGoOn(copy: PrivateCopy, { project, wantsOverlays }: CopyRequest): void {
+function assertCanGoOn(copy: PrivateCopy, { project, isForSandbox }: CopyRequest): void {
   if (copy.project !== project)
     throw new CodedError(
       'resume_mismatch',
       `The private copy ${copy.id} is one of ${quote(copy.project)}. Resume it there.`,
     );
+  if (isForSandbox) assertFitsSandbox(copy);
   const [overlay] = copy.overlays;
-  if (!overlay || wantsOverlays) return;
+  if (!overlay || isForSandbox) return;
   throw new CodedError(
     'resume_mismatch',
     `The private copy ${copy.id} has ${quote(overlay.path)} only in the sandbox. Resume it there, or first apply or discard it.`,

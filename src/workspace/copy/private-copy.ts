@@ -31,6 +31,8 @@ const recordSchema = z.object({
   /** From the copy of `top`: the git folders, and the ignored folders beside the project. */
   gitFolders: z.array(z.string()),
   ignoredFolders: z.array(z.string()),
+  /** A link out of the project that was followed, though an agent may have planted it. */
+  doubtfulLink: z.string().optional(),
   /** A digest of each ref that the copy began with. */
   refs: z.array(z.string()),
 });

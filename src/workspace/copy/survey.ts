@@ -1,8 +1,9 @@
 import { lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { findRepository, readGitFile } from '../../sandbox/files/git.js';
+import { findGitFolder } from '../../sandbox/files/git-links.js';
 import { isWithin } from '../../sandbox/files/mounts.js';
-import { realOf } from '../../sandbox/files/trace-path.js';
+import { look, realOf } from '../../sandbox/files/trace-path.js';
 import { codeOf } from '../../support/errors.js';
 import { createBreather } from './breather.js';
 
@@ -30,7 +31,10 @@ export interface Pointer {
   readonly common: string;
 }
 
-/** Lists all that is to be copied, and where each thing goes. It writes nothing. */
+/**
+ * Lists all that is to be copied, and where each thing goes. It writes nothing.
+ * An agent may have planted a link to what its sandbox hides. So a copy for the sandbox follows only those that git made.
+ */
 export class Survey {
   /** A folder comes before what is in it. */
   readonly entries: Entry[] = [];
@@ -38,15 +42,19 @@ export class Survey {
   readonly pointers: Pointer[] = [];
   /** Git folders that were outside the original, and become the `.git` of a checkout in the copy. */
   readonly adopted: string[] = [];
+  /** Links that were followed with no sign that git made them. */
+  readonly doubtfulLinks: string[] = [];
   readonly root: Pair;
+  readonly isForSandbox: boolean;
   bytes = 0;
   readonly #places: Pair[];
-  readonly #checkouts: Pair[] = [];
+  readonly #checkouts: (Pair & { readonly dotGit: Stats })[] = [];
   readonly #skipped: ReadonlySet<string>;
   readonly #breathe: () => Promise<void> | undefined;
 
-  constructor(root: Pair, skipped: ReadonlySet<string>, signal?: AbortSignal) {
+  constructor(root: Pair, skipped: ReadonlySet<string>, isForSandbox: boolean, signal?: AbortSignal) {
     this.root = root;
+    this.isForSandbox = isForSandbox;
     this.#places = [root];
     this.#skipped = skipped;
     this.#breathe = createBreather(signal);
@@ -55,7 +63,11 @@ export class Survey {
   /** It stops once it has more than `MAX_ENTRIES`. */
   async run(): Promise<void> {
     await this.#walk(this.root);
-    for (const checkout of this.#checkouts) await this.#addGitFolderOf(checkout);
+    for (const { dotGit, ...checkout } of this.#checkouts) {
+      if (await this.#addGitFolderOf(checkout)) continue;
+      const unchanged = { from: join(checkout.from, '.git'), to: join(checkout.to, '.git') };
+      await (dotGit.isDirectory() ? this.#walk(unchanged) : this.#add(unchanged, dotGit));
+    }
   }
 
   /** Where a path of the original, or of its git folders, is in the copy. */
@@ -64,29 +76,48 @@ export class Survey {
     return place && join(place.to, relative(place.from, path));
   }
 
-  async #addGitFolderOf(checkout: Pair): Promise<void> {
+  /** Resolves to false if the checkout's `.git` is not followed. */
+  async #addGitFolderOf(checkout: Pair): Promise<boolean> {
     const repository = await findRepository(checkout.from);
-    if (!repository) return;
+    if (!repository) return false;
     const [own, common] = [realOf(repository.own), realOf(repository.common)];
+    // Git would not accept the first, and the second would be copied into itself without end.
+    if (!look(join(own, 'HEAD')) || isWithin(own, checkout.from)) return false;
     const copied = this.gitFolders.find(({ from }) => from === common)?.to;
+    const isOfCommon = own === common || dirname(own) === join(common, 'worktrees');
+    const isByGit = isOfCommon && (copied !== undefined || (await this.#namesBack(checkout.from, own, common)));
+    if (!isByGit && !this.#mayFollow(join(checkout.from, '.git'))) return false;
     if (copied) {
       const to = own === common ? copied : join(copied, 'worktrees', basename(own));
       if (own !== common) await this.#walk({ from: own, to });
       this.pointers.push({ checkout: checkout.to, own: to, common: copied });
-      return;
+      return true;
     }
     const to = join(checkout.to, '.git');
     this.adopted.push(to);
     this.#places.push({ from: common, to }, { from: own, to });
     const start = this.entries.length;
     await this.#walk({ from: common, to }, (name) => own === common || SHARED.test(name));
-    if (own === common) return;
+    if (own === common) return true;
     await this.#walk({ from: own, to }, (name) => !TIES_TO_REPOSITORY.test(name));
     // Both have some files, such as `logs/HEAD`. The worktree's own come later, and replace the others.
     const byPlace = new Map(
       this.entries.splice(start).map((entry) => [Buffer.from(entry.to).toString('latin1'), entry]),
     );
     for (const entry of byPlace.values()) this.entries.push(entry);
+    return true;
+  }
+
+  /** In the copied folder an agent can forge any sign, so only a git folder elsewhere counts. */
+  async #namesBack(checkout: string, own: string, common: string): Promise<boolean> {
+    if (isWithin(this.root.from, own)) return false;
+    const link = await findGitFolder(checkout);
+    return link?.path === common && link.isTrusted;
+  }
+
+  #mayFollow(doubtfulLink: string): boolean {
+    if (!this.isForSandbox) this.doubtfulLinks.push(doubtfulLink);
+    return !this.isForSandbox;
   }
 
   async #walk(start: Pair, takesAtTop: (name: string) => boolean = () => true): Promise<void> {
@@ -106,7 +137,7 @@ export class Survey {
         const stats = this.#look(pair.from, isGitFolder);
         if (!stats) continue;
         if (name === '.git' && (await leadsElsewhere(`${pair.from}`, stats))) {
-          this.#checkouts.push({ from: `${folder.from}`, to: `${folder.to}` });
+          this.#checkouts.push({ from: `${folder.from}`, to: `${folder.to}`, dotGit: stats });
           continue;
         }
         this.#add(pair, stats);
@@ -121,7 +152,7 @@ export class Survey {
   #look(path: Path, isPartOfGitFolder: boolean): Stats | undefined {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!isPartOfGitFolder || !stats?.isSymbolicLink()) return stats;
-    return isWithin(this.root.from, realOf(`${path}`)) ? stats : statSync(path);
+    return isWithin(this.root.from, realOf(`${path}`)) || !this.#mayFollow(`${path}`) ? stats : statSync(path);
   }
 
   /** Sockets, pipes and devices belong to running programs, and are left out. */

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { snapshotWorkspace } from 'acp-host';
 import { expect, test } from 'vitest';
@@ -8,9 +8,10 @@ import { createLab } from './lab.js';
 
 function createProject() {
   const lab = createLab();
-  // Only a large folder gets an overlay.
-  const packages = Array.from({ length: 1100 }, (_, index) => [`node_modules/${index}`, 'old']);
+  const packages = [0, 1, 2, 'large'].map((name) => [`node_modules/${name}`, 'old']);
   writeFiles(lab.cwd, { '.gitignore': 'node_modules/\n', ...Object.fromEntries(packages) });
+  // Only a large folder gets an overlay.
+  truncateSync(join(lab.cwd, 'node_modules/large'), 16 * 2 ** 20);
   lab.makeRepository();
   return lab;
 }
@@ -46,12 +47,6 @@ test.each([false, true])(
     expect(readFileSync(join(lab.cwd, 'node_modules/0'), 'utf8')).toBe('old');
   },
 );
-
-test("a link in the parent's folder brings no hidden file into a task's copy", async () => {
-  const { lab, parent, delegate } = await parentOf(true);
-  await parent.run(`mkdir -p bare/objects bare/refs; touch bare/HEAD; ln -s ${lab.home}/.ssh bare/keys`);
-  expect(await delegate('cat bare/keys/key')).toMatchObject({ text: '', error: { code: 'workspace_copy_failed' } });
-});
 
 test('the copies of a snapshot for the sandbox each have an overlay of their own', async () => {
   const lab = createProject();
