@@ -264,6 +264,7 @@ export const CODES = {
     'listener_failed',
     'message_truncated',
     'oddity_tolerated',
+    'on_request_unused',
     'output_schema_hidden',
     'output_skipped',
     'patch_may_not_apply',
