@@ -13,6 +13,7 @@ import { isolate } from './isolate.js';
 import { LOADS } from './loads.js';
 import { MAX_BASELINE_RATIO, median, NOISE, printTable } from './report.js';
 import { sandbox } from './sandbox.js';
+import { serve } from './serve.js';
 import { snapshot } from './snapshot.js';
 import { start } from './start.js';
 import { websocket } from './websocket.js';
@@ -26,7 +27,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox, history, changes, isolate, snapshot, start, websocket, chats };
+const PARTS = { loads, idle, sandbox, history, changes, isolate, snapshot, start, websocket, serve, chats };
 const PARTS_WITH_BASELINE = ['loads', 'idle', 'sandbox', 'start', 'chats'];
 
 const { values } = parseArgs({
