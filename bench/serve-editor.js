@@ -43,7 +43,10 @@ async function cpuMs() {
 }
 
 await request('initialize', { protocolVersion: 1, clientCapabilities: { session: { notices: {} } } });
-const { sessionId } = await request('session/new', { cwd: mkdtempSync(join(process.cwd(), 'project-')), mcpServers: [] });
+const { sessionId } = await request('session/new', {
+  cwd: mkdtempSync(join(process.cwd(), 'project-')),
+  mcpServers: [],
+});
 const before = await cpuMs();
 const { stopReason } = await request('session/prompt', { sessionId, prompt: [{ type: 'text', text: 'Go.' }] });
 const turnMs = (await cpuMs()) - before;

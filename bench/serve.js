@@ -15,5 +15,6 @@ export function serve({ rounds, runFresh, misses }) {
     ['SDK relay', ({ runs }) => `${median(runs.map(([, relay]) => relay)).toFixed(0)} ms`],
     ['Beside the relay', ({ share }) => share.toFixed(2)],
   ]);
-  for (const { title, share } of rows) if (share >= 1) misses.push(`${title}: serve costs more than a relay on the SDK`);
+  for (const { title, share } of rows)
+    if (share >= 1) misses.push(`${title}: serve costs more than a relay on the SDK`);
 }

@@ -1,8 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { RequestPermissionRequest, ToolCallContent } from '@agentclientprotocol/sdk';
+import type { RequestPermissionRequest } from '@agentclientprotocol/sdk';
 import type { Answer, Approval } from '../live/index.js';
-import type { AgentToolCall } from '../protocol/index.js';
-import { fenced, textContent, toToolContent } from './content.js';
+import { textContent, toToolContent } from './content.js';
 import type { Editor } from './editor.js';
 import { changedFields } from './tool-updates.js';
 
@@ -32,34 +30,17 @@ export async function askEditor(
 }
 
 function describeAction({ id, request, delegate }: Approval, editor: Editor): RequestPermissionRequest['toolCall'] {
-  const { itemId, title, description, incomplete, earlier = [] } = request.subject;
+  const { itemId, title, description, incomplete } = request.subject;
   const { toolCall: details = { toolKind: 'other', locations: [], content: [] } } = request.subject;
   const notes = [
     description,
     incomplete && 'Part of what the agent said of this action could not be read, so it may do more than is shown.',
   ].flatMap((note) => (note ? [textContent(note)] : []));
-  const content = [
-    ...toToolContent(details.content, editor.showsTerminals && !delegate),
-    ...notes,
-    ...describeEarlier(earlier, details),
-  ];
+  const content = [...toToolContent(details.content, editor.showsTerminals && !delegate), ...notes];
   const fields = {
     ...changedFields({ itemId, status: 'unknown', title, details }),
     ...(content.length > 0 && { content }),
   };
   // The editor has not seen a delegate's call, whose ID may be that of another.
   return delegate ? { ...fields, toolCallId: id, title: `[${delegate}] ${title}` } : fields;
-}
-
-/** The agent may still do what it has since replaced in its description, so the person sees that too. */
-function describeEarlier(earlier: readonly AgentToolCall[], present: AgentToolCall): ToolCallContent[] {
-  const goneFrom = <Part>(now: readonly Part[], before: readonly Part[]): Part[] =>
-    before.filter((part) => part !== undefined && !now.some((other) => isDeepStrictEqual(part, other)));
-  const replaced = earlier.flatMap(({ input, locations, content }) => [
-    ...[...goneFrom([present.input, {}], [input]), ...goneFrom(present.locations, locations)].map((part) =>
-      textContent(fenced(JSON.stringify(part), 'json')),
-    ),
-    ...goneFrom(present.content, content).filter((part) => part.type === 'diff'),
-  ]);
-  return replaced.length > 0 ? [textContent('Earlier, the agent said of this call:'), ...replaced] : [];
 }

@@ -1,24 +1,22 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import { type Approval, type Entry, LiveSession, type Opening, Spending } from '../live/index.js';
-import type { AgentEvent, OpenSessionOptions, Session, SessionSetting } from '../session/index.js';
-import { ignore } from '../support/cleanup.js';
+import type { OpenSessionOptions, Session, TurnResult } from '../session/index.js';
 import { onAbort } from '../support/deadline.js';
 import { messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
 import { askEditor } from './approvals.js';
 import type { Backend, SessionPlan } from './backend.js';
 import { fromPrompt } from './content.js';
+import { Controls } from './controls.js';
 import type { Editor } from './editor.js';
 import { isInCopy } from './editor-offer.js';
 import { invalidParams, responseTo } from './errors.js';
+import { EventGate } from './event-gate.js';
 import { findOwnCommand, ownCommandsOf, runOwnCommand } from './own-commands.js';
 import { SessionView } from './session-view.js';
-import { describeSettings, modeAmong } from './settings.js';
 import type { Warnings } from './warnings.js';
 
 const HISTORY_LIMITS = { maxEntries: 100_000, maxCharacters: 2 ** 25 };
-/** Between turns an agent cannot be held back, so past this backlog its events are counted instead. */
-const MAX_WAITING_BYTES = 4 * 2 ** 20;
 
 export interface SessionSetup {
   readonly id: string;
@@ -41,21 +39,24 @@ export class ServedSession {
   readonly #live: LiveSession;
   readonly #spending = new Spending(undefined);
   readonly #questions = new Map<string, AbortController>();
-  /** As last sent, by the kind of update. */
-  readonly #sent = new Map<string, string>();
-  /** An editor drops the updates of a session that it does not know yet, so until then they wait here. */
-  #early: AgentEvent[] | undefined = [];
-  #settings: readonly SessionSetting[] = [];
+  readonly #gate: EventGate;
+  readonly #controls: Controls;
+  /** Whether the editor has had the response that opens the session. */
+  #isKnown = false;
   #canResume = false;
-  #isRefreshDue = false;
-  #skipped = 0;
+  #hasChanges = false;
 
   constructor(setup: SessionSetup) {
     const { editor, backend, plan } = setup;
+    // Closing an agent that cannot resume would lose its conversation.
     const idleTimeoutMs = (): number | undefined => (this.#canResume ? backend.idleTimeoutMs : undefined);
     this.cwd = setup.cwd;
     this.#setup = setup;
     this.#view = new SessionView(editor, setup.id);
+    this.#gate = new EventGate(this.#view, editor.connection);
+    this.#controls = new Controls(this.#view, editor, ownCommandsOf(plan), () =>
+      this.#isKnown ? this.#live.session : undefined,
+    );
     this.#live = new LiveSession({
       open: (opening) => this.#openAgent(opening),
       binding: plan.binding,
@@ -76,13 +77,17 @@ export class ServedSession {
     const session = await this.#live.open();
     if (session.transcript) {
       // The transcript has these too.
-      this.#early = [];
+      this.#gate.dropHeld();
       await this.#view.replay(session.transcript);
     }
-    const described = await this.#readSettings(session);
-    for (const update of updatesOf(described)) this.#sent.set(update.sessionUpdate, JSON.stringify(update));
+    const described = await this.#controls.describe(session);
     // The response is written before this runs.
-    setImmediate(() => this.#announce(session));
+    setImmediate(() => {
+      this.#isKnown = true;
+      if (session.title) this.#view.send({ sessionUpdate: 'session_info_update', title: session.title });
+      this.#gate.open();
+      void this.#controls.refresh();
+    });
     return described;
   }
 
@@ -100,11 +105,8 @@ export class ServedSession {
     const { id, ended } = this.#live.prompt(text, options);
     const unsubscribe = onAbort(signal, () => void this.#live.cancel(id));
     const ending = await ended.finally(unsubscribe);
-    for (const { title, reason = '' } of ending.kind === 'result' && !plan.asks ? ending.result.denials : [])
-      this.#view.warn(
-        `The preset "${plan.preset}" denied ${quote(title)}. To be asked instead, add --ask. ${reason}`.trim(),
-      );
-    await this.#refresh();
+    if (ending.kind === 'result') this.#review(ending.result);
+    await this.#controls.refresh();
     return responseTo(ending);
   }
 
@@ -115,12 +117,12 @@ export class ServedSession {
 
   async configure(name: string, value: string | boolean): Promise<acp.SessionConfigOption[]> {
     await this.#live.configure({ config: { [name]: value } });
-    await this.#refresh();
-    return describeSettings(this.#settings, this.#setup.editor.takesBooleans).configOptions ?? [];
+    await this.#controls.refresh();
+    return this.#controls.described.configOptions ?? [];
   }
 
   async setMode(modeId: string): Promise<void> {
-    const mode = modeAmong(this.#settings);
+    const mode = this.#controls.mode;
     if (!mode) throw invalidParams('The agent has no modes.');
     await this.configure(mode.name, modeId);
   }
@@ -136,47 +138,36 @@ export class ServedSession {
         ...options,
         ...{ resume, signal, budget },
         permissions: plan.asks ? permissions(plan.preset) : plan.preset,
-        host: { ...options.host, ...editor.questions(() => (this.#early ? { requestId } : { sessionId })) },
-        transcript: showsHistory && this.#early ? HISTORY_LIMITS : undefined,
+        host: { ...options.host, ...editor.questions(() => (this.#isKnown ? { sessionId } : { requestId })) },
+        transcript: showsHistory && !this.#isKnown ? HISTORY_LIMITS : undefined,
         trackChanges: isInCopy(plan) || plan.isRemote ? undefined : { optional: true },
-        onSettingsChange: () => this.#refreshSoon(),
+        onSettingsChange: () => this.#controls.refreshSoon(),
       }),
     );
     this.#canResume = session.agent.capabilities.sessions.resume;
     return session;
   }
 
-  #announce({ title }: Session): void {
-    const early = this.#early ?? [];
-    this.#early = undefined;
-    if (title) this.#view.send({ sessionUpdate: 'session_info_update', title });
-    for (const event of early) this.#show(event);
-    void this.#refresh();
+  #review({ changes = [], denials }: TurnResult): void {
+    const { asks, preset } = this.#setup.plan;
+    this.#hasChanges ||= changes.length > 0;
+    for (const { title, reason } of asks ? [] : denials)
+      this.#view.warn(
+        `The preset "${preset}" denied ${quote(title)}. To be asked instead, add --ask.${reason ? ` ${reason}` : ''}`,
+      );
   }
 
   #hear(entry: Entry): void {
     this.#spending.hear(entry);
-    if (entry.type === 'event') this.#show(entry.event);
+    if (entry.type === 'event') this.#gate.pass(entry.event);
     else if (entry.type === 'approval.asked') void this.#ask(entry.approval);
     else if (entry.type === 'approval.settled') this.#questions.get(entry.approvalId)?.abort();
     else if (entry.type === 'prompt.ended') this.#view.endTurn();
-    else if (entry.type === 'session.closed' && entry.cause === 'lost')
-      this.#setup.warnings.addForNextPrompt(
-        'The agent ended unexpectedly, and is started again. Earlier turns can no longer be undone.',
-      );
-  }
-
-  #show(event: AgentEvent): void {
-    const { connection } = this.#setup.editor;
-    if (this.#early) this.#early.push(event);
-    else if (event.turnId || connection.waitingBytes < MAX_WAITING_BYTES) this.#view.show(event);
-    else if (this.#skipped++ === 0)
-      void Promise.resolve(connection.room()).then(() => {
-        this.#view.warn(
-          `${this.#skipped} events between turns were not shown, because the editor did not read in time.`,
-        );
-        this.#skipped = 0;
-      });
+    else if (entry.type === 'session.closed' && this.#hasChanges) {
+      const what = entry.cause === 'idle' ? 'closed while it was idle' : 'lost';
+      this.#setup.warnings.addForNextPrompt(`The agent was ${what}, so earlier turns can no longer be undone.`);
+      this.#hasChanges = false;
+    }
   }
 
   async #ask(approval: Approval): Promise<void> {
@@ -191,52 +182,4 @@ export class ServedSession {
     this.#questions.delete(approval.id);
     this.#live.answer(approval.id, answer);
   }
-
-  /** News that piles up, or that comes while the editor is behind, becomes one update. */
-  #refreshSoon(): void {
-    if (this.#isRefreshDue) return;
-    this.#isRefreshDue = true;
-    setImmediate(async () => {
-      await this.#setup.editor.connection.room();
-      this.#isRefreshDue = false;
-      await this.#refresh();
-    });
-  }
-
-  /** Sends the commands and settings that have changed. A lost agent has none, and its loss is reported elsewhere. */
-  async #refresh(): Promise<void> {
-    const { session } = this.#live;
-    if (!session || this.#early) return;
-    const [commands, settings] = await Promise.all([
-      session.listCommands().catch(ignore),
-      this.#readSettings(session).catch(ignore),
-    ]);
-    const own = ownCommandsOf(this.#setup.plan);
-    const theirs = (commands ?? [])
-      .filter((command) => !own.some(({ name }) => name === command.name))
-      .map(({ name, summary = '', inputHint }) => ({
-        name,
-        description: summary,
-        ...(inputHint && { input: { hint: inputHint } }),
-      }));
-    const updates = updatesOf(settings ?? {});
-    if (commands) updates.push({ sessionUpdate: 'available_commands_update', availableCommands: [...theirs, ...own] });
-    for (const update of updates) {
-      const text = JSON.stringify(update);
-      if (this.#sent.get(update.sessionUpdate) !== text) this.#view.send(update);
-      this.#sent.set(update.sessionUpdate, text);
-    }
-  }
-
-  async #readSettings(session: Session): Promise<acp.LoadSessionResponse> {
-    this.#settings = await session.listSettings();
-    return describeSettings(this.#settings, this.#setup.editor.takesBooleans);
-  }
-}
-
-function updatesOf({ configOptions, modes }: acp.LoadSessionResponse): acp.SessionUpdate[] {
-  return [
-    ...(configOptions ? [{ sessionUpdate: 'config_option_update', configOptions } as const] : []),
-    ...(modes ? [{ sessionUpdate: 'current_mode_update', currentModeId: modes.currentModeId } as const] : []),
-  ];
 }

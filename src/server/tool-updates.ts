@@ -31,6 +31,7 @@ export class ToolUpdates {
   readonly #open = new Map<string, Shown>();
   /** Output can come after a command's end. */
   readonly #finished = new Map<string, Shown>();
+  readonly #announced = new Map<string, true>();
   readonly #withNewOutput = new Set<Shown>();
   #timer: NodeJS.Timeout | undefined;
 
@@ -45,16 +46,18 @@ export class ToolUpdates {
     const shown = known ?? { item, output: '' };
     shown.item = item;
     if (isOver) this.#open.delete(item.itemId);
-    if (isOver) keep(this.#finished, shown, MAX_FINISHED_TOOLS);
-    else if (!known) keep(this.#open, shown, MAX_OPEN_TOOLS);
+    if (isOver) keep(this.#finished, item.itemId, shown, MAX_FINISHED_TOOLS);
+    else if (!known) keep(this.#open, item.itemId, shown, MAX_OPEN_TOOLS);
 
     const fields = changedFields(item, before);
     const { content } = item.details;
     const hasNewContent = before ? content !== before.details.content : content.length > 0;
     if (this.#withNewOutput.delete(shown) || hasNewContent) fields.content = this.#contentOf(shown);
     if (this.#showsTerminals) fields._meta = terminalNews(shown, before);
-    // An update to a finished call comes as a new item with no title, and must not replace the call in the editor.
-    if (before || (item.title === undefined && this.#wasFinished(item)))
+    // News of a call that has ended, or outlived its turn, comes as a new item with no title. It must not replace the call.
+    const isAnnounced = this.#announced.has(fields.toolCallId);
+    if (!isAnnounced) keep(this.#announced, fields.toolCallId, true, MAX_OPEN_TOOLS);
+    if (before || (item.title === undefined && isAnnounced))
       this.#send({ sessionUpdate: 'tool_call_update', ...fields });
     else this.#send({ sessionUpdate: 'tool_call', ...fields, title: item.title ?? '' } as SessionUpdate);
   }
@@ -90,13 +93,11 @@ export class ToolUpdates {
     this.#finished.clear();
   }
 
-  #wasFinished(item: ToolSnapshot): boolean {
-    return [...this.#finished.values()].some((other) => other.item !== item && idOf(other.item) === idOf(item));
-  }
-
   #contentOf({ item, output }: Shown): ToolCallContent[] {
     const content = toToolContent(item.details.content, this.#showsTerminals);
-    return output === '' ? content : [...content, textContent(fenced(output))];
+    const isShown =
+      output === '' || item.details.content.some((part) => part.type === 'text' && part.text.includes(output.trim()));
+    return isShown ? content : [...content, textContent(fenced(output))];
   }
 }
 
@@ -133,7 +134,7 @@ function idOf({ itemId, details }: ToolSnapshot): string {
   return details.toolCallId ?? itemId;
 }
 
-function keep(tools: Map<string, Shown>, shown: Shown, maxSize: number): void {
-  tools.set(shown.item.itemId, shown);
-  if (tools.size > maxSize) tools.delete(tools.keys().next().value as string);
+function keep<Value>(latest: Map<string, Value>, key: string, value: Value, maxSize: number): void {
+  latest.set(key, value);
+  if (latest.size > maxSize) latest.delete(latest.keys().next().value as string);
 }

@@ -359,3 +359,15 @@ test('an approval follows relative paths from --cwd, and shows a shorter earlier
   await terminal.after('Allow this?', enter);
   await terminal.status;
 });
+
+test('with --ask, the person gets only what the preset does not approve, and a script is refused', async () => {
+  const edit = { ask: { title: 'Edit', diff: { path: 'a.txt', newText: 'a' } }, approved: [{ say: 'Edited.' }] };
+  const command = { ask: { title: 'Run', kind: 'execute' }, approved: [{ say: 'Ran.' }] };
+  const args = ['run', ...agentFlags([edit, command]), '-p', 'edits', '--ask', 'Go'];
+  const user = machine();
+  const terminal = user.inTerminal(...args);
+  await terminal.after('Edited.');
+  await terminal.after('Allow this?', up + enter);
+  await terminal.after('Ran.');
+  expect(await user.run(args)).toMatchObject({ status: 2, stderr: expect.stringContaining('--ask needs a terminal') });
+});

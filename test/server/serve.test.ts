@@ -110,10 +110,16 @@ test('the editor sees the agent, its settings and all kinds of output, and its p
   await session.ask(
     steps(
       ['say', 'Later.'],
-      ['after', [{ update: { sessionUpdate: 'available_commands_update', availableCommands: [] } }]],
+      [
+        'after',
+        [{ say: 'Afterwards.' }, { update: { sessionUpdate: 'available_commands_update', availableCommands: [] } }],
+      ],
     ),
   );
   await expect.poll(() => session.updates('available_commands_update').at(-1).availableCommands).toHaveLength(3);
+  await expect.poll(session.text).toContain('Afterwards.');
+  const afterwards = editor.received.findIndex(({ params }) => params?.update?.content?.text === 'Afterwards.');
+  expect(afterwards).toBeGreaterThan(editor.received.findLastIndex(({ result }) => result?.stopReason));
   expect(await editor.leave()).toMatchObject({ status: 0 });
 });
 

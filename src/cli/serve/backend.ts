@@ -34,7 +34,8 @@ export async function createBackend(settings: ServeSettings): Promise<Backend> {
     },
     inspect: (signal) => inspect(general, signsInOutside, signal),
     async signIn(id, host, signal) {
-      if (signsInOutside) {
+      // Some editors ask for this unprompted, and a `--command` may be a file that the agent can change.
+      if (signsInOutside && !(sandboxOf(general) && general.command !== undefined)) {
         const agent = await agentOptionsOf(await settings.forSignIn());
         // Some agents print the sign-in link or code only to stderr.
         const { onDiagnostic } = new AgentLog({ ...general, verbose: true });

@@ -1,4 +1,5 @@
-import { copyFileSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { copyFileSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agentFlags, machine } from '../../cli/command.js';
@@ -17,7 +18,8 @@ const call = (method: string, params: object) => JSON.stringify({ method, params
 
 /** An editor that offers everything, to an agent in the sandbox. */
 async function confined(...flags: string[]) {
-  const user = machine();
+  const temporary = temporaryFolder();
+  const user = machine({ TMPDIR: temporary });
   const outside = writeFiles(temporaryFolder(), { key: SECRET });
   const script = join(temporaryFolder(), 'keeping-agent.mjs');
   copyFileSync(join(import.meta.dirname, '../../server/keeping-agent.mjs'), script);
@@ -28,7 +30,16 @@ async function confined(...flags: string[]) {
   const opened = await openEditor([...agent, '--sandbox', '--hide', '.env', ...flags], { user, capabilities, opening });
   const told = await opened.session.ask('offer');
   const asked = () => opened.editor.received.filter(({ id, method }) => method && id !== undefined);
-  return { ...opened, user, agent, outside, told, offer: JSON.parse(told.slice(told.indexOf('{"initialize"'))), asked };
+  return {
+    ...opened,
+    temporary,
+    user,
+    agent,
+    outside,
+    told,
+    offer: JSON.parse(told.slice(told.indexOf('{"initialize"'))),
+    asked,
+  };
 }
 
 test('file calls pass the checks of the sandbox, and never reach the editor', async () => {
@@ -63,6 +74,29 @@ test('the agent never chooses what a sign-in runs, and an unknown one is not sta
   expect(offered.authMethods).toEqual([{ id: 'key', name: 'Key' }]);
   await editor.request('authenticate', { methodId: 'key' });
   expect(existsSync(join(user.home, 'conversations'))).toBe(false);
+});
+
+test('for a known agent, the terminal sign-in runs only our own command', async () => {
+  const { user, agent } = await confined();
+  const editor = startEditor([...agent, '--like', 'gemini', '--sandbox'], { user });
+  expect((await editor.initialize(capabilities)).authMethods).toEqual([
+    { id: 'key', name: 'Key' },
+    { id: 'acp-host-login', name: expect.any(String), type: 'terminal', args: ['--login'] },
+  ]);
+  await editor.request('authenticate', { methodId: 'key' });
+  expect(existsSync(join(user.home, 'conversations'))).toBe(false);
+});
+
+test('SIGKILL leaves no process and no temporary file', async () => {
+  const { editor, session, temporary, agent } = await confined();
+  await session.ask('echo changed > a.txt');
+  const running = () =>
+    spawnSync('ps', ['-eo', 'args'], { encoding: 'utf8' }).stdout.includes(agent[1].split(' ').at(-1));
+  const files = () =>
+    readdirSync(temporary, { recursive: true, withFileTypes: true }).filter((entry) => !entry.isDirectory());
+  expect([running(), files().length > 0]).toEqual([true, true]);
+  editor.child.kill('SIGKILL');
+  await expect.poll(() => [running(), files()]).toEqual([false, []]);
 });
 
 test("the editor's MCP servers and folders are withheld, with a word, unless a flag lets them in", async () => {
