@@ -1,4 +1,4 @@
-import { AgentProcessError, messageOf } from '../support/errors.js';
+import { messageOf } from '../support/errors.js';
 import { maskSecrets } from '../support/mask-secrets.js';
 import { shorten } from '../support/text.js';
 import type { AcpDiagnostic } from '../transport/index.js';
@@ -14,21 +14,25 @@ const STDERR_LINES = 20;
 /** Passes the agent's diagnostics to stderr and to a recording. They are untrusted, so they go nowhere else. */
 export class AgentLog {
   readonly #flags: AgentFlags & { readonly verbose?: boolean };
+  readonly #passOn: ((diagnostic: AcpDiagnostic) => void) | undefined;
   #record: ((diagnostic: AcpDiagnostic) => void) | undefined;
   #lastError: string | undefined;
   #secrets: readonly string[] = [];
 
-  constructor(flags: AgentFlags & { readonly verbose?: boolean }) {
+  /** `passOn` gets what `--verbose` would show, for a process that has no terminal. */
+  constructor(flags: AgentFlags & { readonly verbose?: boolean }, passOn?: (diagnostic: AcpDiagnostic) => void) {
     this.#flags = flags;
+    this.#passOn = passOn;
   }
 
   readonly onDiagnostic = (diagnostic: AcpDiagnostic): void => {
     this.#record?.(diagnostic);
-    if (diagnostic.kind === 'remote_error') this.#lastError = shorten(this.#masked(diagnostic.text), MAX_SHOWN_LENGTH);
+    if (diagnostic.kind === 'remote_error') this.#lastError = shorten(this.masked(diagnostic.text), MAX_SHOWN_LENGTH);
     if (diagnostic.kind === 'sandbox' || diagnostic.kind === 'remote_cleanup') {
       screen.note(warning(diagnostic.text));
       return;
     }
+    if (diagnostic.kind !== 'frame') this.#passOn?.({ ...diagnostic, text: this.masked(diagnostic.text) });
     // Diagnostics have no back-pressure, so they are dropped while our own output is backed up.
     if (!this.#flags.verbose || diagnostic.kind === 'frame' || screen.isBackedUp) return;
     const lines = safeOutput(diagnostic.text).trimEnd().split('\n');
@@ -48,12 +52,12 @@ export class AgentLog {
     const said = (error instanceof Error && 'detail' in error && error.detail) || this.#lastError;
     if (said) screen.note(`The agent said: ${safeLine(String(said))}`);
     this.#lastError = undefined;
-    const stderr = error instanceof AgentProcessError ? safeOutput(this.#masked(error.stderr ?? '')).trim() : '';
+    const stderr = safeOutput(this.masked(Reflect.get(Object(error), 'stderr') ?? '')).trim();
     if (stderr)
       screen.note(`The end of the agent's stderr:\n${withGutter(stderr.split('\n').slice(-STDERR_LINES).join('\n'))}`);
   }
 
-  #masked(text: string): string {
+  masked(text: string): string {
     return maskSecrets(text, [process.env, this.#secrets]);
   }
 

@@ -37,13 +37,15 @@ Examples:
   acp-host chat --agent claude`,
   );
 
-if (process.argv[2] === 'run' || process.argv[2] === 'chat') keepCompiledCode();
+if (['run', 'chat', 'session-owner'].includes(process.argv[2] ?? '')) keepCompiledCode();
+watchInterrupts();
+// `--background` starts this process, which exits when its session ends.
+if (process.argv[2] === 'session-owner' && process.send) await (await import('./background/owner.js')).runOwner();
 const named = COMMANDS.get(process.argv[2]);
 const wantsVersion = process.argv[2] === '--version' || process.argv[2] === '-V';
 for (const load of named ? [named] : wantsVersion ? [] : COMMANDS.values()) (await load())(program);
 addDefaults(program);
 
-watchInterrupts();
 try {
   await program.parseAsync();
 } catch (error) {

@@ -5,7 +5,7 @@ import envPaths from 'env-paths';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { synonymsOf } from '../agents/agent-names.js';
-import { acquireFileLock } from '../process/file-lock.js';
+import { acquireFileLock, type FileLockOptions } from '../process/file-lock.js';
 import { driveOf, driveSchema } from '../sandbox/home/drive.js';
 import type { SessionBinding } from '../session/index.js';
 import { sha256 } from '../support/digest.js';
@@ -15,8 +15,10 @@ import type { AgentFlags } from './agent-flags.js';
 import type { IsolateFlags } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
+import { journalFilesOf } from './journal/records.js';
 import { assertRemoteFlags, isRemote, type PlaceFlags } from './remote-flags.js';
 import { storedSandboxOf } from './sandbox-flags.js';
+import { findOwner, lockOf } from './session-files.js';
 import { screen } from './view/screen.js';
 
 /** Many scripts need combining marks and joiners to spell a word. */
@@ -66,14 +68,24 @@ export type SessionRecord = z.infer<typeof recordSchema> & { readonly file: stri
 /** A name that this process holds until it is disposed of. */
 export interface NamedSession extends AsyncDisposable {
   readonly name: string;
+  readonly file: string;
   readonly binding: SessionBinding | undefined;
   readonly neverPrompted: boolean;
   readonly model: string | undefined;
   save(binding: SessionBinding, state: { prompted: boolean; model: string | undefined }): Promise<void>;
 }
 
+/** The name has an owner in the background, through which it must be used. */
+export class SessionIsOwned extends Error {}
+
+export type LockHandover = Pick<FileLockOptions, 'heirOf' | 'onClaim'>;
+
 /** Waits until no other run uses the name, for this agent, machine and folder. */
-export async function claimNamedSession(typed: string, flags: AgentFlags & IsolateFlags): Promise<NamedSession> {
+export async function claimNamedSession(
+  typed: string,
+  flags: AgentFlags & IsolateFlags,
+  handover?: LockHandover,
+): Promise<NamedSession> {
   const name = typed.normalize();
   if (!SESSION_NAME.test(name)) {
     throw usageError('A session name is up to 128 letters, digits and "_", with ".", "/" or "-" inside.');
@@ -81,8 +93,10 @@ export async function claimNamedSession(typed: string, flags: AgentFlags & Isola
   const file = await findFile(typed, flags);
   let told = false;
   const release = await acquireFileLock(lockOf(file), {
+    ...handover,
     signal: stopSignal,
     onBusy(pid) {
+      if (findOwner(file)) throw new SessionIsOwned(`The session ${name} is running in the background.`);
       if (!told) screen.note(`Waiting for process ${pid}, which is using the session ${name}.`);
       told = true;
     },
@@ -92,6 +106,7 @@ export async function claimNamedSession(typed: string, flags: AgentFlags & Isola
     const neverPrompted = !stored || stored.neverPrompted === true;
     return {
       name,
+      file,
       binding: stored?.binding,
       neverPrompted,
       model: stored?.model,
@@ -145,6 +160,10 @@ export async function deleteNamedSession({ file, name }: SessionRecord): Promise
   let looks = 0;
   const release = await acquireFileLock(lockOf(file), {
     onBusy(pid) {
+      if (findOwner(file)) {
+        const message = `The session ${name} is running in the background. First run: acp-host sessions stop ${name}`;
+        throw new CommandError('session_in_use', message, EXIT.failed);
+      }
       if (++looks > 2)
         throw new CommandError(
           'session_in_use',
@@ -153,7 +172,11 @@ export async function deleteNamedSession({ file, name }: SessionRecord): Promise
         );
     },
   });
-  await rm(file, { force: true }).finally(release);
+  try {
+    for (const path of [...journalFilesOf(file), file]) await rm(path, { force: true });
+  } finally {
+    await release();
+  }
 }
 
 /** A local folder is given by its real path. It need not exist, since a deleted folder's sessions can still be deleted. */
@@ -165,7 +188,7 @@ export async function placeOf(flags: PlaceFlags): Promise<Pick<SessionBinding, '
 }
 
 /** Version 0.1.0 stored the names of a session, and of most agents, as they were typed. Such a record comes first. */
-async function findFile(typed: string, flags: AgentFlags): Promise<string> {
+export async function findFile(typed: string, flags: AgentFlags): Promise<string> {
   const { cwd, location } = await placeOf(flags);
   const { agent = flags.url && flags.like, command = '' } = flags;
   const place = location === undefined ? [cwd] : [cwd, location];
@@ -185,10 +208,6 @@ export function sessionsFolder(): string {
   // On Linux `log` is the XDG state folder. macOS has none, and there `log` is for files that may be thrown away.
   const { data, log } = envPaths('acp-host', { suffix: '' });
   return join(process.platform === 'darwin' ? data : log, 'sessions');
-}
-
-export function lockOf(file: string): string {
-  return `${file}.lock`;
 }
 
 async function readRecord(file: string): Promise<SessionRecord | undefined> {

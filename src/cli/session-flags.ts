@@ -19,8 +19,9 @@ import { addIsolateFlags, agentFolderOf, type IsolateFlags, isolateOf, showCopyi
 import { CommandError, EXIT, usageError } from './failures.js';
 import { collect, oneOf } from './flag-values.js';
 import { stopSignal } from './interrupts.js';
+import type { Recorder } from './journal/recorder.js';
 import { openWithModel } from './model-choice.js';
-import { claimNamedSession, type NamedSession, placeOf } from './named-sessions.js';
+import { claimNamedSession, type LockHandover, type NamedSession, placeOf } from './named-sessions.js';
 import { noteSessionAbove } from './recalled-sessions.js';
 import { repeatPlaceFlags } from './remote-flags.js';
 import { addSandboxFlags } from './sandbox-flags.js';
@@ -58,6 +59,10 @@ export interface SessionFlags extends AgentFlags, BudgetFlags, ContextFlags, Iso
   readonly mcpConfig?: readonly string[];
   readonly delegate?: readonly string[];
   readonly session?: string;
+  readonly background?: boolean;
+  readonly idleTimeout?: number;
+  /** The keys of the flags that were typed, and are not only defaults. */
+  readonly typed?: readonly string[];
   readonly signInMethod?: string;
   readonly timeout?: number;
   readonly leaveRunning?: boolean;
@@ -144,7 +149,11 @@ export async function sessionOptionsOf(
   return { options, agent, secrets };
 }
 
-interface SessionExtras extends Pick<OpenSessionOptions, 'transcript' | 'trackChanges' | 'isolate' | 'host'> {
+type ExtraOption =
+  'transcript' | 'trackChanges' | 'isolate' | 'host' | 'permissions' | `onDelegate${'Event' | 'Status'}`;
+
+export interface SessionExtras extends Pick<OpenSessionOptions, ExtraOption> {
+  readonly handover?: LockHandover;
   readonly approve?: typeof askApproval;
 }
 
@@ -153,11 +162,15 @@ export async function withSession(
   flags: SessionFlags,
   log: AgentLog,
   format: Format,
-  use: (session: Session, beforePrompt: () => Promise<void>) => Promise<void>,
-  { approve = askApproval, ...extras }: SessionExtras = {},
+  use: (
+    session: Session,
+    beforePrompt: () => Promise<void>,
+    more: { recorder?: Recorder; model?: string },
+  ) => Promise<void>,
+  { approve = askApproval, handover, ...extras }: SessionExtras = {},
 ): Promise<void> {
   assertResumeFlags(flags);
-  const permissions = permissionsOf(flags);
+  const permissions = extras.permissions ?? permissionsOf(flags);
   const { cwd, location } = await placeOf(flags);
   const localFolder = location === undefined ? cwd : undefined;
   const preset = presetOf(flags);
@@ -173,14 +186,20 @@ export async function withSession(
     ...showDelegates(format, { verbose: flags.verbose, asking: permissions === 'ask' }),
     ...extras,
   };
-  await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags);
+  await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags, handover);
+  const journal = named && (await (await import('./journal/journal.js')).Journal.open(named.file));
   // A recording holds one connection, so it begins after the listing that `--continue` needs.
   const earlier = await chooseConversation(flags, { ...agent, onDiagnostic });
   await using _recording = await log.record(flags.record, secrets);
   if (named && !named.binding) await noteSessionAbove(named.name, flags);
-  const options = { ...given, ...choices, ...earlier };
+  const options: OpenSessionOptions = { ...given, ...choices, ...earlier };
+  let recorder: Recorder | undefined;
+  const onDelegateEvent: OpenSessionOptions['onDelegateEvent'] = (progress) => {
+    recorder?.hearApproval(progress.event, progress.task.targetId, `${progress.task.runId}/`);
+    return options.onDelegateEvent?.(progress);
+  };
   const { opened, model } = await openWithModel(flags, named, (settings) =>
-    open({ ...options, ...settings }, named, flags),
+    open({ ...options, ...settings, ...(named && { onDelegateEvent }) }, named, flags),
   );
   await using session = opened;
   if (named && format === 'text') {
@@ -203,6 +222,8 @@ export async function withSession(
     await noteConversation(session.binding, extras.isolate ? undefined : agent.env);
     if (format === 'text') screen.note(safeLine(`Working in a private copy: ${session.workspace.path}`));
   }
+  recorder = journal && new (await import('./journal/recorder.js')).Recorder(journal, session);
+  using _recorder = recorder;
   let isSilent = named?.neverPrompted === true;
   if (isSilent) {
     const stop = session.subscribe(({ type, payload, turnId }) => {
@@ -213,7 +234,8 @@ export async function withSession(
   }
   try {
     // The record counts as prompted from the start, in case this process is killed after the agent's first output.
-    await use(session, async () => named?.save(session.binding, { prompted: true, model }));
+    const beforePrompt = async (): Promise<void> => named?.save(session.binding, { prompted: true, model });
+    await use(recorder?.session ?? session, beforePrompt, { recorder, model });
   } finally {
     if (isSilent) await named?.save(session.binding, { prompted: false, model });
   }

@@ -1,5 +1,6 @@
 import type { TurnResult } from '../session/index.js';
 import type { Code } from '../support/codes.js';
+import { failureOfBudget } from './budget-flags.js';
 import { CommandError, EXIT } from './failures.js';
 
 export const abandoned = new CommandError(
@@ -9,6 +10,23 @@ export const abandoned = new CommandError(
 );
 
 export const timedOut = new CommandError('timed_out', 'The time that --timeout allows has passed.', EXIT.timedOut);
+
+/** The person has left a background session. */
+export const detached = new CommandError('detached', 'Left the session, which goes on.', EXIT.ok);
+
+/** Timers and clocks disagree by a little. */
+const CLOCK_SLACK_MS = 50;
+
+export function hasTimedOut(remainingMs: number): boolean {
+  return remainingMs < CLOCK_SLACK_MS;
+}
+
+/** The error with which `run` ends after this result, when its deadline is `remainingMs` away. */
+export function failureOfResult(result: TurnResult, remainingMs: number): CommandError | undefined {
+  if (result.budgetExceeded || !result.cancelRequested) return failureOfBudget(result) ?? failureOfTurn(result);
+  if (result.outcome === 'expired' || hasTimedOut(remainingMs)) return timedOut;
+  return new CommandError('interrupted', 'The turn was canceled.', EXIT.interrupted);
+}
 
 /** The error for a turn that ended without success, or `undefined` if it succeeded. */
 export function failureOfTurn(result: TurnResult): CommandError | undefined {

@@ -1,19 +1,21 @@
-import { AgentOutcomeUnknownError, type Session, type Turn, type TurnResult } from '../../session/index.js';
+import { AgentOutcomeUnknownError, type PermissionPreset, type Turn, type TurnResult } from '../../session/index.js';
 import { onAbort } from '../../support/deadline.js';
 import { codeOf } from '../../support/errors.js';
 import type { AgentLog } from '../agent-log.js';
 import { failureOfBudget } from '../budget-flags.js';
+import type { CommandSession, TurnOfOthers } from '../command-session.js';
 import { agentFolderOf, wantsCopy } from '../copies/isolate-flags.js';
 import { CommandError, EXIT, showFailure } from '../failures.js';
 import { interruptHooks, stop, stopSignal } from '../interrupts.js';
-import { permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
-import { abandoned, failureOfTurn } from '../turn-verdict.js';
+import { reachSession } from '../reach-session.js';
+import { permissionsOf, type SessionFlags } from '../session-flags.js';
+import { abandoned, detached, failureOfTurn } from '../turn-verdict.js';
 import { showVerification, verificationOf } from '../verify-flags.js';
 import { AnswerView } from '../view/answer-view.js';
 import { showDenials } from '../view/denials.js';
 import { ProgressView } from '../view/progress-view.js';
 import { screen } from '../view/screen.js';
-import { briefLine, paint, safeText } from '../view/style.js';
+import { briefLine, paint, safeLine, safeText } from '../view/style.js';
 import { showTurn } from '../view/turn-view.js';
 import { ChatFooter } from './chat-footer.js';
 import { confirmDiscard, leaveCopy } from './copy-commands.js';
@@ -32,15 +34,18 @@ const RUN_AT_ONCE = ['/help', '/settings', '/diff'];
 /** Opens the session that the flags describe, and talks until the person leaves. */
 export async function converse(flags: SessionFlags, log: AgentLog): Promise<void> {
   let chat: Chat | undefined;
-  let opened: Session | undefined;
-  const use = (session: Session, beforePrompt: () => Promise<void>): Promise<void> => {
+  let opened: CommandSession | undefined;
+  const use = (session: CommandSession, beforePrompt: () => Promise<void>): Promise<void> => {
     opened = session;
     showOpening(session);
-    chat = new Chat({ session, beforePrompt, changes: new TurnChanges(session.workspace), flags, log });
+    const changes = new TurnChanges(session.workspace, { isShared: session.owner !== undefined });
+    const permissions = session.owner?.permissions ?? permissionsOf(flags);
+    chat = new Chat({ session, beforePrompt, changes, flags, permissions, log });
     return chat.run();
   };
   try {
-    await withSession(flags, log, 'text', use, {
+    await reachSession(flags, log, 'text', use, {
+      isChat: true,
       approve: rememberingApprovals(() => (opened ? agentFolderOf(opened) : '')),
       transcript: { maxEntries: 50 },
       trackChanges: wantsCopy(flags) ? true : { optional: true },
@@ -51,10 +56,11 @@ export async function converse(flags: SessionFlags, log: AgentLog): Promise<void
 }
 
 interface ChatSetup {
-  readonly session: Session;
+  readonly session: CommandSession;
   readonly beforePrompt: () => Promise<void>;
   readonly changes: TurnChanges;
   readonly flags: SessionFlags;
+  readonly permissions: PermissionPreset | 'ask';
   readonly log: AgentLog;
 }
 
@@ -83,7 +89,7 @@ class Chat {
         complete: (line) => this.#complete(line),
         onMessage: (text) => this.#receive(text),
         onEnd: () => {
-          this.#queue.add('/exit');
+          this.#receive('/exit');
           // Ctrl-C can still empty the queue, and then the chat goes on.
           this.#footer.resume();
         },
@@ -120,40 +126,72 @@ class Chat {
       close();
     }
     if (lost) throw lost;
+    const { owner } = this.#setup.session;
+    if (owner) screen.note(safeLine(`The session goes on. To end it: acp-host sessions stop ${owner.name}`));
   }
 
-  #next(): Promise<string | undefined> {
+  #next(): Promise<string | TurnOfOthers | undefined> {
     this.#isBusy = false;
     screen.refresh();
     if (!screen.canRedraw) this.#footer.editor.prompt();
-    return this.#queue.take();
+    return this.#queue.take(this.#setup.session.owner);
   }
 
   #receive(text: string): void {
     const { session, log } = this.#setup;
-    if (this.#isBusy && RUN_AT_ONCE.includes(text)) this.#runOwn(text).catch((error: unknown) => log.explain(error));
+    if (text === '/exit' && session.owner) stop(detached);
+    else if (this.#isBusy && RUN_AT_ONCE.includes(text))
+      this.#runOwn(text).catch((error: unknown) => log.explain(error));
     else if (text !== '') this.#queue.add(text, session.agent.features.steer ? this.#turn : undefined);
   }
 
-  async #handle(line: string): Promise<void> {
+  async #handle(line: string | TurnOfOthers): Promise<void> {
     this.#isBusy = true;
     this.#activity.end();
     try {
-      if (line === '/discard') this.discardsCopy = await confirmDiscard(this.#setup.session);
+      if (typeof line !== 'string') await this.#watchTurn(line);
+      else if (line === '/discard') this.discardsCopy = await confirmDiscard(this.#setup.session);
       else if (!(await this.#runOwn(line))) await this.#takeTurn(line);
     } catch (error) {
+      if (codeOf(error) === detached.code) return;
       if (error instanceof AgentOutcomeUnknownError || ENDS_THE_CHAT.includes(codeOf(error))) throw error;
       this.#setup.log.explain(error);
     }
   }
 
   #runOwn(line: string): Promise<boolean> {
-    if (screen.canRedraw) screen.note(`${paint('cyan', '›')} ${paint('bold', safeText(line))}`);
+    if (screen.canRedraw) showMessage(line);
     return runOwnCommand(line, this.#setup.session, this.#setup.changes);
   }
 
-  async #takeTurn(text: string): Promise<void> {
-    const { session, beforePrompt, changes, flags } = this.#setup;
+  #takeTurn(text: string): Promise<void> {
+    const { session, beforePrompt, flags } = this.#setup;
+    return this.#runTurn(text, async (signal) => {
+      const mentioned = this.#folder === undefined ? [] : await mentionedFiles(text, this.#folder);
+      if (mentioned.length > 0) screen.note(paint('dim', `Attached: ${briefLine(mentioned.join(', '))}`));
+      if (signal.aborted) return undefined;
+      await beforePrompt();
+      const attachments = [...this.#firstAttachments, ...mentioned];
+      this.#firstAttachments = [];
+      return session.prompt(text, {
+        ...verificationOf(flags),
+        attachments,
+        signal,
+        timeoutMs: Number.POSITIVE_INFINITY,
+      });
+    });
+  }
+
+  /** Ctrl-C cancels another client's turn too. The end of this chat does not. */
+  #watchTurn({ text, turn }: TurnOfOthers): Promise<void> {
+    showMessage(text);
+    return this.#runTurn(text, async (signal) => {
+      onAbort(signal, () => stopSignal.aborted || void turn.cancel());
+      return turn;
+    });
+  }
+
+  async #runTurn(text: string, begin: (signal: AbortSignal) => Promise<Turn | undefined>): Promise<void> {
     const canceled = new AbortController();
     const unsubscribe = onAbort(stopSignal, () => canceled.abort());
     interruptHooks.onCtrlC = () => {
@@ -165,21 +203,11 @@ class Chat {
     };
     try {
       screen.status('Working');
-      const mentioned = this.#folder === undefined ? [] : await mentionedFiles(text, this.#folder);
-      if (mentioned.length > 0) screen.note(paint('dim', `Attached: ${briefLine(mentioned.join(', '))}`));
-      if (canceled.signal.aborted) return screen.note(paint('yellow', 'Canceled.'));
-      await beforePrompt();
-      const attachments = [...this.#firstAttachments, ...mentioned];
-      this.#firstAttachments = [];
-      const turn = session.prompt(text, {
-        ...verificationOf(flags),
-        attachments,
-        signal: canceled.signal,
-        timeoutMs: Number.POSITIVE_INFINITY,
-      });
+      const turn = await begin(canceled.signal);
+      if (!turn) return screen.note(paint('yellow', 'Canceled.'));
       const result = await this.#follow(turn);
-      changes.noteTurn(text, result);
-      showEnding(result, flags);
+      this.#setup.changes.noteTurn(text, result);
+      showEnding(result, this.#setup);
     } finally {
       unsubscribe();
       screen.status(undefined);
@@ -199,7 +227,7 @@ class Chat {
       return await showTurn(turn, 'text', {
         verbose: flags.verbose,
         reasoning: true,
-        asking: permissionsOf(flags) === 'ask',
+        asking: this.#setup.permissions === 'ask',
         answer: this.#answer,
         onPlan: screen.canRedraw ? onPlan : undefined,
       });
@@ -226,13 +254,17 @@ class Chat {
   }
 }
 
+function showMessage(text: string): void {
+  screen.note(`${paint('cyan', '›')} ${paint('bold', safeText(text))}`);
+}
+
 /** An answer that is redirected to a file stays as the agent wrote it. */
 function newAnswerView(): MarkdownView | AnswerView {
   return process.stdout.isTTY && screen.canRedraw ? new MarkdownView() : new AnswerView();
 }
 
-function showEnding(result: TurnResult, flags: SessionFlags): void {
-  showDenials(result, permissionsOf(flags));
+function showEnding(result: TurnResult, { flags, permissions }: ChatSetup): void {
+  showDenials(result, permissions);
   showVerification(result, flags, 'text');
   const overspent = failureOfBudget(result);
   if (overspent) throw overspent;

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
 import { split } from 'shlex';
-import type { Session } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';
+import type { CommandSession } from '../command-session.js';
 import { copyOf, reportOn } from '../copies/closing.js';
-import { applyCopy, type Copy, type Selection, showReport } from '../copies/way-back.js';
+import { applyCopy, type Copy, noteCopyInUse, type Selection, showReport } from '../copies/way-back.js';
 import { usageError } from '../failures.js';
 import { collect } from '../flag-values.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
@@ -11,7 +11,7 @@ import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 
 /** The chat's `/apply`. It shows the changes, and merges them if the person agrees. */
-export async function applyFromChat(line: string, session: Session): Promise<void> {
+export async function applyFromChat(line: string, session: CommandSession): Promise<void> {
   const copy = requireCopy(session);
   const selection = parseSelection(line);
   const pending = await copy.diff();
@@ -23,8 +23,12 @@ export async function applyFromChat(line: string, session: Session): Promise<voi
 }
 
 /** The chat's `/discard`. Resolves to whether the person agrees. */
-export async function confirmDiscard(session: Session): Promise<boolean> {
+export async function confirmDiscard(session: CommandSession): Promise<boolean> {
   const copy = requireCopy(session);
+  if (session.owner)
+    throw usageError(
+      `The background session uses this copy. Stop the session, then run: acp-host workspaces discard ${copy.id}`,
+    );
   const { changes } = await copy.diff();
   const agreed = await confirm(
     `Delete the private copy, with its changes to ${countFiles(changes.length)}, and leave?`,
@@ -34,15 +38,16 @@ export async function confirmDiscard(session: Session): Promise<boolean> {
 }
 
 /** Call it once the session has closed. */
-export async function leaveCopy(session: Session, discards: boolean): Promise<void> {
+export async function leaveCopy(session: CommandSession, discards: boolean): Promise<void> {
   const copy = copyOf(session);
   if (!copy) return;
+  if (session.owner) return noteCopyInUse(copy.id, session.owner.name);
   if (!discards) return showReport(await reportOn(copy), session.binding.cwd);
   await copy.discard();
   screen.note(`Discarded the private copy ${copy.id}.`);
 }
 
-function requireCopy(session: Session): Copy {
+function requireCopy(session: CommandSession): Copy {
   const copy = copyOf(session);
   if (!copy) throw usageError('This chat works in the folder itself. Start it with --isolate for a private copy.');
   return copy;

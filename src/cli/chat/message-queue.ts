@@ -2,6 +2,7 @@ import type { Turn } from '../../session/index.js';
 import { deferred } from '../../support/deferred.js';
 import { messageOf } from '../../support/errors.js';
 import { shorten } from '../../support/text.js';
+import type { OwnerView, TurnOfOthers } from '../command-session.js';
 import { screen } from '../view/screen.js';
 import { briefLine, paint, safeLine, safeText, warning } from '../view/style.js';
 import { findMentions } from './mentions.js';
@@ -41,13 +42,15 @@ export class MessageQueue {
     this.#arrived.resolve();
   }
 
-  /** The next message, or `undefined` once the queue is closed. */
-  async take(): Promise<string | undefined> {
+  /** The next message, or `undefined` once the queue is closed. A turn that another client began comes first. */
+  async take(owner?: OwnerView): Promise<string | TurnOfOthers | undefined> {
     while (!this.#isClosed) {
+      const begun = owner?.takeTurnOfOthers();
+      if (begun) return begun;
       const [first] = this.#messages;
       if (first && !first.steering) return this.#messages.shift()?.text;
       this.#arrived = deferred();
-      await Promise.race([this.#arrived.promise, ...(first ? [first.steering] : [])]);
+      await Promise.race([this.#arrived.promise, ...[first?.steering, owner?.turnOfOthersBegins()].filter(Boolean)]);
     }
     return undefined;
   }

@@ -1,5 +1,5 @@
-import type { Session } from '../../session/index.js';
 import { shorten } from '../../support/text.js';
+import type { CommandSession } from '../command-session.js';
 import { screen } from '../view/screen.js';
 import { describePlace, paint, safeLine } from '../view/style.js';
 import { formatTranscript } from '../view/transcript-view.js';
@@ -9,10 +9,13 @@ const SHOWN_LINES = 40;
 const MAX_NAME_LENGTH = 60;
 
 /** Says who is there, and shows the end of an earlier conversation. */
-export function showOpening({ agent, binding, transcript }: Session): void {
+export function showOpening({ agent, binding, transcript, owner }: CommandSession): void {
   const name = safeLine([nameOf(agent), agent.version].filter(Boolean).join(' '));
   screen.note(`${paint('bold', name)} in ${safeLine(describePlace(binding))}`);
-  screen.note(paint('dim', '/help lists commands. Ctrl-C cancels a turn, then exits.\n'));
+  const keys = owner
+    ? 'Ctrl-C cancels a turn. Ctrl-D leaves, and the session goes on.'
+    : 'Ctrl-C cancels a turn, then exits.';
+  screen.note(paint('dim', `/help lists commands. ${keys}\n`));
   if (!transcript?.entries.length) return;
   const lines = formatTranscript(transcript, {
     stream: process.stderr,
@@ -24,6 +27,6 @@ export function showOpening({ agent, binding, transcript }: Session): void {
 }
 
 /** With `--command`, our name for the agent is only that of its program, or of the agent that it is like. */
-function nameOf({ name, reportedName }: Session['agent']): string {
+function nameOf({ name, reportedName }: CommandSession['agent']): string {
   return reportedName ? shorten(reportedName, MAX_NAME_LENGTH) : name;
 }

@@ -1,5 +1,5 @@
-import type { Session } from '../../session/index.js';
 import { shorten } from '../../support/text.js';
+import type { CommandSession } from '../command-session.js';
 import { usageError } from '../failures.js';
 import { parseSetting } from '../session-flags.js';
 import { screen } from '../view/screen.js';
@@ -20,7 +20,7 @@ const OWN_COMMANDS = [
 ];
 
 /** Runs one of the chat's own slash commands. Returns false for any other line, which goes to the agent. */
-export async function runOwnCommand(line: string, session: Session, changes: TurnChanges): Promise<boolean> {
+export async function runOwnCommand(line: string, session: CommandSession, changes: TurnChanges): Promise<boolean> {
   if (line === '/help') screen.note(formatTable(await listCommands(session)));
   else if (line === '/diff') await changes.show();
   else if (line === '/undo') await changes.move('undo');
@@ -35,7 +35,7 @@ export async function runOwnCommand(line: string, session: Session, changes: Tur
   return true;
 }
 
-export async function listCommands(session: Session): Promise<string[][]> {
+export async function listCommands(session: CommandSession): Promise<string[][]> {
   const offered = (await session.listCommands()).map(({ name, summary = '' }) => [
     `/${safeLine(name)}`,
     shorten(summary, 100),
@@ -43,7 +43,7 @@ export async function listCommands(session: Session): Promise<string[][]> {
   return [...OWN_COMMANDS, ...offered];
 }
 
-async function listSettings(session: Session): Promise<string[][]> {
+async function listSettings(session: CommandSession): Promise<string[][]> {
   const rows = (await session.listSettings()).map(({ name, value, choices }) => [
     name,
     String(value),

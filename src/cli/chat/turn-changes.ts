@@ -14,11 +14,14 @@ interface ShownTurn {
 /** The chat's `/diff`, `/undo` and `/redo`. */
 export class TurnChanges {
   readonly #workspace: SessionWorkspace;
+  readonly #isShared: boolean;
   readonly #done: ShownTurn[] = [];
   #undone: ShownTurn[] = [];
   #missedLastTurn = false;
 
-  constructor(workspace: SessionWorkspace) {
+  /** In a shared session, other clients take and undo turns too, so this chat's own list would mislead. */
+  constructor(workspace: SessionWorkspace, { isShared = false } = {}) {
+    this.#isShared = isShared;
     this.#workspace = workspace;
   }
 
@@ -26,12 +29,13 @@ export class TurnChanges {
     const count = result.changes?.length;
     this.#missedLastTurn = count === undefined;
     if (!count) return;
-    this.#done.push({ title: `"${safeLine(shorten(prompt, 34))}"`, lines: linesOf(result) });
+    if (!this.#isShared) this.#done.push({ title: `"${safeLine(shorten(prompt, 34))}"`, lines: linesOf(result) });
     this.#undone = [];
     screen.note(paint('dim', `${countFiles(count)} changed on disk; see /diff or /undo`));
   }
 
   async show(): Promise<void> {
+    if (this.#isShared) return this.#showAll();
     const latest = this.#done.at(-1);
     // With no turn to show, the session knows whether that is because nothing can be tracked here.
     const obstacle = latest ? undefined : await this.#workspace.diff().then(() => undefined, messageOf);
@@ -39,6 +43,12 @@ export class TurnChanges {
     if (this.#missedLastTurn) screen.note(warning('The changes of the last turn are unknown: it was not recorded.'));
     if (!latest) return screen.note('There are no changes to show.');
     showLines(`Changed on disk during ${latest.title}`, latest.lines);
+  }
+
+  async #showAll(): Promise<void> {
+    const all = await this.#workspace.diff();
+    if (all.changes.length === 0) screen.note('There are no changes to show.');
+    else showLines('Changed on disk in this session', linesOf(all));
   }
 
   /** Shows what an undo or a redo would change, and does it if the person agrees. */

@@ -2,7 +2,6 @@ import { type Command, type CommanderError, Option } from 'commander';
 import {
   AgentOutcomeUnknownError,
   type PromptOptions,
-  type Session,
   type SessionBinding,
   type Turn,
   type TurnResult,
@@ -10,23 +9,32 @@ import {
 import { onAbort, startTimer } from '../../support/deadline.js';
 import { chooseAgent } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
-import { failureOfBudget } from '../budget-flags.js';
+import { assertBackgroundFlags } from '../background/settings.js';
+import type { CommandSession } from '../command-session.js';
 import { bringBack, copyOf, reportOn } from '../copies/closing.js';
 import { addWayBackFlags } from '../copies/isolate-flags.js';
-import { type Copy, type CopyReport, showLeftovers, showRemedy, showReport } from '../copies/way-back.js';
+import {
+  type Copy,
+  type CopyReport,
+  noteCopyInUse,
+  showLeftovers,
+  showRemedy,
+  showReport,
+} from '../copies/way-back.js';
 import { type CommandError, EXIT, type Failure, showFailure } from '../failures.js';
 import { oneOf, parseDuration } from '../flag-values.js';
 import { addPromptFlags, type PromptFlags, readPrompt } from '../input/prompt.js';
 import { exitOnceStopped, interruptHooks, stop, stopReason, stopSignal } from '../interrupts.js';
 import type { SavePatch } from '../patch-file.js';
+import { addBackgroundFlags, reachSession } from '../reach-session.js';
 import { addResultFlags, type ResultFlags, readResultFlags, showResults } from '../result-flags.js';
-import { addSessionFlags, permissionsOf, type SessionFlags, withSession } from '../session-flags.js';
+import { addSessionFlags, permissionsOf, type SessionFlags } from '../session-flags.js';
 import { assertResumeFlags } from '../stored-conversations.js';
-import { abandoned, failureOfTurn, timedOut } from '../turn-verdict.js';
+import { abandoned, detached, failureOfResult, timedOut } from '../turn-verdict.js';
 import { showVerification, verificationOf } from '../verify-flags.js';
 import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
-import { jsonLine } from '../view/style.js';
+import { jsonLine, safeLine } from '../view/style.js';
 import { type Format, showTurn } from '../view/turn-view.js';
 
 interface RunFlags extends SessionFlags, PromptFlags, ResultFlags {
@@ -40,6 +48,8 @@ interface RunProgress {
   turn?: Turn;
   result?: TurnResult;
   workspace?: CopyReport;
+  /** The name of the background session that has the prompt. */
+  owner?: string;
 }
 
 export function addRunCommand(program: Command): void {
@@ -47,7 +57,9 @@ export function addRunCommand(program: Command): void {
     .command('run')
     .description('run one prompt')
     .argument('[prompt...]', 'the prompt (default: stdin)');
-  addPromptFlags(addResultFlags(addWayBackFlags(addSessionFlags(command))))
+  addSessionFlags(command);
+  addBackgroundFlags(command, 'with --session: return at once, and let the turn go on without this terminal');
+  addPromptFlags(addResultFlags(addWayBackFlags(command)))
     .option('--timeout <duration>', 'stop after this long, such as 90s or 10m (default: never)', parseDuration)
     .addOption(
       oneOf(
@@ -100,18 +112,20 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   try {
     chooseAgent(flags);
     assertResumeFlags(flags);
+    assertBackgroundFlags(flags);
     const check = verificationOf(flags);
     const { text, images } = await readPrompt(words, flags);
     prompt = text;
     const wanted = await readResultFlags(flags);
     savePatch = wanted.savePatch;
-    await withSession(flags, log, flags.format, async (session, beforePrompt) => {
+    await reachSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;
+      progress.owner = session.owner?.name;
       copy = copyOf(session);
       if (copy) progress.workspace = { id: copy.id, path: copy.path, state: 'kept' };
       await beforePrompt();
       error = await runTurn(session, text, { images, ...check, ...wanted.options }, flags, progress).then(
-        () => errorOfTurn(progress),
+        () => errorOfTurn(progress, flags),
         (thrown: unknown) => thrown,
       );
       disarm();
@@ -123,7 +137,7 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
   // The agent has gone by now, so it cannot change the file afterwards.
   const ended = progress.result ?? (error instanceof AgentOutcomeUnknownError ? error : undefined);
   if (ended) await savePatch?.(ended.patch).catch(noteFailure);
-  if (copy) {
+  if (copy && !flags.background && !(error && progress.owner)) {
     const broughtBack =
       error || stopSignal.aborted ? undefined : await bringBack(copy, flags, prompt).catch(noteFailure);
     progress.workspace = broughtBack ?? (await reportOn(copy));
@@ -134,14 +148,14 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
 }
 
 async function runTurn(
-  session: Session,
+  session: CommandSession,
   text: string,
   options: PromptOptions,
   flags: RunFlags,
   progress: RunProgress,
 ): Promise<void> {
   stopSignal.throwIfAborted();
-  const permissions = permissionsOf(flags);
+  const permissions = session.owner?.permissions ?? permissionsOf(flags);
   // A turn that times out ends as expired, and one that is interrupted as canceled.
   const interrupted = new AbortController();
   const unsubscribe = onAbort(stopSignal, () => stopReason() !== timedOut && interrupted.abort());
@@ -152,6 +166,7 @@ async function runTurn(
       timeoutMs: remainingMs(flags),
       signal: interrupted.signal,
     });
+    if (flags.background) return await leaveTurn(turn, flags);
     progress.turn = turn;
     progress.result = await showTurn(turn, flags.format, {
       verbose: flags.verbose,
@@ -169,15 +184,25 @@ async function runTurn(
   }
 }
 
+async function leaveTurn(turn: ReturnType<CommandSession['prompt']>, { session, format }: RunFlags): Promise<void> {
+  await turn.onItsWay;
+  if (format === 'text')
+    screen.note(
+      safeLine(
+        `It runs in the background. Next: acp-host sessions wait ${session}, or acp-host chat --session ${session}`,
+      ),
+    );
+}
+
 /** The timeout counts from the start of the process. */
 function remainingMs({ timeout = Number.POSITIVE_INFINITY }: RunFlags): number {
   return Math.max(1, timeout - performance.now());
 }
 
 /** A stop closes dialogs and drops output, so it is an error even if the agent finished before the cancel arrived. */
-function errorOfTurn({ result }: RunProgress): CommandError | undefined {
+function errorOfTurn({ result }: RunProgress, flags: RunFlags): CommandError | undefined {
   if (stopSignal.aborted || !result) return stopReason();
-  return failureOfBudget(result) ?? (result.cancelRequested ? timedOut : failureOfTurn(result));
+  return failureOfResult(result, remainingMs(flags));
 }
 
 function abandonment({ turn, result }: RunProgress): CommandError | undefined {
@@ -188,26 +213,30 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   // Output can fail after the turn has ended well.
   const cause = error ?? (stopReason()?.code === 'output_failed' ? stopReason() : undefined);
   const failure = cause === undefined ? undefined : log.explain(cause);
-  if (flags.format === 'json') printResultLine(progress, failure);
-  else if (progress.workspace && progress.binding) {
+  if (flags.format === 'json')
+    printResultLine(progress, failure, flags.background && !failure ? { outcome: 'pending' } : {});
+  else if (progress.owner && progress.workspace?.state === 'kept') {
+    if (flags.format === 'text') noteCopyInUse(progress.workspace.id, progress.owner);
+  } else if (progress.workspace && progress.binding) {
     showRemedy(cause, progress.workspace.id, progress.binding.cwd, { branch: flags.branch });
     if (flags.format === 'text' || progress.workspace.state === 'kept')
       showReport(progress.workspace, progress.binding.cwd);
-    showLeftovers(progress.workspace);
+    if (!progress.owner) showLeftovers(progress.workspace);
   }
   return failure?.exitCode ?? Number(process.exitCode ?? EXIT.ok);
 }
 
 export function printResultLine(progress: RunProgress, failure: Failure | undefined, more: object = {}): void {
   const { result, binding, workspace } = progress;
-  const outcome = result?.outcome ?? (failure?.exitCode === EXIT.outcomeUnknown ? 'unknown' : 'not_started');
+  const isUnknown = failure?.exitCode === EXIT.outcomeUnknown || failure?.code === detached.code;
+  const outcome = result?.outcome ?? (isUnknown ? 'unknown' : 'not_started');
   const error = result?.error ?? (failure && { code: failure.code, message: failure.message });
   screen.print(
     jsonLine({
       type: 'result',
-      ...more,
       exitCode: failure?.exitCode ?? EXIT.ok,
       outcome,
+      ...more,
       ...(result ?? progress.turn?.soFar),
       error,
       binding,

@@ -56,6 +56,6 @@ export function showCopying(format: Format): (progress: CopyProgress) => void {
 }
 
 /** The folder as the agent names it. The sandbox shows a private copy at the project's own path. */
-export function agentFolderOf({ binding, workspace }: Session): string {
+export function agentFolderOf({ binding, workspace }: Pick<Session, 'binding' | 'workspace'>): string {
   return binding.workspace === undefined || binding.sandboxed ? binding.cwd : workspace.path;
 }

@@ -83,6 +83,15 @@ export function showReport({ id, path, state, changes, branch = '' }: CopyReport
     screen.note(`  ${commandFor(verb, id, project, flags)}`);
 }
 
+/** The commands that `showReport` suggests have to wait while a background session uses the copy. */
+export function noteCopyInUse(id: string, name: string): void {
+  screen.note(
+    safeLine(
+      `The work is in the private copy ${id}. To bring it back, type /apply in: acp-host chat --session ${name}`,
+    ),
+  );
+}
+
 /** Call it once the session has closed. What did not go back, such as an ignored file, is otherwise easy to miss. */
 export function showLeftovers({ id, path, state }: CopyReport): void {
   if (state !== 'kept' && existsSync(path))

@@ -44,7 +44,8 @@ export function flagsFor<Flags extends AgentFlags>(command: Command, resolved: R
   const leavesSandbox = sources.sandbox === FLAG && !values.sandbox;
   const leavesCopy = sources.isolate === FLAG && !values.isolate;
   const mustAsk = sources.ask === FLAG && values.ask;
-  const derived = { ownAgents, leavesSandbox, leavesCopy, mustAsk, modelFrom: sources.model };
+  const typed = Object.keys(sources).filter((key) => sources[key]?.endsWith(FLAG));
+  const derived = { typed, ownAgents, leavesSandbox, leavesCopy, mustAsk, modelFrom: sources.model };
   const flags: Values = { ...builtIn, ...taken, ...derived };
   return flags as unknown as Flags;
 }

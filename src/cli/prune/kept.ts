@@ -6,14 +6,9 @@ import { findWorkspace } from '../../sandbox/home/drive.js';
 import { isLockHeld, isStateFolderHeld, RECORD_FILE, readStateRecord } from '../../sandbox/home/state-folder.js';
 import { type KeptWorkspace, listWorkspaces } from '../../session/index.js';
 import { ifMissing } from '../../support/errors.js';
-import {
-  deleteNamedSession,
-  listNamedSessions,
-  lockOf,
-  type SessionRecord,
-  sessionsFolder,
-} from '../named-sessions.js';
+import { deleteNamedSession, listNamedSessions, type SessionRecord, sessionsFolder } from '../named-sessions.js';
 import { possibleHomesOf, userFolders } from '../private-homes.js';
+import { lockOf } from '../session-files.js';
 import { removeFolder } from './folders.js';
 
 export type State = 'kept' | 'gone' | 'in use' | 'unreachable' | 'unknown' | 'unapplied';

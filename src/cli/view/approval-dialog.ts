@@ -6,6 +6,9 @@ import { fitBesideGutter, paint, withGutter } from './style.js';
 
 type Choice = PermissionDecision | 'session';
 
+/** For a request that another process has judged, and has described from its own view of the disk. */
+type DescribedContext = Pick<PermissionContext, 'signal' | 'delegate'> & { readonly described: string };
+
 const LONG_REQUEST_LINES = 20;
 const VERBS: Record<AgentToolCall['toolKind'], string> = {
   read: 'read',
@@ -23,12 +26,12 @@ const VERBS: Record<AgentToolCall['toolKind'], string> = {
 /** Shows all of what the agent wants to do, and lets the person choose among the agent's own options. */
 export async function askApproval(
   request: AgentApprovalRequest,
-  context: PermissionContext,
+  context: PermissionContext | DescribedContext,
   localFolder: string | undefined,
   /** If given, the person may also allow the command for the session, which calls this. */
   remember?: () => void,
 ): Promise<PermissionDecision> {
-  if (await context.allowedBy('deny')) return 'allow';
+  if ('allowedBy' in context && (await context.allowedBy('deny'))) return 'allow';
   const { subject, options } = request;
   const choices = options.map((option) => ({
     value: option as Choice,
@@ -40,7 +43,10 @@ export async function askApproval(
   // A stray Enter must not approve.
   const initialValue = options.find(({ decision }) => decision === 'denied') ?? 'deny';
 
-  const described = await describeAction(subject, localFolder === undefined ? undefined : context);
+  const described =
+    'described' in context
+      ? context.described
+      : await describeAction(subject, localFolder === undefined ? undefined : context);
   const choice = await withDialog(
     context.signal,
     async ({ clack, io, show, waitForReader }) => {

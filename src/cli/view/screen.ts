@@ -50,6 +50,10 @@ class Screen {
     this.refresh();
   }
 
+  get hasDialog(): boolean {
+    return this.#held !== undefined;
+  }
+
   /** Draws the footer again soon. */
   refresh(): void {
     if (!this.#footer || !this.canRedraw) return;

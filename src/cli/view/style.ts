@@ -14,9 +14,21 @@ const BACKSLASH_OR_HALF_CHARACTER = /\\\\|\\ud[89a-f][0-9a-f]{2}/g;
 
 type Style = 'bold' | 'italic' | 'strikethrough' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
+let paintsAlways = false;
+
 /** Colours for stderr, where Node decides by the terminal and `NO_COLOR`. */
 export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stderr): string {
-  return styleText(style, text, { stream });
+  return styleText(style, text, { stream, validateStream: !paintsAlways });
+}
+
+/** For a process whose words are shown by others, which pass them through `inOwnColours`. */
+export function paintAlways(): void {
+  paintsAlways = true;
+}
+
+/** Takes the colours out of text that is already safe, unless stderr shows colours. */
+export function inOwnColours(text: string): string {
+  return paint('red', '.') === '.' ? stripVTControlCharacters(text) : text;
 }
 
 export function warning(message: string): string {

@@ -1,6 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Warn } from '../../support/codes.js';
+import { claimSocketFolder, socketFolder } from '../../support/socket-folder.js';
 import { quote } from '../../support/text.js';
 import type { CopyView } from '../copy-view.js';
 import { refusedPath } from '../errors.js';
@@ -71,6 +72,23 @@ export class HiddenPaths {
   #trace(path: string): Trace | undefined {
     const trace = tracePath(path, this.#copy?.onDisk);
     return trace && { ...trace, real: this.#copy?.toCopy(trace.real) ?? trace.real };
+  }
+}
+
+/** Through a background session's socket, an agent could approve its own actions. Call it when all else is mounted. */
+export function coverSessionSockets(mounts: Mounts): void {
+  const folder = socketFolder();
+  for (const place of placesShowing(folder, mounts)) {
+    const shown = mounts.above(place);
+    if (shown?.kind === 'closed') continue;
+    if (shown?.path === place)
+      throw refusedPath(
+        `${quote(place)} is for the sockets of background sessions, which no sandbox may see. Choose another.`,
+      );
+    // It must exist now, or the sandbox would see it when a later session makes it.
+    claimSocketFolder();
+    pinFoldersAbove(place, mounts);
+    mounts.add({ kind: 'closed', path: place });
   }
 }
 

@@ -14,7 +14,7 @@ import { holdOverlays } from '../overlays.js';
 import { RELAY_FOLDER } from '../relay-messages.js';
 import { assertHomeOutside, moveToProject, shareFromCopy } from './copy-mounts.js';
 import { GitView } from './git-view.js';
-import { HiddenPaths } from './hidden-paths.js';
+import { coverSessionSockets, HiddenPaths } from './hidden-paths.js';
 import { isWithin, type Mount, Mounts } from './mounts.js';
 import { placePnpmStore } from './pnpm-store.js';
 import { ProgramMounts } from './programs.js';
@@ -147,6 +147,7 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
   hidden.cover(mounts, [...asked.mounts, ...shared.mounts]);
 
   await git.finish();
+  coverSessionSockets(mounts);
 
   const identity = identityInside(env);
   if (look('/etc/passwd')?.isFile())

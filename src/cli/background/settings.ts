@@ -1,0 +1,82 @@
+import { resolve } from 'node:path';
+import { sha256 } from '../../support/digest.js';
+import { wantsCopy } from '../copies/isolate-flags.js';
+import { usageError } from '../failures.js';
+import { readNamedVariables } from '../named-variables.js';
+import { storedSandboxOf } from '../sandbox-flags.js';
+import type { SessionFlags } from '../session-flags.js';
+import type { Greeting } from './messages.js';
+
+/** These choose the session, or hold for one prompt or one terminal. Any other flag has to agree with the owner's. */
+const FREE_FLAGS = [
+  ...['session', 'background', 'agent', 'command', 'cwd', 'ssh', 'url', 'defaults', 'format', 'verbose', 'timeout'],
+  ...['file', 'image', 'attach', 'outputSchema', 'patch', 'verify', 'verifyRetries', 'apply', 'branch'],
+];
+const FILE_FLAGS = ['mcpConfig', 'instructionsFile', 'headerFile', 'record'] as const;
+
+/** What the flags of a whole session come to. They may hold secrets, so each is a digest. */
+export function settingsOf(
+  flags: SessionFlags,
+  { binding, workspace }: Pick<Greeting, 'binding' | 'workspace'>,
+): Greeting['settings'] {
+  const sandbox = storedSandboxOf(flags, binding.cwd);
+  const values = {
+    ...flags,
+    ...sandbox,
+    ...Object.fromEntries(
+      FILE_FLAGS.map((key) => [key, flags[key] && filesOf(flags, key).map((path) => resolve(path))]),
+    ),
+    sandbox: sandbox !== false,
+    isolate: wantsCopy(flags) || (workspace.id !== undefined && !flags.leavesCopy),
+    env: readNamedVariables(flags.env),
+    model: flags.model ?? flags.config?.model,
+  };
+  const settings = Object.entries(values).filter(([key, value]) => value && !FREE_FLAGS.includes(key));
+  return Object.fromEntries(settings.map(([key, value]) => [key, sha256(JSON.stringify(inOrder(value)))]));
+}
+
+/** Only typed flags count. The owner's own may have overruled a default. */
+export function assertAgreesWithOwner(flags: SessionFlags, greeting: Greeting): void {
+  const wanted = settingsOf(flags, greeting);
+  const differing = (flags.typed ?? []).filter((key) => {
+    const setting = key === 'apply' || key === 'branch' ? 'isolate' : key;
+    return wanted[setting] !== greeting.settings[setting];
+  });
+  if (differing.length === 0) return;
+  throw usageError(
+    `The session ${flags.session} is running in the background, and was started with other values of: ${differing.map(flagOf).join(', ')}. ` +
+      `Leave that out, or first run: acp-host sessions stop ${flags.session}`,
+  );
+}
+
+/** Refuses what `--background` cannot honour. */
+export function assertBackgroundFlags(flags: SessionFlags & { readonly patch?: string }): void {
+  if (!flags.background) {
+    if (flags.idleTimeout !== undefined) throw usageError('--idle-timeout goes only with --background.');
+    return;
+  }
+  if (flags.session === undefined) throw usageError('--background needs a name for the session. Add --session NAME.');
+  const late = (['patch', 'apply', 'branch'] as const).find((key) => flags[key]);
+  if (late)
+    throw usageError(
+      `--${late} acts after the turn, which --background does not wait for. Use --isolate, and bring the work back afterwards.`,
+    );
+  const piped = FILE_FLAGS.find((key) =>
+    filesOf(flags, key).some((path) => /^(-$|\/dev\/(stdin|fd\/)|\/proc\/self\/)/.test(path)),
+  );
+  if (piped)
+    throw usageError(`With --background another process opens ${flagOf(piped)}, so it must be a file, not a pipe.`);
+}
+
+function filesOf(flags: SessionFlags, key: (typeof FILE_FLAGS)[number]): string[] {
+  return [flags[key] || []].flat();
+}
+
+function flagOf(key: string): string {
+  return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+function inOrder(value: unknown): unknown {
+  if (Array.isArray(value)) return [...new Set(value)].sort();
+  return typeof value === 'object' && value !== null ? Object.entries(value).sort() : value;
+}
