@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { background } from './background.js';
 import { buildBaseline, RELEASED } from './baseline.js';
 import { changes } from './changes.js';
 import { chats } from './chats.js';
@@ -27,7 +28,7 @@ const IMPORT_ROUNDS = 21;
 const MEMORY_ROUNDS_FACTOR = 3;
 const MAX_IDLE_RATIO = 2;
 /** Each prints its tables, and adds to `misses`. `--only` takes these names. */
-const PARTS = { loads, idle, sandbox, history, changes, isolate, snapshot, start, websocket, serve, chats };
+const PARTS = { loads, idle, sandbox, history, changes, isolate, snapshot, start, websocket, serve, chats, background };
 const PARTS_WITH_BASELINE = ['loads', 'idle', 'sandbox', 'start', 'chats'];
 
 const { values } = parseArgs({

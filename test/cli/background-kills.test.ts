@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { holdersOf, identityOf } from '../../src/process/file-lock.js';
 import { socketOf } from '../../src/cli/session-files.js';
+import { holdersOf, identityOf } from '../../src/process/file-lock.js';
 import { backgroundUser } from './background-user.js';
 
 async function killAndSeeNothingLeft(user, identity: string): Promise<void> {
@@ -42,17 +42,21 @@ const STEPS = [
   (user) => user.prompts().length > 0,
 ];
 
-test.each([1, 2, 3, 4, 5])('an owner that is killed at the point of seed %i leaves nothing, and no false word', async (seed) => {
-  const user = backgroundUser();
-  const starter = user.start('run', ...user.job, '--background', 'hold never');
-  await expect.poll(() => STEPS[seed % STEPS.length](user), { interval: 1 }).toBe(true);
-  await sleep((seed * 7919) % 13);
-  const identity = holdersOf(user.file('.lock')).find((each) => Number.parseInt(each, 10) !== starter.child.pid);
-  await killAndSeeNothingLeft(user, identity);
+test.each([1, 2, 3, 4, 5])(
+  'an owner that is killed at the point of seed %i leaves nothing, and no false word',
+  async (seed) => {
+    const user = backgroundUser();
+    const starter = user.start('run', ...user.job, '--background', 'hold never');
+    await expect.poll(() => STEPS[seed % STEPS.length](user), { interval: 1 }).toBe(true);
+    await sleep((seed * 7919) % 13);
+    const identity = holdersOf(user.file('.lock')).find((each) => Number.parseInt(each, 10) !== starter.child.pid);
+    await killAndSeeNothingLeft(user, identity);
 
-  const { status, stderr } = await starter.ended;
-  expect([0, 1, 4]).toContain(status);
-  if (status === 1) expect([stderr, user.prompts()]).toEqual([expect.stringMatching(/not sent|Nothing was sent/), []]);
-  else expect((await user.sessions('wait')).status).toBe(4);
-  expect(user.prompts().length).toBeLessThanOrEqual(1);
-});
+    const { status, stderr } = await starter.ended;
+    expect([0, 1, 4]).toContain(status);
+    if (status === 1)
+      expect([stderr, user.prompts()]).toEqual([expect.stringMatching(/not sent|Nothing was sent/), []]);
+    else expect((await user.sessions('wait')).status).toBe(4);
+    expect(user.prompts().length).toBeLessThanOrEqual(1);
+  },
+);

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { identityOf } from '../../src/process/file-lock.js';
 import { findOwner } from '../../src/cli/session-files.js';
+import { identityOf } from '../../src/process/file-lock.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { agentFlags, machine } from './command.js';
 

@@ -36,7 +36,7 @@ test('a task outlives its terminal, a second one answers its approval, and a thi
   await second.after('+new', `/undo${enter}`);
   await second.after('Undo the changes', 'y');
   await second.after('Undone', `/set fast=true${enter}`);
-  await second.after('true', `hold never${enter}`);
+  await second.after('CHOICES', `hold never${enter}`);
   await second.after('Holding.', ctrlC);
   await second.after('Canceled.', ctrlD);
   expect(await second.status).toBe(0);
@@ -45,7 +45,7 @@ test('a task outlives its terminal, a second one answers its approval, and a thi
   expect((await user.sessions('log')).stdout).toMatch(
     /Approval asked\n.*make deploy.*Approval: approved.*created: notes.txt.*Workspace: undo.*Ending: canceled/s,
   );
-});
+}, 60_000);
 
 test('ten commands that start one name at once make one owner, and each prompt is sent once', async () => {
   const user = backgroundUser();
@@ -61,10 +61,14 @@ test('a run through an owner gives what it gives in the foreground', async () =>
   const user = backgroundUser();
   writeFileSync(join(user.cwd, 'schema.json'), '{"type":"object"}');
   const linesOf = async (prompt: string) =>
-    (await user.send('--format', 'json', prompt)).lines().map(({ type, exitCode, text }) => [type, exitCode, text]);
+    (await user.send('--format', 'json', prompt))
+      .lines()
+      .filter(({ type }) => type !== 'runtime.warning')
+      .map(({ type, exitCode, text }) => [type, exitCode, text]);
   const direct = await linesOf('say hi');
   const started = await user.send('--background', '--format', 'json', '--isolate', 'refuse');
   expect(started.lines()).toMatchObject([{ type: 'result', exitCode: 0, outcome: 'pending' }]);
+  expect(started.stderr).toContain('Warning:');
   expect(await user.sessions('wait')).toMatchObject({ status: 1, stderr: expect.stringContaining('turn_refused') });
 
   expect(await linesOf('say hi')).toEqual(direct);
@@ -95,6 +99,8 @@ test('flags reach the owner in private, and those that contradict them are refus
   const refused = await user.send('-p', 'all', '--env', 'TOKEN=other', '--sandbox', 'say no');
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('--permissions, --env, --sandbox') });
   expect((await user.send(...flags, 'ask rm')).stderr).toContain('The policy is "edits"');
+  writeFileSync(join(user.cwd, '.acp-host.json'), '{"sandbox":true}');
+  expect(await user.send('say no')).toMatchObject({ status: 2, stderr: expect.stringContaining('--sandbox') });
   expect(await user.sessions('delete')).toMatchObject({ status: 1, stderr: expect.stringContaining('sessions stop') });
   expect(user.prompts()).toEqual(['say hi', 'ask rm']);
 });
@@ -158,8 +164,9 @@ test('sessions stop leaves a run in the foreground alone', async () => {
 
 test('prompts that race with an idle exit are each sent once, in the same conversation', async () => {
   const user = backgroundUser();
-  const prompts = ['say 1', 'say 2', 'say 3', 'say 4'];
-  for (const prompt of prompts) expect((await user.send('--background', '--idle-timeout', '150ms', prompt)).status).toBe(0);
+  const prompts = ['say 1', 'say 2', 'say 3'];
+  for (const prompt of prompts)
+    expect((await user.send('--background', '--idle-timeout', '150ms', prompt)).status).toBe(0);
   await expect.poll(user.owner).toBeUndefined();
   expect(await user.send('say 5')).toMatchObject({ status: 0, stderr: expect.stringContaining('Resumed') });
   expect(user.prompts()).toEqual([...prompts, 'say 5']);

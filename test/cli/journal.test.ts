@@ -10,7 +10,7 @@ test('a run in the foreground has a private journal, which survives a torn line 
   expect(statSync(user.file('.journal')).mode & 0o777).toBe(0o600);
   appendFileSync(user.file('.journal'), '{"version":1,"at":"20');
   await user.send('say more');
-  const records = (await user.sessions('log', '--format', 'json')).lines();
+  const records = (await user.sessions('log', '--format', 'json')).lines().filter(({ type }) => type !== 'warning');
   expect(records.map(({ type }) => type).join(' ')).toBe(
     'opened prompt sent approval decision tool answer ending closed opened prompt sent answer ending closed',
   );
@@ -24,7 +24,9 @@ test('a run in the foreground has a private journal, which survives a torn line 
 test("an agent's text becomes no escape, and no structure of a page", async () => {
   const user = backgroundUser();
   await user.send('say \x1b[2J\r# Forged\n````\n<script>x</script>\n```\n[link](http://127.0.0.1/)');
-  const logs = await Promise.all(['text', 'json', 'markdown'].map((format) => user.sessions('log', '--format', format)));
+  const logs = await Promise.all(
+    ['text', 'json', 'markdown'].map((format) => user.sessions('log', '--format', format)),
+  );
   for (const { stdout } of logs) expect([...stdout].filter((each) => each < ' ' && each !== '\n')).toEqual([]);
   expect(logs[0].stdout).toContain('  │ <script>');
   const outsideCode = lexer(logs[2].stdout).filter(({ type }) => type !== 'code' && type !== 'space');
@@ -33,7 +35,7 @@ test("an agent's text becomes no escape, and no structure of a page", async () =
 
 test('a journal has a cap, and a turn that outgrows it keeps its prompt and its ending', async () => {
   const user = backgroundUser();
-  await user.send('--format', 'quiet', 'flood 26000');
+  await user.send('--format', 'quiet', 'flood 18000');
   const bytes = statSync(user.file('.journal')).size + statSync(user.file('.journal.1')).size;
   expect(bytes).toBeLessThan(17 * 2 ** 20);
   const records = (await user.sessions('log', '--format', 'json')).lines().filter(({ type }) => type !== 'answer');

@@ -5,6 +5,8 @@ import { CommandError, EXIT } from '../failures.js';
 import { findOwner } from '../session-files.js';
 import type { SessionFlags } from '../session-flags.js';
 import type { askApproval } from '../view/approval-dialog.js';
+import { screen } from '../view/screen.js';
+import { warning } from '../view/style.js';
 import type { Format } from '../view/turn-view.js';
 import { showPathsFrom } from '../view/workspace-paths.js';
 import { Asides } from './asides.js';
@@ -40,6 +42,8 @@ export async function attach(
   const session = new RemoteSession({ ...attachment, link, asides });
   try {
     if (!starts) assertAgreesWithOwner(flags, link.greeting);
+    // These come with the first turn, which this command will not see.
+    if (starts && !showsAll) for (const { message } of link.greeting.warnings) screen.note(warning(message));
     showPathsFrom(agentFolderOf(session));
     await session.attach();
     await use(session);

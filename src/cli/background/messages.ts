@@ -20,13 +20,15 @@ type Heard<Listener extends keyof OpenSessionOptions> = Parameters<
 >[0];
 
 /** An owner's first message. */
-export interface Greeting extends Pick<Session, 'binding' | 'agent'> {
+export interface Greeting extends Pick<Session, 'binding' | 'agent' | 'warnings'> {
   readonly type: 'greeting';
   readonly version: number;
   readonly workspace: Pick<Workspace, 'id' | 'path'>;
   readonly permissions: PermissionPreset | 'ask';
   /** A digest for each flag that holds for the whole session. */
   readonly settings: Readonly<Record<string, string>>;
+  /** The flags that were typed at its start. */
+  readonly typed: readonly string[];
 }
 
 export interface SentPrompt

@@ -91,7 +91,7 @@ class OwnerProcess {
   }
 
   async #serve(live: LiveSession, desk: PromptDesk, flags: SessionFlags): Promise<void> {
-    const { binding, agent, workspace } = desk.session;
+    const { binding, agent, warnings, workspace } = desk.session;
     const facts = { binding, agent, workspace: { id: workspace.id, path: workspace.path } };
     const idleTimeout = flags.idleTimeout ?? DEFAULT_IDLE_MS;
     const server = new OwnerServer({
@@ -101,6 +101,8 @@ class OwnerProcess {
       contexts: this.#contexts,
       greeting: {
         ...facts,
+        warnings,
+        typed: flags.typed ?? [],
         permissions: asksPeople(flags) ? 'ask' : (flags.permissions ?? 'ask'),
         settings: settingsOf({ ...flags, idleTimeout, ask: asksPeople(flags) }, facts),
       },

@@ -26,9 +26,9 @@ export class RemoteApprovals {
 
   show(approval: Approval): void {
     if (!canAsk()) {
-noteWaitingApproval(this.#name);
-return;
-}
+      noteWaitingApproval(this.#name);
+      return;
+    }
     const closer = new AbortController();
     this.#open.set(approval.id, closer);
     // A call fails only when the owner has gone, which the turn reports.

@@ -62,8 +62,8 @@ export class RemoteTurn implements Turn {
 
   end(ending: PromptEnding, stderr?: string): void {
     if (ending.kind === 'result') {
-    this.#ended.resolve(ending);
-    this.events.end();
+      this.#ended.resolve(ending);
+      this.events.end();
     } else this.fail(errorOfEnding(ending, this.#deadlineMs - Date.now(), stderr));
   }
 

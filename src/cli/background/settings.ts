@@ -12,6 +12,8 @@ const FREE_FLAGS = [
   ...['session', 'background', 'agent', 'command', 'cwd', 'ssh', 'url', 'defaults', 'format', 'verbose', 'timeout'],
   ...['file', 'image', 'attach', 'outputSchema', 'patch', 'verify', 'verifyRetries', 'apply', 'branch'],
 ];
+/** A default for one of these must not be passed over in silence, unless the owner was started against it. */
+const PROTECTIONS = ['sandbox', 'hide', 'isolate', 'permissions'];
 const FILE_FLAGS = ['mcpConfig', 'instructionsFile', 'headerFile', 'record'] as const;
 
 /** What the flags of a whole session come to. They may hold secrets, so each is a digest. */
@@ -35,17 +37,18 @@ export function settingsOf(
   return Object.fromEntries(settings.map(([key, value]) => [key, sha256(JSON.stringify(inOrder(value)))]));
 }
 
-/** Only typed flags count. The owner's own may have overruled a default. */
+/** Most defaults do not count, since the owner's own flags may have overruled them. */
 export function assertAgreesWithOwner(flags: SessionFlags, greeting: Greeting): void {
   const wanted = settingsOf(flags, greeting);
-  const differing = (flags.typed ?? []).filter((key) => {
+  const protections = PROTECTIONS.filter((key) => wanted[key] && !greeting.typed.includes(key));
+  const differing = [...new Set([...(flags.typed ?? []), ...protections])].filter((key) => {
     const setting = key === 'apply' || key === 'branch' ? 'isolate' : key;
     return wanted[setting] !== greeting.settings[setting];
   });
   if (differing.length === 0) return;
   throw usageError(
     `The session ${flags.session} is running in the background, and was started with other values of: ${differing.map(flagOf).join(', ')}. ` +
-      `Leave that out, or first run: acp-host sessions stop ${flags.session}`,
+      `Leave that out of your flags and defaults, or first run: acp-host sessions stop ${flags.session}`,
   );
 }
 

@@ -18,7 +18,17 @@ import { assertOneAgent } from '../recalled-sessions.js';
 import type { PlaceFlags } from '../remote-flags.js';
 import { findOwner, lockOf } from '../session-files.js';
 import { screen } from '../view/screen.js';
-import { describePlace, formatTable, jsonLine, safeLine, safeProse, safeText, warning } from '../view/style.js';
+import {
+  briefLine,
+  describePlace,
+  formatTable,
+  jsonLine,
+  paint,
+  safeLine,
+  safeProse,
+  safeText,
+  warning,
+} from '../view/style.js';
 
 type NameFlags = PlaceFlags & { readonly agent?: string };
 
@@ -101,6 +111,8 @@ async function wait(name: string, { format, ...flags }: NameFlags & { format: st
     screen.print(jsonLine({ type: 'result', exitCode, outcome, ...result, text, error, binding }));
   } else if (result?.output !== undefined) screen.print(`${escapeControls(JSON.stringify(result.output))}\n`);
   else if (text) screen.print((process.stdout.isTTY ? safeText : safeProse)(text.endsWith('\n') ? text : `${text}\n`));
+  for (const { message } of result?.warnings ?? []) screen.note(warning(message));
+  for (const { title } of result?.denials ?? []) screen.note(`${paint('yellow', 'Denied:')} ${briefLine(title)}`);
   if (failure) showFailure(new CommandError(failure.code as Code, failure.message, exitCode));
   process.exitCode = exitCode;
 }

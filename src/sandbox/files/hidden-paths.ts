@@ -88,6 +88,7 @@ export function coverSessionSockets(mounts: Mounts): void {
     // It must exist now, or the sandbox would see it when a later session makes it.
     claimSocketFolder();
     pinFoldersAbove(place, mounts);
+    mounts.removeWithin(place);
     mounts.add({ kind: 'closed', path: place });
   }
 }
