@@ -187,7 +187,7 @@ export async function withSession(
     ...extras,
   };
   await using named = flags.session === undefined ? undefined : await claimNamedSession(flags.session, flags, handover);
-  const journal = named && (await (await import('./journal/journal.js')).Journal.open(named.file));
+  const journal = named && (await (await import('./journal/journal.js')).Journal.open(named.file, secrets));
   // A recording holds one connection, so it begins after the listing that `--continue` needs.
   const earlier = await chooseConversation(flags, { ...agent, onDiagnostic });
   await using _recording = await log.record(flags.record, secrets);

@@ -88,7 +88,7 @@ test('a run through an owner gives what it gives in the foreground', async () =>
 test('flags reach the owner in private, and those that contradict them are refused', async () => {
   const user = backgroundUser();
   const flags = ['-p', 'edits', '--env', 'TOKEN=hunter2-secret'];
-  expect((await user.send('--background', ...flags, 'say hi')).status).toBe(0);
+  expect((await user.send('--background', ...flags, 'say hunter2-secret')).status).toBe(0);
   const { pid, socket } = user.owner();
   expect(execFileSync('ps', ['-o', 'args=', '-p', String(pid)], { encoding: 'utf8' })).toMatch(/session-owner\n$/);
   expect(user.journal() + readFileSync(user.file('.json'))).not.toContain('hunter2');
@@ -102,7 +102,7 @@ test('flags reach the owner in private, and those that contradict them are refus
   writeFileSync(join(user.cwd, '.acp-host.json'), '{"sandbox":true}');
   expect(await user.send('say no')).toMatchObject({ status: 2, stderr: expect.stringContaining('--sandbox') });
   expect(await user.sessions('delete')).toMatchObject({ status: 1, stderr: expect.stringContaining('sessions stop') });
-  expect(user.prompts()).toEqual(['say hi', 'ask rm']);
+  expect(user.prompts()).toEqual(['say hunter2-secret', 'ask rm']);
 });
 
 test('what --background cannot do is refused, and a failed opening has its own exit code', async () => {

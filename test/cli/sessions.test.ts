@@ -77,7 +77,7 @@ test('a record of version 1 is listed, and a broken one is named without hiding 
   const sample = readFileSync(new URL('fixtures/session-v1.json', import.meta.url));
   writeFiles(join(home, STORE), { 'a.json': sample, 'b.json': '{"version":3}' });
   const { stdout, stderr } = await run(['sessions', 'list']);
-  expect(stdout).toMatch(/review +codex +2026-12-25T12:00:00Z +\/srv\/project/);
+  expect(stdout).toMatch(/review +stopped +codex +2026-12-25T12:00:00Z +\/srv\/project/);
   expect(stderr).toMatch(/b\.json.*newer acp-host/);
 });
 

@@ -19,7 +19,7 @@ export class Asides {
 
   /** Delegates are shown only with the turn that they work for. */
   show(aside: Aside, showsTurn = true): void {
-    if (aside.type === 'note') screen.notePartial(inOwnColours(aside.text));
+    if (aside.type === 'note') screen.note(inOwnColours(aside.text));
     else if (aside.type === 'diagnostic') this.#log.onDiagnostic(aside.diagnostic);
     else if (aside.type === 'agent.stderr') this.agentStderr = aside.text;
     else if (!showsTurn) return;

@@ -52,7 +52,7 @@ class OwnerProcess {
       this.#say({ type: 'diagnostic', diagnostic }),
     );
     paintAlways();
-    screen.divert((text) => this.#say({ type: 'note', text }));
+    screen.onNote = (text) => this.#say({ type: 'note', text });
   }
 
   async run(): Promise<void> {

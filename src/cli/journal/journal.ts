@@ -2,6 +2,7 @@ import { appendFileSync, renameSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { identityOf } from '../../process/file-lock.js';
 import { ifMissing, messageOf } from '../../support/errors.js';
+import { maskSecrets } from '../../support/mask-secrets.js';
 import { shorten } from '../../support/text.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
@@ -11,23 +12,27 @@ import { type Ending, type Fact, type JournalRecord, journalFilesOf, stamped } f
 /** A full part replaces the one before it, so a journal holds up to twice this. */
 const MAX_PART_BYTES = 8 * 2 ** 20;
 export const MAX_TEXT_LENGTH = 2 ** 15;
+/** Any other field may quote a secret that the agent was given. */
+const OWN_FIELDS = ['type', 'at', 'promptId', 'requestId', 'process', 'outcome'];
 const CLEAN_END = '"type":"closed"}\n';
 
 /** Writes a named session's journal. Only the holder of the session's lock may open one. */
 export class Journal {
   readonly #files: readonly [older: string, current: string];
+  readonly #secrets: readonly string[];
   readonly #unfinished = new Map<string, JournalRecord[]>();
   #bytes = 0;
   #isMidLine = false;
   #hasWarned = false;
 
-  private constructor(file: string) {
+  private constructor(file: string, secrets: readonly string[]) {
+    this.#secrets = secrets;
     this.#files = journalFilesOf(file);
   }
 
   /** Ends the prompts that a killed process left, and says what became of them. */
-  static async open(file: string): Promise<Journal> {
-    const journal = new Journal(file);
+  static async open(file: string, secrets: readonly string[]): Promise<Journal> {
+    const journal = new Journal(file, secrets);
     const { size, tail } = await readTail(journal.#files[1]);
     journal.#bytes = size;
     journal.#isMidLine = size > 0 && !tail.endsWith('\n');
@@ -81,8 +86,10 @@ export class Journal {
       renameSync(current, older);
       this.#bytes = 0;
     }
+    const mask = (key: string, value: unknown): unknown =>
+      typeof value === 'string' && !OWN_FIELDS.includes(key) ? maskSecrets(value, this.#secrets) : value;
     const records = isFull ? [...[...this.#unfinished.values()].flat(), record] : [record];
-    const text = (this.#isMidLine ? '\n' : '') + records.map((each) => `${JSON.stringify(each)}\n`).join('');
+    const text = (this.#isMidLine ? '\n' : '') + records.map((each) => `${JSON.stringify(each, mask)}\n`).join('');
     // A write that fails may leave a part of its line.
     this.#isMidLine = true;
     appendFileSync(current, text, { mode: 0o600, flush });

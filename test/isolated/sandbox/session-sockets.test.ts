@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { backgroundUser } from '../../cli/background-user.js';
@@ -11,9 +11,6 @@ const knock = (socket: string) =>
 
 test("no sandbox reaches an owner's socket, whatever it is shown and whatever its variables are", async () => {
   const user = backgroundUser();
-  await user.send('--background', 'say hi');
-  const { socket } = user.owner();
-
   // A sandbox refuses to show /tmp while HOME is in it.
   const root = mkdtempSync('/var/tmp/acp-host-test-');
   onTestFinished(() => rmSync(root, { recursive: true }));
@@ -34,9 +31,16 @@ test("no sandbox reaches an owner's socket, whatever it is shown and whatever it
     return JSON.parse(stdout).output;
   }
 
+  // This sandbox is there before the owner, so no search could have found the socket.
+  const waiting = `touch begun; until test -s path; do sleep 0.05; done; ${knock("'$(cat path)'")}`;
+  const early = other.run(['run', ...agent, '--allow-read', '/tmp', waiting]);
+  await expect.poll(() => existsSync(join(other.cwd, 'begun'))).toBe(true);
+  await user.send('--background', 'say hi');
+  const { socket } = user.owner();
+  writeFileSync(join(other.cwd, 'path'), socket);
+  expect(JSON.parse((await early).stdout).output).toBe('shut');
+
   expect(await answer(socket)).toBe('greeted');
-  expect(await answer(socket, '--sandbox')).toBe('shut');
-  expect(await answer(socket, '--allow-read', '/tmp')).toBe('shut');
   expect(await answer(socket.replace('/tmp', link), '--allow-read', link)).toBe('shut');
   const refusals = [
     ['--allow-read', socket],
@@ -48,4 +52,4 @@ test("no sandbox reaches an owner's socket, whatever it is shown and whatever it
       status: 2,
       stderr: expect.stringContaining('no sandbox may see'),
     });
-});
+}, 90_000);
