@@ -1,55 +1,68 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { backgroundUser } from '../../cli/background-user.js';
-import { agentFlags, machine } from '../../cli/command.js';
-import { createLab } from './lab.js';
+import { agentFlags, MAIN, machine } from '../../cli/command.js';
 
+const AGENT = [
+  ...agentFlags({ command: process.execPath, args: [join(import.meta.dirname, 'shell-agent.mjs')] }),
+  '-p',
+  'all',
+];
+const SOCKETS = `/tmp/acp-host-sockets-${process.getuid()}`;
 /** A shell line that prints whether an owner greets it. */
 const knock = (socket: string) =>
-  `${process.execPath} -e 'require("net").connect("${socket}").on("data", () => { console.log("greeted"); process.exit() }).on("error", () => console.log("shut"))'`;
+  `${process.execPath} -e 'require("net").connect(process.argv[1]).on("data", () => { console.log("greeted"); process.exit() }).on("error", () => console.log("shut"))' ${socket}`;
 
-test("no sandbox reaches an owner's socket, whatever it is shown and whatever its variables are", async () => {
-  const user = backgroundUser();
-  // A sandbox refuses to show /tmp while HOME is in it.
+/** A machine with a /tmp of its own, which a sandbox may then be given. The checkout stays visible, even if it is in /tmp. */
+async function machineWithOwnTmp() {
   const root = mkdtempSync('/var/tmp/acp-host-test-');
   onTestFinished(() => rmSync(root, { recursive: true }));
-  const [home, temporary, link] = ['home', 'tmp', 'link'].map((name) => join(root, name));
-  for (const folder of [home, temporary]) mkdirSync(folder);
-  symlinkSync('/tmp', link);
-  const other = machine({
-    HOME: home,
-    TMPDIR: temporary,
-    XDG_RUNTIME_DIR: temporary,
-    XDG_STATE_HOME: join(home, 'state'),
-  });
-  const agent = [...agentFlags(createLab().agent), '-p', 'all'];
-  const attempt = (path: string, ...flags: string[]) => other.run(['run', ...agent, ...flags, knock(path)]);
-  async function answer(path: string, ...flags: string[]) {
-    const { status, stdout, stderr } = await attempt(path, ...flags);
+  for (const name of ['home', 'project', 'temporary']) mkdirSync(join(root, name));
+  const { launch } = machine({ HOME: join(root, 'home') });
+  const setup =
+    'cd "$0" && mount -t tmpfs tmp /tmp && mkdir -p "$0" && mount --no-canonicalize --rbind . "$0" && echo ready && cat';
+  const holder = launch('unshare', ['--mount', 'sh', '-c', setup, join(dirname(MAIN), '../..')]);
+  await expect.poll(() => holder.output).toEqual({ stdout: 'ready\n', stderr: '' });
+  const enter = ['--mount', '--target', String(holder.child.pid), 'env', '-C', join(root, 'project')];
+  const run = (args: string[], variables: string[] = []) =>
+    launch('nsenter', [...enter, ...variables, process.execPath, MAIN, ...args]).ended;
+  return { root, run, tmp: `/proc/${holder.child.pid}/root/tmp` };
+}
+
+test("no sandbox reaches an owner's socket, whatever it is shown and whatever its variables are", async () => {
+  const { root, run, tmp } = await machineWithOwnTmp();
+  const variables = ['TMPDIR', 'XDG_RUNTIME_DIR'].map((name) => `${name}=${root}/temporary`);
+  const attempt = (script: string, ...flags: string[]) =>
+    run(['run', ...AGENT, ...flags, script], [...variables, `XDG_STATE_HOME=${root}/home/state`]);
+  async function answer(script: string, ...flags: string[]) {
+    const { status, stdout, stderr } = await attempt(script, ...flags);
     expect(status, stderr).toBe(0);
     return JSON.parse(stdout).output;
   }
 
-  // This sandbox is there before the owner, so no search could have found the socket.
-  const waiting = `touch begun; until test -s path; do sleep 0.05; done; ${knock("'$(cat path)'")}`;
-  const early = other.run(['run', ...agent, '--allow-read', '/tmp', waiting]);
-  await expect.poll(() => existsSync(join(other.cwd, 'begun'))).toBe(true);
-  await user.send('--background', 'say hi');
-  const { socket } = user.owner();
-  writeFileSync(join(other.cwd, 'path'), socket);
-  expect(JSON.parse((await early).stdout).output).toBe('shut');
+  // This sandbox is older than the owner and the folder for sockets, and first tries to put that folder aside.
+  const waiting = `mv ${SOCKETS} aside 2>/dev/null; touch begun; until test -s path; do sleep 0.05; done`;
+  const early = answer(`${waiting}; ${knock('$(cat path)')}`, '--sandbox', '--cwd', '/tmp');
+  await expect.poll(() => existsSync(join(tmp, 'begun'))).toBe(true);
+  expect((await run(['run', ...AGENT, '-s', 'job', '--background', '--idle-timeout', '90s', 'true'])).status).toBe(0);
+  try {
+    const socket = join(SOCKETS, readdirSync(join(tmp, '..', SOCKETS))[0]);
+    writeFileSync(join(tmp, 'path'), socket);
+    expect(await early).toBe('shut');
 
-  expect(await answer(socket)).toBe('greeted');
-  expect(await answer(socket.replace('/tmp', link), '--allow-read', link)).toBe('shut');
-  const refusals = [
-    ['--allow-read', socket],
-    ['--sandbox', '--add-dir', dirname(socket)],
-    ['--sandbox', '--cwd', dirname(socket)],
-  ];
-  for (const flags of refusals)
-    expect(await attempt(socket, ...flags)).toMatchObject({
-      status: 2,
-      stderr: expect.stringContaining('no sandbox may see'),
-    });
-}, 90_000);
+    const link = join(root, 'link');
+    symlinkSync('/tmp', link);
+    expect(await answer(knock(socket))).toBe('greeted');
+    expect(await answer(knock(socket.replace('/tmp', link)), '--allow-read', link)).toBe('shut');
+    for (const flags of [
+      ['--allow-read', socket],
+      ['--add-dir', SOCKETS],
+      ['--cwd', SOCKETS],
+    ]) {
+      const refused = await attempt(knock(socket), '--sandbox', ...flags);
+      expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('no sandbox may see') });
+    }
+  } finally {
+    await run(['sessions', 'stop', 'job']);
+  }
+}, 60_000);
