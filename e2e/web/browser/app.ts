@@ -102,6 +102,7 @@ export async function photograph(page: Page, name: string) {
   for (const [look, colorScheme, viewport] of looks) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize(viewport);
+    await page.locator('.scroller').evaluate((view) => view.scrollTo({ top: 0 }));
     await page.screenshot({ path: join(folder, `${name}-${look}.png`) });
   }
 }

@@ -40,15 +40,15 @@ export function Workspace({ id, messages, onChange }: { id: string; messages: Ch
   return (
     <div className="workspace">
       {diff?.apply && <Changes changes={diff.changes} patch={diff.patch} label="to apply" />}
-      {refusal && (
+      {refusal?.code === 'workspace_protected' ? (
         <Notice>
-          {explain(refusal)}
-          {refusal.code === 'workspace_protected' && (
-            <button type="button" onClick={() => act(ACTIONS[2], refusal.paths)}>
-              Apply the rest
-            </button>
-          )}
+          These files can make a program run, so this page cannot apply them: {refusal.paths?.join(', ')}
+          <button type="button" onClick={() => act(ACTIONS[2], refusal.paths)}>
+            Apply the rest
+          </button>
         </Notice>
+      ) : (
+        refusal && <Notice>{explain(refusal)}</Notice>
       )}
       {diff && (
         <div className="actions">
