@@ -14,11 +14,8 @@ test('Claude, Codex and OpenCode are compared in the sandbox, one fails its chec
   await using opencode = await startLab('opencode');
   const { cwd, home } = claude;
   writeFiles(cwd, { 'sum.js': sumWith('-'), 'check.js': "process.exitCode = require('./sum.js')(2, 3) - 5;\n" });
-  const ownDefaults = ({ agent, env, modelUrl }: Lab) => [
-    agent,
-    { env: Object.entries(env).map((pair) => pair.join('=')), allowHost: [new URL(modelUrl).host] },
-  ];
-  const agents = Object.fromEntries([claude, codex, opencode].map(ownDefaults));
+  const ownVariables = ({ agent, env }: Lab) => [agent, { env: Object.entries(env).map((pair) => pair.join('=')) }];
+  const agents = Object.fromEntries([claude, codex, opencode].map(ownVariables));
   writeFiles(home, { '.config/acp-host/config.json': { agents } });
   const rewrite = (lab: Lab, operator: string) =>
     lab.script(
@@ -37,8 +34,22 @@ test('Claude, Codex and OpenCode are compared in the sandbox, one fails its chec
     return (await running).stdout;
   }
 
-  const flags = ['--sandbox', '-p', 'all', '--verify', 'node check.js', '--verify-retries', '1', '--format', 'json'];
-  const stdout = await command('compare', '-a', 'claude', '-a', 'codex', '-a', 'opencode', ...flags, 'Fix the sum.');
+  const flags = [
+    '-p',
+    'all',
+    '--verify',
+    'node check.js',
+    '--verify-retries',
+    '1',
+    '--timeout',
+    '2m',
+    '--format',
+    'json',
+  ];
+  // Codex has its model's address in a settings file, where the sandbox does not look.
+  const sandbox = ['--sandbox', '--allow-host', new URL(codex.modelUrl).host];
+  const contenders = ['-a', 'claude', '-a', 'codex', '-a', 'opencode'];
+  const stdout = await command('compare', ...contenders, ...sandbox, ...flags, 'Fix the sum.');
   const results = stdout
     .trim()
     .split('\n')
