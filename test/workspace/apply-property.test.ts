@@ -116,10 +116,12 @@ test('after a kill at any step, the next use finds the apply either whole or rol
   });
   const strides = fc.sample(fc.integer({ min: 1, max: 3 }), { seed: 29, numRuns: 100 });
   const seen = new Set<string>();
+  const work = 'sed -i s/1/one/ a; rm -r b d; mkdir b; echo 1 > b/new; echo 1 > d; ln -sf a c';
+  let halfwayStep = 0;
   for (let step = 4; !seen.has('not killed'); step += strides.pop() ?? 1) {
     const project = projectMadeBy(START);
     const copy = await copyOf(project);
-    copy.agent('sed -i s/1/one/ a; rm -r b d; mkdir b; echo 1 > b/new; echo 1 > d; ln -sf a c');
+    copy.agent(work);
     const whole = treeOf(copy.layout.path);
     whole.a = whole.a.replace('9', 'nine');
     copy.user('sed -i s/9/nine/ a');
@@ -128,6 +130,7 @@ test('after a kill at any step, the next use finds the apply either whole or rol
     const { signal, status } = spawnSync(process.execPath, [program, JSON.stringify(copy.layout), `${step}`]);
     expect(signal ?? status).toBeOneOf(['SIGKILL', 0]);
     const wasHalfDone = !treeOf(project).d && !treeOf(project)['d/e'];
+    if (wasHalfDone) halfwayStep = step;
     await copy.reopen();
     const isPending = await copy.way.hasPendingChanges();
     expect(treeOf(project)).toEqual(isPending ? before : whole);
@@ -136,4 +139,16 @@ test('after a kill at any step, the next use finds the apply either whole or rol
     seen.add(signal ? (wasHalfDone ? 'half done' : isPending ? 'early' : 'late') : 'not killed');
   }
   expect([...seen].sort()).toEqual(['early', 'half done', 'late', 'not killed']);
+
+  // A delegate's work is applied to its parent's copy, which must not pass half of it on.
+  const state = temporaryFolder();
+  const parent = await copyOf(projectMadeBy(START), { state });
+  const delegate = await copyOf(parent.layout.path, { state });
+  delegate.agent(work);
+  delegate.user('sed -i s/9/nine/ a');
+  const before = treeOf(parent.layout.path);
+  spawnSync(process.execPath, [program, JSON.stringify(delegate.layout), `${halfwayStep}`]);
+  expect(treeOf(parent.layout.path)).not.toEqual(before);
+  await parent.reopen();
+  expect(treeOf(parent.layout.path)).toEqual(before);
 }, 120_000);

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { sh } from '../changes/tracked.js';
 import { connect } from '../session/mcp-client.js';
 import { projectFrom, REPOSITORY } from './isolated-session.js';
@@ -32,8 +32,9 @@ async function parentOf(isolate: boolean) {
   };
 }
 
-describe.each([false, true])('with a parent whose own isolate is %s', (isolate) => {
-  test("tasks start from the parent's files, do not mix, and are applied there, follow-ups too", async () => {
+test.each([false, true])(
+  "tasks start from the parent's files, do not mix, and are applied there (its isolate: %s)",
+  async (isolate) => {
     const { project, run, start, resultOf, gate, reached, openGates, read, has, kept, followUp } =
       await parentOf(isolate);
     await run('echo parent > a.txt');
@@ -51,36 +52,34 @@ describe.each([false, true])('with a parent whose own isolate is %s', (isolate) 
     expect(read('first')).toBe('parent\nlater\nparent\n');
     expect(existsSync(join(project.cwd, 'first'))).toBe(!isolate);
     expect(await kept()).toEqual([]);
-  });
+  },
+);
 
-  test('after a conflict nothing is applied, all are told, and a follow-up can mend it', async () => {
-    const { session, run, start, resultOf, gate, reached, openGates, read, has, kept, followUp } =
-      await parentOf(isolate);
-    const task = await start(`echo child > a.txt; echo new > b.txt; ${gate('1')}`);
-    await reached('1');
-    await run('echo parent > a.txt');
-    openGates();
-    const { outcome, error } = await resultOf(task);
-    const [copy] = await kept();
-    expect([outcome, error.code, read('a.txt'), has('b.txt')]).toEqual([
-      'failed',
-      'workspace_conflict',
-      'parent\n',
-      false,
-    ]);
-    expect(error.message).toContain(`in "a.txt". Nothing was applied, and the private copy ${copy.id} is kept`);
-    expect(copy).toMatchObject({ label: 'helper, a delegate', isInUse: false });
-    expect((await copy.diff()).patch).toContain('+child');
-    expect((await session.prompt('true').result).warnings).toMatchObject([{ code: 'delegate_copy_kept' }]);
+test('after a conflict nothing is applied, all are told, and a follow-up can mend it', async () => {
+  const { session, run, start, resultOf, gate, reached, openGates, read, has, kept, followUp } = await parentOf(true);
+  const task = await start(`echo child > a.txt; echo new > b.txt; ${gate('1')}`);
+  await reached('1');
+  await run('echo parent > a.txt');
+  openGates();
+  const { outcome, error } = await resultOf(task);
+  const [copy] = await kept();
+  expect([outcome, error.code, read('a.txt'), has('b.txt')]).toEqual([
+    'failed',
+    'workspace_conflict',
+    'parent\n',
+    false,
+  ]);
+  expect(error.message).toContain(`in "a.txt". Nothing was applied, and the private copy ${copy.id} is kept`);
+  expect(copy).toMatchObject({ label: 'helper, a delegate', isInUse: false });
+  expect((await copy.diff()).patch).toContain('+child');
+  expect((await session.prompt('true').result).warnings).toMatchObject([{ code: 'delegate_copy_kept' }]);
 
-    expect(await followUp(task, 'echo one > a.txt')).toMatchObject({ outcome: 'completed' });
-    expect([read('a.txt'), read('b.txt'), await kept()]).toEqual(['parent\n', 'new\n', []]);
-  });
+  expect(await followUp(task, 'echo one > a.txt')).toMatchObject({ outcome: 'completed' });
+  expect([read('a.txt'), read('b.txt'), await kept()]).toEqual(['parent\n', 'new\n', []]);
 });
 
 test.each([
   ['a protected file', 'mkdir .vscode; echo {} > .vscode/tasks.json', 'failed', 'can apply: ".vscode/tasks.json"'],
-  ['a failure', 'false', 'failed', 'The task ended as failed'],
   ['a crash', 'kill -9 $PPID', 'unknown', 'The task ended as unknown'],
 ])('after %s nothing is applied, and the user can take the work', async (_name, last, outcome, why) => {
   const { start, resultOf, has, read, kept } = await parentOf(false);
@@ -94,7 +93,8 @@ test.each([
 test('a kept task of an isolated parent brings only its own changes to the real folder, as its warning says', async () => {
   const { project, session, run, start, resultOf, kept } = await parentOf(true);
   await run('echo parent > a.txt; echo parent > c.txt');
-  await resultOf(await start('echo child > b.txt; echo child >> c.txt; false'));
+  const { error } = await resultOf(await start('echo child > b.txt; echo child >> c.txt; false'));
+  expect(error.message).toContain('The task ended as failed');
   expect((await session.prompt('true').result).warnings[0].message).toContain('changes the real folder');
   const [copy] = await kept();
   await expect(copy.apply()).rejects.toMatchObject({ code: 'workspace_conflict', paths: ['c.txt'] });

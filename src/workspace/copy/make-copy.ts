@@ -93,7 +93,6 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
   } catch (error) {
     signal?.throwIfAborted();
     if (source) assertPresent(source);
-    if (error instanceof CodedError || codeOf(error) === 'invalid_options') throw error;
     throw copyFailed(error, dirname(folder), survey && nameLargest(survey, placeIn(source, project)).advice);
   }
 }
@@ -105,7 +104,9 @@ export function assertFitsSandbox({ record: { doubtfulLink } }: PrivateCopy): vo
   );
 }
 
-export function copyFailed(cause: unknown, store: string, advice = ''): WorkspaceError {
+/** An error that already names its cause and remedy stays as it is. */
+export function copyFailed(cause: unknown, store: string, advice = ''): unknown {
+  if (cause instanceof CodedError || codeOf(cause) === 'invalid_options') return cause;
   const isFull = /^(ENOSPC|EDQUOT)$/.test(`${codeOf(cause)}`) || messageOf(cause).includes('No space left');
   const message = isFull
     ? `The disk of ${quote(store)} is too full for a private copy. Make room, or set XDG_STATE_HOME to another disk. ${advice}`

@@ -51,8 +51,7 @@ export async function openCopy(request: CopyRequest): Promise<CopyHandle> {
     await wayBack?.close().catch(ignore);
     if (isFresh && folder) await removeFolder(folder).catch(ignore);
     await release?.();
-    const isExplained = error instanceof CodedError || codeOf(error) === 'invalid_options' || signal?.aborted;
-    throw isExplained ? error : copyFailed(error, store.path);
+    throw signal?.aborted ? error : copyFailed(error, store.path);
   }
 }
 

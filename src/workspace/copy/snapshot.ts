@@ -1,7 +1,6 @@
 import { mkdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ignore } from '../../support/cleanup.js';
-import { CodedError, codeOf } from '../../support/errors.js';
 import { recoverProject } from '../way-back/way-back.js';
 import { type CopyOrder, copyFailed, makeCopy } from './make-copy.js';
 import type { WorkspaceSnapshot } from './options.js';
@@ -24,8 +23,7 @@ export class Snapshot implements WorkspaceSnapshot {
     } catch (error) {
       await removeFolder(folder).catch(ignore);
       await release?.();
-      const isExplained = error instanceof CodedError || codeOf(error) === 'invalid_options' || order.signal?.aborted;
-      throw isExplained ? error : copyFailed(error, store.path);
+      throw order.signal?.aborted ? error : copyFailed(error, store.path);
     }
   }
 

@@ -73,9 +73,9 @@ export class WayBack {
     }
   }
 
-  /** Also rolls back an apply that was cut short. */
+  /** Also rolls back an apply that was cut short: the copy's into the project, or a delegate's into the copy. */
   static async open(copy: CopyLayout, options: WayBackOptions): Promise<WayBack> {
-    await recoverProject(dirname(copy.folder), copy.project, options.signal);
+    await withFolders(dirname(copy.folder), [copy.project, copy.path], async () => {}, options.signal);
     return WayBack.#create(copy, options);
   }
 
@@ -165,7 +165,7 @@ export class WayBack {
 
   #write<Result>(job: (journals: string) => Promise<Result>): Promise<Result> {
     const { folder, project } = this.#copy;
-    return this.#inOrder(() => withProject(dirname(folder), project, job)).catch((error: unknown) => {
+    return this.#inOrder(() => withFolders(dirname(folder), [project], job)).catch((error: unknown) => {
       throw writeFailure(error);
     });
   }
@@ -216,20 +216,20 @@ export class WayBack {
 
 /** Rolls back any apply into the project that was cut short. `copies` is the folder of all copies. */
 export function recoverProject(copies: string, project: string, signal?: AbortSignal): Promise<void> {
-  return withProject(copies, project, async () => {}, signal);
+  return withFolders(copies, [project], async () => {}, signal);
 }
 
 /** All copies share the lock and the journals, since projects can be nested, and a journal must outlast its copy. */
-async function withProject<Result>(
+async function withFolders<Result>(
   copies: string,
-  project: string,
+  folders: readonly string[],
   job: (journals: string) => Promise<Result>,
   signal?: AbortSignal,
 ): Promise<Result> {
   const shared = join(dirname(copies), 'applying');
   const release = await acquireFileLock(join(shared, 'lock'), { signal });
   try {
-    await recoverMerges(join(shared, 'journals'), realOf(project));
+    for (const folder of folders) await recoverMerges(join(shared, 'journals'), realOf(folder));
     return await job(join(shared, 'journals'));
   } finally {
     await release();
