@@ -46,8 +46,8 @@ test('Claude, Codex and OpenCode are compared in the sandbox, one fails its chec
     '--format',
     'json',
   ];
-  // Codex has its model's address in a settings file, where the sandbox does not look.
-  const sandbox = ['--sandbox', '--allow-host', new URL(codex.modelUrl).host];
+  // These two have their model's address in a settings file, where the sandbox does not look.
+  const sandbox = ['--sandbox', ...[codex, opencode].map(({ modelUrl }) => `--allow-host=${new URL(modelUrl).host}`)];
   const contenders = ['-a', 'claude', '-a', 'codex', '-a', 'opencode'];
   const stdout = await command('compare', ...contenders, ...sandbox, ...flags, 'Fix the sum.');
   const results = stdout
