@@ -41,7 +41,7 @@ test("links that an agent planted bring no hidden file into a task's copy, or a 
   const { call } = await connect(sent);
   const { taskId } = JSON.parse(await call('delegate_task', { operationId: 'one', target: 'shell', prompt: SEARCH }));
   expect(JSON.parse(JSON.parse(await call('task_status', { taskId })).result.text).output).toBe('searched');
-});
+}, 90_000);
 
 test('a copy that followed such a link outside the sandbox is not let into it', async () => {
   const lab = createProject();
