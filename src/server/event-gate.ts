@@ -6,7 +6,7 @@ const MAX_HELD_EVENTS = 1024;
 const MAX_WAITING_BYTES = 4 * 2 ** 20;
 
 /**
- * Decides when the events between turns are shown. They must not overtake the response that opens the session or ends
+ * Decides when events are shown. Those between turns must not overtake the response that opens the session or ends
  * a turn. An agent cannot be held back then, so for an editor that is far behind they are counted instead.
  */
 export class EventGate {
@@ -20,8 +20,9 @@ export class EventGate {
     this.#connection = connection;
   }
 
-  pass(event: AgentEvent): void {
-    if (event.turnId) this.#passOfTurn(event);
+  /** `isAsking` tells that the editor has an approval open. */
+  pass(event: AgentEvent, isAsking: boolean): void {
+    if (event.turnId) this.#passOfTurn(event, isAsking);
     else if (this.#connection.waitingBytes > MAX_WAITING_BYTES || this.#held?.length === MAX_HELD_EVENTS) this.#skip();
     else if (this.#held) this.#held.push(event);
     else this.#view.show(event);
@@ -37,11 +38,13 @@ export class EventGate {
     this.#held = [];
   }
 
-  #passOfTurn(event: AgentEvent): void {
+  #passOfTurn(event: AgentEvent, isAsking: boolean): void {
     if (this.#held) this.open();
-    this.#view.show(event);
-    if (event.type !== 'turn.completed') return;
-    this.#held = [];
+    // A change to a tool may end its approval. That must be withdrawn first, or it would seem to be about the new action.
+    const waits = isAsking && event.type === 'item.updated';
+    if (!waits) this.#view.show(event);
+    if (!waits && event.type !== 'turn.completed') return;
+    this.#held = waits ? [event] : [];
     this.#onceCaughtUp(() => this.open());
   }
 

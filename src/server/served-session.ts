@@ -159,7 +159,7 @@ export class ServedSession {
 
   #hear(entry: Entry): void {
     this.#spending.hear(entry);
-    if (entry.type === 'event') this.#gate.pass(entry.event);
+    if (entry.type === 'event') this.#gate.pass(entry.event, this.#questions.size > 0);
     else if (entry.type === 'approval.asked') void this.#ask(entry.approval);
     else if (entry.type === 'approval.settled') this.#questions.get(entry.approvalId)?.abort();
     else if (entry.type === 'prompt.ended') this.#view.endTurn();

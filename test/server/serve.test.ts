@@ -149,6 +149,34 @@ test('an approval is offered once only, and nothing but an offered choice approv
   expect(editor.calls('$/cancel_request')).toHaveLength(1);
 });
 
+test('an approval whose action changes is withdrawn before the change is shown, and asked again', async () => {
+  const agent = agentFrom(() => async (turn) => {
+    const asked = turn.ask({ id: 'run', title: 'Run', kind: 'execute', input: { command: 'ls' } });
+    await turn.request('fs/read_text_file', { path: '/asked' });
+    await turn.update({ sessionUpdate: 'tool_call_update', toolCallId: 'run', rawInput: { command: 'rm x' } });
+    await turn.say(await asked);
+  });
+  const handlers = {
+    'fs/read_text_file': async () => {
+      await expect.poll(() => editor.calls('session/request_permission')).toHaveLength(1);
+      return { content: '' };
+    },
+    'session/request_permission': ({ toolCall }) =>
+      toolCall.rawInput.command === 'ls' ? new Promise(() => {}) : choose('reject')(),
+  };
+  const { editor, session } = await openEditor(agentFlags(agent), {
+    handlers,
+    capabilities: { fs: { readTextFile: true } },
+  });
+  expect(await session.ask('Go')).toBe('denied');
+  const news = editor.received.filter((message) => /cancel_request|rm x/.test(JSON.stringify(message)));
+  expect(news.map(({ method }) => method)).toEqual([
+    '$/cancel_request',
+    'session/update',
+    'session/request_permission',
+  ]);
+});
+
 test('a preset decides alone and says so, and with --ask the editor gets the rest', async () => {
   const asking = steps(
     ['ask', { title: 'Edit', diff: { path: 'a.txt', newText: 'a' } }],
