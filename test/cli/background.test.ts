@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { identityOf } from '../../src/process/file-lock.js';
 import { backgroundUser } from './background-user.js';
-import { KEYS } from './command.js';
+import { agentFlags, KEYS } from './command.js';
 
 const { enter, up, ctrlC, ctrlD } = KEYS;
 
@@ -80,8 +80,15 @@ test('a run through an owner gives what it gives in the foreground', async () =>
   expect(readFileSync(join(user.cwd, 'a.patch'), 'utf8')).toContain('+new');
   expect((await user.send('--format', 'quiet', 'flood 3000')).stdout).toHaveLength(3000 * 1024);
 
-  const crashed = await user.send('crash');
-  expect(crashed).toMatchObject({ status: 4, stderr: expect.stringContaining('Out of memory') });
+  const crashed = user.start('run', ...user.job, 'hold go crash');
+  await expect.poll(() => crashed.output.stdout).toContain('Holding');
+  await user.send('--background', 'say queued');
+  user.release('go');
+  expect(await crashed.ended).toMatchObject({ status: 4, stderr: expect.stringContaining('Out of memory') });
+  expect(await user.sessions('wait')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/not sent.*agent_lost/),
+  });
   await expect.poll(user.owner).toBeUndefined();
 });
 
@@ -170,4 +177,34 @@ test('prompts that race with an idle exit are each sent once, in the same conver
   await expect.poll(user.owner).toBeUndefined();
   expect(await user.send('say 5')).toMatchObject({ status: 0, stderr: expect.stringContaining('Resumed') });
   expect(user.prompts()).toEqual([...prompts, 'say 5']);
+});
+
+test('a chat steers a turn that another command began', async () => {
+  const user = backgroundUser();
+  const heard = join(user.home, 'heard');
+  const agent = {
+    command: process.execPath,
+    args: [join(import.meta.dirname, '../faults/steerable-agent.mjs'), heard],
+  };
+  const job = [...agentFlags(agent), '--session', 'job'];
+  await user.run(['run', ...job, '--background', 'Fix it']);
+  const chat = user.inTerminal('chat', ...job);
+  await chat.after('› Fix it');
+  await chat.after('Working', `Be brief${enter}`);
+  await chat.after('added to this turn', ctrlD);
+  expect(await chat.status).toBe(0);
+  expect(readFileSync(heard, 'utf8')).toBe('Fix it\nBe brief\n');
+  expect(user.journal()).toContain('"type":"steer","text":"Be brief"');
+});
+
+test('a reader that stalls holds nobody back, and its run fails for what it missed', async () => {
+  const user = backgroundUser();
+  await user.send('--background', 'say hi');
+  const stalled = user.start('run', ...user.job, 'flood 45000');
+  stalled.child.stdout.pause();
+  await expect.poll(user.prompts).toHaveLength(2);
+  expect((await user.send('say meanwhile')).stdout).toBe('Said meanwhile.\n');
+  stalled.child.stdout.resume();
+  const { status, stderr } = await stalled.ended;
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/events are not shown.*output_failed/s)]);
 });

@@ -66,8 +66,11 @@ export class OwnerServer {
     this.#server.on('error', ignore);
     onAbort(stopSignal, () => this.#end());
     live.listen(({ type }) => {
-      if (type === 'session.closed') this.#end();
-      else if (type === 'prompt.ended') this.#restartIdleTimer(idleMs);
+      if (type !== 'session.closed' && type !== 'prompt.ended') return;
+      // Once the agent is lost, each queued prompt first ends with that as its reason.
+      const { isOpen, running, queue } = live.state;
+      if (!isOpen && !running && queue.length === 0) this.#end();
+      else this.#restartIdleTimer(idleMs);
     });
     this.#restartIdleTimer(Math.max(idleMs, FIRST_CLIENT_MS));
   }

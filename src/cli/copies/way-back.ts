@@ -87,7 +87,7 @@ export function showReport({ id, path, state, changes, branch = '' }: CopyReport
 export function noteCopyInUse(id: string, name: string): void {
   screen.note(
     safeLine(
-      `The work is in the private copy ${id}. To bring it back, type /apply in: acp-host chat --session ${name}`,
+      `The session works in the private copy ${id}. To bring its work back, type /apply in: acp-host chat --session ${name}`,
     ),
   );
 }
