@@ -124,7 +124,7 @@ test('what --background cannot do is refused, and a failed opening has its own e
   expect(user.agents()).toEqual([]);
 });
 
-test('leaving stops nothing, Ctrl-C takes back one prompt, and an approval waits until the deadline', async () => {
+test('leaving stops nothing, and Ctrl-C or a deadline takes back one prompt', async () => {
   const user = backgroundUser();
   await user.send('--background', 'hold go');
   const queue = async (prompt: string) => {
@@ -140,9 +140,8 @@ test('leaving stops nothing, Ctrl-C takes back one prompt, and an approval waits
   expect(await user.state()).toBe('running');
 
   user.release('go');
-  await user.send('--background', '--timeout', '3s', 'ask rm');
-  expect((await user.sessions('wait')).status).toBe(124);
-  expect(user.prompts()).toEqual(['hold go', 'say left', 'ask rm']);
+  await user.send('say last');
+  expect(user.prompts()).toEqual(['hold go', 'say left', 'say last']);
 });
 
 test('sessions stop cancels the turn and the queue, and leaves nothing', async () => {
@@ -195,16 +194,4 @@ test('a chat steers a turn that another command began', async () => {
   expect(await chat.status).toBe(0);
   expect(readFileSync(heard, 'utf8')).toBe('Fix it\nBe brief\n');
   expect(user.journal()).toContain('"type":"steer","text":"Be brief"');
-});
-
-test('a reader that stalls holds nobody back, and its run fails for what it missed', async () => {
-  const user = backgroundUser();
-  await user.send('--background', 'say hi');
-  const stalled = user.start('run', ...user.job, 'flood 45000');
-  stalled.child.stdout.pause();
-  await expect.poll(user.prompts).toHaveLength(2);
-  expect((await user.send('say meanwhile')).stdout).toBe('Said meanwhile.\n');
-  stalled.child.stdout.resume();
-  const { status, stderr } = await stalled.ended;
-  expect([status, stderr]).toEqual([1, expect.stringMatching(/events are not shown.*output_failed/s)]);
 });

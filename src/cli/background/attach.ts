@@ -36,16 +36,18 @@ export async function attach(
   if (starts) await startOwner(name, flags, format, asides);
   const owner = findOwner(file);
   const link = owner && (await OwnerLink.connect(owner, name));
-  if (!link && starts)
+  const missed = (): false => {
+    if (!starts) return false;
     throw new CommandError('owner_lost', 'The background session ended as it started. Nothing was sent.', EXIT.failed);
-  if (!link) return false;
+  };
+  if (!link) return missed();
   const session = new RemoteSession({ ...attachment, link, asides });
   try {
     if (!starts) assertAgreesWithOwner(flags, link.greeting);
     // These come with the first turn, which this command will not see.
     if (starts && !showsAll) for (const { message } of link.greeting.warnings) screen.note(warning(message));
     showPathsFrom(agentFolderOf(session));
-    await session.attach();
+    if (!(await session.attach())) return missed();
     await use(session);
   } finally {
     session.release();

@@ -79,11 +79,15 @@ export class RemoteSession implements CommandSession {
     };
   }
 
-  async attach(): Promise<void> {
+  /** Returns false if the owner has gone. */
+  async attach(): Promise<boolean> {
     const { link, showsAll } = this.#setup;
     void link.listen((message) => this.#hear(message)).finally(() => this.#hearOwnerEnd());
     this.#stopWatching = onAbort(stopSignal, () => (showsAll || isLeaving()) && this.#leave());
-    await link.call('attach', { catchUp: showsAll });
+    return link.call('attach', { catchUp: showsAll }).then(
+      () => true,
+      () => false,
+    );
   }
 
   release(): void {

@@ -60,3 +60,23 @@ test.each([1, 2, 3, 4, 5])(
     expect(user.prompts().length).toBeLessThanOrEqual(1);
   },
 );
+
+test('a reader that stalls holds nobody back, and its run fails for what it missed', async () => {
+  const user = backgroundUser();
+  await user.send('--background', 'say hi');
+  const stalled = user.start('run', ...user.job, 'flood 45000');
+  stalled.child.stdout.pause();
+  await expect.poll(user.prompts).toHaveLength(2);
+  expect((await user.send('say meanwhile')).stdout).toBe('Said meanwhile.\n');
+  stalled.child.stdout.resume();
+  const { status, stderr } = await stalled.ended;
+  expect([status, stderr]).toEqual([1, expect.stringMatching(/events are not shown.*output_failed/s)]);
+});
+
+test('an approval that nobody answers waits until the deadline', async () => {
+  const user = backgroundUser();
+  await user.send('--background', 'say hi');
+  await user.send('--background', '--timeout', '5s', 'ask rm');
+  expect(await user.sessions('wait')).toMatchObject({ status: 124, stderr: expect.stringContaining('timed_out') });
+  expect(user.journal()).toContain('"type":"approval"');
+});
