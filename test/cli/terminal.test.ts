@@ -133,7 +133,18 @@ test('keys that repeat an answer do not answer the next approval as it appears',
     approved: [{ say: `Ran ${title}.` }],
     denied: [{ say: `Left ${title}.` }],
   });
-  const terminal = machine().inTerminal('run', ...agentFlags([ask('one'), ask('two')]), 'Go');
+  // The time for reading lasts until a key has come, however late this test gets to press one.
+  const clock = `const start = setTimeout;
+    globalThis.setTimeout = (end, ms, ...rest) => {
+      if (ms !== 600) return start(end, ms, ...rest);
+      let hasKey = false;
+      process.stdin.once('data', () => (hasKey = true));
+      const timer = start(() => (hasKey ? end() : timer.refresh()), 10);
+      return timer;
+    };`;
+  const NODE_OPTIONS = `--require ${join(writeFiles(temporaryFolder(), { 'clock.cjs': clock }), 'clock.cjs')}`;
+  const terminal = machine({ NODE_OPTIONS }).inTerminal('run', ...agentFlags([ask('one'), ask('two')]), 'Go');
+  await terminal.after('│ one', enter);
   await terminal.after('Allow this?', up + enter);
   await terminal.after('│ two', up + enter);
   await terminal.after('Allow this?', enter);

@@ -48,6 +48,23 @@ test('queued prompts outlive a lost agent, and one that is canceled is never sen
   expect(ofType('session.closed')).toMatchObject([{ cause: 'lost' }]);
 });
 
+test('steering for a queued prompt waits for its turn, and is false if that never comes', async () => {
+  const { live, agent, sent } = start(
+    {},
+    {
+      initialize: { _meta: { steering: { supported: true } } },
+      handlers: { '_session/steering': () => ({ outcome: 'injected' }) },
+    },
+  );
+  const [first, never, last] = ['Wait', 'Never', 'Wait'].map((text) => live.prompt(text));
+  const steered = [live.steer(never.id, 'Lost'), live.steer(last.id, 'Use tabs')];
+  await agent.waitFor('session/prompt');
+  for (const { id } of [never, first]) await live.cancel(id);
+  expect(await Promise.all(steered)).toEqual([false, true]);
+  const methods = agent.received.map(({ method }) => method).slice(-2);
+  expect([methods, sent('_session/steering').length]).toEqual([['session/prompt', '_session/steering'], 1]);
+});
+
 test('the queue is bounded, and closing ends every prompt and every reader', async () => {
   const { live, agent } = start({ log: { maxEntries: 1000, maxBytes: 1e6 } });
   const prompts = Array.from({ length: 33 }, () => live.prompt('Wait'));
