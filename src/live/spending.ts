@@ -3,7 +3,7 @@ import { CodedError } from '../support/errors.js';
 import type { Entry } from './entries.js';
 
 type Budget = OpenSessionOptions['budget'];
-type Spent = NonNullable<Session['spent']> & { readonly reportedCostUsd?: number };
+type Spent = NonNullable<Session['spent']>;
 
 const NAMES = ['toolCalls', 'tokens', 'costUsd'] as const;
 const NOTHING: Spent = { toolCalls: 0, tokens: 0, costUsd: 0 };
@@ -14,27 +14,28 @@ export class Spending {
   #earlier: Spent | undefined;
   #session: Session | undefined;
   #budget: Budget;
-  #reportedCostUsd: number | undefined;
-  /** What the turn's first report of the cost added to the running total. */
-  #firstGrowthUsd: number | undefined;
+  /** The part of the latest session's first report of the cost that it may not have counted. */
+  #firstCostUsd: number | undefined;
+  #isFirstCostSettled = false;
 
   constructor(stored: Spent | undefined) {
     this.#earlier = stored;
-    this.#reportedCostUsd = stored?.reportedCostUsd;
   }
 
   get total(): Spent | undefined {
     const own = this.#session?.spent;
     if (!own) return this.#earlier;
-    const total = { ...(this.#earlier ?? NOTHING), reportedCostUsd: this.#reportedCostUsd };
+    const total = { ...(this.#earlier ?? NOTHING) };
     for (const name of NAMES) total[name] += own[name];
+    total.costUsd += this.#firstCostUsd ?? 0;
     return total;
   }
 
   /** Opens a session with what is left of the budget. */
   async open(budget: Budget, open: (left: Budget) => Promise<Session>): Promise<Session> {
     this.#earlier = this.total;
-    this.#session = undefined;
+    this.#session = this.#firstCostUsd = undefined;
+    this.#isFirstCostSettled = false;
     this.#budget = budget;
     this.#session = await open(this.left());
     return this.#session;
@@ -55,17 +56,18 @@ export class Spending {
     return left;
   }
 
-  /** A resumed session cannot count the first cost that it hears of, since only the chat knows the total before. */
+  /**
+   * A resumed session cannot tell how much of the first total that it hears is new, unless the agent gave one at the
+   * opening. The total may have started again, so all of it counts, until a result shows that the session knew.
+   */
   hear(entry: Entry): void {
-    if (entry.type === 'prompt.started') this.#firstGrowthUsd = undefined;
-    else if (entry.type === 'event' && entry.event.type === 'usage.observed') {
+    if (entry.type === 'event' && entry.event.type === 'usage.observed') {
       const { cost } = entry.event.payload;
-      if (cost?.currency !== 'USD') return;
-      const before = this.#reportedCostUsd ?? cost.amount;
-      // A total that falls has started again.
-      this.#firstGrowthUsd ??= cost.amount < before ? cost.amount : cost.amount - before;
-      this.#reportedCostUsd = cost.amount;
-    } else if (entry.type === 'prompt.ended' && entry.ending.kind === 'result' && !entry.ending.result.cost)
-      this.#earlier &&= { ...this.#earlier, costUsd: this.#earlier.costUsd + (this.#firstGrowthUsd ?? 0) };
+      if (cost?.currency === 'USD') this.#firstCostUsd ??= this.#earlier ? cost.amount : 0;
+    } else if (entry.type === 'prompt.ended' && entry.ending.kind === 'result') {
+      if (entry.ending.result.cost && !this.#isFirstCostSettled) this.#firstCostUsd = 0;
+      // Any later result has a cost, which says nothing of the first.
+      this.#isFirstCostSettled = true;
+    }
   }
 }

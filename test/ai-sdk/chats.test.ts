@@ -101,6 +101,13 @@ test('a turn that a budget stops says so', async () => {
   expect(chat.error.message).toContain('This chat has used up its budget');
 });
 
+const costing = (amount: number) => ({
+  sessionUpdate: 'usage_update',
+  used: 1,
+  size: 9,
+  cost: { amount, currency: 'USD' },
+});
+
 test.each([
   ['toolCalls', 2, (turn) => turn.tool({ title: 'a' })],
   [
@@ -108,18 +115,10 @@ test.each([
     25,
     (turn) => turn.respond({ stopReason: 'end_turn', usage: { inputTokens: 5, outputTokens: 5, totalTokens: 10 } }),
   ],
-  [
-    'costUsd',
-    2.5,
-    (turn) =>
-      turn.update({
-        sessionUpdate: 'usage_update',
-        used: 1,
-        size: 9,
-        cost: { amount: Number(turn.text), currency: 'USD' },
-      }),
-  ],
-])('the budget %s covers a chat across restarts', async (name, limit, play) => {
+  // This agent's running total starts again in each session.
+  ['costUsd', 2.5, (turn) => turn.update(costing(1))],
+  ['costUsd', 2.5, (turn) => Promise.resolve(turn.update(costing(1))).then(() => turn.crash())],
+])('the budget %s covers a chat across restarts (%#)', async (name, limit, play) => {
   const options = {
     store: new Map(),
     cwd: temporaryFolder(),
