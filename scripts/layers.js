@@ -27,6 +27,8 @@ export const EXCEPTIONS = [
   ['protocol', 'support', 'The vocabulary has errors and checks of its own.'],
   ['ai-sdk', 'live/index', 'The live session is private, and itself uses only entry points.'],
   ['ai-sdk', 'session/plan/defaults', 'A chat must know the policy that its session gets by default.'],
+  ['ai-sdk', 'session/undo-notice', 'A chat tells of an undo in a closed session as an open one would.'],
+  ['ai-sdk', 'session/context/first-prompt', 'That notice must not come before a slash command.'],
   ['server', 'live/index', 'The live session is private, and itself uses only entry points.'],
   ['server', 'transport/agent-side', "The agent's side of a connection is not public."],
   ['cli', 'server/index', 'The server is private, and only `serve` runs it.'],

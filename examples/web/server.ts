@@ -36,7 +36,7 @@ const chats = createChatHandler({
   store,
 });
 
-const site = { chats, store, cwd, agent: values.agent ?? 'demo', port: Number(values.port) };
+const site = { chats, store, cwd, isolate: values.isolate, agent: values.agent ?? 'demo', port: Number(values.port) };
 const { url } = await serveSite(site).catch((error) => {
   if (error.syscall !== 'listen' && error.code !== 'ERR_SOCKET_BAD_PORT') throw error;
   console.error(`Could not listen on port ${values.port}. Choose another with --port. (${error.message})`);

@@ -24,11 +24,12 @@ interface Site {
   store: string;
   agent: string;
   cwd: string;
+  isolate?: boolean;
   port: number;
 }
 
 /** Serves the page and its chats on loopback, to whoever has the token in `url`. */
-export async function serveSite({ chats, store, agent, cwd, port }: Site) {
+export async function serveSite({ chats, store, agent, cwd, isolate, port }: Site) {
   const token = randomBytes(24).toString('base64url');
   const digest = (text = '') => createHash('sha256').update(text).digest();
   const isToken = (text: string | undefined) => timingSafeEqual(digest(text), digest(token));
@@ -46,7 +47,7 @@ export async function serveSite({ chats, store, agent, cwd, port }: Site) {
     return next();
   });
   app.all('/api/chat/*', (c) => chats.fetch(c.req.raw));
-  app.get('/api/chats', async (c) => c.json({ agent: agent, cwd, ...(await listChats(store)) }));
+  app.get('/api/chats', async (c) => c.json({ agent, cwd, isolate, ...(await listChats(store)) }));
 
   for (const { path, text } of outputFiles)
     app.get(path, (c) => c.body(text, 200, { 'content-type': path.endsWith('.css') ? 'text/css' : 'text/javascript' }));

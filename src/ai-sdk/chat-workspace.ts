@@ -1,4 +1,6 @@
+import { createHash } from 'node:crypto';
 import { type KeptWorkspace, listWorkspaces, type SessionWorkspace } from '../session/index.js';
+import { describeMove } from '../session/undo-notice.js';
 import { CodedError } from '../support/errors.js';
 import type { ChatRecord } from './chat-record.js';
 import type { ChatMessage, Part } from './message.js';
@@ -6,16 +8,10 @@ import type { Settings } from './options.js';
 import type { WorkspaceAction } from './requests.js';
 import type { StoredChat } from './store.js';
 
-/** The answers whose changes the open session can take back or bring back, the next one last. */
-export class UndoStacks {
-  readonly undo: string[] = [];
-  redo: string[] = [];
+const MAX_UNTOLD_MOVES = 50;
 
-  add(messageId: string): void {
-    this.undo.push(messageId);
-    this.redo = [];
-  }
-}
+/** The answers whose changes the open session can take back or bring back, the next one last. */
+export type UndoStacks = Readonly<Record<'undo' | 'redo', string[]>>;
 
 interface OpenChat {
   readonly workspace: SessionWorkspace;
@@ -23,23 +19,24 @@ interface OpenChat {
   readonly record: ChatRecord;
 }
 
-/** Each action names the answer that its user saw, so that a second click or a stale tab changes nothing. */
+/** Each action names what its user saw, so that a second click or a stale tab changes nothing. */
 export async function actInSession(action: WorkspaceAction, { workspace, stacks, record }: OpenChat): Promise<object> {
   const copy = workspace.id === undefined ? undefined : workspace;
-  if (action.kind === 'apply') return actOnCopy(action, copy, record.chat);
+  if (action.kind === 'apply') return actOnCopy(action, copy);
   if (action.kind === 'diff') {
-    const diff = await (copy ? actOnCopy(action, copy, record.chat) : workspace.diff());
+    const diff = await (copy ? actOnCopy(action, copy) : workspace.diff());
     return { ...diff, undo: stacks.undo.at(-1), redo: stacks.redo.at(-1) };
   }
-  const { kind, messageId } = action;
+  const { kind, token: messageId } = action;
   const [from, to] = kind === 'undo' ? [stacks.undo, stacks.redo] : [stacks.redo, stacks.undo];
   if (from.length === 0) throw nothingTo(kind);
   if (from.at(-1) !== messageId) throw movedOn();
   const result = await workspace[kind]();
   to.push(...from.splice(-1));
   const messages = record.chat.messages.map((each) => (each.id === messageId ? marked(each, kind === 'undo') : each));
+  const untold = [...(record.chat.untold ?? []), describeMove(kind, result.changes)].slice(-MAX_UNTOLD_MOVES);
   // The files have changed, and the user must hear so. A write that fails is tried again later.
-  await Promise.allSettled([record.save({ messages })]);
+  await Promise.allSettled([record.save({ messages, untold })]);
   return result;
 }
 
@@ -47,16 +44,14 @@ export async function actInSession(action: WorkspaceAction, { workspace, stacks,
 export async function actOnCopy(
   action: WorkspaceAction,
   copy: Pick<KeptWorkspace, 'diff' | 'apply'> | undefined,
-  { messages }: StoredChat,
 ): Promise<object> {
-  const latest = messages.at(-1)?.id;
-  if (action.kind === 'diff') {
-    const diff = (await copy?.diff()) ?? { changes: [], patch: '' };
-    return { ...diff, apply: diff.changes.length > 0 ? latest : undefined };
-  }
-  if (action.kind !== 'apply') throw nothingTo(action.kind);
+  if (action.kind === 'undo' || action.kind === 'redo') throw nothingTo(action.kind);
+  const diff = (await copy?.diff()) ?? { changes: [], patch: '' };
+  // A turn, an undo or a process that the agent left running may change the copy after its user has looked.
+  const token = createHash('sha256').update(JSON.stringify(diff)).digest('hex');
+  if (action.kind === 'diff') return { ...diff, apply: diff.changes.length > 0 ? token : undefined };
   if (!copy) throw new CodedError('nothing_to_apply', 'This chat has no private copy with work in it.');
-  if (action.messageId !== latest) throw movedOn();
+  if (action.token !== token) throw movedOn();
   return copy.apply({ exclude: action.exclude });
 }
 

@@ -56,9 +56,15 @@ export class Chats {
 
   async send(user: string, chatId: string, prompt: Prompt): Promise<Reply> {
     const stored = this.#live.get(chatId)?.stored;
+    const turn = stored && !hasSeen(stored, prompt.message.id) ? this.runningTurn(user, chatId) : undefined;
     // This can take long, so it must not make a stop wait.
-    if (stored && !hasSeen(stored, prompt.message.id)) await this.runningTurn(user, chatId)?.giveWay(prompt.decisions);
-    return { source: await this.#change(chatId, () => this.#accept(user, chatId, prompt)) };
+    await turn?.giveWay(prompt.decisions);
+    const source = await this.#change(chatId, async () => {
+      // The turn may have ended because its chat was deleted.
+      if (turn) await this.#findExisting(user, chatId);
+      return this.#accept(user, chatId, prompt);
+    });
+    return { source };
   }
 
   /** An answer that comes late changes nothing. Its sender still gets the message, which shows what happened. */
@@ -83,7 +89,7 @@ export class Chats {
       if (chat?.hasSession) return chat.act(action);
       // A session that is closing still holds the copy.
       if (chat?.mayBeClosed) await chat.close();
-      return actOnCopy(action, await findCopy(this.#settings, stored), stored);
+      return actOnCopy(action, await findCopy(this.#settings, stored));
     });
   }
 

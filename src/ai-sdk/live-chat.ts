@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Approval, type Entry, LiveSession, type PromptEnding, Spending } from '../live/index.js';
+import { isSlashCommand } from '../session/context/first-prompt.js';
 import type { AgentEvent, Session } from '../session/index.js';
+import { asNotice } from '../session/undo-notice.js';
 import { settleAll } from '../support/cleanup.js';
 import { ChatRecord } from './chat-record.js';
 import { ChatTurn } from './chat-turn.js';
-import { actInSession, UndoStacks } from './chat-workspace.js';
+import { actInSession, type UndoStacks } from './chat-workspace.js';
 import { BUDGET_PASSED, errorOfFailedTurn, toEnding } from './endings.js';
 import { withTurn } from './history.js';
 import { LiveMessage } from './live-message.js';
@@ -18,6 +20,8 @@ const CHECKPOINT_INTERVAL_MS = 10_000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 60_000;
 const MAX_APPROVAL_CHARACTERS = 2 ** 20;
+/** These quote what a tool or a delegate threw, which may hold secrets, or name the server's files and variables. */
+const PRIVATE_WARNING = /_failed$|^sandbox_(?!host_refused|settings_planted)/;
 
 /** A chat while it has a session. It turns the live session's entries into messages, and stores them. */
 export class LiveChat {
@@ -29,7 +33,9 @@ export class LiveChat {
   turn: ChatTurn | undefined;
   /** What the agent says between turns begins its next message. */
   #message = new LiveMessage();
-  #stacks = new UndoStacks();
+  #stacks: UndoStacks = { undo: [], redo: [] };
+  /** A session tells the agent of its own undos. These are of the sessions before it. */
+  #inheritedUntold: StoredChat['untold'];
   #checkpointed = { changeCount: 0, atMs: 0 };
   #retryTimer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
@@ -107,25 +113,34 @@ export class LiveChat {
     return this.#closing;
   }
 
-  async #beforePrompt({ binding }: Session): Promise<void> {
+  async #beforePrompt({ binding, workspace }: Session): Promise<void> {
     this.#spending.left();
-    if (binding !== this.stored.binding) await this.#record.save({ binding });
+    this.#message.copyFolder = workspace.id && workspace.path;
+    if (binding !== this.stored.binding) await this.#record.save({ binding, spent: this.#spending.total });
   }
 
   async #run(turn: ChatTurn, { text, attachments }: Prompt): Promise<void> {
     const { message } = turn;
     this.#checkpointed = { changeCount: message.changeCount, atMs: 0 };
     const checkpoints = setInterval(() => this.#checkpoint(), CHECKPOINT_INTERVAL_MS);
+    if (!this.hasSession) this.#inheritedUntold = this.stored.untold;
+    const canTell = !isSlashCommand([{ type: 'text', text }]);
+    const notice = canTell && this.#inheritedUntold ? asNotice(this.#inheritedUntold) : '';
     const ended = this.isClosing
       ? ({ kind: 'not_sent' } as const)
-      : await this.#live.prompt(text, { attachments }).ended;
+      : await this.#live.prompt(notice + text, { attachments }).ended;
     clearInterval(checkpoints);
     this.#conclude(message, ended);
     this.#message = new LiveMessage();
 
     const ending = toEnding(ended);
     const answer = this.#record.withAnswer(toMessage(message.viewIfEnded(ending)));
-    await this.#record.save({ ...answer, binding: this.#live.binding, spent: this.#spending.total }).catch((error) => {
+    // Some agents keep only completed turns.
+    const isTold = canTell && ending.outcome === 'completed';
+    if (isTold) this.#inheritedUntold = undefined;
+    const untold = isTold ? undefined : this.stored.untold;
+    const change = { ...answer, untold, binding: this.#live.binding, spent: this.#spending.total };
+    await this.#record.save(change).catch((error) => {
       this.#settings.onError(error);
       message.warn('chat_not_stored', 'This answer could not be stored yet, and may be missing later.');
     });
@@ -137,7 +152,7 @@ export class LiveChat {
     const { changes = [], patch } = ended.kind === 'result' ? ended.result : ended.soFar;
     if (changes.length > 0) message.showChanges(changes, patch);
     if (ended.kind !== 'result') return;
-    if (changes.length > 0) this.#stacks.add(message.id);
+    if (changes.length > 0) this.#stacks = { undo: [...this.#stacks.undo, message.id], redo: [] };
     if (ended.result.budgetExceeded) message.warn('chat_budget_passed', BUDGET_PASSED);
     if (ended.result.outcome === 'failed') this.#settings.onError(errorOfFailedTurn(this.stored.id, ended.result));
   }
@@ -152,15 +167,12 @@ export class LiveChat {
   #rest(retryMs = FIRST_RETRY_MS): void {
     clearTimeout(this.#retryTimer);
     if (this.turn || this.isClosing) return;
-    const retry = async (): Promise<void> => {
-      await this.closeIfStale();
-      if (!this.isClosing) await this.#record.flush();
-    };
-    const retryAndRest = (): Promise<void> =>
-      retry()
+    const retry = (): Promise<void> =>
+      this.closeIfStale()
+        .then(() => (this.isClosing ? undefined : this.#record.flush()))
         .catch(this.#settings.onError)
         .then(() => this.#rest(Math.min(2 * retryMs, LONGEST_RETRY_MS)));
-    if (!this.#record.isSaved) this.#retryTimer = setTimeout(retryAndRest, retryMs);
+    if (!this.#record.isSaved) this.#retryTimer = setTimeout(retry, retryMs);
     else if (!this.hasSession) this.close().catch(this.#settings.onError);
   }
 
@@ -181,7 +193,7 @@ export class LiveChat {
     else if (entry.type === 'approval.settled') this.#message.settle(entry.approvalId, entry.settlement);
     else if (entry.type === 'approval.asked') this.#ask(entry.approval);
     else if (entry.type === 'session.closed') {
-      this.#stacks = new UndoStacks();
+      this.#stacks = { undo: [], redo: [] };
       this.#rest();
     }
   }
@@ -197,12 +209,14 @@ export class LiveChat {
     if (this.#record.canAppend || Date.now() - this.#checkpointed.atMs >= CHECKPOINT_INTERVAL_MS) this.#checkpoint();
   }
 
-  /** Some warnings quote what a tool or a delegate threw, which may hold secrets. */
   #forBrowser(event: AgentEvent): AgentEvent {
-    if (event.type !== 'runtime.warning' || !event.payload.code.endsWith('_failed')) return event;
+    if (event.type !== 'runtime.warning' || !PRIVATE_WARNING.test(event.payload.code)) return event;
     const { code, message } = event.payload;
     this.#settings.onError(new Error(message));
-    return { ...event, payload: { code, message: `Something failed on the server, whose log says more (${code}).` } };
+    return {
+      ...event,
+      payload: { code, message: `Something went wrong on the server, whose log says more (${code}).` },
+    };
   }
 
   /** Stores the work so far, if there is any that is new. */

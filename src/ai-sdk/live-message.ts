@@ -19,7 +19,7 @@ import {
   type ViewSource,
 } from './message.js';
 import { partsOf } from './parts.js';
-import { type Asking, askingPart, callOf, toAsking } from './tool-parts.js';
+import { type Asking, askingPart, callOf, toAsking, withinCopy } from './tool-parts.js';
 
 const MAX_MESSAGE_CHARACTERS = 4 * 2 ** 20;
 const MAX_LISTED_FILES = 1000;
@@ -51,6 +51,8 @@ export class LiveMessage implements ViewSource {
   #ending: Ending | undefined;
   #view: View | undefined;
   changeCount = 0;
+  /** Where the agent works, if that is a private copy. */
+  copyFolder: string | undefined;
 
   get asking(): Asking | undefined {
     return this.#waiting[0];
@@ -129,7 +131,7 @@ export class LiveMessage implements ViewSource {
     if (!asking) return { id, parts, metadata: this.#metadata(), stage: 'running' };
 
     const key = `${this.#findTool(asking.subject)?.id ?? asking.id}.0`;
-    parts.set(key, askingPart(key, asking));
+    parts.set(key, withinCopy(askingPart(key, asking), this.copyFolder));
     const view: View = { id, parts, metadata: { ...this.#metadata(), revision: this.changeCount }, stage: 'asking' };
     this.#askingViews = [...this.#askingViews, view].slice(-MAX_ASKING_VIEWS);
     return view;
@@ -148,7 +150,8 @@ export class LiveMessage implements ViewSource {
   #render({ entries, dropped }: Transcript): Map<string, Part> {
     const parts = new Map<string, Part>();
     for (const entry of entries) {
-      const own = this.#rendered.get(entry) ?? partsOf(entry, this.#decisions);
+      const own =
+        this.#rendered.get(entry) ?? partsOf(entry, this.#decisions).map((part) => withinCopy(part, this.copyFolder));
       this.#rendered.set(entry, own);
       for (const [index, part] of own.entries()) parts.set(`${entry.id}.${index}`, part);
     }

@@ -37,8 +37,7 @@ export interface Answers {
 
 export type WorkspaceAction =
   | { readonly kind: 'diff' }
-  | { readonly kind: 'undo' | 'redo'; readonly messageId: string }
-  | { readonly kind: 'apply'; readonly messageId: string; readonly exclude?: readonly string[] };
+  | { readonly kind: 'undo' | 'redo' | 'apply'; readonly token: string; readonly exclude?: readonly string[] };
 
 const idSchema = z.string().regex(/^[\w-]{1,128}$/, 'Expected 1 to 128 letters, digits, _ or -');
 const postSchema = z.object({
@@ -72,7 +71,7 @@ const messageSchema = z.discriminatedUnion('role', [
 ]);
 const decisionSchema = z.object({ id: z.string(), approved: z.boolean(), reason: z.string().max(1000).optional() });
 const steerSchema = z.object({ text: z.string() });
-const moveSchema = z.strictObject({ messageId: z.string() });
+const moveSchema = z.strictObject({ token: z.string() });
 const innerPathSchema = z
   .string()
   .refine((path) => !/^(\/|\.\.?(\/|$))/.test(posix.normalize(path)), 'Expected a path inside the project');

@@ -23,8 +23,10 @@ export interface StoredChat {
   readonly messages: readonly ChatMessage[];
   /** The IDs of the user messages that no longer fit in `messages`, so that they are not sent again. */
   readonly droppedIds: readonly string[];
-  /** What counts against the chat's budget, and the agent's own running total of the cost. */
-  readonly spent?: NonNullable<Session['spent']> & { readonly reportedCostUsd?: number };
+  /** What counts against the chat's budget. */
+  readonly spent?: Session['spent'];
+  /** What the agent has yet to hear of undos and redos. */
+  readonly untold?: readonly string[];
   readonly deleted?: true;
 }
 
@@ -33,6 +35,7 @@ const storedSchema = z.object({
   user: z.string(),
   messages: z.array(z.object({ id: z.string(), parts: z.array(z.unknown()) })),
   droppedIds: z.array(z.string()),
+  untold: z.array(z.string()).optional(),
   spent: z.object({ toolCalls: z.number(), tokens: z.number(), costUsd: z.number() }).optional(),
 });
 

@@ -1,6 +1,7 @@
+import { join, relative, sep } from 'node:path';
 import type { Approval } from '../live/index.js';
 import type { TranscriptEntry } from '../transcript/index.js';
-import type { Decision, Question, Subject, ToolCall, ToolPart, ToolState, View } from './message.js';
+import type { Decision, Part, Question, Subject, ToolCall, ToolPart, ToolState, View } from './message.js';
 
 /** The protocol sends a tool's whole output with each change, so only its end is sent while the tool runs. */
 const MAX_RUNNING_OUTPUT = 16 * 1024;
@@ -53,6 +54,25 @@ export function withToolsAsData(view: View): View {
   for (const [key, part] of parts)
     if (part.type === 'dynamic-tool' && isUnfinished(part)) parts.set(key, { type: 'data-tool', id: key, data: part });
   return { ...view, parts };
+}
+
+/** A private copy's place on the server means nothing to a user. A command and the `input` stay as the agent gave them. */
+export function withinCopy(part: Part, folder: string | undefined): Part {
+  if (!folder) return part;
+  const prefix = join(folder, sep);
+  if (part.type === 'data-warning')
+    return { ...part, data: { ...part.data, message: part.data.message.replaceAll(prefix, '') } };
+  if (part.type !== 'dynamic-tool') return part;
+  const shorten = <Item extends object>(item: Item): Item =>
+    'path' in item && typeof item.path === 'string' && item.path.startsWith(prefix)
+      ? { ...item, path: relative(folder, item.path) }
+      : item;
+  const { toolKind, locations, content } = part.toolMetadata;
+  return {
+    ...part,
+    title: toolKind === 'execute' ? part.title : part.title?.replaceAll(prefix, ''),
+    toolMetadata: { ...part.toolMetadata, locations: locations.map(shorten), content: content.map(shorten) },
+  };
 }
 
 export function callOf({ toolCall }: Subject): ToolCall {

@@ -8,7 +8,7 @@ const MAX_NAMED_FILES = 50;
 
 /** Tells the agent, ahead of its next prompt, which of its changes were taken back or brought back. */
 export class UndoNotice {
-  #untold: { readonly direction: Direction; readonly files: string }[] = [];
+  #untold: { readonly direction: Direction; readonly line: string }[] = [];
   /** How many of those came before the latest prompt. */
   #countAtPrompt = 0;
 
@@ -16,7 +16,7 @@ export class UndoNotice {
     const last = this.#untold.slice(this.#countAtPrompt).at(-1);
     // An undo and a redo in a row are of the same turn, and leave the files as the agent knows them.
     if (last && last.direction !== direction) this.#untold.pop();
-    else this.#untold.push({ direction, files: nameFiles(changes) });
+    else this.#untold.push({ direction, line: describeMove(direction, changes) });
   }
 
   step(): TurnStep {
@@ -24,7 +24,7 @@ export class UndoNotice {
     return {
       amend: (parts) => {
         isTelling = this.#untold.length > 0 && !isSlashCommand(parts);
-        return isTelling ? [{ type: 'text', text: this.#text() }, ...parts] : parts;
+        return isTelling ? [{ type: 'text', text: asNotice(this.#untold.map(({ line }) => line)) }, ...parts] : parts;
       },
       // Gemini leaves a canceled turn out of its history, so only a completed turn has told the agent.
       conclude: (completion) => {
@@ -33,15 +33,16 @@ export class UndoNotice {
       },
     };
   }
+}
 
-  #text(): string {
-    const lines = this.#untold.map(({ direction, files }) =>
-      direction === 'undo'
-        ? `The user undid the file changes of one of your earlier turns, in: ${files}.`
-        : `The user restored the file changes of a turn that had been undone, in: ${files}.`,
-    );
-    return `<workspace-notice>\n${lines.join('\n')}\nRead these files again before you rely on them.\n</workspace-notice>\n\n`;
-  }
+export function describeMove(direction: Direction, changes: readonly ChangedFile[]): string {
+  return direction === 'undo'
+    ? `The user undid the file changes of one of your earlier turns, in: ${nameFiles(changes)}.`
+    : `The user restored the file changes of a turn that had been undone, in: ${nameFiles(changes)}.`;
+}
+
+export function asNotice(lines: readonly string[]): string {
+  return `<workspace-notice>\n${lines.join('\n')}\nRead these files again before you rely on them.\n</workspace-notice>\n\n`;
 }
 
 function nameFiles(changes: readonly ChangedFile[]): string {

@@ -217,3 +217,17 @@ test('an answer that travels with a message counts, and a repeat of both changes
   const approved = (await history())[1].parts.filter(({ approval }) => approval?.approved);
   expect([approved, sent('session/prompt').length]).toMatchObject([[{ title: 'a', output: 'ran a' }], 2]);
 });
+
+test('a message that waits for an approved action does not bring back a chat that is deleted meanwhile', async () => {
+  const running = deferred();
+  const { chat, post, call, sent } = await begin(async (turn) => {
+    await turn.ask({ title: 'a', run: () => Promise.resolve(running.resolve()).then(() => turn.hang('until-cancel')) });
+  });
+  const answer = { state: 'approval-responded', approval: { id: chat.approval.id, approved: true } };
+  const messages = [{ ...chat.lastMessage, parts: [answer] }, ...message('Next').messages];
+  const waiting = post('', { id: 'chat', messages });
+  await running.promise;
+  await post('/chat/delete');
+  const statuses = [(await waiting).status, (await call('/chat/messages')).status];
+  expect([statuses, sent('session/prompt').length]).toEqual([[404, 404], 1]);
+});

@@ -1,34 +1,49 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { listWorkspaces } from 'acp-host';
 import { expect, test } from 'vitest';
 import { writeFiles } from '../session/helpers.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
 import { serve } from './client.js';
 
-/** Each prompt is the name of a file to create. */
+/** A prompt's last line is the name of a file to create. The whole prompt is kept in the file that HEARD names. */
 const AGENT = `
 require('node:readline').createInterface({ input: process.stdin }).on('line', (line) => {
   const { id, method, params } = JSON.parse(line);
-  if (method === 'session/prompt') require('node:fs').writeFileSync(params.prompt.at(-1).text, 'new\\n');
+  const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+  const update = (update) => send({ method: 'session/update', params: { sessionId: 'one', update } });
+  const cost = (amount) => update({ sessionUpdate: 'usage_update', used: 1, size: 9, cost: { amount, currency: 'USD' } });
+  if (method === 'session/resume') cost(10);
+  if (method === 'session/prompt') {
+    const text = params.prompt.map(({ text }) => text).join('');
+    const path = require('node:path').resolve(text.split('\\n').at(-1));
+    require('node:fs').writeFileSync(process.env.HEARD, text);
+    require('node:fs').writeFileSync(path, 'new\\n');
+    const shown = { title: 'Write ' + path, locations: [{ path }], content: [{ type: 'diff', path, newText: 'new' }] };
+    update({ sessionUpdate: 'tool_call', toolCallId: 't' + id, kind: 'edit', status: 'completed', ...shown });
+    cost(text === 'a' ? 10 : 11);
+  }
   const result = {
     initialize: { protocolVersion: 1, agentCapabilities: { sessionCapabilities: { resume: {} } } },
     'session/new': { sessionId: 'one' },
     'session/prompt': { stopReason: 'end_turn' },
   }[method];
-  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: result ?? {} }));
+  if (id !== undefined) send({ id, result: result ?? {} });
 });`;
 
 function project(tracking: object) {
-  const [cwd, store, env] = [temporaryFolder(), new Map(), { XDG_STATE_HOME: temporaryFolder() }];
+  const [cwd, store] = [temporaryFolder(), new Map()];
+  const env = { XDG_STATE_HOME: temporaryFolder(), HEARD: join(temporaryFolder(), 'heard') };
   const session = { agent: { command: process.execPath, args: ['-e', AGENT] }, permissions: 'all', env, ...tracking };
   function start() {
     const server = serve([], { cwd, store, session });
     const diff = async () => (await server.call('/chat/diff')).json();
-    const act = async (name: string, messageId?: string, more = {}) =>
-      (await server.post(`/chat/${name}`, { messageId, ...more })).json();
+    const act = async (name: string, token?: string, more = {}) =>
+      (await server.post(`/chat/${name}`, { token, ...more })).json();
     return { ...server, diff, act, chat: server.tab() };
   }
-  return { cwd, start, files: () => readdirSync(cwd), copies: () => listWorkspaces({ env }) };
+  const heard = () => readFileSync(env.HEARD, 'utf8');
+  return { cwd, store, start, heard, files: () => readdirSync(cwd), copies: () => listWorkspaces({ env }) };
 }
 
 test("a turn's changes are a part, and a second click on undo takes back no second turn", async () => {
@@ -67,21 +82,69 @@ test('a chat keeps its copy across restarts, and applies it with or without a se
   writeFiles(cwd, { c: 'mine\n' });
   expect(await second.act('apply', apply)).toMatchObject({ code: 'workspace_conflict', paths: ['c'] });
   for (const more of [{ allow: ['c'] }, { exclude: ['../c'] }])
-    expect((await second.post('/chat/apply', { messageId: apply, ...more })).status).toBe(400);
+    expect((await second.post('/chat/apply', { token: apply, ...more })).status).toBe(400);
   await second.act('apply', apply, { exclude: ['b', 'c'] });
   await second.handler.close();
 
   const third = start();
   expect((await third.diff()).changes.map(({ path }) => path)).toEqual(['b', 'c']);
-  await third.act('apply', apply, { exclude: ['c'] });
+  await third.act('apply', (await third.diff()).apply, { exclude: ['c'] });
   expect(files()).toEqual(['a', 'b', 'c']);
   const { keptWorkspace } = await third.act('delete');
   expect((await copies()).map(({ id }) => id)).toEqual([keptWorkspace]);
 });
 
+test('a stale tab does not apply work that another tab has brought back since', async () => {
+  const { start, files } = project({ isolate: true });
+  const { chat, diff, act } = start();
+  for (const text of ['a', 'b']) await chat.sendMessage({ text });
+  await act('undo', (await diff()).undo);
+  const { apply, redo } = await diff();
+  await act('redo', redo);
+  expect([await act('apply', apply), files()]).toMatchObject([{ code: 'chat_moved_on' }, []]);
+});
+
+test('the agent hears of an undo once, in the same session or a later one', async () => {
+  const { start, heard } = project({ trackChanges: true });
+  const first = start();
+  for (const text of ['a', 'b']) {
+    await first.chat.sendMessage({ text });
+    await first.act('undo', (await first.diff()).undo);
+  }
+  const undone = () => heard().match(/(?<=undid .*)"\w"/g);
+  expect(undone()).toEqual(['"a"']);
+  await first.handler.close();
+
+  const { chat } = start();
+  await chat.sendMessage({ text: 'c' });
+  expect(undone()).toEqual(['"b"']);
+  await chat.sendMessage({ text: 'd' });
+  expect(heard()).toBe('d');
+});
+
+test("a tool names a private copy's files from its top, and any other file in full", async () => {
+  const { start, cwd } = project({ isolate: true });
+  const { chat } = start();
+  for (const path of ['a', join(cwd, 'b')]) {
+    await chat.sendMessage({ text: path });
+    const toolMetadata = { locations: [{ path }], content: [{ path }] };
+    expect(chat.tools).toMatchObject([{ title: `Write ${path}`, toolMetadata }]);
+  }
+});
+
+test('what a resumed agent says it had cost before is not counted again', async () => {
+  const { start, store } = project({ budget: { costUsd: 100 } });
+  for (const text of ['a', 'b']) {
+    const { chat, handler } = start();
+    await chat.sendMessage({ text });
+    await handler.close();
+  }
+  expect(store.get('chat').spent.costUsd).toBe(11);
+});
+
 test('the workspace is left alone while the agent works', async () => {
   const { tab, call, post } = serve([{ ask: { title: 'a' } }]);
   await tab().sendMessage({ text: 'Go' });
-  for (const response of [await call('/chat/diff'), await post('/chat/undo', { messageId: 'a' })])
+  for (const response of [await call('/chat/diff'), await post('/chat/undo', { token: 'a' })])
     expect([response.status, (await response.json()).code]).toEqual([409, 'turn_in_progress']);
 });

@@ -14,13 +14,14 @@ const NEAR_END_PX = 40;
 interface Props {
   id: string;
   cwd: string;
+  isolate?: boolean;
   activity: Activity;
   draft: Draft;
   onDraft: ChangeDraft;
   onStatus(): void;
 }
 
-export function Chat({ id, cwd, activity, draft, onDraft, onStatus }: Props) {
+export function Chat({ id, cwd, isolate, activity, draft, onDraft, onStatus }: Props) {
   const chat = useAgentChat(id, activity);
   const { messages, status, isLoaded, isWorking, isAsking, cancel } = chat;
   const scroller = useRef<HTMLDivElement>(null);
@@ -57,7 +58,8 @@ export function Chat({ id, cwd, activity, draft, onDraft, onStatus }: Props) {
             <Boundary key={message.id} fallback={<Notice>This message cannot be shown.</Notice>}>
               <Message
                 message={message}
-                cwd={cwd}
+                // From a private copy, a path in the real folder must not look like one in the copy.
+                cwd={isolate ? undefined : cwd}
                 onAnswer={message === messages.at(-1) && !activity.error ? chat.answer : undefined}
               />
             </Boundary>

@@ -9,7 +9,7 @@ import { Notice } from './notice.tsx';
 import { Sidebar } from './sidebar.tsx';
 import { useActivity } from './use-activity.ts';
 
-type Overview = ChatList & { agent: string; cwd: string };
+type Overview = ChatList & { agent: string; cwd: string; isolate?: boolean };
 
 /** The address names the open chat, so that a reload or a second tab shows the same one. */
 function chatInAddress(): string {
@@ -20,7 +20,12 @@ function chatInAddress(): string {
 function App() {
   const [id, setId] = useState(chatInAddress);
   const [isMenuOpen, setMenuOpen] = useState(false);
-  const [{ agent, cwd, ...list }, setOverview] = useState<Overview>({ agent: '', cwd: '', chats: [], damaged: [] });
+  const [{ agent, cwd, isolate, ...list }, setOverview] = useState<Overview>({
+    agent: '',
+    cwd: '',
+    chats: [],
+    damaged: [],
+  });
   const { drafts, changerOf } = useDrafts();
   const activity = useActivity();
   const refresh = useCallback(() => void get<Overview>('/api/chats').then(setOverview, console.error), []);
@@ -79,6 +84,7 @@ function App() {
         <Chat
           id={id}
           cwd={cwd}
+          isolate={isolate}
           activity={activity}
           draft={drafts.get(id) ?? EMPTY}
           onDraft={changerOf(id)}

@@ -6,7 +6,7 @@ import { Question } from './question.tsx';
 type ToolPart = Extract<ChatMessage['parts'][number], { type: 'dynamic-tool' }>;
 
 export interface ToolContext {
-  cwd: string;
+  cwd?: string;
   /** Absent where no answer could count: in an earlier message, or while the server is away. */
   onAnswer?: ChatAddToolApproveResponseFunction;
 }
@@ -27,7 +27,7 @@ export function Tool({ part, cwd, onAnswer }: { part: ToolPart } & ToolContext) 
   const isAsking = part.state === 'approval-requested';
   const status = isAsking ? 'asking' : part.state === 'output-denied' ? 'denied' : part.toolMetadata.status;
   const output = part.state === 'output-available' ? part.output : part.state === 'output-error' ? part.errorText : '';
-  const shorten = (path: string) => (path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
+  const shorten = (path: string) => (cwd && path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path);
   const diffs = content.filter((each) => each.type === 'diff');
   // A summary may be cut short, and a person must see all of a command that they approve.
   const { command = commandSummary, description, ...rest } = Object(part.input);

@@ -10,7 +10,7 @@ const ACTIONS = [
   { action: 'apply', label: 'Apply', done: 'Applied to your folder.' },
 ] as const;
 
-/** An action that is possible has the ID of a message, so that a second click cannot reach another turn. */
+/** An action that is possible has a token, so that a second click cannot reach another turn. */
 type Diff = ChangeSet & { undo?: string; redo?: string; apply?: string };
 
 /** Undo, Redo and Apply, between turns. */
@@ -30,7 +30,7 @@ export function Workspace({ id, messages, onChange }: { id: string; messages: Ch
     setNews('');
     setRefusal(undefined);
     await post<{ warnings?: { message: string }[] }>(`${API}/${id}/${action}`, {
-      messageId: diff?.[action],
+      token: diff?.[action],
       exclude,
     }).then(({ warnings = [] }) => setNews([done, ...warnings.map(({ message }) => message)].join(' ')), setRefusal);
     setActing(false);
