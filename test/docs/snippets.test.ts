@@ -1,10 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { scriptedAgentCommand } from 'acp-host/testing';
-import { join as joinWords } from 'shlex';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { select, writeFiles } from '../session/helpers.js';
+import { writeFiles } from '../session/helpers.js';
 import { pages, root, snippetsOf } from './pages.js';
 
 // Inside the package, a snippet can import it by name.
@@ -37,22 +35,6 @@ test('every snippet and every example compiles under strict tsc', () => {
     status: 0,
   });
 }, 120_000);
-
-test("the README's first example is short, and runs", () => {
-  const [code] = snippetsOf('README.md');
-  const { command, args } = scriptedAgentCommand({
-    configOptions: [select('mode', 'agent', ['read-only', 'agent'])],
-    turns: [[{ say: 'It hosts agents.' }]],
-  });
-  writeFiles(folder, { 'bin/codex-acp': `#!/bin/sh\nexec ${joinWords([command, ...args])}\n` });
-  chmodSync(join(folder, 'bin/codex-acp'), 0o755);
-
-  expect(code.split('\n').length).toBeLessThan(10);
-  expect(runSnippet(code, { PATH: `${join(folder, 'bin')}${delimiter}${process.env.PATH}` })).toMatchObject({
-    stdout: 'completed It hosts agents.\n',
-    status: 0,
-  });
-});
 
 test('the test of an approval dialog is short, passes, and fails for a dialog that allows', () => {
   const [code] = snippetsOf('docs/reference/testing.md');

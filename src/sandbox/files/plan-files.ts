@@ -156,6 +156,8 @@ export async function planFiles(request: FileRequest): Promise<FilePlan> {
 
   const names = { USER: identity.name, LOGNAME: identity.name };
   const innerEnv = {
+    // Otherwise a plain `npm test` looks for a newer npm, and the user is warned of a refused connection.
+    npm_config_update_notifier: 'false',
     ...withoutFolderVariables(env, folders),
     ...privateHome?.env,
     ...git.env,
