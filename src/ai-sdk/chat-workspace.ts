@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { type KeptWorkspace, listWorkspaces, type SessionWorkspace } from '../session/index.js';
 import { describeMove } from '../session/undo-notice.js';
+import { sha256 } from '../support/digest.js';
 import { CodedError } from '../support/errors.js';
 import type { ChatRecord } from './chat-record.js';
 import type { ChatMessage, Part } from './message.js';
@@ -22,9 +22,9 @@ interface OpenChat {
 /** Each action names what its user saw, so that a second click or a stale tab changes nothing. */
 export async function actInSession(action: WorkspaceAction, { workspace, stacks, record }: OpenChat): Promise<object> {
   const copy = workspace.id === undefined ? undefined : workspace;
-  if (action.kind === 'apply') return actOnCopy(action, copy);
+  if (action.kind === 'apply') return actOnCopy(action, copy, record.chat);
   if (action.kind === 'diff') {
-    const diff = await (copy ? actOnCopy(action, copy) : workspace.diff());
+    const diff = await (copy ? actOnCopy(action, copy, record.chat) : workspace.diff());
     return { ...diff, undo: stacks.undo.at(-1), redo: stacks.redo.at(-1) };
   }
   const { kind, token: messageId } = action;
@@ -44,11 +44,12 @@ export async function actInSession(action: WorkspaceAction, { workspace, stacks,
 export async function actOnCopy(
   action: WorkspaceAction,
   copy: Pick<KeptWorkspace, 'diff' | 'apply'> | undefined,
+  { messages, untold }: StoredChat,
 ): Promise<object> {
   if (action.kind === 'undo' || action.kind === 'redo') throw nothingTo(action.kind);
   const diff = (await copy?.diff()) ?? { changes: [], patch: '' };
-  // A turn, an undo or a process that the agent left running may change the copy after its user has looked.
-  const token = createHash('sha256').update(JSON.stringify(diff)).digest('hex');
+  // Whatever changes the copy after its user has looked must change the token, even if a file is too large for the patch.
+  const token = sha256(JSON.stringify([diff, messages.at(-1)?.id, untold]));
   if (action.kind === 'diff') return { ...diff, apply: diff.changes.length > 0 ? token : undefined };
   if (!copy) throw new CodedError('nothing_to_apply', 'This chat has no private copy with work in it.');
   if (action.token !== token) throw movedOn();

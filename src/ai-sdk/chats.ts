@@ -32,11 +32,9 @@ export class Chats {
     return chat?.stored.user === user ? chat.turn : undefined;
   }
 
-  async turnOfExisting(user: string, chatId: string): Promise<ChatTurn | undefined> {
-    // A stop that follows its message closely must not overtake it.
-    await this.#changing.get(chatId);
-    await this.#findExisting(user, chatId);
-    return this.runningTurn(user, chatId);
+  /** A stop must reach the message that came just before it, and never the one that comes just after. */
+  turnOfExisting(user: string, chatId: string): Promise<ChatTurn | undefined> {
+    return this.#change(chatId, () => this.#findExisting(user, chatId).then(() => this.runningTurn(user, chatId)));
   }
 
   async messages(user: string, chatId: string, adapt: Adapter): Promise<readonly ChatMessage[]> {
@@ -89,7 +87,7 @@ export class Chats {
       if (chat?.hasSession) return chat.act(action);
       // A session that is closing still holds the copy.
       if (chat?.mayBeClosed) await chat.close();
-      return actOnCopy(action, await findCopy(this.#settings, stored));
+      return actOnCopy(action, await findCopy(this.#settings, stored), stored);
     });
   }
 
@@ -127,18 +125,13 @@ export class Chats {
     if (this.runningTurn(user, chatId))
       throw new Refusal(409, 'The agent is still working. Wait for it, steer it or stop it.');
 
-    for (;;) {
-      this.assertOpen();
-      const live = this.#live.get(chatId);
-      if (live && !live.isClosing) return live.send(prompt);
-      const obstacle = live ?? this.#chatToClose(user);
-      if (!obstacle) break;
-      await obstacle.close();
-      // Closing may have added to the stored chat.
-      if (obstacle === live) return this.#accept(user, chatId, prompt);
-    }
-    const stored = earlier ?? emptyChat(chatId, user);
-    const chat = new LiveChat(stored, this.#settings, () => this.#live.delete(chatId));
+    this.assertOpen();
+    const live = this.#live.get(chatId);
+    if (live && !live.isClosing) return live.send(prompt);
+    const obstacle = live ?? this.#chatToClose(user);
+    // Closing may add to the stored chat, so that is read again.
+    if (obstacle) return obstacle.close().then(() => this.#accept(user, chatId, prompt));
+    const chat = new LiveChat(earlier ?? emptyChat(chatId, user), this.#settings, () => this.#live.delete(chatId));
     this.#live.set(chatId, chat);
     return chat.send(prompt);
   }

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { appendFile, mkdir, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import writeFileAtomic from 'write-file-atomic';
 import { ignore } from '../support/cleanup.js';
+import { sha256 } from '../support/digest.js';
 import { ifMissing } from '../support/errors.js';
 import type { ChatMessage, Part } from './message.js';
 import type { ChatStore, StoredChat } from './store.js';
@@ -109,5 +109,5 @@ function withProgress(
 }
 
 function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 32);
+  return sha256(text).slice(0, 32);
 }

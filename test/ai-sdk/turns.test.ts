@@ -1,7 +1,9 @@
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { defineTool } from 'acp-host';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { deferred } from '../../src/support/deferred.js';
+import { temporaryFolder } from '../testing/temporary-folder.js';
 import { message, plain, RESUMES, serve } from './client.js';
 
 test('each kind of output arrives as a part, and the history has the same parts', async () => {
@@ -181,4 +183,29 @@ test("a user's newest images come back, by their true type, and push no words ou
     ['a.png', undefined],
     ['a.png', true],
   ]);
+});
+
+test('a stop does not reach the message that follows it, however slow the store is', async () => {
+  const store = new Map();
+  const options = { store, cwd: temporaryFolder() };
+  const script = { initialize: RESUMES, turns: [(turn) => turn.say(turn.text)] };
+  const earlier = serve(script, options);
+  await earlier.tab().sendMessage({ text: 'One' });
+  await earlier.handler.close();
+
+  const [reading, written] = [deferred(), deferred()];
+  let reads = 0;
+  // The stop's read of the chat lasts until the message is stored, or the message has had every chance to be.
+  async function get(id: string) {
+    if (reads++ > 0) return store.get(id);
+    reading.resolve();
+    await Promise.race([written.promise, nextTick().then(() => nextTick())]);
+    return nextTick(store.get(id));
+  }
+  const set = (id: string, chat: unknown) => written.resolve(void store.set(id, chat));
+  const { post, history } = serve(script, { ...options, store: { get, set } });
+  const stopped = post('/chat/cancel');
+  await reading.promise;
+  await Promise.all([stopped, (await post('', message('Two'))).text()]);
+  expect((await history()).at(-1).metadata.outcome).toBe('completed');
 });

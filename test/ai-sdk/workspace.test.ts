@@ -84,11 +84,12 @@ test('a chat keeps its copy across restarts, and applies it with or without a se
   for (const more of [{ allow: ['c'] }, { exclude: ['../c'] }])
     expect((await second.post('/chat/apply', { token: apply, ...more })).status).toBe(400);
   await second.act('apply', apply, { exclude: ['b', 'c'] });
+  const { apply: rest } = await second.diff();
   await second.handler.close();
 
   const third = start();
   expect((await third.diff()).changes.map(({ path }) => path)).toEqual(['b', 'c']);
-  await third.act('apply', (await third.diff()).apply, { exclude: ['c'] });
+  await third.act('apply', rest, { exclude: ['c'] });
   expect(files()).toEqual(['a', 'b', 'c']);
   const { keptWorkspace } = await third.act('delete');
   expect((await copies()).map(({ id }) => id)).toEqual([keptWorkspace]);
