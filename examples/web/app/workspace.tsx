@@ -17,16 +17,26 @@ type Diff = ChangeSet & { undo?: string; redo?: string; apply?: string };
 export function Workspace({ id, messages, onChange }: { id: string; messages: ChatMessage[]; onChange(): void }) {
   const [diff, setDiff] = useState<Diff>();
   const [isActing, setActing] = useState(false);
+  // An action uses up the diff's tokens, so the buttons wait for the next diff.
+  const [usedDiff, setUsedDiff] = useState<Diff>();
   const [news, setNews] = useState('');
   const [refusal, setRefusal] = useState<Refusal>();
 
   useEffect(() => {
     if (isActing || !messages.some(({ parts }) => parts.some(({ type }) => type === 'data-changes'))) return;
-    get<Diff>(`${API}/${id}/diff`).then(setDiff, (error) => error.code === 'turn_in_progress' || setRefusal(error));
+    let isLatest = true;
+    get<Diff>(`${API}/${id}/diff`).then(
+      (fresh) => isLatest && setDiff(fresh),
+      (error) => error.code === 'turn_in_progress' || setRefusal(error),
+    );
+    return () => {
+      isLatest = false;
+    };
   }, [id, messages, isActing]);
 
   async function act({ action, done }: (typeof ACTIONS)[number], exclude?: string[]) {
     setActing(true);
+    setUsedDiff(diff);
     setNews('');
     setRefusal(undefined);
     await post<{ warnings?: { message: string }[] }>(`${API}/${id}/${action}`, {
@@ -60,7 +70,7 @@ export function Workspace({ id, messages, onChange }: { id: string; messages: Ch
                   key={each.action}
                   type="button"
                   className={each.action === 'apply' ? 'primary' : undefined}
-                  disabled={isActing || !diff[each.action]}
+                  disabled={diff === usedDiff || !diff[each.action]}
                   // The second click of a double click would undo the turn before.
                   onClick={({ detail }) => detail < 2 && act(each)}
                 >
