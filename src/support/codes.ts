@@ -246,7 +246,6 @@ export const CODES = {
     'command_unconfirmed',
     'commands_run_unasked',
     'commit_unsigned',
-    'delegate_copy_kept',
     'delegate_denied',
     'delegate_failed',
     'empty_turn',
@@ -295,6 +294,7 @@ export const CODES = {
     'url_refused',
     'warnings_dropped',
     'workspace_fresh',
+    'workspace_kept',
   ],
   /** The command's own errors. */
   command: [

@@ -72,7 +72,7 @@ test('after a conflict nothing is applied, all are told, and a follow-up can men
   expect(error.message).toContain(`in "a.txt". Nothing was applied, and the private copy ${copy.id} is kept`);
   expect(copy).toMatchObject({ label: 'helper, a delegate', isInUse: false });
   expect((await copy.diff()).patch).toContain('+child');
-  expect((await session.prompt('true').result).warnings).toMatchObject([{ code: 'delegate_copy_kept' }]);
+  expect((await session.prompt('true').result).warnings).toMatchObject([{ code: 'workspace_kept' }]);
 
   expect(await followUp(task, 'echo one > a.txt')).toMatchObject({ outcome: 'completed' });
   expect([read('a.txt'), read('b.txt'), await kept()]).toEqual(['parent\n', 'new\n', []]);

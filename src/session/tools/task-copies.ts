@@ -123,7 +123,7 @@ export class TaskCopies {
     const whereTo = this.#parent.agent.copy ? " Applying it changes the real folder, not this session's copy." : '';
     const advice = `See "acp-host workspaces diff ${id}".${whereTo}`;
     const warn = (message: string): void =>
-      this.#policy.warn('delegate_copy_kept', `${run.target.id}: ${message} ${advice}`);
+      this.#policy.warn('workspace_kept', `${run.target.id}: ${message} ${advice}`);
     if (!obstacle) {
       warn(`Its changes were applied, but the private copy ${id} is kept for other work, such as an ignored file.`);
       return ending;
@@ -136,7 +136,7 @@ export class TaskCopies {
       ...ending,
       outcome: ending.outcome === 'completed' ? 'failed' : ending.outcome,
       error: {
-        code: ending.error?.code ?? obstacle.code ?? 'delegate_copy_kept',
+        code: ending.error?.code ?? obstacle.code ?? 'workspace_kept',
         message: ending.error ? `${ending.error.message} ${notice}` : notice,
       },
     };
