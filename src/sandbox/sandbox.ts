@@ -15,6 +15,7 @@ import { WarningQueue } from '../support/warning-queue.js';
 import { bubblewrapArguments, findBubblewrap, probeBubblewrap } from './bubblewrap.js';
 import { CopyView } from './copy-view.js';
 import { refusedPath, unavailable } from './errors.js';
+import { coversLostSocket, type Mount } from './files/mounts.js';
 import { type FilePlan, type Program, planFiles } from './files/plan-files.js';
 import { type Destination, destinationOf, formatDestination } from './hosts.js';
 import { describeRefusal, forwardedPort, innerAddress, planNetwork, type Route } from './network.js';
@@ -102,10 +103,8 @@ export class Sandbox {
 
     const bwrap = await findBubblewrap(files.untrusted);
     const link = await this.#openLink(ownFolder, files);
-    const flags = bubblewrapArguments(files.toMount, files.identity, files.project);
     // Any user of the machine can read a command line, so the agent's variables are sent over the socket instead.
-    const tree = await spawnProcessTree({
-      executable: '/bin/sh',
+    const tree = await this.#spawn(bwrap, link, files.toMount, (mounts) => ({
       args: [
         '-c',
         START_SCRIPT,
@@ -114,18 +113,12 @@ export class Sandbox {
         bwrap,
         '--seccomp',
         '3',
-        ...flags,
+        ...bubblewrapArguments(mounts, files.identity, files.project),
         node.executable,
         ...relay.args,
       ],
-      cwd: '/',
       env: Object.fromEntries(Object.entries(relay.env).flatMap(([name, value]) => (value ? [[name, value]] : []))),
-      shutdownTimeoutMs: this.#launch.shutdownTimeoutMs,
-      descendants: 'end',
-    });
-    this.#tree = tree;
-    if (await untilAborted(Promise.race([link.connected, tree.exited]), signal))
-      throw await explainEarlyExit(bwrap, tree);
+    }));
 
     await untilAborted(Promise.all(network.routes.map((route) => this.#addRoute(route))), signal);
     await signInsReady;
@@ -168,6 +161,29 @@ export class Sandbox {
       this.warnings.add('sandbox_search_incomplete', `The search for new settings files failed: ${messageOf(error)}`);
     });
     await Promise.all([searched, this.#files?.git.afterTurn(), this.#files?.home?.syncSignIns()]);
+  }
+
+  /** Resolves once the relay has connected. Bubblewrap fails on the cover of a socket that has just gone, and is then tried again. */
+  async #spawn(
+    bwrap: string,
+    link: RelayLink,
+    planned: readonly Mount[],
+    shellCallFor: (mounts: readonly Mount[]) => { args: string[]; env: Record<string, string> },
+  ): Promise<ProcessTree> {
+    const { shutdownTimeoutMs, signal } = this.#launch;
+    const mounts = planned.filter((mount) => !coversLostSocket(mount));
+    const tree = await spawnProcessTree({
+      ...shellCallFor(mounts),
+      executable: '/bin/sh',
+      cwd: '/',
+      shutdownTimeoutMs,
+      descendants: 'end',
+    });
+    this.#tree = tree;
+    if (!(await untilAborted(Promise.race([link.connected, tree.exited]), signal))) return tree;
+    if (!mounts.some(coversLostSocket)) throw await explainEarlyExit(bwrap, tree);
+    await tree.stop();
+    return this.#spawn(bwrap, link, mounts, shellCallFor);
   }
 
   async #openLink(folder: string, { ownFiles }: FilePlan): Promise<RelayLink> {

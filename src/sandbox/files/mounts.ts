@@ -1,12 +1,14 @@
+import { lstatSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { codeOf } from '../../support/errors.js';
 
 export type Mount =
   /** `source` is the host's path, if it differs. `inode` is set where another agent could swap the path meanwhile. */
   | { readonly kind: 'read' | 'write'; readonly path: string; readonly source?: string; readonly inode?: bigint }
   /** A folder in memory, which vanishes with the sandbox. */
   | { readonly kind: 'empty'; readonly path: string }
-  /** A file or a socket that cannot be opened. */
-  | { readonly kind: 'hidden'; readonly path: string }
+  /** A file or a socket that cannot be opened. `socket` is where the host found one, which may go at any moment. */
+  | { readonly kind: 'hidden'; readonly path: string; readonly socket?: string }
   /** A folder that cannot be listed or entered. */
   | { readonly kind: 'closed'; readonly path: string }
   | { readonly kind: 'link'; readonly path: string; readonly target: string };
@@ -37,6 +39,16 @@ export class Mounts {
   accessTo(path: string): 'read' | 'write' | undefined {
     const mount = this.above(path);
     return (mount?.kind === 'read' || mount?.kind === 'write') && !mount.source ? mount.kind : undefined;
+  }
+}
+
+export function coversLostSocket(mount: Mount): boolean {
+  try {
+    if (mount.kind === 'hidden' && mount.socket) lstatSync(mount.socket);
+    return false;
+  } catch (error) {
+    // One that is merely out of reach keeps its cover.
+    return codeOf(error) === 'ENOENT';
   }
 }
 

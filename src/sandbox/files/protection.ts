@@ -51,7 +51,7 @@ export class Protection {
     for (const [path, { inode }] of writable(gitFolders)) this.#mounts.add({ kind: 'write', path, inode });
     for (const path of sockets) {
       if (this.#mounts.accessTo(path) && this.#mounts.above(path)?.path !== path)
-        this.#mounts.add({ kind: 'hidden', path });
+        this.#mounts.add({ kind: 'hidden', path, socket: path });
     }
   }
 

@@ -1,7 +1,11 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { agentFlags, MAIN, machine } from '../../cli/command.js';
+import { createLab } from './lab.js';
 
 const AGENT = [
   ...agentFlags({ command: process.execPath, args: [join(import.meta.dirname, 'shell-agent.mjs')] }),
@@ -9,9 +13,9 @@ const AGENT = [
   'all',
 ];
 const SOCKETS = `/tmp/acp-host-sockets-${process.getuid()}`;
-/** A shell line that prints whether an owner greets it. */
+/** A shell line that prints whether it can connect. */
 const knock = (socket: string) =>
-  `${process.execPath} -e 'require("net").connect(process.argv[1]).on("data", () => { console.log("greeted"); process.exit() }).on("error", () => console.log("shut"))' ${socket}`;
+  `${process.execPath} -e 'require("net").connect(process.argv[1]).on("connect", () => { console.log("open"); process.exit() }).on("error", () => console.log("shut"))' ${socket}`;
 
 /** A machine with a /tmp of its own, which a sandbox may then be given. The checkout stays visible, even if it is in /tmp. */
 async function machineWithOwnTmp() {
@@ -52,7 +56,7 @@ test("no sandbox reaches an owner's socket, whatever it is shown and whatever it
 
     const link = join(root, 'link');
     symlinkSync('/tmp', link);
-    expect(await answer(knock(socket))).toBe('greeted');
+    expect(await answer(knock(socket))).toBe('open');
     expect(await answer(knock(socket.replace('/tmp', link)), '--allow-read', link)).toBe('shut');
     for (const flags of [
       ['--allow-read', socket],
@@ -66,3 +70,20 @@ test("no sandbox reaches an owner's socket, whatever it is shown and whatever it
     await run(['sessions', 'stop', 'job']);
   }
 }, 60_000);
+
+test('a socket that goes while the sandbox starts is no obstacle, and the others stay hidden', async () => {
+  const { root, outside, open } = createLab();
+  const [going, staying] = [join(outside, 'going'), join(outside, 'staying')];
+  for (const path of [going, staying]) {
+    const server = createServer().listen(path);
+    onTestFinished(() => void server.close());
+    await once(server, 'listening');
+  }
+  const bwrap = execFileSync('sh', ['-c', 'command -v bwrap'], { encoding: 'utf8' }).trim();
+  mkdirSync(join(root, 'bin'));
+  writeFileSync(join(root, 'bin/bwrap'), `#!/bin/sh\n/bin/rm -f ${going}\nexec ${bwrap} "$@"\n`, { mode: 0o755 });
+  vi.stubEnv('PATH', `${root}/bin:${process.env.PATH}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { output } = await open({ sandbox: { read: [outside] } });
+  expect([await output(knock(staying)), existsSync(going)]).toEqual(['shut', false]);
+});
