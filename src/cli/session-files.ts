@@ -10,6 +10,7 @@ export interface Owner {
   /** Tells it from a later process with the same PID. */
   readonly identity: string;
   readonly socket: string;
+  readonly keyFile: string;
 }
 
 /** `file` is a named session's record, here and below. */
@@ -17,11 +18,16 @@ export function lockOf(file: string): string {
   return `${file}.lock`;
 }
 
-/** The owner is the living holder of the session's lock that has a socket. A run in the foreground has none. */
+/** The owner is the living holder of the session's lock that has a key. A run in the foreground has none. */
 export function findOwner(file: string): Owner | undefined {
   return holdersOf(lockOf(file))
-    .map((identity) => ({ pid: Number.parseInt(identity, 10), identity, socket: socketOf(identity) }))
-    .find(({ socket }) => existsSync(socket));
+    .map((identity) => ownerOf(file, identity))
+    .find(({ keyFile }) => existsSync(keyFile));
+}
+
+export function ownerOf(file: string, identity: string): Owner {
+  const keyFile = join(lockOf(file), `key-${identity}`);
+  return { pid: Number.parseInt(identity, 10), identity, socket: socketOf(identity), keyFile };
 }
 
 /** A process owns one session. With a name of its own, its socket is never confused with that of the next owner. */

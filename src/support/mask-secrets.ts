@@ -16,6 +16,16 @@ export function maskSecrets(text: string, given: unknown): string {
   );
 }
 
+/** The length of the longest end of `text` that more text could turn into one of those secrets. */
+export function secretStartIn(text: string, given: unknown): number {
+  let longest = 0;
+  for (const secret of secretsIn(given, '')) {
+    for (let length = Math.min(secret.length - 1, text.length); length > longest; length--)
+      if (text.endsWith(secret.slice(0, length))) longest = length;
+  }
+  return longest;
+}
+
 function secretsIn(value: unknown, name: string): string[] {
   if (typeof value === 'object' && value !== null) {
     if ('name' in value && 'value' in value) return secretsIn(value.value, String(value.name));

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, realpathSync } from 'node:fs';
+import { lstatSync, mkdirSync, realpathSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { CodedError } from './errors.js';
 
@@ -15,9 +15,13 @@ export function claimSocketFolder(): string {
   const folder = socketFolder();
   if (!lstatSync(folder, { throwIfNoEntry: false })) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = lstatSync(folder);
-  if (stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0) return folder;
+  if (stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0) {
+    // Cleaners of /tmp go by age.
+    utimesSync(folder, new Date(), new Date());
+    return folder;
+  }
   throw new CodedError(
     'socket_folder_unsafe',
-    `${folder} is for the sockets of background sessions, but it is not a folder that only you can open. Remove it.`,
+    `${folder} is for the sockets of background sessions, but it is not a folder that only you can open. Remove it, or have its owner do so.`,
   );
 }

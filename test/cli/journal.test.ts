@@ -53,3 +53,13 @@ test('a stored journal of version 1 is read, and a newer one is refused', async 
   writeFileSync(user.file('.journal'), '{"version":2,"at":"2027-01-01T00:00:00Z"}\n');
   expect(await user.sessions('log')).toMatchObject({ status: 1, stderr: expect.stringContaining('newer') });
 });
+
+test('a secret stays out of the journal when a pause or a cut falls inside it', async () => {
+  const user = backgroundUser();
+  await user.send('--background', '--env', 'KEY=hunter2-secret', 'stammer go');
+  await expect.poll(user.journal).toContain('It is');
+  user.release('go');
+  await user.send(`say ${'x'.repeat(2 ** 15 - 14)}hunter2-secret`);
+  expect((await user.sessions('log')).stdout).toContain('It is ***.');
+  expect(user.journal().includes('hunter2')).toBe(false);
+});

@@ -53,6 +53,10 @@ export async function attach(
     session.release();
   }
   if (session.hasMissedOutput && !showsAll)
-    throw new CommandError('output_failed', 'The output is incomplete, because it was not read in time.', EXIT.failed);
+    throw new CommandError(
+      'output_failed',
+      `The output is incomplete, because it was not read in time. For the turn's outcome: acp-host sessions log ${name}`,
+      EXIT.failed,
+    );
   return true;
 }

@@ -19,6 +19,11 @@ type Heard<Listener extends keyof OpenSessionOptions> = Parameters<
   Extract<OpenSessionOptions[Listener], (value: never) => unknown>
 >[0];
 
+/** A client's first message, in every version. */
+export interface Knock {
+  readonly key: string;
+}
+
 /** An owner's first message. */
 export interface Greeting extends Pick<Session, 'binding' | 'agent' | 'warnings'> {
   readonly type: 'greeting';

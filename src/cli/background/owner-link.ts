@@ -1,6 +1,8 @@
+import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { untilAborted } from '../../support/deadline.js';
 import { type Deferred, deferred } from '../../support/deferred.js';
+import { ifMissing } from '../../support/errors.js';
 import { claimSocketFolder } from '../../support/socket-folder.js';
 import { CommandError, EXIT } from '../failures.js';
 import { stopSignal } from '../interrupts.js';
@@ -12,6 +14,7 @@ import {
   type FromOwner,
   fromSentError,
   type Greeting,
+  type Knock,
   PROTOCOL_VERSION,
   type Reply,
 } from './messages.js';
@@ -21,14 +24,14 @@ export const ownerLost = new CommandError('owner_lost', 'The background session 
 /** A client's connection to an owner. */
 export class OwnerLink {
   readonly greeting: Greeting;
-  readonly #channel: Channel<FromOwner, Call>;
+  readonly #channel: Channel<FromOwner, Knock | Call>;
   readonly #messages: AsyncGenerator<FromOwner, void>;
   readonly #pending = new Map<number, Deferred<Reply | undefined>>();
   #lastId = 0;
   #state: 'held' | 'released' | 'ended' = 'held';
 
   private constructor(
-    channel: Channel<FromOwner, Call>,
+    channel: Channel<FromOwner, Knock | Call>,
     messages: AsyncGenerator<FromOwner, void>,
     greeting: Greeting,
   ) {
@@ -37,10 +40,13 @@ export class OwnerLink {
     this.greeting = greeting;
   }
 
-  /** Gives nothing if the owner is on its way out. After its greeting, it stays for as long as the link does. */
+  /** Gives nothing if the owner is on its way out, or has yet to replace a lost socket. After its greeting, it stays for as long as the link does. */
   static async connect(owner: Owner, name: string): Promise<OwnerLink | undefined> {
+    const key = await readFile(owner.keyFile, 'utf8').catch(ifMissing);
+    if (!key) return undefined;
     claimSocketFolder();
-    const channel = new Channel<FromOwner, Call>(connect(owner.socket));
+    const channel = new Channel<FromOwner, Knock | Call>(connect(owner.socket));
+    channel.send({ key });
     const messages = channel.receive();
     try {
       const { value: greeting } = await untilAborted(messages.next(), stopSignal);

@@ -1,16 +1,11 @@
-import { once } from 'node:events';
-import { createServer, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import type { Entry, LiveSession } from '../../live/index.js';
-import { identityOf } from '../../process/file-lock.js';
-import { guard } from '../../process/supervisor.js';
-import type { AgentApprovalRequest, PermissionContext } from '../../session/index.js';
+import type { AgentApprovalRequest, PermissionContext, Session } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort, settlesWithin, startTimer } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
-import { claimSocketFolder } from '../../support/socket-folder.js';
-import { usageError } from '../failures.js';
+import { CommandError, EXIT, usageError } from '../failures.js';
 import { stopSignal } from '../interrupts.js';
-import { socketOf } from '../session-files.js';
 import { describeAction } from '../view/approval-text.js';
 import { Channel } from './channel.js';
 import {
@@ -22,9 +17,9 @@ import {
   PROTOCOL_VERSION,
   toSentError,
 } from './messages.js';
+import { OwnerDoor } from './owner-door.js';
 import type { PromptDesk } from './prompt-desk.js';
 
-const MAX_CLIENTS = 256;
 /** A client with this much unread gets no asides. */
 const MAX_UNREAD_BYTES = 2 ** 20;
 /** A client that is behind by this many prompts' and approvals' entries is cut off. */
@@ -36,6 +31,8 @@ const FIRST_CLIENT_MS = 30_000;
 type Client = Channel<Call, FromOwner>;
 
 export interface ServerSetup {
+  /** The session's record. */
+  readonly file: string;
   readonly live: LiveSession;
   readonly desk: PromptDesk;
   readonly idleMs: number;
@@ -43,27 +40,24 @@ export interface ServerSetup {
   readonly contexts: WeakMap<AgentApprovalRequest, PermissionContext>;
 }
 
-/** An owner's socket. It closes the session on a stop, when the agent is lost, or after a time with no work and no client. */
+/** Serves an owner's clients. It closes the session on a stop, when the agent is lost, or after a time with no work and no client. */
 export class OwnerServer {
   readonly #setup: ServerSetup;
-  readonly #server = createServer((socket) => void this.#serve(socket));
+  readonly #door: OwnerDoor;
   readonly #clients = new Map<Client, { streamed?: Promise<void> }>();
   readonly #ending = deferred();
   #stopIdleTimer = ignore;
+  #isEnding = false;
   readonly closed = this.#ending.promise.then(() => this.#close());
 
   constructor(setup: ServerSetup) {
     this.#setup = setup;
-    this.#server.maxConnections = MAX_CLIENTS;
+    this.#door = new OwnerDoor(setup.file, (socket) => void this.#serve(socket));
   }
 
   async listen(): Promise<void> {
     const { live, idleMs } = this.#setup;
-    claimSocketFolder();
-    const path = socketOf(identityOf(process.pid) ?? '');
-    guard({ folder: path });
-    await once(this.#server.listen(path), 'listening');
-    this.#server.on('error', ignore);
+    await this.#door.open();
     onAbort(stopSignal, () => this.#end());
     live.listen(({ type }) => {
       if (type !== 'session.closed' && type !== 'prompt.ended') return;
@@ -88,7 +82,8 @@ export class OwnerServer {
   }
 
   #end(): void {
-    if (this.#server.listening) this.#server.close();
+    this.#isEnding = true;
+    this.#door.close();
     this.#ending.resolve();
   }
 
@@ -106,11 +101,14 @@ export class OwnerServer {
 
   async #serve(socket: Socket): Promise<void> {
     const client: Client = new Channel(socket);
+    const messages = client.receive();
+    const { value: first } = await messages.next();
+    if (this.#isEnding || !this.#door.fits(Object(first).key)) return void socket.destroy();
     const left = new AbortController();
     const calls = this.#callsFor(client, left.signal);
     this.#clients.set(client, {});
     client.send({ type: 'greeting', version: PROTOCOL_VERSION, ...this.#setup.greeting });
-    for await (const call of client.receive()) answerCall(client, calls, call).catch(() => socket.destroy());
+    for await (const call of messages) answerCall(client, calls, call).catch(() => socket.destroy());
     left.abort();
     this.#clients.delete(client);
     this.#restartIdleTimer(this.#setup.idleMs);
@@ -119,8 +117,18 @@ export class OwnerServer {
   #callsFor(client: Client, left: AbortSignal): Calls {
     const { live, desk, contexts, greeting } = this.#setup;
     const { session } = desk;
+    let seesAllTurns = false;
+    let ownPrompt: string | undefined;
+    const bringBack = <Result>(job: (workspace: Session['workspace']) => Promise<Result>): Promise<Result> =>
+      live.use(({ workspace }) => {
+        if (seesAllTurns || desk.turnStart?.journalId === ownPrompt) return job(workspace);
+        const message =
+          'Another prompt has run since this one, so nothing was brought back. The work of both is in the private copy.';
+        throw new CommandError('session_in_use', message, EXIT.failed);
+      });
     return {
       attach: async ({ catchUp }) => {
+        seesAllTurns = catchUp;
         const { state } = live;
         const start = catchUp && state.running ? desk.turnStart : undefined;
         const transcript = catchUp ? (start ?? session).transcript : undefined;
@@ -128,7 +136,10 @@ export class OwnerServer {
         const streamed = this.#stream(client, start?.seq ?? state.seq, left).catch(() => void client.socket.destroy());
         this.#clients.set(client, { streamed });
       },
-      prompt: async (prompt) => desk.accept(prompt),
+      prompt: async (prompt) => {
+        ownPrompt = prompt.journalId;
+        return desk.accept(prompt);
+      },
       cancel: (journalId) => live.cancel(desk.idOf(journalId)),
       steer: ({ journalId, text }) => live.steer(desk.idOf(journalId), text),
       describe: async (approvalId) => {
@@ -143,8 +154,8 @@ export class OwnerServer {
       diff: () => session.workspace.diff(),
       undo: (options) => live.use(({ workspace }) => workspace.undo(options)),
       redo: (options) => live.use(({ workspace }) => workspace.redo(options)),
-      apply: (options) => live.use(({ workspace }) => workspace.apply(options)),
-      commit: (options) => live.use(({ workspace }) => workspace.commit(options)),
+      apply: (options) => bringBack((workspace) => workspace.apply(options)),
+      commit: (options) => bringBack((workspace) => workspace.commit(options)),
     };
   }
 

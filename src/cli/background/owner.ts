@@ -8,6 +8,7 @@ import { AgentProcessError, CodedError, messageOf } from '../../support/errors.j
 import { AgentLog } from '../agent-log.js';
 import { wantsCopy } from '../copies/isolate-flags.js';
 import { interrupt } from '../interrupts.js';
+import { findFile } from '../named-sessions.js';
 import { presetOf, type SessionExtras, type SessionFlags, withSession } from '../session-flags.js';
 import { screen } from '../view/screen.js';
 import { paintAlways, warning } from '../view/style.js';
@@ -95,6 +96,7 @@ class OwnerProcess {
     const facts = { binding, agent, workspace: { id: workspace.id, path: workspace.path } };
     const idleTimeout = flags.idleTimeout ?? DEFAULT_IDLE_MS;
     const server = new OwnerServer({
+      file: await findFile(flags.session ?? '', flags),
       live,
       desk,
       idleMs: idleTimeout,

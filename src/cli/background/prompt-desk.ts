@@ -10,7 +10,9 @@ export class PromptDesk {
   /** The session for the live session to prompt. */
   readonly session: Session;
   /** Where the latest turn began, for a client that attaches in the middle of it. */
-  turnStart: { readonly seq: number; readonly transcript: Session['transcript'] } | undefined;
+  turnStart:
+    | { readonly seq: number; readonly journalId?: string; readonly transcript: Session['transcript'] }
+    | undefined;
   readonly #live: LiveSession;
   readonly #recorder: Recorder;
   readonly #deadlines = new Map<string | undefined, number>();
@@ -21,7 +23,8 @@ export class PromptDesk {
     const prompt = (text: string, options: PromptOptions): Turn => this.#send(text, options);
     this.session = Object.create(recorder.session, { prompt: { value: prompt } });
     live.listen(({ type, seq }) => {
-      if (type === 'prompt.started') this.turnStart = { seq, transcript: this.session.transcript };
+      if (type === 'prompt.started')
+        this.turnStart = { seq, journalId: live.state.running?.client, transcript: this.session.transcript };
     });
   }
 

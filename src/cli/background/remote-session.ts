@@ -1,4 +1,4 @@
-import type { Entry, PromptInfo } from '../../live/index.js';
+import type { Entry, Gap, PromptInfo } from '../../live/index.js';
 import type { PromptOptions, Session } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';
 import { onAbort } from '../../support/deadline.js';
@@ -52,6 +52,8 @@ export class RemoteSession implements CommandSession {
   #running: RemoteTurn | undefined;
   /** The state that came with the attachment covers the entries up to this one, all but their events. */
   #attachedAt = 0;
+  /** A gap that came while no shown turn ran. One may have started inside it. */
+  #gap: Gap | undefined;
   #stopWatching = ignore;
 
   constructor(setup: RemoteSetup) {
@@ -132,7 +134,7 @@ export class RemoteSession implements CommandSession {
       return this.#setup.showsAll ? this.#activity.push(message.event) : undefined;
     }
     if (message.type === 'attached') this.#begin(message);
-    else if (message.type === 'gap') this.#noteGap(message.missed);
+    else if (message.type === 'gap') this.#hearGap(message);
     else if ('seq' in message) this.#hearEntry(message);
     else if (message.type !== 'greeting' && message.type !== 'reply')
       this.#setup.asides.show(message, this.#running !== undefined || this.#setup.showsAll);
@@ -150,8 +152,10 @@ export class RemoteSession implements CommandSession {
   #hearEntry(entry: Entry): void {
     if (entry.seq <= this.#attachedAt) return;
     if (entry.type === 'prompt.queued') this.#prompts.set(entry.prompt.id, entry.prompt);
-    else if (entry.type === 'prompt.started') this.#start(entry.promptId);
-    else if (entry.type === 'approval.asked') this.#approvals?.show(entry.approval);
+    else if (entry.type === 'prompt.started') {
+      this.#start(entry.promptId);
+      if (this.#gap && entry.seq < this.#gap.seq) this.#hearGap(this.#gap);
+    } else if (entry.type === 'approval.asked') this.#approvals?.show(entry.approval);
     else if (entry.type === 'approval.settled') this.#approvals?.settle(entry.approvalId, entry.settlement);
     else if (entry.type === 'prompt.ended') {
       const journalId = this.#prompts.get(entry.promptId)?.client;
@@ -175,8 +179,12 @@ export class RemoteSession implements CommandSession {
     this.#othersTurnBegan = deferred();
   }
 
+  #hearGap(gap: Gap): void {
+    this.#gap = this.#running ? undefined : gap;
+    if (this.#running) this.#noteGap(gap.missed);
+  }
+
   #noteGap(missed: number): void {
-    if (this.#turns.size === 0) return;
     this.hasMissedOutput = true;
     screen.note(
       warning(`${missed} events are not shown. For the answers, see: acp-host sessions log ${this.#setup.name}`),

@@ -2,7 +2,7 @@ import { appendFileSync, renameSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { identityOf } from '../../process/file-lock.js';
 import { ifMissing, messageOf } from '../../support/errors.js';
-import { maskSecrets } from '../../support/mask-secrets.js';
+import { maskSecrets, secretStartIn } from '../../support/mask-secrets.js';
 import { shorten } from '../../support/text.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
@@ -50,7 +50,7 @@ export class Journal {
   /** A failure to write is told once, and does not stop the turn. */
   add(fact: Fact): void {
     try {
-      this.#write(stamped('text' in fact ? { ...fact, text: shorten(fact.text, MAX_TEXT_LENGTH) } : fact));
+      this.#write(stamped('text' in fact ? { ...fact, text: this.#fit(fact.text) } : fact));
     } catch (error) {
       if (!this.#hasWarned) screen.note(warning(`The session's journal is incomplete: ${messageOf(error)}`));
       this.#hasWarned = true;
@@ -61,7 +61,7 @@ export class Journal {
   addPrompt(promptId: string, text: string): void {
     if (this.#unfinished.has(promptId)) return;
     const owner = identityOf(process.pid) ?? '';
-    const record = stamped({ type: 'prompt', promptId, text: shorten(text, MAX_TEXT_LENGTH), process: owner });
+    const record = stamped({ type: 'prompt', promptId, text: this.#fit(text), process: owner });
     this.#write(record);
     this.#unfinished.set(promptId, [record]);
   }
@@ -79,6 +79,20 @@ export class Journal {
     this.#unfinished.delete(ending.promptId);
   }
 
+  /** Mask a text before it is cut, since a part of a secret is not recognised. */
+  mask(text: string): string {
+    return maskSecrets(text, this.#secrets);
+  }
+
+  /** How many characters at the end of an unfinished text could be the start of a secret. */
+  secretStartIn(text: string): number {
+    return secretStartIn(text, this.#secrets);
+  }
+
+  #fit(text: string): string {
+    return shorten(this.mask(text), MAX_TEXT_LENGTH);
+  }
+
   #write(record: JournalRecord, { flush = false } = {}): void {
     const [older, current] = this.#files;
     const isFull = this.#bytes >= MAX_PART_BYTES;
@@ -87,7 +101,7 @@ export class Journal {
       this.#bytes = 0;
     }
     const mask = (key: string, value: unknown): unknown =>
-      typeof value === 'string' && !OWN_FIELDS.includes(key) ? maskSecrets(value, this.#secrets) : value;
+      typeof value === 'string' && !OWN_FIELDS.includes(key) ? this.mask(value) : value;
     const records = isFull ? [...[...this.#unfinished.values()].flat(), record] : [record];
     const text = (this.#isMidLine ? '\n' : '') + records.map((each) => `${JSON.stringify(each, mask)}\n`).join('');
     // A write that fails may leave a part of its line.

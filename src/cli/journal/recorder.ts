@@ -134,8 +134,8 @@ export class Recorder implements Disposable {
       this.#message = { itemId, promptId, text: '' };
     }
     this.#message.text += delta;
-    this.#pause = this.#pause?.refresh() ?? setTimeout(() => this.#flush(), PAUSE_MS).unref();
-    if (this.#message.text.length >= MAX_TEXT_LENGTH) this.#flush();
+    this.#pause = this.#pause?.refresh() ?? setTimeout(() => this.#flush({ goesOn: true }), PAUSE_MS).unref();
+    if (this.#message.text.length >= MAX_TEXT_LENGTH) this.#flush({ goesOn: true });
   }
 
   #add(fact: Fact): void {
@@ -143,10 +143,13 @@ export class Recorder implements Disposable {
     this.journal.add(fact);
   }
 
-  #flush(): void {
+  #flush({ goesOn = false } = {}): void {
     const message = this.#message;
-    while (message?.text) {
-      const text = firstUnits(message.text, MAX_TEXT_LENGTH);
+    if (!message?.text) return;
+    message.text = this.journal.mask(message.text);
+    const heldBack = goesOn ? this.journal.secretStartIn(message.text) : 0;
+    while (message.text.length > heldBack) {
+      const text = firstUnits(message.text.slice(0, message.text.length - heldBack), MAX_TEXT_LENGTH);
       this.journal.add({ type: 'answer', promptId: message.promptId, text, continues: message.continues });
       message.text = message.text.slice(text.length);
       message.continues = true;
