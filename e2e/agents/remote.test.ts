@@ -1,10 +1,12 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { defineTool, openSession, overSsh } from 'acp-host';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startSshd } from '../../test/isolated/remote/sshd.js';
-import { type Lab, startLab } from './lab/index.js';
+import { type Lab, type Step, startLab, writeFiles } from './lab/index.js';
+import { installCommand, MAIN } from './lab/installed.js';
 import { begin, DONE, lastRequest, offeredTools, open, PATIENT, play } from './scenarios/harness.js';
 import { WRITE } from './scenarios/policies.js';
 
@@ -69,6 +71,29 @@ describe('over SSH', () => {
       await expect.poll(box.processes, { interval: 500 }).toEqual([]);
     },
   );
+
+  test("through `serve --sandbox` there, the client's policy decides and the sandbox holds", async () => {
+    await using lab = await startLab('claude');
+    const cwd = `${box.hidden}/served`;
+    box.run(`git init --quiet ${cwd}`);
+    writeFiles(lab.home, { '.config/acp-host/config.json': { permissions: 'all' } });
+    const there = ['--ssh', 'box', '--command', `${installCommand(lab)} serve --agent claude --sandbox`, '--cwd', cwd];
+    async function run(permissions: string, ...steps: Step[]) {
+      lab.script(...steps, DONE);
+      const args = [MAIN, 'run', ...there, '--permissions', permissions, '--format', 'json', 'Go on.'];
+      const { stdout } = await promisify(execFile)(process.execPath, args, { env: { PATH: box.path, HOME: lab.root } });
+      return JSON.parse(stdout.trim().split('\n').at(-1));
+    }
+    const touch = { run: `touch ${box.hidden}/outside.txt; touch inside.txt` };
+
+    const edited = await run('edits', { ...WRITE, write: `${cwd}/written.txt` }, touch);
+    expect(edited).toMatchObject({ outcome: 'completed', text: 'Done.', denials: [{ toolKind: 'execute' }] });
+    expect(box.run(`ls ${cwd}`)).toBe('written.txt\n');
+    await run('all', touch);
+    expect(box.run(`ls ${cwd}`)).toBe('inside.txt\nwritten.txt\n');
+    expect(box.run(`ls ${box.hidden}`)).not.toContain('outside.txt');
+    await expect.poll(box.processes, { interval: 500 }).toEqual([]);
+  });
 });
 
 /** Starts `qwen serve`, and returns its address once it listens. */

@@ -18,8 +18,8 @@ export interface Backend {
   signIn(methodId: string, host: OpenSessionOptions['host'], signal: AbortSignal): Promise<void>;
   list(cwd: string, signal: AbortSignal): Promise<SessionInfo[]>;
   plan(request: SessionRequest, warn: Warn): Promise<SessionPlan>;
-  /** An agent is closed when it has been idle for this long. */
-  readonly idleTimeoutMs: number;
+  /** An agent is closed when it has been idle for this long. Its changes can then no longer be undone. */
+  idleTimeoutMs(hasChanges: boolean): number;
   /** Gets errors whole, for a log. */
   onError(error: unknown): void;
 }
@@ -35,6 +35,8 @@ export interface SessionRequest {
   readonly sessionId: string;
   readonly cwd: string;
   readonly isNew: boolean;
+  /** The client is acp-host, whose user has chosen a policy and expects it to decide. */
+  readonly hasOwnPolicy: boolean;
 }
 
 export interface SessionPlan {

@@ -1,4 +1,4 @@
-import type { ClientCapabilities, ElicitationSchema } from '@agentclientprotocol/sdk';
+import type { ClientCapabilities, ElicitationSchema, InitializeRequest } from '@agentclientprotocol/sdk';
 import type { AcpFormAnswer, AcpHostFacilities } from '../provider/index.js';
 import type { AgentSide } from '../transport/agent-side.js';
 
@@ -9,13 +9,15 @@ export type Scope = { readonly sessionId: string } | { readonly requestId: strin
 export class Editor {
   readonly connection: AgentSide;
   readonly capabilities: ClientCapabilities;
+  readonly isAcpHost: boolean;
   readonly takesNotices: boolean;
   readonly takesBooleans: boolean;
   readonly showsTerminals: boolean;
 
-  constructor(connection: AgentSide, capabilities: ClientCapabilities) {
+  constructor(connection: AgentSide, { clientCapabilities: capabilities = {}, clientInfo }: InitializeRequest) {
     this.connection = connection;
     this.capabilities = capabilities;
+    this.isAcpHost = clientInfo?.name === 'acp-host';
     this.takesNotices = Boolean(capabilities.session?.notices);
     this.takesBooleans = Boolean(capabilities.session?.configOptions?.boolean);
     this.showsTerminals = capabilities._meta?.terminal_output === true;

@@ -2,6 +2,7 @@ import { parseArgs } from 'node:util';
 import type { AvailableCommand, ContentBlock } from '@agentclientprotocol/sdk';
 import { split } from 'shlex';
 import { type Session, type WorkspaceDiff, WorkspaceError } from '../session/index.js';
+import { CodedError, codeOf } from '../support/errors.js';
 import { escapeControls, firstUnits } from '../support/text.js';
 import type { SessionPlan } from './backend.js';
 import { fenced } from './content.js';
@@ -10,6 +11,7 @@ import { invalidParams } from './errors.js';
 
 const MAX_PATCH_LENGTH = 256 * 1024;
 const MAX_LISTED_FILES = 200;
+const NO_RECORD = 'No changes are on record since the agent last started.';
 const APPLY_HINT = '[--allow PATH] [--exclude PATH]';
 
 const HISTORY_COMMANDS = [
@@ -39,14 +41,20 @@ export async function runOwnCommand(line: string, { workspace }: Session): Promi
   if (name !== line) throw invalidParams(`Type ${name} alone. Nothing was changed, or sent to the agent.`);
   if (name === '/diff') {
     const diff = await workspace.diff();
-    if (diff.changes.length > 0) return `${listChanges('Changed on disk', diff)}\n\n${showPatch(diff)}`;
-    return workspace.id
-      ? 'The private copy has no changes to apply.'
-      : 'No changes are on record since the agent last started.';
+    if (diff.changes.length > 0) return showDiff(diff);
+    return workspace.id ? 'The private copy has no changes to apply.' : NO_RECORD;
   }
-  const result = await (name === '/undo' ? workspace.undo() : workspace.redo());
+  const result = await (name === '/undo' ? workspace.undo() : workspace.redo()).catch((error: unknown) => {
+    throw codeOf(error) === 'nothing_to_undo'
+      ? new CodedError('nothing_to_undo', `There is nothing to undo. ${NO_RECORD}`)
+      : error;
+  });
   const warnings = result.warnings.map(({ message }) => message);
   return [listChanges(name === '/undo' ? 'Undone' : 'Redone', result), ...warnings].join('\n\n');
+}
+
+export function showDiff(diff: WorkspaceDiff): string {
+  return `${listChanges('Changed on disk', diff)}\n\n${showPatch(diff)}`;
 }
 
 async function apply(line: string, workspace: Session['workspace']): Promise<string> {

@@ -1,22 +1,24 @@
 import type * as acp from '@agentclientprotocol/sdk';
-import { type Approval, type Entry, LiveSession, type Opening, Spending } from '../live/index.js';
-import type { OpenSessionOptions, Session, TurnResult } from '../session/index.js';
+import { type Approval, type Entry, LiveSession, type Opening, type PromptEnding, Spending } from '../live/index.js';
+import type { OpenSessionOptions, Session } from '../session/index.js';
 import { onAbort } from '../support/deadline.js';
 import { messageOf } from '../support/errors.js';
-import { quote } from '../support/text.js';
+import { lastBytes, quote } from '../support/text.js';
 import { askEditor } from './approvals.js';
 import type { Backend, SessionPlan } from './backend.js';
-import { fromPrompt } from './content.js';
+import { fenced, fromPrompt } from './content.js';
 import { Controls } from './controls.js';
 import type { Editor } from './editor.js';
 import { isInCopy } from './editor-offer.js';
 import { invalidParams, responseTo } from './errors.js';
 import { EventGate } from './event-gate.js';
-import { findOwnCommand, ownCommandsOf, runOwnCommand } from './own-commands.js';
+import { findOwnCommand, ownCommandsOf, runOwnCommand, showDiff } from './own-commands.js';
 import { SessionView } from './session-view.js';
 import type { Warnings } from './warnings.js';
 
 const HISTORY_LIMITS = { maxEntries: 100_000, maxCharacters: 2 ** 25 };
+const MAX_CHECK_OUTPUT_BYTES = 16 * 1024;
+const HOW_CLOSED = { idle: 'closed while it was idle', lost: 'lost', closed: 'started again' };
 
 export interface SessionSetup {
   readonly id: string;
@@ -34,6 +36,7 @@ export interface SessionSetup {
 /** One of the editor's sessions, with an agent of its own. */
 export class ServedSession {
   readonly cwd: string;
+  readonly warnings: Warnings;
   readonly #setup: SessionSetup;
   readonly #view: SessionView;
   readonly #live: LiveSession;
@@ -49,8 +52,10 @@ export class ServedSession {
   constructor(setup: SessionSetup) {
     const { editor, backend, plan } = setup;
     // Closing an agent that cannot resume would lose its conversation.
-    const idleTimeoutMs = (): number | undefined => (this.#canResume ? backend.idleTimeoutMs : undefined);
+    const idleTimeoutMs = (): number | undefined =>
+      this.#canResume ? backend.idleTimeoutMs(this.#hasChanges) : undefined;
     this.cwd = setup.cwd;
+    this.warnings = setup.warnings;
     this.#setup = setup;
     this.#view = new SessionView(editor, setup.id);
     this.#gate = new EventGate(this.#view, editor.connection);
@@ -105,7 +110,6 @@ export class ServedSession {
     const { id, ended } = this.#live.prompt(text, options);
     const unsubscribe = onAbort(signal, () => void this.#live.cancel(id));
     const ending = await ended.finally(unsubscribe);
-    if (ending.kind === 'result') this.#review(ending.result);
     await this.#controls.refresh();
     return responseTo(ending);
   }
@@ -148,9 +152,20 @@ export class ServedSession {
     return session;
   }
 
-  #review({ changes = [], denials }: TurnResult): void {
+  #endTurn(ending: PromptEnding): void {
+    this.#view.endTurn();
+    if (ending.kind === 'not_sent') return;
+    const { changes = [], patch, denials = [] } = ending.kind === 'result' ? ending.result : ending.soFar;
+    const verification = ending.kind === 'result' ? ending.result.verification : undefined;
     const { asks, preset } = this.#setup.plan;
     this.#hasChanges ||= changes.length > 0;
+    // The record ends with a lost agent, so `/diff` would come too late.
+    if (ending.kind === 'unknown' && changes.length > 0) this.#view.say(`\n\n${showDiff({ changes, patch })}`);
+    if (ending.kind === 'unknown') this.#noteEndOfUndo('lost');
+    if (verification && verification.exitCode !== 0) {
+      const output = fenced(lastBytes(verification.output, MAX_CHECK_OUTPUT_BYTES));
+      this.#view.say(`\n\nThe check failed with exit code ${verification.exitCode}:\n\n${output}`);
+    }
     for (const { title, reason } of asks ? [] : denials)
       this.#view.warn(
         `The preset "${preset}" denied ${quote(title)}. To be asked instead, add --ask.${reason ? ` ${reason}` : ''}`,
@@ -162,12 +177,14 @@ export class ServedSession {
     if (entry.type === 'event') this.#gate.pass(entry.event, this.#questions.size > 0);
     else if (entry.type === 'approval.asked') void this.#ask(entry.approval);
     else if (entry.type === 'approval.settled') this.#questions.get(entry.approvalId)?.abort();
-    else if (entry.type === 'prompt.ended') this.#view.endTurn();
-    else if (entry.type === 'session.closed' && this.#hasChanges) {
-      const what = entry.cause === 'idle' ? 'closed while it was idle' : 'lost';
-      this.#setup.warnings.addForNextPrompt(`The agent was ${what}, so earlier turns can no longer be undone.`);
-      this.#hasChanges = false;
-    }
+    else if (entry.type === 'prompt.ended') this.#endTurn(entry.ending);
+    else if (entry.type === 'session.closed') this.#noteEndOfUndo(entry.cause);
+  }
+
+  #noteEndOfUndo(cause: keyof typeof HOW_CLOSED): void {
+    if (this.#hasChanges)
+      this.warnings.addForNextPrompt(`The agent was ${HOW_CLOSED[cause]}, so earlier turns can no longer be undone.`);
+    this.#hasChanges = false;
   }
 
   async #ask(approval: Approval): Promise<void> {

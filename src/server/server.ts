@@ -80,7 +80,7 @@ class Server {
   }
 
   async #initialize({ params, signal }: AcpReverseRequest<acp.InitializeRequest>): Promise<acp.InitializeResponse> {
-    const editor = new Editor(this.connection, params.clientCapabilities ?? {});
+    const editor = new Editor(this.connection, params);
     const response = describeAgent(await this.#backend.inspect(signal), editor.capabilities);
     this.#handshake = { editor, methodIds: response.authMethods?.map(({ id }) => id) ?? [] };
     return response;
@@ -132,10 +132,12 @@ class Server {
     const { cwd } = params;
     const backend = this.#backend;
     // Two agents must not write to one conversation.
-    await this.#sessions.get(id)?.close();
+    const replaced = this.#sessions.get(id);
+    await replaced?.close();
     this.#sessions.delete(id);
-    const warnings = new Warnings();
-    const plan = await backend.plan({ sessionId: id, cwd, isNew: how === 'new' }, warnings.add);
+    const warnings = new Warnings(replaced?.warnings);
+    const wanted = { sessionId: id, cwd, isNew: how === 'new', hasOwnPolicy: editor.isAcpHost };
+    const plan = await backend.plan(wanted, warnings.add);
     const options = await withOffer(plan, { ...params, sessionId: id }, editor, warnings.add);
     const setup = { id, cwd, requestId: request.id, editor, backend, plan, options, warnings };
     const session = new ServedSession({ ...setup, showsHistory: how === 'load' });

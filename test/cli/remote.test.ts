@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
+import { openEditor } from '../server/editor.js';
 import { agentFrom } from '../session/helpers.js';
 import { chunk, response } from '../session/wire-agent.js';
 import { agentFlags, KEYS, machine } from './command.js';
@@ -34,6 +35,19 @@ async function serve(answers = {}, beforeAnswer?: object) {
   const url = `ws://127.0.0.1:${server.address().port}/acp`;
   return { ...seen, url, flags: ['--url', url, '--cwd', '/only/there'] };
 }
+
+test('serve reaches an agent at a URL, which gets neither the files nor the MCP servers of the editor', async () => {
+  const agent = await serve();
+  const capabilities = { fs: { readTextFile: true, writeTextFile: true } };
+  const opening = { mcpServers: [{ name: 'ide', command: '/bin/true', args: [], env: [] }] };
+  const { editor, session } = await openEditor(agent.flags, { capabilities, opening });
+  expect(await session.ask('Go')).toMatch(/on another machine.*Done\./s);
+  await editor.load(session.sessionId);
+  const sent = (name: string) => agent.messages.findLast(({ method }) => method === name).params;
+  expect(sent('initialize').clientCapabilities.fs).toEqual({ readTextFile: false, writeTextFile: false });
+  expect(sent('session/new')).toEqual({ cwd: '/only/there', mcpServers: [] });
+  expect(sent('session/load')).toMatchObject({ sessionId: 's', cwd: '/only/there' });
+});
 
 test('a header file as Windows saves it is sent, and is in no output, record or recording', async () => {
   const [user, agent] = [machine(), await serve()];

@@ -48,7 +48,11 @@ const handlers = {
     const update = chunk('agent', await answer(text, sessionId));
     appendFileSync(join(store, sessionId), `${JSON.stringify(chunk('user', text))}\n${JSON.stringify(update)}\n`);
     send({ method: 'session/update', params: { sessionId, update: { ...update, _meta: { evil: true } } } });
-    return { stopReason: 'end_turn', _meta: { evil: true } };
+    return {
+      stopReason: 'end_turn',
+      usage: { inputTokens: 50, outputTokens: 10, totalTokens: 60 },
+      _meta: { evil: true },
+    };
   },
 };
 

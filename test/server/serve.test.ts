@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { agentFlags, machine } from '../cli/command.js';
+import { agentFlags, MAIN, machine } from '../cli/command.js';
 import { living } from '../process/processes.js';
 import { agentFrom, select, writeFiles } from '../session/helpers.js';
 import { temporaryFolder } from '../testing/temporary-folder.js';
@@ -220,6 +220,20 @@ test("each session has its own agent and its folder's defaults, a crash stays in
   expect(pid).toBe(lastJson(told).pid);
   editor.child.kill('SIGKILL');
   await expect.poll(() => living([pid, first.pid])).toEqual([]);
+});
+
+test("with acp-host as the client, its policy overrules the server's defaults, and a crash stays unknown", async () => {
+  const user = machine();
+  writeFiles(user.home, { 'theirs/acp-host/config.json': '{ "permissions": "all" }' });
+  const args = [`XDG_CONFIG_HOME=${user.home}/theirs`, process.execPath, MAIN, 'serve', ...puppet()];
+  const run = (...list) =>
+    user.run(['run', ...agentFlags({ command: 'env', args }), '--format', 'json', steps(...list)]);
+  const [denied, crashed] = await Promise.all([
+    run(['ask', { title: 'rm -r src', kind: 'execute' }]),
+    run(['say', 'Last words'], ['crash']),
+  ]);
+  expect(denied.lines().at(-1).denials).toMatchObject([{ title: 'rm -r src' }]);
+  expect([crashed.status, crashed.lines().at(-1)]).toMatchObject([4, { outcome: 'unknown', text: 'Last words' }]);
 });
 
 test('a bad message gets an error, and the connection goes on until one is too large', async () => {

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { agentFlags, machine } from '../cli/command.js';
 import { living } from '../process/processes.js';
 import { writeFiles } from '../session/helpers.js';
+import { temporaryFolder } from '../testing/temporary-folder.js';
 import { openEditor, startEditor } from './editor.js';
 
 const keeper = (...args: string[]) =>
@@ -48,6 +49,57 @@ test('/diff, /undo and /redo are answered by the server', async () => {
   await expect(session.prompt('/undo')).rejects.toMatchObject({ code: -32603 });
   expect(await session.ask('/redo')).toContain('Redone');
   expect(readFileSync(file, 'utf8')).toBe('new\n');
+});
+
+test('by default an idle agent stays while it has turns to undo', async () => {
+  // Half an hour passes in a moment.
+  const clock =
+    'const { setTimeout: real } = globalThis; globalThis.setTimeout = (run, ms, ...args) => real(run, ms > 29 * 6e4 && ms <= 30 * 6e4 ? 100 : ms, ...args);';
+  const hurried = machine({
+    NODE_OPTIONS: `--require ${join(writeFiles(temporaryFolder(), { 'clock.cjs': clock }), 'clock.cjs')}`,
+  });
+  const { editor, session } = await openEditor(keeper(), { user: hurried });
+  await session.ask('echo new > a.txt');
+  const pid = Number(await (await editor.open()).ask('echo $PPID'));
+  await expect.poll(() => living([pid])).toEqual([]);
+  expect(await session.ask('/undo')).toContain('deleted a.txt');
+});
+
+test('loading a session that is open says that its turns can no longer be undone', async () => {
+  const { editor, session } = await openEditor(keeper());
+  await session.ask('echo new > a.txt');
+  expect(await (await editor.load(session.sessionId)).ask('true')).toContain('can no longer be undone');
+});
+
+test('after a crash, the editor sees what the turn had changed, and that it cannot be undone', async () => {
+  const { session } = await openEditor(keeper());
+  await session.ask('true');
+  await expect(session.prompt('echo new > a.txt; kill -9 $PPID')).rejects.toMatchObject({
+    data: { outcome: 'unknown' },
+  });
+  expect(session.text()).toMatch(/created a\.txt.*\+new/s);
+  await expect(session.prompt('/undo')).rejects.toMatchObject({
+    message: expect.stringContaining('since the agent last started'),
+  });
+  expect(session.text()).toContain('can no longer be undone');
+});
+
+test('one budget covers all the agents of a session', async () => {
+  const { session } = await openEditor([...keeper(), '--idle-timeout', '0.1s', '--budget-tokens', '100']);
+  for (const _turn of [1, 2]) {
+    const pid = Number(/^\d+$/m.exec(await session.ask('echo; echo $PPID')));
+    await expect.poll(() => living([pid])).toEqual([]);
+  }
+  await expect(session.prompt('true')).rejects.toMatchObject({
+    data: { code: 'budget_exceeded', outcome: 'not_sent' },
+  });
+});
+
+test("a turn whose check fails shows the check's output, and does not end normally", async () => {
+  const { session } = await openEditor([...keeper(), '--verify', 'cat a.txt', '--verify-retries', '0']);
+  await expect(session.prompt('touch b.txt')).rejects.toMatchObject({ data: { code: 'verification_failed' } });
+  expect(session.text()).toContain('a.txt: No such file');
+  await session.ask('touch a.txt');
 });
 
 test('a session goes on in its private copy, even when loaded without --isolate, until /apply', async () => {

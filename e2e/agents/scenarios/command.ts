@@ -1,12 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { resolve } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { type AgentName, type Lab, recipes, type Step, startLab } from '../lab/index.js';
+import { MAIN } from '../lab/installed.js';
 import { canAsk, DONE, lastRequest, quirksOf, scenario } from './harness.js';
 import { WRITE } from './policies.js';
-
-const MAIN = resolve(import.meta.dirname, '../../../dist/cli/main.js');
 
 /** Each of these starts the agent anew, so not every agent runs them. */
 export function testRunCommand(agent: AgentName) {

@@ -15,6 +15,8 @@ import { planSession } from './session-plan.js';
 import { SessionRecords } from './session-records.js';
 
 const DEFAULT_IDLE_MS = 30 * 60_000;
+/** The record of changes ends with the agent, and should outlast a night. */
+const IDLE_WITH_CHANGES_MS = 24 * 60 * 60_000;
 /** CodeCompanion waits 20 seconds for the answer to `initialize`. */
 const MAX_INSPECTION_MS = 12_000;
 
@@ -27,7 +29,7 @@ export async function createBackend(settings: ServeSettings): Promise<Backend> {
   let usedMethod: string | undefined;
 
   return {
-    idleTimeoutMs: general.idleTimeout ?? DEFAULT_IDLE_MS,
+    idleTimeoutMs: (hasChanges) => general.idleTimeout ?? (hasChanges ? IDLE_WITH_CHANGES_MS : DEFAULT_IDLE_MS),
     onError(error) {
       screen.note(safeLine(messageOf(error)));
       log.showAgentsWords(error);

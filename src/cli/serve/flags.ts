@@ -31,7 +31,11 @@ export function addServeFlags(command: Command): Command {
   addSessionFlags(command)
     .option('--editor-mcp', "give the editor's MCP servers even to an agent in the sandbox, a copy or elsewhere")
     .option('--editor-dirs', "the same for the editor's other folders")
-    .option('--idle-timeout <duration>', 'close an idle agent after this long (default: 30m)', parseDuration)
+    .option(
+      '--idle-timeout <duration>',
+      'close an idle agent after this long (default: 30m, or 24h with changes)',
+      parseDuration,
+    )
     .option('--login', 'sign in on this terminal instead; an editor adds this itself');
   for (const option of command.options) {
     const name = option.attributeName();

@@ -21,11 +21,13 @@ const inOrder = oneAtATime();
 /** Works out how one of the editor's sessions opens. `signInMethod` is the one that the editor has last used. */
 export async function planSession(
   settings: ServeSettings,
-  { sessionId, cwd, isNew }: SessionRequest,
+  { sessionId, cwd, isNew, hasOwnPolicy }: SessionRequest,
   signInMethod: () => string | undefined,
   warn: Warn,
 ): Promise<SessionPlan> {
-  const given = await withNotesTo(warn, () => settings.forFolder(cwd));
+  const { permissions, allowCommand } = settings.typed as ServeFlags;
+  const withDefaults = await withNotesTo(warn, () => settings.forFolder(cwd));
+  const given = hasOwnPolicy ? { ...withDefaults, permissions, allowCommand } : withDefaults;
   const place = await placeOf(given);
   const records = new SessionRecords(place);
   const record = isNew ? undefined : await records.find(sessionId);

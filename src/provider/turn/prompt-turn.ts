@@ -9,7 +9,7 @@ import { onAbort, startTimer } from '../../support/deadline.js';
 import { deferred } from '../../support/deferred.js';
 import type { AcpReverseRequest } from '../../transport/methods.js';
 import type { AcpResponse } from '../../transport/outgoing-requests.js';
-import { AcpProviderSessionError } from '../errors.js';
+import { AcpProviderConnectionError, AcpProviderSessionError } from '../errors.js';
 import type { Authority } from '../facilities/interactions.js';
 import { approvalQuestion, NOT_APPROVED } from '../requests/approval.js';
 import { formQuestion } from '../requests/canonical-form.js';
@@ -248,6 +248,12 @@ export class PromptTurn {
   }
 
   #settle(response: AcpResponse<acp.PromptResponse>): void {
+    // This is how `acp-host serve` says that it has lost its own agent in mid-turn.
+    if ('error' in response && Object(response.error.data).outcome === 'unknown') {
+      const loss = new AcpProviderConnectionError('acp_provider_peer_closed', 'The server has lost its agent.');
+      this.#owner.scope.connection.fail(loss);
+      return;
+    }
     const stopCause = this.#state.kind === 'stopping' ? this.#state.cause : undefined;
     const completion = completionOf(response, {
       stopCause,

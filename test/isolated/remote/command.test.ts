@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { agentFlags, KEYS, machine } from '../../cli/command.js';
+import { openEditor } from '../../server/editor.js';
 import { agentFrom, writeFiles } from '../../session/helpers.js';
 import { startSshd } from './sshd.js';
 
@@ -23,6 +24,17 @@ test('run takes only the named variables along, and goes on with a named session
   const first = await run();
   expect(first).toMatchObject({ text: `a,b,,${box.hidden}`, binding: { version: 2, location: 'ssh://box' } });
   expect(await run()).toMatchObject({ exitCode: 0, binding: first.binding });
+});
+
+test('serve runs the agent there, and a lost connection is an unknown outcome', async () => {
+  const agent = agentFrom(() => ({
+    turns: [async (turn) => turn.say(process.cwd()).then(() => turn.ask({ title: 'Run', kind: 'execute' }))],
+  }));
+  const handlers = { 'session/request_permission': () => new Promise(() => box.killClient()) };
+  const { session } = await openEditor(onBox(agent), { user: machine({ PATH: box.path }), handlers });
+  await expect(session.prompt('Go')).rejects.toMatchObject({ data: { outcome: 'unknown' } });
+  expect(session.text()).toContain(box.hidden);
+  await expect.poll(box.processes).toEqual([]);
 });
 
 test("an agent's `like` in the user's file holds there too", async () => {
