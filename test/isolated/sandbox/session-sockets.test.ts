@@ -1,8 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:net';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { agentFlags, MAIN, machine } from '../../cli/command.js';
 import { createLab } from './lab.js';
@@ -86,4 +95,21 @@ test('a socket that goes while the sandbox starts is no obstacle, and the others
   onTestFinished(() => void vi.unstubAllEnvs());
   const { output } = await open({ sandbox: { read: [outside] } });
   expect([await output(knock(staying)), existsSync(going)]).toEqual(['shut', false]);
+});
+
+test('a folder for sockets that others can open is never used, and its session can still be stopped', async () => {
+  const { run, tmp } = await machineWithOwnTmp();
+  const folder = join(tmp, basename(SOCKETS));
+  const send = (script: string) => run(['run', ...AGENT, '-s', 'job', '--background', script]);
+  const refusal = { status: 1, stderr: expect.stringContaining('socket_folder_unsafe') };
+  expect((await send('true')).status).toBe(0);
+  try {
+    chmodSync(folder, 0o777);
+    for (const name of readdirSync(folder)) rmSync(join(folder, name));
+    expect(await send('true')).toMatchObject(refusal);
+  } finally {
+    expect((await run(['sessions', 'stop', 'job'])).stderr).toContain('Stopped');
+  }
+  expect(await send('true')).toMatchObject(refusal);
+  expect(readdirSync(folder)).toEqual([]);
 });
