@@ -7,6 +7,7 @@ export interface CommandSession
     'binding' | 'agent' | 'workspace' | 'transcript' | 'listSettings' | 'listCommands' | 'configure' | 'watchActivity'
   > {
   prompt(text: string, options?: PromptOptions): Turn & { readonly onItsWay?: Promise<unknown> };
+  readonly spent?: Session['spent'];
   /** Set if another process keeps the session, which then outlives this command. */
   readonly owner?: OwnerView;
 }

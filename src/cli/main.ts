@@ -4,6 +4,7 @@ import { VERSION } from '../support/version.js';
 import { keepCompiledCode } from './compile-cache.js';
 import { addDefaults } from './defaults/hook.js';
 import { EXIT, showFailure } from './failures.js';
+import { groupHelp } from './help-groups.js';
 import { watchInterrupts } from './interrupts.js';
 
 /** Loading is most of a command's start-up, so only the one that is named is loaded. */
@@ -45,6 +46,8 @@ const named = COMMANDS.get(process.argv[2]);
 const wantsVersion = process.argv[2] === '--version' || process.argv[2] === '-V';
 for (const load of named ? [named] : wantsVersion ? [] : COMMANDS.values()) (await load())(program);
 addDefaults(program);
+for (const command of program.commands)
+  if (['run', 'chat', 'compare', 'serve'].includes(command.name())) groupHelp(command);
 
 try {
   await program.parseAsync();

@@ -44,3 +44,16 @@ function withModel({ config = {} }: Choices, model: string | undefined): Choices
   const { model: listed, ...others } = config;
   return listed !== undefined && model !== undefined ? { config: { ...config, model } } : { model, config: others };
 }
+
+/** The same session, which also tells of each model that `configure` chooses, under any name for that setting. */
+export function onModelChange(session: Session, listener: (model: string) => Promise<void>): Session {
+  const configure: Session['configure'] = async (choices) => {
+    await session.configure(choices);
+    const settings = await session.listSettings();
+    const setting =
+      settings.find(({ name }) => name === 'model') ?? settings.find(({ category }) => category === 'model');
+    const model = choices.model ?? choices.config?.model ?? (setting && choices.config?.[setting.name]);
+    if (typeof model === 'string') await listener(model);
+  };
+  return Object.create(session, { configure: { value: configure } });
+}

@@ -6,9 +6,10 @@ import { parseDuration } from './flag-values.js';
 import { stopSignal } from './interrupts.js';
 import { findFile, SessionIsOwned } from './named-sessions.js';
 import { findOwner } from './session-files.js';
-import { type SessionExtras, type SessionFlags, withSession } from './session-flags.js';
+import type { SessionFlags } from './session-flags.js';
 import { askApproval } from './view/approval-dialog.js';
 import type { Format } from './view/turn-view.js';
+import { type SessionExtras, withSession } from './with-session.js';
 
 const RETRY_MS = 20;
 

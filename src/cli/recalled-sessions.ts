@@ -3,6 +3,7 @@ import { quote } from '../support/text.js';
 import type { AgentFlags } from './agent-flags.js';
 import { usageError } from './failures.js';
 import { isRecordOf, listNamedSessions, placeOf, type SessionRecord } from './named-sessions.js';
+import { repeatPlaceFlags } from './remote-flags.js';
 import { screen } from './view/screen.js';
 import { warning } from './view/style.js';
 
@@ -48,6 +49,21 @@ export function assertOneAgent(name: string, records: readonly SessionRecord[], 
     );
 }
 
+/** A second session of one name would make the name ambiguous. */
+export async function assertNameIsFree(name: string, flags: AgentFlags): Promise<void> {
+  const [record] = (await findByName(name, flags)).here;
+  if (!record) return;
+  const { agent = record.binding.agent } = record;
+  const isNamed = await isRecordOf(record, name, { cwd: flags.cwd, ssh: flags.ssh, agent });
+  const [owner, flag] = isNamed
+    ? [quote(agent), `--agent ${agent}`]
+    : ['another agent or command line', `the ${flags.url === undefined ? '--command' : '--like'} that began it`];
+  throw usageError(
+    `The session ${quote(name)} here belongs to ${owner}. Go on with ${flag}, choose another name, or first run: ` +
+      `acp-host sessions delete ${[name, ...repeatPlaceFlags(flags)].join(' ')}`,
+  );
+}
+
 /** Someone who has moved into a subfolder probably expects the conversation to go on. */
 export async function noteSessionAbove(name: string, flags: AgentFlags): Promise<void> {
   const { here, above } = await findByName(name, flags);
@@ -60,7 +76,7 @@ export async function noteSessionAbove(name: string, flags: AgentFlags): Promise
     );
 }
 
-async function findByName(name: string, flags: AgentFlags): Promise<Record<'here' | 'above', SessionRecord[]>> {
+export async function findByName(name: string, flags: AgentFlags): Promise<Record<'here' | 'above', SessionRecord[]>> {
   const { cwd, location } = await placeOf(flags);
   // A broken record may be any session's. It is reported by "sessions list", and when its own agent and name are given.
   const records = (await listNamedSessions(() => {})).filter(

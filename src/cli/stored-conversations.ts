@@ -13,6 +13,7 @@ import { type IsolateFlags, wantsCopy } from './copies/isolate-flags.js';
 import { CommandError, EXIT, usageError } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import { listNamedSessions, type SessionRecord } from './named-sessions.js';
+import { withoutShowings } from './shown-conversations.js';
 import { screen } from './view/screen.js';
 
 /** How to start the agent whose conversations these are. */
@@ -94,7 +95,7 @@ export async function bindingOf(conversationId: string, source: HistorySource): 
 export async function listConversations(source: HistorySource): Promise<StoredSession[]> {
   using _status = screen.working('Listing the conversations');
   try {
-    return await listSessions({ ...source, signal: stopSignal });
+    return await withoutShowings(await listSessions({ ...source, signal: stopSignal }));
   } catch (error) {
     if (codeOf(error) !== 'feature_unsupported') throw error;
     const { name } = await findAgent(source);

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { agentFrom } from '../session/helpers.js';
+import { agentFrom, writeFiles } from '../session/helpers.js';
 import { agentFlags, machine } from './command.js';
 
 /** It has two conversations, says which one it is in, and notes a deletion in a file. */
@@ -115,4 +115,40 @@ test('a conversation that is not there, or a feature that the agent lacks, is an
   ] as const;
   for (const [args, status, words] of attempts)
     expect(await run([...args])).toMatchObject({ status, stdout: '', stderr: expect.stringContaining(words) });
+});
+
+test("history show takes a session's name, and does not change what --continue takes", async () => {
+  const agent = agentFlags(
+    agentFrom(() => {
+      const fs = process.getBuiltinModule('fs');
+      const timeOf = (id: string) => (fs.existsSync(id) ? fs.statSync(id).mtime.toISOString() : undefined);
+      return {
+        initialize: { agentCapabilities: { loadSession: true, sessionCapabilities: { list: {} } } },
+        handlers: {
+          'session/new': () => ({ sessionId: fs.existsSync('first') ? 'second' : 'first' }),
+          'session/list': ({ cwd }) => ({
+            sessions: ['first', 'second'].map((sessionId) => ({ sessionId, cwd, updatedAt: timeOf(sessionId) })),
+          }),
+          async 'session/load'(call) {
+            fs.writeFileSync(call.sessionId, '');
+            await call.say(`Replay of ${call.sessionId}`);
+          },
+        },
+        turns: [(turn) => fs.writeFileSync(turn.sessionId, '') ?? turn.say(turn.sessionId)],
+      };
+    }),
+  );
+  const { run } = machine();
+  await run(['run', ...agent, '--session', 'work', 'Go']);
+  await run(['run', ...agent, 'Go']);
+  expect((await run(['history', 'show', ...agent, 'work'])).stdout).toContain('Replay of first');
+  expect((await run(['run', ...agent, '--continue', 'Go'])).stdout).toBe('second\n');
+});
+
+test('a stored record of shown conversations still counts', async () => {
+  const { run, home } = machine();
+  const sample = readFileSync(join(import.meta.dirname, 'fixtures/shown-conversations-v1.json'), 'utf8');
+  const state = process.platform === 'darwin' ? 'Library/Application Support' : '.local/state';
+  writeFiles(home, { [`${state}/acp-host/shown-conversations.json`]: sample });
+  expect((await run(['run', ...historian(), '--continue', 'Go'])).stdout).toBe('old\n');
 });

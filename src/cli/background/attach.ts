@@ -1,6 +1,5 @@
 import type { AgentLog } from '../agent-log.js';
 import type { CommandSession } from '../command-session.js';
-import { agentFolderOf } from '../copies/isolate-flags.js';
 import { CommandError, EXIT } from '../failures.js';
 import { findOwner } from '../session-files.js';
 import type { SessionFlags } from '../session-flags.js';
@@ -46,7 +45,7 @@ export async function attach(
     if (!starts) assertAgreesWithOwner(flags, link.greeting);
     // These come with the first turn, which this command will not see.
     if (starts && !showsAll) for (const { message } of link.greeting.warnings) screen.note(warning(message));
-    showPathsFrom(agentFolderOf(session));
+    showPathsFrom(session);
     if (!(await session.attach())) return missed();
     await use(session);
   } finally {

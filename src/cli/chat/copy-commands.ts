@@ -11,9 +11,9 @@ import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 
 /** The chat's `/apply`. It shows the changes, and merges them if the person agrees. */
-export async function applyFromChat(line: string, session: CommandSession): Promise<void> {
+export async function applyFromChat(words: string, session: CommandSession): Promise<void> {
   const copy = requireCopy(session);
-  const selection = parseSelection(line);
+  const selection = parseSelection(words);
   const pending = await copy.diff();
   if (pending.changes.length === 0) return screen.note('The private copy has no changes to apply.');
   showLines('Not yet applied', linesOf(pending));
@@ -53,14 +53,14 @@ function requireCopy(session: CommandSession): Copy {
   return copy;
 }
 
-function parseSelection(line: string): Selection {
+function parseSelection(words: string): Selection {
   try {
     return new Command()
       .exitOverride()
       .configureOutput({ writeOut: ignore, writeErr: ignore })
       .option('--allow <path>', '', collect)
       .option('--exclude <path>', '', collect)
-      .parse(split(line).slice(1), { from: 'user' })
+      .parse(split(words), { from: 'user' })
       .opts();
   } catch {
     throw usageError('Type /apply, with --allow PATH for a protected file, or --exclude PATH to leave one out.');

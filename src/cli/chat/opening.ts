@@ -10,8 +10,7 @@ const MAX_NAME_LENGTH = 60;
 
 /** Says who is there, and shows the end of an earlier conversation. */
 export function showOpening({ agent, binding, transcript, owner }: CommandSession): void {
-  const name = safeLine([nameOf(agent), agent.version].filter(Boolean).join(' '));
-  screen.note(`${paint('bold', name)} in ${safeLine(describePlace(binding))}`);
+  screen.note(`${paint('bold', safeLine(agentLabel(agent)))} in ${safeLine(describePlace(binding))}`);
   const keys = owner
     ? 'Ctrl-C cancels a turn. Ctrl-D leaves, and the session goes on.'
     : 'Ctrl-C cancels a turn, then exits.';
@@ -24,6 +23,10 @@ export function showOpening({ agent, binding, transcript, owner }: CommandSessio
   }).split('\n');
   if (lines.length > SHOWN_LINES) screen.note(paint('dim', '… earlier lines are not shown'));
   screen.note(lines.slice(-SHOWN_LINES).join('\n'));
+}
+
+export function agentLabel(agent: CommandSession['agent']): string {
+  return [nameOf(agent), agent.version].filter(Boolean).join(' ');
 }
 
 /** With `--command`, our name for the agent is only that of its program, or of the agent that it is like. */

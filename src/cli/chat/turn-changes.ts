@@ -25,6 +25,10 @@ export class TurnChanges {
     this.#workspace = workspace;
   }
 
+  get hasHistory(): boolean {
+    return this.#done.length + this.#undone.length > 0;
+  }
+
   noteTurn(prompt: string, result: Changes): void {
     const count = result.changes?.length;
     this.#missedLastTurn = count === undefined;

@@ -9,8 +9,11 @@ import { AgentLog } from '../agent-log.js';
 import { CommandError, EXIT } from '../failures.js';
 import { listFormatOption } from '../flag-values.js';
 import { exitOnceStopped, stopReason, stopSignal } from '../interrupts.js';
+import { findNamedSession } from '../named-sessions.js';
+import { findByName } from '../recalled-sessions.js';
 import { addSandboxFlags } from '../sandbox-flags.js';
 import { signInMethodOption } from '../session-flags.js';
+import { noteShowing } from '../shown-conversations.js';
 import { bindingOf, type HistorySource, listConversations, parseConversationId } from '../stored-conversations.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine, safeLine, warning } from '../view/style.js';
@@ -36,8 +39,14 @@ export function addHistoryCommand(program: Command): void {
     withSource(flags, (source) => list(source, flags)),
   );
   add('show', 'print a conversation, as the agent replays it')
-    .argument(...id)
+    .argument('<id>', 'as "history list" shows it, or the name of a session', parseConversationId)
     .option('-v, --verbose', "show reasoning, tool output and the agent's stderr")
+    // This runs before the defaults are added, which then bring the session's agent and sandbox.
+    .hook('preAction', async (command) => {
+      const [name = ''] = command.args;
+      if ((await findByName(name, command.opts())).here.length > 0)
+        command.setOptionValueWithSource('session', name, 'cli');
+    })
     .action((id: string, flags: HistoryFlags) => withSource(flags, (source) => show(id, source, flags)));
   add('delete', 'have the agent delete a conversation, for good')
     .argument(...id)
@@ -72,9 +81,30 @@ async function list(source: HistorySource, { format }: HistoryFlags): Promise<vo
   }
 }
 
-async function show(id: string, source: HistorySource, { format, verbose }: HistoryFlags): Promise<void> {
+/** Claude and Codex count a replay as a use, which must not decide what `--continue` takes. */
+async function show(idOrName: string, source: HistorySource, flags: HistoryFlags): Promise<void> {
+  const binding = (await findNamedSession(idOrName, flags))?.binding ?? (await bindingOf(idOrName, source));
+  const { conversationId } = binding;
+  const lastUse = (): Promise<string | undefined> =>
+    listConversations(source).then(
+      (stored) => stored.find((each) => each.binding.conversationId === conversationId)?.updatedAt,
+      // An agent that cannot list its conversations has no latest one.
+      () => undefined,
+    );
+  const usedAt = await lastUse();
+  await replay(binding, source, flags);
+  if (usedAt === undefined) return;
+  const shownAt = await lastUse();
+  if (shownAt !== undefined && shownAt !== usedAt) await noteShowing({ conversationId, shownAt, usedAt });
+}
+
+async function replay(
+  binding: SessionBinding,
+  source: HistorySource,
+  { format, verbose }: HistoryFlags,
+): Promise<void> {
   screen.status('Loading the conversation');
-  await using session = await load(await bindingOf(id, source), source).finally(() => screen.status(undefined));
+  await using session = await load(binding, source).finally(() => screen.status(undefined));
   const { agent, transcript } = session;
   if (!agent.features.replay) {
     const message = `${quote(agent.name)} cannot replay a conversation. Use its own program for that.`;

@@ -170,7 +170,6 @@ async function runTurn(
     progress.turn = turn;
     progress.result = await showTurn(turn, flags.format, {
       verbose: flags.verbose,
-      asking: permissions === 'ask',
       stdoutIsTaken: options.output !== undefined,
     });
   } finally {

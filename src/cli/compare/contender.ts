@@ -8,9 +8,10 @@ import { copyOf, reportOn } from '../copies/closing.js';
 import type { Copy, CopyReport } from '../copies/way-back.js';
 import { describeFailure, type Failure } from '../failures.js';
 import { stopReason, stopSignal } from '../interrupts.js';
-import { type SessionFlags, withSession } from '../session-flags.js';
+import type { SessionFlags } from '../session-flags.js';
 import { abandoned, failureOfTurn, timedOut } from '../turn-verdict.js';
 import { verificationOf } from '../verify-flags.js';
+import { withSession } from '../with-session.js';
 
 export interface Prompt {
   readonly text: string;

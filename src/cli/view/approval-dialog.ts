@@ -3,6 +3,7 @@ import type { AgentApprovalRequest, PermissionContext, PermissionDecision } from
 import { describeAction, revealedLine } from './approval-text.js';
 import { asLabel, withDialog } from './dialog.js';
 import { fitBesideGutter, paint, withGutter } from './style.js';
+import { prefixOf, previewedItems } from './tool-view.js';
 
 type Choice = PermissionDecision | 'session';
 
@@ -55,6 +56,8 @@ export async function askApproval(
       show(
         `${paint('yellow', `${context.delegate ? `The delegate ${context.delegate}` : 'The agent'} asks to ${VERBS[subject.toolCall?.toolKind ?? 'other']}:`)}\n${withGutter(details)}`,
       );
+      if (subject.toolCall?.content.some(({ type }) => type === 'diff'))
+        previewedItems.add(prefixOf(context.delegate) + subject.itemId);
       await waitForReader();
       const message = lines > LONG_REQUEST_LINES ? `Allow all ${lines} lines above?` : 'Allow this?';
       return clack.select<Choice>({ ...io, message, options: choices as never, initialValue });

@@ -3,7 +3,7 @@ import { readArguments } from '../../conversation/policy/named-paths.js';
 import type { AgentContent, AgentToolCall } from '../../protocol/index.js';
 import type { AgentApprovalRequest } from '../../session/index.js';
 import { realLocation, unnormalizedJoin } from '../../support/paths.js';
-import { againstDisk, type Diff, type Disk, diffLines } from './diff.js';
+import { againstDisk, type Diff, type Disk, diffLines, isPatchOf } from './diff.js';
 import { paint, revealed } from './style.js';
 import { fromWorkspace } from './workspace-paths.js';
 
@@ -19,7 +19,9 @@ export async function describeAction(
   disk: Disk | undefined,
 ): Promise<string> {
   const asker = toolCall?.subagentId === undefined ? [] : [paint('yellow', 'A sub-agent asks:')];
-  const shown = [...asker, revealed(title), ...(toolCall ? await describe(toolCall, title, disk) : [])];
+  const edits = toolCall?.toolKind === 'edit' ? diffsOf(toolCall) : [];
+  const heading = edits.some(({ path }) => path === title) ? [] : [revealed(title)];
+  const shown = [...asker, ...heading, ...(toolCall ? await describe(toolCall, title, disk) : [])];
   if (description) shown.push(paint('yellow', revealed(description)));
   const presentLength = shown.length;
   for (const state of earlier.toReversed()) {
@@ -27,7 +29,7 @@ export async function describeAction(
     const texts = new Set(state.content.flatMap(describeContent));
     const isShown = (part: string): boolean =>
       shown.some((later) => (texts.has(part) ? later.startsWith(part) : later === part));
-    shown.push(...(await describe(state, title, disk)).filter((part) => !isShown(part)));
+    shown.push(...(await describe(state, title, disk, edits)).filter((part) => !isShown(part)));
   }
   if (shown.length > presentLength)
     shown.splice(presentLength, 0, paint('yellow', 'Earlier, the agent said of this call:'));
@@ -40,22 +42,29 @@ export function revealedLine(text: string): string {
   return revealed(text).replaceAll('\n', '\\n');
 }
 
+function diffsOf({ content }: AgentToolCall): Diff[] {
+  return content.filter((part) => part.type === 'diff');
+}
+
+/** `shownEdits` are the diffs that a later state of the call has shown. */
 async function describe(
-  { commandSummary, content, locations, input, toolKind }: AgentToolCall,
+  toolCall: AgentToolCall,
   title: string,
   disk: Disk | undefined,
+  shownEdits: readonly Diff[] = [],
 ): Promise<string[]> {
+  const { commandSummary, content, locations, input, toolKind } = toolCall;
   const diffs: Diff[] = [];
-  for (const part of content)
-    if (part.type === 'diff') diffs.push(disk === undefined ? part : await againstDisk(part, disk));
-  const otherPaths = locations.filter(({ path }) => !diffs.some((diff) => diff.path === path));
+  for (const diff of diffsOf(toolCall)) diffs.push(disk === undefined ? diff : await againstDisk(diff, disk));
+  const edits = [...diffsOf(toolCall), ...shownEdits];
+  const otherPaths = locations.filter(({ path }) => !edits.some((diff) => diff.path === path));
   const paths = [...otherPaths, ...diffs].map(({ path }) => path);
   return [
     ...(commandSummary && commandSummary !== title ? [`$ ${revealed(commandSummary)}`] : []),
-    ...otherPaths.map(({ path }) => revealedLine(fromWorkspace(path))),
+    ...otherPaths.filter(({ path }) => path !== Object(input).cwd).map(({ path }) => revealedLine(fromWorkspace(path))),
     ...diffs.map((diff) => diffLines(diff, revealedLine).join('\n')),
     ...content.flatMap(describeContent),
-    ...describeInput(diffs.length > 0 && toolKind === 'edit' ? besideDiffs(input, diffs) : input, commandSummary),
+    ...describeInput(edits.length > 0 && toolKind === 'edit' ? besideDiffs(input, edits) : input, commandSummary),
     ...(disk === undefined
       ? describeUnseen(diffs)
       : await describeLinks([...paths, ...readArguments(input).stated], disk)),
@@ -89,12 +98,20 @@ async function describeLinks(paths: readonly string[], { cwd, onDisk }: Disk): P
 /** Leaves out the arguments that repeat an edit's diffs. What remains, such as a rename, must still be shown. */
 function besideDiffs(input: unknown, diffs: readonly Diff[]): unknown {
   const paths = new Set(diffs.map(({ path }) => path));
-  const texts = new Set(diffs.flatMap(({ oldText, newText }) => [oldText, newText]));
+  const texts = new Set(diffs.flatMap((diff) => [diff.oldText, diff.newText, ...replacementIn(input, diff)]));
+  const isEditText = (value: string): boolean => texts.has(value) || diffs.some((diff) => isPatchOf(diff, value));
   const isRepeat = (name: string, value: unknown): boolean =>
     typeof value === 'string' &&
-    (FILE_ARGUMENT.test(name) ? paths.has(value) : texts.has(value) && !/path/i.test(name));
+    (FILE_ARGUMENT.test(name) ? paths.has(value) : isEditText(value) && !/path/i.test(name));
   const rest = JSON.stringify(input, (name, value) => (isRepeat(name, value) ? undefined : value));
   return rest && JSON.parse(rest);
+}
+
+/** The arguments that say which words replace which, if that gives exactly this diff. */
+function replacementIn(input: unknown, { oldText, newText }: Diff): string[] {
+  const { oldString: from, newString: to } = Object(input);
+  const isSame = typeof from === 'string' && typeof to === 'string' && oldText?.replace(from, () => to) === newText;
+  return isSame ? [from, to] : [];
 }
 
 /** Shows the tool's arguments, since they say what will be done. The title is only the agent's summary. */

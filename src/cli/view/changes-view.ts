@@ -34,10 +34,23 @@ function patchLines(patch: string): string[] {
     if (lines.length > MAX_SHOWN_LINES) break;
     if (line.startsWith('diff --git ')) {
       isInHunk = false;
-      lines.push('', paint('bold', briefLine(line.replace(/^diff --git .*? ("?)b\//, '$1'))));
+      lines.push('', paint('bold', briefLine(unquoted(line.replace(/^diff --git .*? ("?)b\//, '$1')))));
     } else if (line.startsWith('@@ ')) isInHunk = true;
     if (isInHunk) lines.push(colourDiffLine(briefLine(line.replace(/\r$/, '').replaceAll('\t', '  '))));
     else if (/^(GIT binary|old mode|new mode)/.test(line)) lines.push(paint('dim', briefLine(line)));
   }
   return lines;
+}
+
+/** Git puts an unusual name in quotes, with each byte past ASCII in octal. */
+function unquoted(name: string): string {
+  if (!name.startsWith('"')) return name;
+  const decode = (run: string): string =>
+    Buffer.from(
+      run
+        .split('\\')
+        .slice(1)
+        .map((octal) => Number.parseInt(octal, 8)),
+    ).toString();
+  return name.slice(1, -1).replace(/\\(["\\])|(?:\\[0-7]{3})+/g, (run, escaped) => escaped ?? decode(run));
 }

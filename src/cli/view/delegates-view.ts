@@ -3,6 +3,7 @@ import { shorten } from '../../support/text.js';
 import { type ProgressOptions, ProgressView } from './progress-view.js';
 import { screen } from './screen.js';
 import { jsonLine, paint, safeLine } from './style.js';
+import { prefixOf } from './tool-view.js';
 import type { Format } from './turn-view.js';
 
 type Listeners = Pick<OpenSessionOptions, 'onDelegateEvent' | 'onDelegateStatus'>;
@@ -39,7 +40,7 @@ function asText(options: ProgressOptions): Required<Listeners> {
   return {
     onDelegateEvent: ({ task, event }) => views.get(task.runId)?.show(event),
     onDelegateStatus({ runId, targetId, prompt, result }) {
-      const prefix = `[${targetId}] `;
+      const prefix = prefixOf(targetId);
       if (result) {
         views.delete(runId);
         screen.note(

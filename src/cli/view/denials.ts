@@ -11,6 +11,7 @@ export function showDenials(
   { denials, warnings }: Pick<TurnResult, 'denials' | 'warnings'>,
   permissions: PermissionPreset | 'ask',
   canAsk = true,
+  setWith: '--permissions' | '/permissions' = '--permissions',
 ): void {
   const inDelegates = warnings.some(({ code }) => code === 'delegate_denied');
   if ((denials.length === 0 && !inDelegates) || permissions === 'ask') return;
@@ -26,8 +27,8 @@ export function showDenials(
       ? 'edits'
       : 'all';
   const remedies = [
-    permissions !== 'all' && permissions !== enough && `--permissions ${enough}`,
-    canAsk && '--permissions ask on a terminal',
+    permissions !== 'all' && permissions !== enough && `${setWith} ${enough}`,
+    canAsk && (setWith === '/permissions' ? '/permissions ask' : '--permissions ask on a terminal'),
   ].filter(Boolean);
   if (remedies.length > 0) screen.note(`The policy is "${permissions}". To allow this, use ${remedies.join(', or ')}.`);
 }

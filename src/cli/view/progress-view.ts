@@ -9,8 +9,6 @@ const STEP_MARKS = { pending: '○', in_progress: '◐', completed: '●', cance
 export interface ProgressOptions {
   readonly verbose?: boolean;
   readonly reasoning?: boolean;
-  /** Whether approvals are put to the person. */
-  readonly asking?: boolean;
   /** Names the agent, if it is not the one that was prompted. */
   readonly prefix?: string;
   /** Shows each new state of the plan. By default it is printed. */
@@ -21,6 +19,8 @@ export interface ProgressOptions {
 export class ProgressView {
   readonly #options: Required<ProgressOptions>;
   readonly #tools = new Map<string, ToolView>();
+  /** The call that each open approval is about. */
+  readonly #askingItems = new Map<string, string>();
   #thoughtId: string | undefined;
   #plan = '';
   #step: string | undefined;
@@ -29,11 +29,10 @@ export class ProgressView {
   constructor({
     verbose = false,
     reasoning = verbose,
-    asking = false,
     prefix = '',
     onPlan = (plan) => screen.note(plan),
   }: ProgressOptions) {
-    this.#options = { verbose, reasoning, asking, prefix, onPlan };
+    this.#options = { verbose, reasoning, prefix, onPlan };
   }
 
   /** A few words for the spinner. */
@@ -47,10 +46,12 @@ export class ProgressView {
     else if (type === 'turn.plan.updated') this.#showPlan(payload);
     else if (type === 'usage.observed') this.#context = payload;
     else if (type === 'runtime.warning') screen.note(warning(this.#options.prefix + payload.message));
-    else if (type === 'request.opened' && payload.request.requestKind === 'approval' && this.#options.asking) {
-      const tool = this.#tools.get(payload.request.subject.itemId);
-      if (tool)
-        tool.previewed = payload.request.subject.toolCall?.content.some((part) => part.type === 'diff') ?? false;
+    else if (type === 'request.opened' && payload.request.requestKind === 'approval')
+      this.#askingItems.set(payload.request.requestId, payload.request.subject.itemId);
+    else if (type === 'request.resolved' || type === 'request.unavailable') {
+      const tool = this.#tools.get(this.#askingItems.get(payload.requestId) ?? '');
+      if (tool) tool.isDenied = type === 'request.resolved' && payload.decision === 'denied';
+      this.#askingItems.delete(payload.requestId);
     }
   }
 

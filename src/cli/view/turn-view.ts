@@ -1,4 +1,4 @@
-import type { Turn, TurnResult } from '../../session/index.js';
+import type { AgentEvent, Turn, TurnResult } from '../../session/index.js';
 import { stopSignal } from '../interrupts.js';
 import { AnswerView } from './answer-view.js';
 import { type ProgressOptions, ProgressView } from './progress-view.js';
@@ -15,6 +15,7 @@ const SAFETY_WARNINGS = [
 ];
 
 interface TurnViewOptions extends ProgressOptions {
+  readonly onEvent?: (event: AgentEvent) => void;
   /** The agent's messages are then only progress. */
   readonly stdoutIsTaken?: boolean;
   /** Shows the agent's messages in place of the plain view. */
@@ -29,6 +30,7 @@ export async function showTurn(turn: Turn, format: Format, options: TurnViewOpti
   const progress = format === 'text' ? new ProgressView(options) : undefined;
   try {
     for await (const event of turn) {
+      options.onEvent?.(event);
       if (format === 'json') screen.print(jsonLine(event));
       else answer?.show(event);
       if (progress) progress.show(event);

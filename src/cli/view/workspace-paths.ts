@@ -1,8 +1,20 @@
-let prefix: string | undefined;
+import { isAbsolute, join } from 'node:path';
+import type { Session } from '../../session/index.js';
+import { agentFolderOf } from '../copies/isolate-flags.js';
 
-/** From now on, paths below this folder are shown without it. */
-export function showPathsFrom(workspace: string): void {
-  prefix = `${workspace}/`;
+let prefix: string | undefined;
+let localFolder: string | undefined;
+
+/** From now on, paths in this session's workspace are shown from there. */
+export function showPathsFrom(session: Pick<Session, 'binding' | 'workspace'>): void {
+  prefix = `${agentFolderOf(session)}/`;
+  localFolder = session.binding.location === undefined ? session.workspace.path : undefined;
+}
+
+/** Where this machine has a file that the agent names, if it is in the workspace. */
+export function localPathOf(path: string): string | undefined {
+  const rest = fromWorkspace(path);
+  return localFolder === undefined || isAbsolute(rest) ? undefined : join(localFolder, rest);
 }
 
 /** A path that might lead out of the workspace stays whole. */

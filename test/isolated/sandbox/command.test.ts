@@ -68,3 +68,20 @@ test('the review bot works in the sandbox', () => {
   const { status, stdout, stderr } = runReviewBot('eval(input)');
   expect([status, JSON.parse(stdout).findings.length, stderr]).toEqual([1, 1, '']);
 });
+
+test('/permissions makes a read-only workspace writable only once the person has agreed', async () => {
+  const user = machine();
+  const chat = user.inTerminal('chat', ...agentFlags(createLab().agent), '--sandbox', '-p', 'read-only');
+  await chat.after('›', '/permissions all\r');
+  await chat.after('This lets the agent write there.');
+  await chat.after('Change the policy?', '\r');
+  await chat.after('Nothing was changed.');
+  await chat.after('›', '/status\r');
+  await chat.after('the workspace is read-only');
+  await chat.after('›', '/permissions all\r');
+  await chat.after('Change the policy?', 'y');
+  await chat.after('The policy is all');
+  await chat.after('›', 'touch made\r');
+  await chat.after('1 file changed');
+  expect(readdirSync(user.cwd)).toContain('made');
+});

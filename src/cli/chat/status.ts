@@ -1,0 +1,74 @@
+import type { AgentEvent, TurnResult } from '../../session/index.js';
+import type { CommandSession } from '../command-session.js';
+import { sandboxOf } from '../sandbox-flags.js';
+import { permissionsOf, type SessionFlags } from '../session-flags.js';
+import { describePlace } from '../view/style.js';
+import { agentLabel } from './opening.js';
+import { describePolicy, mayWrite } from './policy.js';
+
+/** What the turns of this chat have used, by the agent's own figures. */
+export class Usage {
+  #turns = 0;
+  #tokens: { input: number; output: number } | undefined;
+  /** Some agents count only a turn's last call of the model. */
+  #isPartial = false;
+  #context: AgentEvent<'usage.observed'>['payload'] | undefined;
+  #cost: AgentEvent<'usage.observed'>['payload']['cost'];
+
+  hear({ type, payload }: AgentEvent): void {
+    if (type !== 'usage.observed') return;
+    this.#context = payload;
+    this.#cost = payload.cost ?? this.#cost;
+  }
+
+  addTurn({ usage, usageScope }: TurnResult): void {
+    this.#turns++;
+    if (usage?.inputTokens === undefined && usage?.outputTokens === undefined) return;
+    this.#isPartial ||= usageScope === 'last_model_call';
+    const { input = 0, output = 0 } = (usageScope !== 'session' && this.#tokens) || {};
+    this.#tokens = { input: input + (usage.inputTokens ?? 0), output: output + (usage.outputTokens ?? 0) };
+  }
+
+  /** A figure that the agent never gave is left out. */
+  describe(): string {
+    const count = (tokens: number): string => tokens.toLocaleString('en-US');
+    return [
+      `${this.#turns} ${this.#turns === 1 ? 'turn' : 'turns'} in this chat`,
+      this.#tokens &&
+        `${this.#isPartial ? 'at least ' : ''}${count(this.#tokens.input)} tokens in · ${count(this.#tokens.output)} out`,
+      this.#context && `context ${count(this.#context.usedTokens)} of ${count(this.#context.maxTokens)}`,
+      this.#cost && `${Number(this.#cost.amount.toFixed(4))} ${this.#cost.currency}`,
+    ]
+      .filter(Boolean)
+      .join(' · ');
+  }
+}
+
+/** The rows of `/status`. */
+export async function listStatus(session: CommandSession, flags: SessionFlags, usage: Usage): Promise<string[][]> {
+  const { agent, binding, workspace, owner } = session;
+  const settings = await session.listSettings();
+  const model = settings.find(({ name }) => name === 'model') ?? settings.find(({ category }) => category === 'model');
+  const name = flags.session && `${flags.session}${owner ? ', in the background' : ''}`;
+  return [
+    ['Agent', agentLabel(agent)],
+    ['Model', String(model?.value ?? 'not reported')],
+    ['Policy', describePolicy(flags, session)],
+    ...(flags.allowCommand?.length && !owner ? [['Also allowed', flags.allowCommand.join(', ')]] : []),
+    ['Sandbox', describeSandbox(session, flags)],
+    ['Workspace', describePlace(binding)],
+    ...(workspace.id === undefined ? [] : [['Private copy', workspace.path]]),
+    ['Session', name ? `${name} (${binding.conversationId})` : binding.conversationId],
+    ['Used', usage.describe()],
+  ];
+}
+
+function describeSandbox({ binding, owner }: CommandSession, flags: SessionFlags): string {
+  if (!binding.sandboxed) return 'off';
+  const { read, write, hide, hosts } = sandboxOf(flags) ?? {};
+  const lists = Object.entries({ 'also reads': read, 'also writes': write, hides: hide, 'also reaches': hosts });
+  return [
+    `on, and the workspace is ${mayWrite(owner?.permissions ?? permissionsOf(flags)) ? 'writable' : 'read-only'}`,
+    ...lists.flatMap(([verb, list]) => (list?.length ? `${verb} ${list.join(', ')}` : [])),
+  ].join('; ');
+}

@@ -1,0 +1,129 @@
+import { expect, test } from 'vitest';
+import { agentFrom, select, writeFiles } from '../session/helpers.js';
+import { backgroundUser } from './background-user.js';
+import { agentFlags, commandLine, KEYS, machine } from './command.js';
+
+const { enter, up, ctrlD } = KEYS;
+
+/** It can resume. "edit" and "run" ask, "plan" sends one same plan, and anything else is echoed with its model. */
+function worker(loadSession = true) {
+  const script = (configOptions, loadSession) => {
+    const state = { model: 'small', how: 'new' };
+    const withModel = () => ({ configOptions: [{ ...configOptions[0], currentValue: state.model }] });
+    async function turn(turn) {
+      const availableCommands = ['compact', 'status'].map((name) => ({ name, description: 'wordy '.repeat(15) }));
+      await turn.update({ sessionUpdate: 'available_commands_update', availableCommands });
+      if (turn.text.endsWith('plan')) await turn.plan(['Look']);
+      if (turn.text.endsWith('write')) process.getBuiltinModule('fs').writeFileSync('café.txt', 'x\n');
+      if (turn.text.endsWith('edit'))
+        await turn.ask({ title: 'Edit', diff: { path: 'a.txt', oldText: 'old', newText: 'new' } });
+      if (turn.text.endsWith('run')) await turn.ask({ title: 'Run it', kind: 'execute' });
+      await turn.say(`Heard ${turn.text} (${state.model}, ${state.how}).`);
+    }
+    return {
+      configOptions,
+      initialize: { agentCapabilities: { loadSession } },
+      handlers: {
+        'session/load': () => Object.assign(state, { how: 'resumed' }) && withModel(),
+        'session/set_config_option': ({ params }) => Object.assign(state, { model: params.value }) && withModel(),
+      },
+      turns: Array(8).fill(turn),
+    };
+  };
+  return agentFlags(agentFrom(script, [select('model', 'small', ['small', 'large'])], loadSession));
+}
+
+function chatIn(user, ...flags: string[]) {
+  const terminal = user.shellInTerminal(`stty cols 70; exec ${commandLine('chat', ...flags)}`);
+  async function send(line: string, expected: string, keys = '') {
+    await terminal.after('›', line + enter);
+    await terminal.after(expected, keys);
+  }
+  return { ...terminal, send };
+}
+
+test('/permissions changes the preset in place, or resumes the agent with its model and its private copy', async () => {
+  const chat = chatIn(machine(), ...worker(), '--isolate');
+  await chat.send('/permissions sometimes', 'Type /permissions and one of');
+  await chat.send('/set model=large', 'model    large');
+  await chat.send('/permissions edits --ask', 'The policy is edits --ask');
+  await chat.send('edit', '+new');
+  await chat.after('Heard edit (large, new)');
+  expect(chat.text()).not.toContain('Allow this?');
+  await chat.send('write', '1 file changed');
+  await chat.send('/permissions deny', '/undo and /redo forget');
+  await chat.after('Change the policy?', 'y');
+  await chat.after('The policy is deny');
+  await chat.send('run', 'Run it (denied)');
+  await chat.after('Heard run (large, resumed)');
+  await chat.after('use /permissions all');
+  await chat.send('/status', '3 turns in this chat');
+  expect(chat.text()).toMatch(/Model +large\nPolicy +deny.*\nSandbox +off\nWorkspace .*\nPrivate copy/);
+  await chat.send('/apply', '│ café.txt\n');
+  await chat.after('Apply these', 'n');
+  await chat.after('›', ctrlD);
+  expect(await chat.status).toBe(0);
+});
+
+test('a change that needs a restart is refused if the agent cannot resume', async () => {
+  const chat = chatIn(machine(), ...worker(false));
+  await chat.send('Hello', 'Heard Hello');
+  await chat.send('/permissions all', 'it cannot resume');
+  await chat.send('run', 'Allow this?', enter);
+});
+
+test('a background session shows its status, and refuses a change of its policy', async () => {
+  const user = backgroundUser();
+  const chat = chatIn(user, ...user.job, '--background', '-p', 'edits');
+  await chat.send('/permissions all', 'sessions stop job');
+  await chat.send('/status', 'job, in the background');
+  expect(chat.text()).toMatch(/Policy +edits/);
+});
+
+test('a mistyped command is not sent, a plan is not repeated, and /help wraps between words', async () => {
+  const chat = chatIn(machine(), ...worker());
+  await chat.send('plan', 'Heard plan');
+  await chat.send('/compcat', 'There is no command "/compcat"');
+  const start = chat.text().length;
+  await chat.send('/undo 2', 'Type /undo alone');
+  await chat.send('/compact plan', 'Heard /compact plan');
+  await chat.send('//status', 'Heard /status');
+  await chat.send('/etc/hosts is odd', 'Heard /etc/hosts');
+  await chat.send('/help', '//status');
+  expect(chat.text()).toMatch(/\/compact +(wordy ){8}wordy\n +wordy/);
+  expect(chat.text().slice(start)).not.toMatch(/Plan 0|Heard \/compcat/);
+});
+
+test('a named session remembers the model of /set, and its name is refused to another agent', async () => {
+  const user = machine();
+  const agent = worker();
+  const chat = chatIn(user, ...agent, '-s', 'work');
+  await chat.send('Hello', 'Heard Hello');
+  await chat.send('/set model=large', 'model    large');
+  await chat.after('›', ctrlD);
+  await chat.status;
+  expect((await user.run(['run', ...agent, '-s', 'work', 'Go'])).stdout).toBe('Heard Go (large, resumed).\n');
+  expect(await user.run(['run', ...worker(false), '-s', 'work', 'Go'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/belongs to another agent.*sessions delete work/),
+  });
+});
+
+test('an edit of part of a line is shown in its real place, or with no line number if that is unknown', async () => {
+  const user = machine();
+  writeFiles(user.cwd, { 'a.txt': '1\n2\n3\n4\nthe old word\n6\n' });
+  const chat = chatIn(user, ...worker());
+  await chat.send('edit', '@@ line 3\n  │  3\n  │  4\n  │ -the old word\n  │ +the new word\n  │  6\n');
+  await chat.after('Allow this?', up + enter);
+  await chat.after('Heard edit');
+  writeFiles(user.cwd, { 'a.txt': 'old\nold\n' });
+  await chat.send('edit', '@@\n  │ -old\n  │ +new\n');
+  expect(chat.text()).not.toContain('No newline');
+});
+
+test.each(['run', 'chat', 'compare', 'serve'])('%s --help begins with the everyday flags', async (command) => {
+  const { stdout } = await machine().run([command, '--help']);
+  expect(/^.*:\n {2}-.*/m.exec(stdout)[0]).toMatch(/^Everyday options:\n {2}-a, --agent/);
+  const ungrouped = stdout.split('Other options:')[1].match(/(?<=^ {2}(-\w, )?)--[\w-]+/gm);
+  expect(ungrouped.filter((flag) => flag !== '--record')).toEqual(['--no-defaults', '--help']);
+});
