@@ -87,8 +87,7 @@ test('a named session at a URL remembers what its agent is like', async () => {
   const run = (...flags: string[]) => user.run(['run', ...agent.flags, '-p', 'all', '-s', 'api', ...flags, 'Go']);
   await run('--like', 'cline');
   expect((await run()).stderr).toContain('Resumed the session api');
-  await run('--like', 'kimi');
-  expect(await run()).toMatchObject({ status: 2, stderr: expect.stringContaining('Choose one with --like') });
+  expect(await run('--like', 'kimi')).toMatchObject({ status: 2, stderr: expect.stringContaining('that began it') });
 });
 
 test('an MCP file for a remote agent takes nothing from this machine', async () => {
