@@ -12,6 +12,8 @@ import { addResumeFlags, type HistorySource, type ResumeFlags } from './stored-c
 import { addVerifyFlags, type VerifyFlags } from './verify-flags.js';
 import { canAsk } from './view/dialog.js';
 
+export const POLICIES = ['ask', 'deny', 'read-only', 'edits', 'all'] as const;
+
 const MAX_START_MS = 30 * 60_000;
 
 /** The flags that `run` and `chat` share. */
@@ -47,7 +49,7 @@ export function addSessionFlags(command: Command): Command {
   for (const add of [addAgentFlags, addSandboxFlags, addIsolateFlags, addVerifyFlags, addResumeFlags, addContextFlags])
     add(command);
   return addBudgetFlags(command)
-    .addOption(oneOf(permissions, ['ask', 'deny', 'read-only', 'edits', 'all']))
+    .addOption(oneOf(permissions, [...POLICIES]))
     .option('--ask', 'with a preset, ask you about what it does not approve')
     .option('-m, --model <name>', "the model, by the agent's name for it")
     .option('-c, --config <key=value>', "one of the agent's settings; repeatable", parseSetting)

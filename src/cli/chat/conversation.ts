@@ -1,10 +1,11 @@
 import type { AgentLog } from '../agent-log.js';
 import type { CommandSession } from '../command-session.js';
-import { agentFolderOf, wantsCopy } from '../copies/isolate-flags.js';
+import { wantsCopy } from '../copies/isolate-flags.js';
 import { stopSignal } from '../interrupts.js';
 import { reachSession } from '../reach-session.js';
 import { presetOf, type SessionFlags } from '../session-flags.js';
 import { screen } from '../view/screen.js';
+import { agentFolderOf } from '../view/workspace-paths.js';
 import { Chat } from './chat.js';
 import { leaveCopy } from './copy-commands.js';
 import { showOpening } from './opening.js';

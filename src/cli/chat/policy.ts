@@ -1,16 +1,15 @@
-import { PRESETS } from '../../conversation/policy/presets.js';
 import type { PermissionPreset } from '../../session/index.js';
 import type { CommandSession } from '../command-session.js';
 import { usageError } from '../failures.js';
 import { sandboxOf } from '../sandbox-flags.js';
-import { permissionsOf, presetOf, type SessionFlags } from '../session-flags.js';
+import { POLICIES, permissionsOf, presetOf, type SessionFlags } from '../session-flags.js';
 import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
 
 export type PolicyFlags = Pick<SessionFlags, 'permissions' | 'ask'>;
 
-export const POLICY_USAGE = `Type /permissions and one of: ask, ${PRESETS.join(', ')}. Add --ask to a preset to decide the rest yourself.`;
+export const POLICY_USAGE = `Type /permissions and one of: ${POLICIES.join(', ')}. Add --ask to a preset to decide the rest yourself.`;
 
 const APPROVES: Record<PermissionPreset, string> = {
   deny: 'nothing',
@@ -30,7 +29,7 @@ export function describePolicy(flags: SessionFlags, { owner }: Pick<CommandSessi
 
 export function parsePolicy(text: string): PolicyFlags {
   const [first, second, ...more] = text.split(/\s+/).map((word) => word.replace(/^--ask$/, 'ask'));
-  const permissions = (['ask', ...PRESETS] as const).find((name) => name === first);
+  const permissions = POLICIES.find((name) => name === first);
   if (!permissions || more.length > 0 || (second ?? 'ask') !== 'ask') throw usageError(POLICY_USAGE);
   return { permissions, ask: second !== undefined };
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { CopyProgress, OpenSessionOptions, Session } from '../../session/index.js';
+import type { CopyProgress, OpenSessionOptions } from '../../session/index.js';
 import { formatBytes } from '../../support/text.js';
 import { usageError } from '../failures.js';
 import { collect, notBlank } from '../flag-values.js';
@@ -53,9 +53,4 @@ export function showCopying(format: Format): (progress: CopyProgress) => void {
     loggedAt = performance.now();
     screen.note(words);
   };
-}
-
-/** The folder as the agent names it. The sandbox shows a private copy at the project's own path. */
-export function agentFolderOf({ binding, workspace }: Pick<Session, 'binding' | 'workspace'>): string {
-  return binding.workspace === undefined || binding.sandboxed ? binding.cwd : workspace.path;
 }

@@ -1,6 +1,5 @@
 import { isAbsolute, join } from 'node:path';
 import type { Session } from '../../session/index.js';
-import { agentFolderOf } from '../copies/isolate-flags.js';
 
 let prefix: string | undefined;
 let localFolder: string | undefined;
@@ -28,4 +27,9 @@ export function withShortPaths(title: string): string {
   if (!prefix) return title;
   const pattern = new RegExp(`(?<=^|[\\s"'\`(])${prefix.replace(/[^\w/]/g, '\\$&')}\\S+`, 'g');
   return title.replace(pattern, fromWorkspace);
+}
+
+/** The folder as the agent names it. The sandbox shows a private copy at the project's own path. */
+export function agentFolderOf({ binding, workspace }: Pick<Session, 'binding' | 'workspace'>): string {
+  return binding.workspace === undefined || binding.sandboxed ? binding.cwd : workspace.path;
 }
