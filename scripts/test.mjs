@@ -12,6 +12,9 @@ const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 
 // A filter may match the files of one run alone.
 if (args.length > 0) vitest.push('--passWithNoTests');
 
+// No test trusts a certificate of this machine, and Node would read them all at each of thousands of starts.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const statuses = [run(vitest), await runIsolated()];
 process.exit(Math.max(...statuses));
 
