@@ -13,6 +13,9 @@ export const onDisk = (path: string): string | Buffer =>
 /** Any edit changes one of these, since no program can set `ctimeMs` back. */
 export type Stamp = Readonly<Pick<Stats, 'size' | 'mtimeMs' | 'ctimeMs' | 'ino'>>;
 
+/** Plain files, by their paths as text. */
+export type SeenFiles = ReadonlyMap<string, Stamp & Pick<Stats, 'mode'>>;
+
 export const stampOf = ({ size, mtimeMs, ctimeMs, ino }: Stamp): Stamp => ({ size, mtimeMs, ctimeMs, ino });
 
 export function isSameStamp(one: Stamp, other: Stamp): boolean {

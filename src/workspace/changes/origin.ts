@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { asFolder, isSettled } from './disk.js';
+import { asFolder, isSettled, type SeenFiles } from './disk.js';
 import { type Entry, entryOf } from './entries.js';
 import type { PrivateGit } from './private-git.js';
 import type { Snapshot, Vouch } from './scan.js';
@@ -9,6 +9,8 @@ export interface Origin {
   readonly folder: string;
   /** A time before the first file was copied. */
   readonly copiedAtMs: number;
+  /** How files were when they were copied, so that they need no second look. */
+  readonly seen?: SeenFiles;
 }
 
 /** Has `scan` record the copy in `root`, without reading the files that `original`, the snapshot of the origin, knows. */

@@ -1,9 +1,9 @@
-import { lstatSync, readdirSync, type Stats } from 'node:fs';
+import { lstatSync, readdirSync, Stats } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { CodedError } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
 import type { Copies } from './copies.js';
-import { isMissing, isSameStamp, isSettled, onDisk, type Stamp, stampOf, toText } from './disk.js';
+import { isMissing, isSameStamp, isSettled, onDisk, type SeenFiles, type Stamp, stampOf, toText } from './disk.js';
 import { type Entry, EntryReader, entryOf, MAX_FILE_BYTES, type Unread } from './entries.js';
 import { idAt, isClean } from './git-index.js';
 import { matches } from './patterns.js';
@@ -44,6 +44,8 @@ export interface ScanOptions {
   readonly readsNothing?: boolean;
   /** Takes the place of the folder's own repositories as the source of blobs. */
   readonly vouch?: Vouch;
+  /** These are taken as they are given, and not looked at on disk. */
+  readonly seen?: SeenFiles;
   readonly signal: AbortSignal | undefined;
   complain(text: string): void;
 }
@@ -196,8 +198,11 @@ export class Scan {
   }
 
   #look(path: string): Stats | undefined {
+    const native = onDisk(path);
+    const seen = typeof native === 'string' && this.#options.seen?.get(native);
+    if (seen) return Object.assign(Object.create(Stats.prototype), seen);
     try {
-      return lstatSync(onDisk(path));
+      return lstatSync(native);
     } catch (error) {
       if (!isMissing(error)) this.#options.complain(`${quote(toText(path))} cannot be read, and counts as missing.`);
       return undefined;

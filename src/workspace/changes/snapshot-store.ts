@@ -213,7 +213,14 @@ export class SnapshotStore implements Contents {
     const outer = await this.#scopes.around(origin.folder, signal);
     if (!this.#copies) await this.#create();
     const common = { copies: this.#kept, scopes: this.#scopes, skipped: toBytes(this.#git.folder), signal };
-    const scan = new Scan({ ...common, previous: undefined, keepsRules: false, readsNothing: true, complain: ignore });
+    const scan = new Scan({
+      ...common,
+      previous: undefined,
+      keepsRules: false,
+      readsNothing: true,
+      complain: ignore,
+      seen: origin.seen,
+    });
     const original = await scan.run(asFolder(origin.folder), outer);
     return scanCopy(this.#root, origin, original, this.#git, (vouch) => this.#scan(undefined, signal, vouch), signal);
   }

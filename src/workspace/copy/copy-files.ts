@@ -4,6 +4,7 @@ import { join, relative } from 'node:path';
 import { look } from '../../sandbox/files/trace-path.js';
 import { codeOf } from '../../support/errors.js';
 import { formatBytes, quote } from '../../support/text.js';
+import type { SeenFiles } from '../changes/disk.js';
 import { WorkspaceError } from '../errors.js';
 import { createBreather } from './breather.js';
 import { copyInThreads } from './copy-threads.js';
@@ -52,11 +53,12 @@ async function canReflink({ entries }: Survey, scratch: string): Promise<boolean
   }
 }
 
+/** Resolves to the files that were copied just as the survey saw them, by their paths in the original. */
 export async function copyFiles(
   survey: Survey,
   onProgress?: (progress: CopyProgress) => void,
   signal?: AbortSignal,
-): Promise<void> {
+): Promise<SeenFiles> {
   const breathe = createBreather(signal);
   for (const entry of survey.entries) {
     if (entry.kind === 'folder') mkdirSync(entry.to, { recursive: true });
@@ -67,7 +69,10 @@ export async function copyFiles(
   const files = survey.entries.filter(({ kind }) => kind === 'file');
   const progress = { files: 0, totalFiles: files.length, bytes: 0, totalBytes: survey.bytes };
   let reportDueMs = 0;
-  function count(batch: readonly Entry[]): void {
+  const seen = new Map<string, Entry>();
+  function count(batch: readonly Entry[], wasAsListed: readonly boolean[] = []): void {
+    for (const [index, entry] of batch.entries())
+      if (wasAsListed[index] && typeof entry.from === 'string') seen.set(entry.from, entry);
     progress.files += batch.length;
     for (const { size } of batch) progress.bytes += size;
     if (performance.now() < reportDueMs && progress.files < files.length) return;
@@ -76,6 +81,7 @@ export async function copyFiles(
   }
   count([]);
   await copyInThreads(files, survey.isForSandbox, count, signal);
+  return seen;
 }
 
 /** The user's own programs go on working, and may have deleted it. */

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
-import type { CopyFailure } from './copier.js';
+import type { BatchReport } from './copier.js';
 import { source } from './copier-source.js';
 import type { Entry } from './survey.js';
 
@@ -13,7 +13,7 @@ const MAX_BATCH_BYTES = 32 * 2 ** 20;
 export async function copyInThreads(
   files: readonly Entry[],
   refusesLinks: boolean,
-  onCopied: (batch: readonly Entry[]) => void,
+  onCopied: (batch: readonly Entry[], wasAsListed: readonly boolean[]) => void,
   signal?: AbortSignal,
 ): Promise<void> {
   const batches = toBatches(files);
@@ -24,9 +24,9 @@ export async function copyInThreads(
   async function keepBusy(thread: Worker): Promise<void> {
     for (let batch = batches.pop(); batch; batch = batches.pop()) {
       thread.postMessage(batch);
-      const [failure]: (CopyFailure | undefined)[] = await once(thread, 'message', { signal });
+      const { failure, wasAsListed }: BatchReport = (await once(thread, 'message', { signal }))[0];
       if (failure) throw Object.assign(new Error(failure.message), { code: failure.code });
-      onCopied(batch);
+      onCopied(batch, wasAsListed);
     }
   }
   try {

@@ -6,6 +6,7 @@ import { isWithin } from '../../sandbox/files/mounts.js';
 import { realOf } from '../../sandbox/files/trace-path.js';
 import { CodedError, codeOf, invalidOptions, messageOf } from '../../support/errors.js';
 import { quote } from '../../support/text.js';
+import type { SeenFiles } from '../changes/disk.js';
 import { WorkspaceError } from '../errors.js';
 import { assertWithinLimits, copyFiles, finishFolders, nameLargest } from './copy-files.js';
 import { assertPresent, finishCopyOf, inheritOverlays, placeIn } from './copy-of-copy.js';
@@ -51,7 +52,7 @@ export function findTop(project: string, home: string, store: string): string {
 }
 
 /** Fills `folder`, which the caller holds. The copy lasts only once the caller has saved it. */
-export async function makeCopy(folder: string, order: CopyOrder): Promise<PrivateCopy> {
+export async function makeCopy(folder: string, order: CopyOrder): Promise<{ copy: PrivateCopy; seen: SeenFiles }> {
   const { project, top, agent, label, source, signal, createdAt = new Date().toISOString() } = order;
   if (source && order.isForSandbox) assertFitsSandbox(source);
   const git = await findGit([top, ...order.writableRoots], signal);
@@ -66,7 +67,7 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
     survey = new Survey(root, skipped, order.isForSandbox, signal);
     await survey.run();
     await assertWithinLimits(survey, placeIn(source, project), folder);
-    await copyFiles(survey, order.onProgress, signal);
+    const seen = await copyFiles(survey, order.onProgress, signal);
     await detachGit(survey, git);
     const gitFolders = survey.gitFolders.map(({ to }) => to);
     const copy = new PrivateCopy(folder, {
@@ -89,7 +90,7 @@ export async function makeCopy(folder: string, order: CopyOrder): Promise<Privat
       for (const made of [join(copy.path, path), upper, work]) await mkdir(made, { recursive: true });
     await finishFolders(survey);
     if (source) await finishCopyOf(source, copy, signal);
-    return copy;
+    return { copy, seen };
   } catch (error) {
     signal?.throwIfAborted();
     if (source) assertPresent(source);

@@ -40,8 +40,9 @@ export async function openCopy(request: CopyRequest): Promise<CopyHandle> {
       if (earlier) await clearOut(folder);
       // An apply that was cut short must not be copied half done.
       await recoverProject(store.path, project, signal);
-      copy = await makeCopy(folder, request);
-      wayBack = await WayBack.start(layoutOf(copy), { ...options, signal });
+      const made = await makeCopy(folder, request);
+      copy = made.copy;
+      wayBack = await WayBack.start(layoutOf(copy), { ...options, signal }, made.seen);
     }
     const handle = new CopyHandle(copy, options);
     await handle.keepFor(wayBack, release);

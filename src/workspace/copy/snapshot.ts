@@ -18,7 +18,7 @@ export class Snapshot implements WorkspaceSnapshot {
       // The file system's clock can be behind ours.
       const startMs = Math.min(Date.now(), (await stat(folder)).birthtimeMs || Infinity);
       await recoverProject(store.path, order.project, order.signal);
-      const copy = await makeCopy(folder, { ...order, createdAt: new Date(startMs).toISOString() });
+      const { copy } = await makeCopy(folder, { ...order, createdAt: new Date(startMs).toISOString() });
       return new Snapshot(store, copy, release);
     } catch (error) {
       await removeFolder(folder).catch(ignore);

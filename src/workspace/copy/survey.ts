@@ -20,7 +20,7 @@ export interface Pair<Kind extends Path = string> {
   readonly to: Kind;
 }
 
-export interface Entry extends Pair<Path>, Pick<Stats, 'mode' | 'size' | 'atimeMs' | 'mtimeMs'> {
+export interface Entry extends Pair<Path>, Pick<Stats, 'mode' | 'size' | 'atimeMs' | 'mtimeMs' | 'ctimeMs' | 'ino'> {
   readonly kind: 'folder' | 'file' | 'link';
 }
 
@@ -161,7 +161,8 @@ export class Survey {
     if (!kind) return;
     const size = kind === 'file' ? stats.size : 0;
     this.bytes += size;
-    this.entries.push({ kind, from, to, size, mode: stats.mode, atimeMs: stats.atimeMs, mtimeMs: stats.mtimeMs });
+    const { mode, atimeMs, mtimeMs, ctimeMs, ino } = stats;
+    this.entries.push({ kind, from, to, size, mode, atimeMs, mtimeMs, ctimeMs, ino });
   }
 }
 

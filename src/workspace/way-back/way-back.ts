@@ -11,7 +11,7 @@ import { parseOptions } from '../../support/options.js';
 import { quote } from '../../support/text.js';
 import type { Delta } from '../changes/deltas.js';
 import { listChanges } from '../changes/describe.js';
-import { toText } from '../changes/disk.js';
+import { type SeenFiles, toText } from '../changes/disk.js';
 import { SnapshotStore } from '../changes/snapshot-store.js';
 import { refusalOf, WorkspaceError, writeFailure } from '../errors.js';
 import type { WorkspaceDiff } from '../history.js';
@@ -59,11 +59,11 @@ const PLAIN_MODES = 0o777;
 /** Brings the work in a private copy back to the project. The caller holds the copy, so that one process does at a time. */
 export class WayBack {
   /** Records the base. Nothing may have changed the copy yet. */
-  static async start(copy: CopyLayout, options: WayBackOptions): Promise<WayBack> {
+  static async start(copy: CopyLayout, options: WayBackOptions, seen?: SeenFiles): Promise<WayBack> {
     const way = await WayBack.#create(copy, options);
     try {
       const copiedAtMs = Math.min(Date.parse(copy.createdAt), (await stat(copy.folder)).birthtimeMs || Infinity);
-      await way.#store.saveBase(options.signal, { folder: copy.project, copiedAtMs });
+      await way.#store.saveBase(options.signal, { folder: copy.project, copiedAtMs, seen });
       const originals = stampOriginals(copy.project, way.#store, copiedAtMs);
       await way.#save({ version: 1, originals, applied: [], committed: [], largeIds: {} });
       return way;
