@@ -129,6 +129,21 @@ test.for([
   expect([lab.stored(), lab.copies()]).toEqual([signIn(expected), '']);
 });
 
+test('after a power cut, a stored use of version 1 and its record of version 2 get the new token saved', async () => {
+  const lab = createUser();
+  const original = join(lab.home, FILE);
+  const before = JSON.stringify(signIn(1));
+  const store = join(lab.sandboxes, '.sign-ins', sha256(original).slice(0, 16));
+  const id = `${process.pid}-of-an-earlier-boot.a`;
+  writeFiles(store, {
+    [`uses/${id}`]: JSON.stringify({ version: 1, store, id, files: [{ name: 'auth.json', original }] }),
+    [`${sha256('auth.json').slice(0, 16)}.json`]: JSON.stringify({ version: 2, users: before, agents: before }),
+    'files/auth.json': JSON.stringify(signIn(2)),
+  });
+  await (await lab.open()).session.close();
+  expect([lab.stored(), lab.copies()]).toEqual([signIn(2), '']);
+});
+
 test('what an agent stores for a user who is not signed in stays in its own HOME', async () => {
   const lab = createUser();
   await (await lab.open()).session.close();
