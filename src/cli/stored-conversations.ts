@@ -35,7 +35,7 @@ export function addResumeFlags(command: Command): Command {
     .addOption(
       new Option('--continue', "go on with the agent's latest conversation in this folder").conflicts('session'),
     )
-    .addOption(new Option('--fork', 'with --resume or --continue: go on with a copy').conflicts('session'));
+    .addOption(new Option('--fork', 'with --resume or --continue: fork the conversation').conflicts('session'));
 }
 
 export function parseConversationId(id: string): string {
