@@ -1,4 +1,5 @@
 // `npm test`. The tests in test/isolated run apart, where nothing but loopback can be reached. Arguments go to vitest.
+// The long tests run with `--long`, or if an argument names them.
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,11 +7,29 @@ import { fileURLToPath } from 'node:url';
 import { checkSandbox } from 'acp-host';
 import { findIsolation } from './isolation.mjs';
 
+/** They try one promise in many combinations, or wait for kills and servers. */
+const LONG_TESTS = [
+  'test/changes/patch-property.test.ts',
+  'test/cli/background-faults.test.ts',
+  'test/isolated/pairs.test.ts',
+  'test/isolated/remote/command.test.ts',
+  'test/isolated/remote/ssh.test.ts',
+  'test/isolated/sandbox/lifetime.test.ts',
+  'test/isolated/sandbox/named-sessions.test.ts',
+  'test/isolated/sandbox/ordinary-day.test.ts',
+  'test/memory/memory.test.ts',
+  'test/orchestration/killed-queue.test.ts',
+  'test/session/tolerance-properties.test.ts',
+  'test/workspace/apply-property.test.ts',
+  'test/workspace/kept-copies.test.ts',
+  'test/workspace/undo-property.test.ts',
+];
+
 const root = fileURLToPath(new URL('..', import.meta.url));
-const args = process.argv.slice(2);
+const args = process.argv.slice(2).flatMap((arg) => (arg === '--long' ? LONG_TESTS : arg));
 const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', ...args];
 // A filter may match the files of one run alone.
-if (args.length > 0) vitest.push('--passWithNoTests');
+vitest.push(...(args.length > 0 ? ['--passWithNoTests'] : LONG_TESTS.map((file) => `--exclude=${file}`)));
 
 // No test trusts a certificate of this machine, and Node would read them all at each of thousands of starts.
 delete process.env.NODE_EXTRA_CA_CERTS;
