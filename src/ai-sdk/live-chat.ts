@@ -21,7 +21,7 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 60_000;
 const MAX_APPROVAL_CHARACTERS = 2 ** 20;
 /** These quote what a tool or a delegate threw, which may hold secrets, or name the server's files and variables. */
-const PRIVATE_WARNING = /_failed$|^sandbox_(?!host_refused|settings_planted)/;
+const PRIVATE_WARNING = /_failed$|^sandbox_(?!host_refused|settings_planted)|^changes_incomplete$|^workspace_kept$/;
 
 /** A chat while it has a session. It turns the live session's entries into messages, and stores them. */
 export class LiveChat {

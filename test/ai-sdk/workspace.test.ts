@@ -46,6 +46,17 @@ function project(tracking: object) {
   return { cwd, store, start, heard, files: () => readdirSync(cwd), copies: () => listWorkspaces({ env }) };
 }
 
+test('a warning about changes names the server’s paths in the log alone', async () => {
+  const { start, cwd } = project({ trackChanges: true });
+  writeFiles(cwd, { '.gitignore': '#'.repeat(2 ** 24 + 1) });
+  const { chat, errors } = start();
+  await chat.sendMessage({ text: 'a' });
+  const warnings = chat.lastMessage.parts.filter(({ type }) => type === 'data-warning');
+  expect(JSON.stringify(warnings)).toContain('changes_incomplete');
+  expect(JSON.stringify(warnings)).not.toContain(cwd);
+  expect(String(errors)).toContain(cwd);
+});
+
 test("a turn's changes are a part, and a second click on undo takes back no second turn", async () => {
   const { start, files } = project({ trackChanges: true });
   const { chat, diff, act, history, handler } = start();
