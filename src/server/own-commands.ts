@@ -46,7 +46,7 @@ export async function runOwnCommand(line: string, { workspace }: Session): Promi
   }
   const result = await (name === '/undo' ? workspace.undo() : workspace.redo()).catch((error: unknown) => {
     throw codeOf(error) === 'nothing_to_undo'
-      ? new CodedError('nothing_to_undo', `There is nothing to undo. ${NO_RECORD}`)
+      ? new CodedError('nothing_to_undo', 'There is nothing to undo. Only turns since the agent last started can be.')
       : error;
   });
   const warnings = result.warnings.map(({ message }) => message);

@@ -37,6 +37,10 @@ export interface UndoOptions {
 }
 
 const undoOptionsSchema = z.strictObject({ dryRun: z.boolean().default(false) });
+const ONLY_IN_COPY = {
+  code: 'only_copy_changed',
+  message: 'This changes only the private copy. Your folder keeps what was applied, until you apply again.',
+} as const;
 
 /** Ties the record of changes to a session: which turns are tracked, and when they may be undone. */
 export class ChangeTracking {
@@ -53,6 +57,7 @@ export class ChangeTracking {
   readonly #inOrder = oneAtATime();
   #turnConcluded: Promise<void> | undefined;
   #isClosed = false;
+  #hasApplied = false;
 
   constructor(
     { cwd, writableRoots, isRemote }: Workspace,
@@ -97,7 +102,7 @@ export class ChangeTracking {
       return this.#inOrder(async () => {
         const result = await this.#history.move(direction, dryRun);
         if (!dryRun) this.#notice.add(direction, result.changes);
-        return result;
+        return this.#hasApplied ? { ...result, warnings: [...result.warnings, ONLY_IN_COPY] } : result;
       });
     };
     const deliver = async <Result>(method: string, job: (handle: CopyHandle) => Promise<Result>): Promise<Result> => {
@@ -113,7 +118,12 @@ export class ChangeTracking {
     return {
       id: this.#handle?.copy.id,
       path: this.#folder,
-      apply: (options) => deliver('apply', (handle) => handle.apply(options)),
+      apply: (options) =>
+        deliver('apply', async (handle) => {
+          const result = await handle.apply(options);
+          this.#hasApplied = true;
+          return result;
+        }),
       commit: (options) => deliver('commit', (handle) => handle.commit(options)),
       discard: async () => {
         const handle = this.#handleFor('discard');

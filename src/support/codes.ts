@@ -264,6 +264,7 @@ export const CODES = {
     'message_truncated',
     'oddity_tolerated',
     'on_request_unused',
+    'only_copy_changed',
     'output_schema_hidden',
     'output_skipped',
     'patch_may_not_apply',

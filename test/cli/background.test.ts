@@ -92,6 +92,18 @@ test('a run through an owner gives what it gives in the foreground', async () =>
   await expect.poll(user.owner).toBeUndefined();
 });
 
+test('wait shows why a check failed, and how to reach the copy while its owner lives and afterwards', async () => {
+  const user = backgroundUser();
+  const check = ['--verify', 'echo $((6 * 7)) failures; false', '--verify-retries', '0'];
+  await user.send('--background', '--isolate', ...check, 'write a.txt');
+  const [why, stop] = ['42 failures', 'acp-host sessions stop job'];
+  expect(await user.sessions('wait')).toMatchObject({ status: 1, stderr: expect.stringMatching(`${why}[^]*${stop}`) });
+  expect((await user.sessions('log')).stdout).toContain(why);
+  expect(await user.run(['workspaces', 'diff'])).toMatchObject({ status: 1, stderr: expect.stringContaining(stop) });
+  await user.sessions('stop');
+  expect((await user.sessions('wait')).stderr).toMatch(/a\.txt.*acp-host workspaces apply/s);
+});
+
 test('flags reach the owner in private, and those that contradict them are refused', async () => {
   const user = backgroundUser();
   const flags = ['-p', 'edits', '--env', 'TOKEN=hunter2-secret'];

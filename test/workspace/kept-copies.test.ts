@@ -79,13 +79,13 @@ test('apply follows an undo and a redo, also of a turn that was applied', async 
   const found = () => [readFileSync(join(cwd, 'a.txt'), 'utf8'), existsSync(join(cwd, 'new.txt'))];
   await run('echo two > a.txt');
   await run('echo three > a.txt; echo 1 > new.txt');
-  await workspace.undo();
+  expect((await workspace.undo()).warnings).toEqual([]);
   await workspace.apply();
   expect(found()).toEqual(['two\n', false]);
   await workspace.redo();
   await workspace.apply();
   expect(found()).toEqual(['three\n', true]);
-  await workspace.undo();
+  expect((await workspace.undo()).warnings).toMatchObject([{ code: 'only_copy_changed' }]);
   expect(found()).toEqual(['three\n', true]);
   await workspace.apply();
   expect(found()).toEqual(['two\n', false]);

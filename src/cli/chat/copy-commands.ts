@@ -3,7 +3,7 @@ import { split } from 'shlex';
 import { ignore } from '../../support/cleanup.js';
 import type { CommandSession } from '../command-session.js';
 import { copyOf, reportOn } from '../copies/closing.js';
-import { applyCopy, type Copy, noteCopyInUse, type Selection, showReport } from '../copies/way-back.js';
+import { applyCopy, type Copy, describeCopyInUse, type Selection, showReport } from '../copies/way-back.js';
 import { usageError } from '../failures.js';
 import { collect } from '../flag-values.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
@@ -41,7 +41,7 @@ export async function confirmDiscard(session: CommandSession): Promise<boolean> 
 export async function leaveCopy(session: CommandSession, discards: boolean): Promise<void> {
   const copy = copyOf(session);
   if (!copy) return;
-  if (session.owner) return noteCopyInUse(copy.id, session.owner.name);
+  if (session.owner) return screen.note(describeCopyInUse(copy.id, session.owner.name));
   if (!discards) return showReport(await reportOn(copy), session.binding.cwd);
   await copy.discard();
   screen.note(`Discarded the private copy ${copy.id}.`);

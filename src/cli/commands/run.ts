@@ -16,7 +16,7 @@ import { addWayBackFlags } from '../copies/isolate-flags.js';
 import {
   type Copy,
   type CopyReport,
-  noteCopyInUse,
+  describeCopyInUse,
   showLeftovers,
   showRemedy,
   showReport,
@@ -215,7 +215,7 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   if (flags.format === 'json')
     printResultLine(progress, failure, flags.background && !failure ? { outcome: 'pending' } : {});
   else if (progress.owner && progress.workspace?.state === 'kept') {
-    if (flags.format === 'text') noteCopyInUse(progress.workspace.id, progress.owner);
+    if (flags.format === 'text') screen.note(describeCopyInUse(progress.workspace.id, progress.owner));
   } else if (progress.workspace && progress.binding) {
     showRemedy(cause, progress.workspace.id, progress.binding.cwd, { branch: flags.branch });
     if (flags.format === 'text' || progress.workspace.state === 'kept')

@@ -1,11 +1,14 @@
 import { type Command, Option } from 'commander';
 import { isSameAgent } from '../../agents/agent-names.js';
 import { holdersOf } from '../../process/file-lock.js';
+import { listWorkspaces } from '../../session/index.js';
 import type { Code } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { escapeControls, quote } from '../../support/text.js';
 import { noteWaitingApproval } from '../background/remote-approvals.js';
 import { stopOwner } from '../background/stop-owner.js';
+import { reportOn } from '../copies/closing.js';
+import { describeCopyInUse, showReport } from '../copies/way-back.js';
 import { findDefaultFiles } from '../defaults/files.js';
 import { resolveDefaults } from '../defaults/resolve.js';
 import { CommandError, EXIT, showFailure } from '../failures.js';
@@ -17,6 +20,7 @@ import { deleteNamedSession, listNamedSessions, placeOf, type SessionRecord } fr
 import { assertOneAgent } from '../recalled-sessions.js';
 import type { PlaceFlags } from '../remote-flags.js';
 import { findOwner, lockOf } from '../session-files.js';
+import { showVerification } from '../verify-flags.js';
 import { screen } from '../view/screen.js';
 import {
   briefLine,
@@ -29,6 +33,7 @@ import {
   safeText,
   warning,
 } from '../view/style.js';
+import type { Format } from '../view/turn-view.js';
 
 type NameFlags = PlaceFlags & { readonly agent?: string };
 
@@ -91,8 +96,9 @@ async function stateOf(file: string): Promise<SessionState> {
   return reader.state;
 }
 
-async function wait(name: string, { format, ...flags }: NameFlags & { format: string }): Promise<void> {
-  const { file, binding } = await findOne(name, flags);
+async function wait(name: string, { format, ...flags }: NameFlags & { format: Format }): Promise<void> {
+  const record = await findOne(name, flags);
+  const { file, binding } = record;
   const onWaiting = (): void => void (findOwner(file) && noteWaitingApproval(name));
   const found = await waitForEnding(file, { onWaiting });
   if (!found)
@@ -113,8 +119,17 @@ async function wait(name: string, { format, ...flags }: NameFlags & { format: st
   else if (text) screen.print((process.stdout.isTTY ? safeText : safeProse)(text.endsWith('\n') ? text : `${text}\n`));
   for (const { message } of result?.warnings ?? []) screen.note(warning(message));
   for (const { title } of result?.denials ?? []) screen.note(`${paint('yellow', 'Denied:')} ${briefLine(title)}`);
+  showVerification(result ?? {}, { verbose: true }, format);
+  if (format === 'text') await showCopyOf(record);
   if (failure) showFailure(new CommandError(failure.code as Code, failure.message, exitCode));
   process.exitCode = exitCode;
+}
+
+async function showCopyOf({ name, file, binding: { workspace, cwd } }: SessionRecord): Promise<void> {
+  if (workspace === undefined) return;
+  if (findOwner(file)) return screen.note(describeCopyInUse(workspace, name));
+  const copy = (await listWorkspaces({ cwd })).find(({ id }) => id === workspace);
+  if (copy && !copy.isInUse) showReport(await reportOn(copy), cwd);
 }
 
 async function log(

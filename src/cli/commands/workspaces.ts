@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { type KeptWorkspace, listWorkspaces } from '../../session/index.js';
+import { ignore } from '../../support/cleanup.js';
 import { quote } from '../../support/text.js';
 import {
   applyCopy,
   type CopyReport,
   commitCopy,
+  describeCopyInUse,
   type Selection,
   showLeftovers,
   showRemedy,
@@ -12,7 +14,8 @@ import {
 } from '../copies/way-back.js';
 import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { collect, listFormatOption, notBlank } from '../flag-values.js';
-import { placeOf } from '../named-sessions.js';
+import { listNamedSessions, placeOf } from '../named-sessions.js';
+import { findOwner } from '../session-files.js';
 import { colourDiffLine } from '../view/diff.js';
 import { screen } from '../view/screen.js';
 import { formatTable, jsonLine, safeLine, safeText } from '../view/style.js';
@@ -127,9 +130,17 @@ async function choose(id: string | undefined, flags: Flags): Promise<KeptWorkspa
   const [copy, ...others] = copies.filter((one) => id === undefined || one.id === id);
   const ids = copies.map((one) => one.id).join(', ');
   if (others.length > 0) throw usageError(`This folder has several private copies. Give one of their IDs: ${ids}.`);
+  if (copy?.isInUse) await refuseIfInBackground(copy.id);
   if (copy) return copy;
   const message = id && ids ? `There is no private copy ${quote(id)} of ${cwd}. It has: ${ids}.` : describeNone(cwd);
   throw new CommandError('workspace_gone', message, EXIT.failed);
+}
+
+/** The library knows only the process that holds a copy, and a person has no terminal in which to close that one. */
+async function refuseIfInBackground(id: string): Promise<void> {
+  const sessions = await listNamedSessions(ignore);
+  const holder = sessions.find(({ binding, file }) => binding.workspace === id && findOwner(file));
+  if (holder) throw new CommandError('workspace_in_use', describeCopyInUse(id, holder.name), EXIT.failed);
 }
 
 function describeNone(cwd: string): string {

@@ -72,7 +72,8 @@ export function showReport({ id, path, state, changes, branch = '' }: CopyReport
       changes?.length === 0
         ? `The private copy ${id} has no changes to apply, but is kept for other work, such as a stash, a branch or an ignored file. It is in ${safeLine(path)}.`
         : `The private copy ${id} is kept, with ${files} that are not applied.`,
-    applied: `Applied the ${files}.`,
+    applied:
+      changes?.length === 0 ? 'Your folder is unchanged: nothing new was left to apply.' : `Applied the ${files}.`,
     committed: `Committed the ${files} to the new branch ${safeLine(branch)}.`,
   }[state];
   if (changes?.length) showLines(heading, linesOf({ changes }), SHOWN_FILES);
@@ -84,11 +85,10 @@ export function showReport({ id, path, state, changes, branch = '' }: CopyReport
 }
 
 /** The commands that `showReport` suggests have to wait while a background session uses the copy. */
-export function noteCopyInUse(id: string, name: string): void {
-  screen.note(
-    safeLine(
-      `The session works in the private copy ${id}. To bring its work back, type /apply in: acp-host chat --session ${name}`,
-    ),
+export function describeCopyInUse(id: string, name: string): string {
+  return safeLine(
+    `The session ${name} works in the private copy ${id}. To see or take its work, type /diff or /apply in "acp-host chat --session ${name}", ` +
+      `or use "acp-host workspaces" after "acp-host sessions stop ${name}".`,
   );
 }
 

@@ -1,5 +1,5 @@
 import type { TurnResult } from '../../session/index.js';
-import { jsonLine, paint, safeLine, safeText, withGutter } from '../view/style.js';
+import { jsonLine, paint, safeLine, safeOutput, safeText, withGutter } from '../view/style.js';
 import type { Ending, JournalRecord } from './records.js';
 
 export type LogFormat = 'text' | 'json' | 'markdown';
@@ -93,6 +93,7 @@ function describeEnding({ failure, result = {} }: Ending): string {
   return [
     failure && `${failure.message} [${failure.code}]`,
     figures.filter(Boolean).join(' · '),
+    verification && verification.exitCode !== 0 && safeOutput(verification.output).trimEnd(),
     ...(changes ? describeChanges(changes) : reportedEdits.map((path) => safeLine(`reported as edited: ${path}`))),
   ]
     .filter(Boolean)
