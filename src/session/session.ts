@@ -142,6 +142,7 @@ export function createSession(setup: SessionSetup): Session {
           command: verify,
           retries: options.verifyRetries,
           exec: commands.exec,
+          warn: policy.warn,
           closing,
         });
       return { parts: [...parts, ...closing], steps: [checked || [], verification || []].flat() };

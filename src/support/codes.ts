@@ -293,6 +293,7 @@ export const CODES = {
     'update_skipped',
     'update_unmapped',
     'url_refused',
+    'verification_retried',
     'warnings_dropped',
     'workspace_fresh',
     'workspace_kept',

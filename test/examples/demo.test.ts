@@ -16,7 +16,13 @@ test("npm start needs neither input nor bubblewrap, and shows what the README's 
   expect(status, stdout).toBe(0);
   expect(stdout).toMatch(/without the sandbox.*Before.*a - b.*a \* b.*a \+ b.*After.*a \+ b/s);
   expect(stdout).not.toContain('Warning');
-  for (const words of ['a scripted agent, not a model', 'The check passed', 'on try 2', 'the changes to 1 file']) {
+  for (const words of [
+    'a scripted agent, not a model',
+    'tries again',
+    'The check passed',
+    'on try 2',
+    'the changes to 1 file',
+  ]) {
     expect(stdout).toContain(words);
     expect(read('docs/images/demo.svg')).toContain(words);
   }

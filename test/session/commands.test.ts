@@ -76,6 +76,10 @@ describe('verify', () => {
       verification: { exitCode: 0, output: 'Tried 2\n', attempts: 2 },
       changes: [{ path: 'prompts' }],
     });
+    expect((await turn.result).warnings).toContainEqual({
+      code: 'verification_retried',
+      message: expect.stringContaining('on try 1, with exit code 1'),
+    });
     expect(promptsIn(cwd)[1]).toMatch(/exit code 1.*Tried 1/);
   });
 

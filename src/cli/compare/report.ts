@@ -27,12 +27,14 @@ const SHOWN_ANSWER_LINES = 8;
 export function showContender(contender: Contender, format: Format): void {
   const { flags, error } = contender;
   const facts = contender.result ?? contender.turn?.soFar;
-  if (format === 'json' && !error && !facts?.warnings.length && !facts?.denials.length) return;
+  // The table has the number of tries.
+  const warnings = facts?.warnings.filter(({ code }) => code !== 'verification_retried') ?? [];
+  if (format === 'json' && !error && warnings.length === 0 && !facts?.denials.length) return;
   const model = facts?.model === undefined ? '' : paint('dim', ` (${briefLine(facts.model)})`);
   screen.note(`${paint('bold', titleOf(contender))}${model}: ${outcomeOf(contender)}`);
   if (facts) {
     if (format === 'text') showAnswer(facts.text, flags.verbose);
-    for (const { message } of facts.warnings) screen.note(warning(message));
+    for (const { message } of warnings) screen.note(warning(message));
     showDenials(facts, flags.permissions ?? 'deny', false);
     showVerification(facts, flags, 'quiet');
   }

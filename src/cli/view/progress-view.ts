@@ -45,7 +45,7 @@ export class ProgressView {
     else if (type === 'item.started' || type === 'item.updated' || type === 'item.completed') this.#showItem(payload);
     else if (type === 'turn.plan.updated') this.#showPlan(payload);
     else if (type === 'usage.observed') this.#context = payload;
-    else if (type === 'runtime.warning') screen.note(warning(this.#options.prefix + payload.message));
+    else if (type === 'runtime.warning') this.#showWarning(payload);
     else if (type === 'request.opened' && payload.request.requestKind === 'approval')
       this.#askingItems.set(payload.request.requestId, payload.request.subject.itemId);
     else if (type === 'request.resolved' || type === 'request.unavailable') {
@@ -66,6 +66,12 @@ export class ProgressView {
       context?.cost && `${Number(context.cost.amount.toFixed(4))} ${safeLine(context.cost.currency)} so far`,
     ].filter(Boolean);
     if (figures.length > 0) screen.note(paint('dim', figures.join(' · ')));
+  }
+
+  #showWarning({ code, message }: AgentEvent<'runtime.warning'>['payload']): void {
+    const text = this.#options.prefix + message;
+    // Another try is an ordinary step of a turn with a check.
+    screen.note(code === 'verification_retried' ? paint('yellow', safeLine(text)) : warning(text));
   }
 
   #showDelta({ itemId, streamKind, delta }: AgentEventPayload<'content.delta'>): void {

@@ -4,6 +4,7 @@ import type { TurnResult } from '../../conversation/turn-result.js';
 import type { OwnAgentError } from '../../protocol/agent-error.js';
 import type { AgentTurnCompletion } from '../../protocol/events.js';
 import type { AgentInputPart } from '../../protocol/input.js';
+import type { Warn } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { lastBytes } from '../../support/text.js';
 import type { Command } from './command-options.js';
@@ -24,6 +25,7 @@ interface VerificationOptions {
   readonly command: Command;
   readonly retries: number | undefined;
   readonly exec: Commands['exec'];
+  readonly warn: Warn;
   /** What each further prompt must end with, such as the request for JSON. */
   readonly closing: readonly AgentInputPart[];
 }
@@ -32,9 +34,16 @@ interface VerificationOptions {
 export class Verification implements TurnStep {
   readonly #options: VerificationOptions;
   #latest: TurnResult['verification'];
+  /** It waits for the prompt to be sent, which a budget or a cancel may prevent. */
+  #retryNotice: string | undefined;
 
   constructor(options: VerificationOptions) {
     this.#options = options;
+  }
+
+  onDispatch(): void {
+    if (this.#retryNotice) this.#options.warn('verification_retried', this.#retryNotice);
+    this.#retryNotice = undefined;
   }
 
   async review(completion: AgentTurnCompletion, { signal, deadlineMs }: TurnBounds): Promise<Review> {
@@ -51,6 +60,7 @@ export class Verification implements TurnStep {
       if (timedOut) return { ending: { ...completion, outcome: 'expired' } };
       if (exitCode === 0) return { ending: completion };
       if (attempts > retries || completion.reason === 'refusal') return { ending };
+      this.#retryNotice = `The check failed on try ${attempts}, with exit code ${exitCode}. The agent tries again.`;
       return { ending, prompt: [{ type: 'text', text: describeFailure(command, exitCode, output) }, ...closing] };
     } catch (error) {
       if (signal.aborted) return { ending: { ...completion, outcome: 'canceled', cancelRequested: true } };
