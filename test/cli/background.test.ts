@@ -101,7 +101,7 @@ test('wait shows why a check failed, and how to reach the copy while its owner l
   expect((await user.sessions('log')).stdout).toContain(why);
   expect(await user.run(['workspaces', 'diff'])).toMatchObject({ status: 1, stderr: expect.stringContaining(stop) });
   await user.sessions('stop');
-  expect((await user.sessions('wait')).stderr).toMatch(/a\.txt.*acp-host workspaces apply/s);
+  expect((await user.sessions('wait')).stderr).toMatch(/acp-host workspaces diff \w{12}/);
 });
 
 test('flags reach the owner in private, and those that contradict them are refused', async () => {

@@ -1,14 +1,13 @@
 import { type Command, Option } from 'commander';
 import { isSameAgent } from '../../agents/agent-names.js';
 import { holdersOf } from '../../process/file-lock.js';
-import { listWorkspaces } from '../../session/index.js';
 import type { Code } from '../../support/codes.js';
 import { messageOf } from '../../support/errors.js';
 import { escapeControls, quote } from '../../support/text.js';
+import { locateStore, readStore } from '../../workspace/copy/store.js';
 import { noteWaitingApproval } from '../background/remote-approvals.js';
 import { stopOwner } from '../background/stop-owner.js';
-import { reportOn } from '../copies/closing.js';
-import { describeCopyInUse, showReport } from '../copies/way-back.js';
+import { commandFor, describeCopyInUse } from '../copies/way-back.js';
 import { findDefaultFiles } from '../defaults/files.js';
 import { resolveDefaults } from '../defaults/resolve.js';
 import { CommandError, EXIT, showFailure } from '../failures.js';
@@ -128,8 +127,9 @@ async function wait(name: string, { format, ...flags }: NameFlags & { format: Fo
 async function showCopyOf({ name, file, binding: { workspace, cwd } }: SessionRecord): Promise<void> {
   if (workspace === undefined) return;
   if (findOwner(file)) return screen.note(describeCopyInUse(workspace, name));
-  const copy = (await listWorkspaces({ cwd })).find(({ id }) => id === workspace);
-  if (copy && !copy.isInUse) showReport(await reportOn(copy), cwd);
+  // Looking into the copy would hold it, just when the run that has ended may want to apply it.
+  if ((await readStore(await locateStore(undefined))).some(({ id }) => id === workspace))
+    screen.note(`The session has a private copy. To see its work: ${commandFor('diff', workspace, cwd, [])}`);
 }
 
 async function log(
