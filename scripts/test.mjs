@@ -7,10 +7,13 @@ import { fileURLToPath } from 'node:url';
 import { checkSandbox } from 'acp-host';
 import { findIsolation } from './isolation.mjs';
 
-/** They try one promise in many combinations, or wait for kills and servers. */
+/** They try one promise in many combinations, or wait for kills, terminals and servers. */
 const LONG_TESTS = [
   'test/changes/patch-property.test.ts',
   'test/cli/background-faults.test.ts',
+  'test/cli/background.test.ts',
+  'test/cli/remote.test.ts',
+  'test/cli/terminal.test.ts',
   'test/isolated/pairs.test.ts',
   'test/isolated/remote/command.test.ts',
   'test/isolated/remote/ssh.test.ts',
@@ -21,6 +24,7 @@ const LONG_TESTS = [
   'test/orchestration/killed-queue.test.ts',
   'test/session/tolerance-properties.test.ts',
   'test/workspace/apply-property.test.ts',
+  'test/workspace/isolated-delegates.test.ts',
   'test/workspace/kept-copies.test.ts',
   'test/workspace/undo-property.test.ts',
 ];

@@ -20,12 +20,12 @@ test("the README's first example applies verified work, and npm's check for upda
   mkdirSync(join(root, '.cache'), { recursive: true });
   const folder = mkdtempSync(join(root, '.cache/readme-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  writeFiles(folder, { 'fix.ts': `${code}\nconsole.log(outcome, warnings.map(({ code }) => code).join());` });
+  writeFiles(folder, { 'fix.ts': `${code}\nconsole.log(warnings.map(({ code }) => code).join());` });
 
   const node = ['--import', createRequire(import.meta.url).resolve('tsx'), join(folder, 'fix.ts')];
   const printed = execFileSync(process.execPath, node, { cwd: lab.cwd, env: lab.env, encoding: 'utf8' });
 
-  expect(printed).toMatch(/^completed /);
+  expect(printed).toMatch(/^completed\n/);
   expect(printed).not.toContain('sandbox_host_refused');
   expect(readFileSync(join(lab.cwd, 'fixed'), 'utf8')).toBe('yes\n');
 });
