@@ -6,6 +6,8 @@ import { scriptedSite } from './scripted-site.js';
 const newProfile = setUpBrowser();
 const FILE = { name: 'list.txt', mimeType: 'text/plain', buffer: Buffer.from('Milk') };
 
+const loseReply = (route) => route.fetch().then(() => route.fulfill({ status: 502, body: 'Bad gateway' }));
+
 async function begin(...turns: unknown[]) {
   const { url } = await scriptedSite(turns);
   return (await newProfile()).open(url);
@@ -16,14 +18,15 @@ test('a message that fails to send keeps its text and files, and a retry runs it
   await page.locator('[type=file]').setInputFiles(FILE);
   await page.getByText(FILE.name).waitFor();
   await box(page).fill('Buy this');
+  // The history never loads again, so the page cannot learn that the last attempt arrived.
+  await page.route('**/messages', () => {});
   const failures = [
     ...[401, 409, 413, 429].map((status) => [
       `No: ${status}`,
       (route) => route.fulfill({ status, body: `No: ${status}` }),
     ]),
     ['cannot be reached', (route) => route.abort('internetdisconnected')],
-    // The server takes this one, and its reply is lost.
-    ['Bad gateway', (route) => route.fetch().then(() => route.fulfill({ status: 502, body: 'Bad gateway' }))],
+    ['Bad gateway', loseReply],
   ];
   for (const [words, fail] of failures) {
     await page.route('**/api/chat', fail, { times: 1 });
@@ -37,6 +40,15 @@ test('a message that fails to send keeps its text and files, and a retry runs it
     .poll(() => page.locator('article').allInnerTexts())
     .toEqual([expect.stringMatching(/list.txt\s+Buy this/), 'Got it.']);
   expect(await box(page).inputValue()).toBe('');
+});
+
+test('a message whose reply was lost leaves the box once the page learns that it arrived', async () => {
+  const page = await begin([{ say: 'Got it.' }], [{ say: 'Got it twice.' }]);
+  await page.route('**/api/chat', loseReply, { times: 1 });
+  await send(page, 'Buy this');
+  await expect.poll(() => page.locator('article').allInnerTexts()).toEqual(['Buy this', 'Got it.']);
+  await expect.poll(() => box(page).inputValue(), { timeout: 10_000 }).toBe('');
+  expect(await page.getByText('Bad gateway').count()).toBe(0);
 });
 
 test('a draft outlasts a switch of chats, even in a chat that has no message yet', async () => {

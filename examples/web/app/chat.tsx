@@ -2,7 +2,7 @@ import { type UIEvent, useEffect, useRef } from 'react';
 import { explain } from './api.ts';
 import { Boundary } from './boundary.tsx';
 import { Composer } from './composer.tsx';
-import type { ChangeDraft, Draft } from './drafts.ts';
+import { type ChangeDraft, type Draft, EMPTY } from './drafts.ts';
 import { Message } from './message.tsx';
 import { Notice } from './notice.tsx';
 import type { Activity } from './use-activity.ts';
@@ -34,6 +34,12 @@ export function Chat({ id, cwd, isolate, activity, draft, onDraft, onStatus }: P
     addEventListener('keydown', stop);
     return () => removeEventListener('keydown', stop);
   }, [isWorking, cancel]);
+
+  // A message that seemed to fail is in the history, so only its reply was lost.
+  const hasArrived = chat.has(draft.messageId);
+  useEffect(() => {
+    if (hasArrived) onDraft((latest) => (latest === draft ? EMPTY : latest));
+  }, [hasArrived, draft, onDraft]);
 
   function showing(sent: Promise<void>): Promise<void> {
     chat.dismiss();

@@ -27,13 +27,14 @@ export function connect(id: string, onLateAnswer: () => void) {
     onData: ({ type }) => type === 'data-late-answer' && onLateAnswer(),
   });
 
+  const has = (messageId: string | undefined) => chat.messages.some((each) => each.id === messageId);
+
   /** If the server does not take the message, this removes it from the page and rejects. */
   async function send(message: ChatMessage): Promise<void> {
-    const others = () => chat.messages.filter((each) => each.id !== message.id);
-    chat.messages = others();
+    if (has(message.id)) return;
     await chat.sendMessage(message);
     if (await posted) return;
-    chat.messages = others();
+    chat.messages = chat.messages.filter((each) => each.id !== message.id);
     throw chat.error;
   }
 
@@ -69,7 +70,7 @@ export function connect(id: string, onLateAnswer: () => void) {
   }
 
   // A message that is on its way must arrive, even if the user has gone to another chat.
-  return { chat, send, catchUp, refresh, close: () => void posted.then(chat.stop) };
+  return { chat, has, send, catchUp, refresh, close: () => void posted.then(chat.stop) };
 }
 
 export function openApprovalOf(message: ChatMessage | undefined): string | undefined {

@@ -65,6 +65,7 @@ export function useAgentChat(id: string, activity: Activity) {
     problem,
     dismiss: () => setProblem(undefined),
     reload: () => setBehind(true),
+    has: connection.has,
     send: connection.send,
     cancel: () => post(`${API}/${id}/cancel`).then(() => setBehind(true), report),
     async steer(text: string): Promise<void> {
