@@ -40,15 +40,17 @@ export const builtins = {
   name: 'builtins',
   resolveId: {
     filter: { id: /^[a-z]/ },
-    handler(id, _importer, { kind }) {
+    handler(id, importer, { kind }) {
       // The bundler's own helpers import node:module, so it cannot be wrapped with them.
       const isReplaced = kind === 'require-call' || id !== 'node:module';
-      return isBuiltin(id) && isReplaced ? BUILTIN + id.replace(/^node:/, '') : null;
+      // Packages get a wrapper apart. One default import makes every importer of a wrapper copy all its names.
+      const owner = importer?.includes('node_modules') ? '?package' : '';
+      return isBuiltin(id) && isReplaced ? BUILTIN + id.replace(/^node:/, '') + owner : null;
     },
   },
   load: {
     filter: { id: new RegExp(`^${BUILTIN}`) },
-    handler: (id) => `module.exports = process.getBuiltinModule('node:${id.slice(BUILTIN.length)}');`,
+    handler: (id) => `module.exports = process.getBuiltinModule('node:${id.slice(BUILTIN.length).split('?')[0]}');`,
   },
 };
 

@@ -1,6 +1,5 @@
 import { mkdir, readdir, readFile, realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
 import { acquireFileLock } from '../../process/file-lock.js';
 import { ignore } from '../../support/cleanup.js';
@@ -32,8 +31,11 @@ export async function openStateFolder(user: UserFolders, name: string, workspace
   const record: StateRecord = { version: 1, agent: name, workspace, drive: await driveOf(workspace) };
   const text = `${JSON.stringify(record, null, 2)}\n`;
   const file = join(folder, RECORD_FILE);
-  if (text !== (await readFile(file, 'utf8').catch(ignore)))
+  if (text !== (await readFile(file, 'utf8').catch(ignore))) {
+    // It is slow to load, and most openings write nothing.
+    const { default: writeFileAtomic } = await import('write-file-atomic');
     await writeFileAtomic(file, text, { mode: 0o600, fsync: false });
+  }
   return realpath(folder);
 }
 

@@ -1,7 +1,6 @@
 import { constants } from 'node:fs';
 import { type FileHandle, mkdir, open, realpath } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import type {
   AcpHostFacilities,
   AcpReadTextFileRequest,
@@ -36,6 +35,8 @@ async function readTextFile(request: AcpReadTextFileRequest): Promise<string> {
 }
 
 async function writeTextFile(request: AcpWriteTextFileRequest): Promise<void> {
+  // It is slow to load, and most sessions write no file through the host.
+  const { default: writeFileAtomic } = await import('write-file-atomic');
   const path = await confine(request);
   if (request.sandboxed) return writePinned(path, request.content);
   await mkdir(dirname(path), { recursive: true });
