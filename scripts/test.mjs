@@ -7,13 +7,19 @@ import { fileURLToPath } from 'node:url';
 import { checkSandbox } from 'acp-host';
 import { findIsolation } from './isolation.mjs';
 
-/** They try one promise in many combinations, or wait for kills, terminals and servers. */
+/** They try one promise in many combinations, start the command many times, or wait for kills and terminals. */
 const LONG_TESTS = [
   'test/changes/patch-property.test.ts',
+  'test/cli/agents.test.ts',
   'test/cli/background-faults.test.ts',
   'test/cli/background.test.ts',
+  'test/cli/defaults.test.ts',
+  'test/cli/doctor.test.ts',
+  'test/cli/exit-codes.test.ts',
+  'test/cli/history.test.ts',
   'test/cli/remote.test.ts',
   'test/cli/terminal.test.ts',
+  'test/cli/workspaces.test.ts',
   'test/isolated/pairs.test.ts',
   'test/isolated/remote/command.test.ts',
   'test/isolated/remote/ssh.test.ts',
