@@ -25,7 +25,7 @@ export class Conversation {
   /** If the open turn was sent before this time, a promise that the listeners have heard the last of it. */
   turnSentBefore(timeMs: number): Promise<void> | undefined {
     const turn = this.#current;
-    return turn?.sentAtMs !== undefined && turn.sentAtMs < timeMs ? turn.ended : undefined;
+    return turn?.laterEventsFromMs !== undefined && turn.laterEventsFromMs <= timeMs ? turn.ended : undefined;
   }
 
   /** The turn's result is its completion with what its steps report, which `Result` must describe. */

@@ -64,7 +64,8 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
   #steps: readonly TurnStep[];
   #stage: Stage = 'waiting';
   #isConcluded = false;
-  sentAtMs: number | undefined;
+  /** An event between turns with this time, or a later one, came after this turn. */
+  laterEventsFromMs: number | undefined;
 
   /** The turn waits until `begin`. `onLeave` is called once it no longer needs the session. */
   constructor(setup: ConversationSetup, input: TurnInput, draft: Draft | Promise<Draft>, onLeave: () => void) {
@@ -206,11 +207,21 @@ export class RunningTurn<Result extends AgentTurnCompletion = AgentTurnCompletio
       signal: this.#stopper.signal,
       onProviderExecutionStarted: () => {
         for (const step of this.#steps) step.onDispatch?.();
-        // The provider first ends what was open between turns, and those events must not count as later ones.
-        queueMicrotask(() => {
-          this.sentAtMs ??= Date.now();
-        });
+        queueMicrotask(() => this.#noteSent());
       },
+    });
+  }
+
+  /**
+   * The provider has just ended what was open between turns, and those events must not count as later ones. They are
+   * read before the next tick. From then on, an event of the same millisecond can only be from a very fast agent.
+   */
+  #noteSent(): void {
+    if (this.laterEventsFromMs !== undefined) return;
+    const sentAtMs = Date.now();
+    this.laterEventsFromMs = sentAtMs + 1;
+    process.nextTick(() => {
+      this.laterEventsFromMs = sentAtMs;
     });
   }
 

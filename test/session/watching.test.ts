@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { open } from './helpers.js';
 import { chunk, ending, openWire, update } from './wire-agent.js';
 
@@ -90,4 +90,19 @@ test('what follows a turn, and the loss of the agent, come after that turn even 
   await expect
     .poll(() => session.transcript.entries.map(({ text, outcome, code }) => text ?? outcome ?? code))
     .toEqual(['Go', 'In', 'completed', 'After', 'session_lost']);
+});
+
+test('what follows a turn stands between it and the next, even if all happens within one millisecond', async () => {
+  const { session } = await openWire({
+    'session/prompt': ({ id }, write) => void setTimeout(() => write([chunk('In '), ending(id), chunk('After ')])),
+  });
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now());
+  onTestFinished(() => clock.mockRestore());
+  const { events, until, text } = listen(session);
+  session.prompt('One');
+  session.prompt('Two', { ifBusy: 'queue' });
+  await until('turn.completed', 2);
+  await expect.poll(text).toBe('In After In After ');
+  const order = events.flatMap(({ type, payload }) => payload.delta ?? (type === 'turn.completed' ? 'end ' : []));
+  expect(order.join('')).toBe('In end After In end After ');
 });
