@@ -40,6 +40,12 @@ function startedHere(printed) {
   return pid;
 }
 
+/** A scan may see a server before its shell exits, and then needs no mark. This process has only the marks. */
+function startWithMarks(lines: string[]) {
+  const env = Object.fromEntries(lines.map((line) => line.split('=')));
+  return startedHere(spawn('/bin/sleep', ['40'], { env }).pid);
+}
+
 function insideAnotherSession() {
   vi.stubEnv(OUTER_MARK, '1');
   onTestFinished(() => void vi.unstubAllEnvs());
@@ -49,9 +55,12 @@ describe.runIf(process.platform === 'linux')('a command left in the background',
   test("ends with its session, is reported, and leaves another session's alone", async () => {
     const [first, second] = await Promise.all([open(), open()]);
     const [server, other] = await Promise.all([first.start(), second.start()]);
+    const marked = startWithMarks((await first.run(PRINT_MARKS)).split('\n'));
     await first.session.close();
-    expect(living(server, other)).toEqual([other]);
-    expect(first.ended).toEqual([{ kind: 'ended_by_mark', pid: server, text: `${server} sleep 40` }]);
+    expect(living(server, marked, other)).toEqual([other]);
+    expect(first.ended.filter(({ pid }) => pid !== server)).toEqual([
+      { kind: 'ended_by_mark', pid: marked, text: `${marked} /bin/sleep 40` },
+    ]);
   });
 
   test('is killed if it ignores SIGTERM, along with a child that has no mark', async () => {
@@ -150,11 +159,13 @@ describe.runIf(process.platform === 'linux')('a command left in the background',
     const { session } = await open({ delegates: [{ agent, name: 'helper' }], descendants, onDiagnostic });
     const { call } = await connect(sent);
     const { taskId } = JSON.parse(
-      await call('delegate_task', { operationId: 'one', target: 'helper', prompt: SERVER }),
+      await call('delegate_task', { operationId: 'one', target: 'helper', prompt: `${SERVER}; ${PRINT_MARKS}` }),
     );
-    const server = startedHere(JSON.parse(await call('task_status', { taskId, waitMs: 20_000 })).result.text);
+    const [pid, ...marks] = JSON.parse(await call('task_status', { taskId, waitMs: 20_000 })).result.text.split('\n');
+    const [server, marked] = [startedHere(pid), startWithMarks(marks)];
     await session.close();
-    expect([living(server), ended]).toEqual(descendants === 'end' ? [[], [server]] : [[server], []]);
+    expect(living(server, marked)).toEqual(descendants === 'end' ? [] : [server, marked]);
+    expect(ended.includes(marked)).toBe(descendants === 'end');
   });
 
   test('ends with inspectAgent', async () => {
@@ -165,14 +176,16 @@ describe.runIf(process.platform === 'linux')('a command left in the background',
 
   test('ends with a command of localTerminals, even from a session of its own', async () => {
     const onDiagnostic = vi.fn();
-    const command = `setsid sh -c '${SERVER}'`;
-    const request = { command, args: [], env: {}, workingDirectory: '/', outputByteLimit: 100 };
+    const command = `setsid -w sh -c '${SERVER}'; ${PRINT_MARKS}; exec sleep 40`;
+    const request = { command, args: [], env: {}, workingDirectory: '/', outputByteLimit: 1000 };
     const terminal = await localTerminals({ shell: true, onDiagnostic }).createTerminal(request);
-    await terminal.waitForExit();
-    const server = startedHere(terminal.output().output);
+    onTestFinished(() => terminal.release());
+    await expect.poll(() => terminal.output().output).toContain('MARK');
+    const [pid, ...marks] = terminal.output().output.trim().split('\n');
+    const [server, marked] = [startedHere(pid), startWithMarks(marks)];
     await terminal.release();
     await untilGone(server);
-    expect(onDiagnostic).toHaveBeenCalledWith(expect.objectContaining({ kind: 'ended_by_mark', pid: server }));
+    expect(onDiagnostic).toHaveBeenCalledWith(expect.objectContaining({ kind: 'ended_by_mark', pid: marked }));
   });
 
   test("an unrelated process's environment is read once for all sessions, and never if it is older", async () => {
