@@ -165,7 +165,7 @@ describe.runIf(process.platform === 'linux')('a command left in the background',
     const [server, marked] = [startedHere(pid), startWithMarks(marks)];
     await session.close();
     expect(living(server, marked)).toEqual(descendants === 'end' ? [] : [server, marked]);
-    expect(ended.includes(marked)).toBe(descendants === 'end');
+    expect(ended.filter((pid) => pid !== server)).toEqual(descendants === 'end' ? [marked] : []);
   });
 
   test('ends with inspectAgent', async () => {
