@@ -76,6 +76,6 @@ test.concurrent.each(['claude', 'codex', 'opencode'] as const)(
     await chat.press('y');
     await send('/exit', /Exit code 0/);
     expect(lab.files()).toEqual({ 'notes.txt': NOTES.replace('old', 'new') });
-    expect(await chat.look()).not.toMatch(/No newline|\(failed\)/);
+    expect(await chat.look()).not.toMatch(/No newline|\(failed\)|\$ bash/);
   },
 );

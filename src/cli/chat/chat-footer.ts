@@ -1,4 +1,5 @@
 import type { Key } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'fast-string-width';
 import { wrapAnsi } from 'fast-wrap-ansi';
 import { ignore } from '../../support/cleanup.js';
@@ -12,6 +13,8 @@ import { type EditorHandlers, LineEditor } from './line-editor.js';
 
 const MAX_SHOWN_DRAFT = 2000;
 const MAX_SHOWN_CHOICES = 40;
+/** The library takes quadratic time on a longer line. */
+const MAX_WRAPPED_LENGTH = 2000;
 
 /** The bottom of the chat: the growing text, the plan, the spinner, the queue, and the message being typed. */
 export class ChatFooter implements Footer {
@@ -63,6 +66,14 @@ export class ChatFooter implements Footer {
     const column = stringWidth(toCursor.at(-1) ?? '');
     process.stderr.write(`${this.#erasure()}${rows.join('\n')}${moveUp(up)}\x1b[${column + 1}G`);
     this.#drawn = { widths: rows.slice(0, -up - 1).map((row) => stringWidth(row)), column };
+  }
+
+  /** Indented lines are the agent's output or a diff, and a command must stay whole to be pasted. */
+  fit(note: string): string {
+    const width = Math.max(2, (process.stderr.columns || 80) - 1);
+    const isProse = (line: string): boolean =>
+      line.length <= MAX_WRAPPED_LENGTH && !/^\s|acp-host /.test(stripVTControlCharacters(line));
+    return note.replace(/.+/g, (line) => (isProse(line) && stringWidth(line) > width ? wrapAnsi(line, width) : line));
   }
 
   erase(): void {

@@ -9,6 +9,8 @@ import { fromWorkspace } from './workspace-paths.js';
 
 /** The argument that names the edited file. Under any other name, such as `delete`, the same path says something new. */
 const FILE_ARGUMENT = /^((file|absolute)_?)?path$/i;
+/** OpenCode announces a call by its tool's name, before the command is known. */
+const UNNAMED_COMMAND = '$ bash';
 
 /**
  * Everything that the agent has said about an action, with each thing said once. `disk`
@@ -28,6 +30,7 @@ export async function describeAction(
     // Some agents stream a call's arguments as text, so an earlier text is often only the start of a later one.
     const texts = new Set(state.content.flatMap(describeContent));
     const isShown = (part: string): boolean =>
+      (part === UNNAMED_COMMAND && Object(state.input).command === undefined) ||
       shown.some((later) => (texts.has(part) ? later.startsWith(part) : later === part));
     shown.push(...(await describe(state, title, disk, edits)).filter((part) => !isShown(part)));
   }

@@ -5,6 +5,8 @@ export interface Footer {
   /** Draws below what has been printed. `unfinished` is a line that has no end yet. */
   draw(unfinished: string, spinner: string | undefined): void;
   erase(): void;
+  /** Breaks the lines of a note that is printed above it. */
+  fit?(note: string): string;
   /** Lets go of the keyboard once no message is half typed, or the signal has aborted. */
   release(signal: AbortSignal | undefined): Promise<void>;
   /** Keeps a key that a dialog got, but that belongs to a message. */

@@ -73,7 +73,7 @@ class Screen {
   note(text: string): void {
     this.onNote?.(text);
     this.endLine();
-    this.#write(stderr, `${text}\n`);
+    this.#write(stderr, `${(this.canRedraw && this.#footer?.fit?.(text)) || text}\n`);
   }
 
   /** A piece of a line on stderr. */
