@@ -9,7 +9,7 @@ const STALLS = FULL
       { api: 'WebSocket', flood: 'text flood' },
     ];
 
-test.for(STALLS)(
+test.concurrent.for(STALLS)(
   '$api: a reader that stalls in a $flood stays small, loses nothing, and can cancel',
   async (stall, context) => {
     const result = await runScenario(context, { scenario: 'stall', ...stall, stallMs: FULL ? 10_000 : 500 });
