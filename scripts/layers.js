@@ -46,5 +46,6 @@ export const EXCEPTIONS = [
   ['cli', 'session/agent/find-agent', 'A named session must spell its agent and its place as a binding does.'],
   ['cli', 'session/binding', 'A binding that is made from an ID must name the machine as the library does.'],
   ['cli', 'workspace/copy/store', 'The command keeps a conversation beside its copy, whose folder is not public.'],
+  ['cli', 'workspace/way-back/user-repository', '`--branch` is checked before the turn, by the rules of `commit()`.'],
   ['cli', 'session/placements/variables', "A second list of the agent's variables could drift, and leak a secret."],
 ];

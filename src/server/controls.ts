@@ -18,6 +18,7 @@ export class Controls {
   /** As last sent, by the kind of update. */
   readonly #sent = new Map<string, string>();
   #settings: readonly SessionSetting[] = [];
+  #commands: readonly AvailableCommand[] = [];
   #isRefreshDue = false;
 
   constructor(view: SessionView, editor: Editor, own: readonly AvailableCommand[], session: () => Session | undefined) {
@@ -44,6 +45,10 @@ export class Controls {
         availableModes: mode.choices.map(({ name, label, description }) => ({ id: name, name: label, description })),
       },
     };
+  }
+
+  offers(command: string): boolean {
+    return this.#commands.some(({ name }) => name === command);
   }
 
   /** For the response that opens the session. */
@@ -79,6 +84,7 @@ export class Controls {
         input: inputHint ? { hint: inputHint } : undefined,
       }));
     const availableCommands = [...theirs, ...this.#ownCommands];
+    this.#commands = availableCommands;
     for (const update of [
       ...this.#settingUpdates(),
       { sessionUpdate: 'available_commands_update', availableCommands } as const,

@@ -19,7 +19,11 @@ const HISTORY_COMMANDS = [
   { name: 'undo', description: "Take back the latest turn's changes" },
   { name: 'redo', description: 'Bring back what /undo took' },
 ];
-const APPLY = { name: 'apply', description: 'Merge the private copy into your folder', input: { hint: APPLY_HINT } };
+export const APPLY = {
+  name: 'apply',
+  description: 'Merge the private copy into your folder',
+  input: { hint: APPLY_HINT },
+};
 
 /** Changes on another machine cannot be tracked here, so there the names stay the agent's. */
 export function ownCommandsOf(plan: SessionPlan): AvailableCommand[] {

@@ -12,7 +12,7 @@ import type { Editor } from './editor.js';
 import { isInCopy } from './editor-offer.js';
 import { invalidParams, responseTo } from './errors.js';
 import { EventGate } from './event-gate.js';
-import { findOwnCommand, ownCommandsOf, runOwnCommand, showDiff } from './own-commands.js';
+import { APPLY, findOwnCommand, ownCommandsOf, runOwnCommand, showDiff } from './own-commands.js';
 import { SessionView } from './session-view.js';
 import type { Warnings } from './warnings.js';
 
@@ -104,6 +104,10 @@ export class ServedSession {
       this.#view.say(await this.#live.use((session) => runOwnCommand(line, session)));
       return { stopReason: 'end_turn' };
     }
+    if (findOwnCommand(prompt, [APPLY]) !== undefined && !this.#controls.offers(APPLY.name))
+      throw invalidParams(
+        'The agent works in the folder itself, so there is nothing to apply. For a private copy, add --isolate.',
+      );
     const { text, attachments } = fromPrompt(prompt);
     // The person can stop a turn, and may leave an approval open overnight.
     const options = { ...plan.promptOptions, attachments, timeoutMs: Number.POSITIVE_INFINITY };

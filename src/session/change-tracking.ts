@@ -94,6 +94,11 @@ export class ChangeTracking {
     return [...steps, tracked, this.#holdOffClosing()];
   }
 
+  /** A copy that has been closed may be another process's, or gone. */
+  async noteCheck(exitCode: number): Promise<void> {
+    if (!this.#isClosed) await this.#inOrder(() => this.#handle?.copy.noteCheck(exitCode));
+  }
+
   workspaceFor(conversation: Pick<Conversation, 'assertIdle'>, closeSession: () => Promise<void>): SessionWorkspace {
     const move = async (direction: Direction, options: UndoOptions = {}): Promise<UndoResult> => {
       const { dryRun } = parseOptions(undoOptionsSchema, options, `${direction} options`);

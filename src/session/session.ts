@@ -142,6 +142,8 @@ export function createSession(setup: SessionSetup): Session {
           command: verify,
           retries: options.verifyRetries,
           exec: commands.exec,
+          // A full disk must not change the turn's outcome.
+          onChecked: (exitCode) => setup.tracking.noteCheck(exitCode).catch(ignore),
           warn: policy.warn,
           closing,
         });

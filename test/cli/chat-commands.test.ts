@@ -94,6 +94,36 @@ test('a mistyped command is not sent, a plan is not repeated, and /help wraps be
   expect(chat.text().slice(start)).not.toMatch(/Plan 0|Heard \/compcat/);
 });
 
+test('a long note wraps between words', async () => {
+  const chat = chatIn(machine(), ...worker());
+  await chat.send('/apply', 'bad_usage');
+  expect(chat.text()).toContain('Start it with --isolate\nfor a private copy.');
+});
+
+test('run does not send a typed command that the agent lacks, even if its list comes late', async () => {
+  const user = machine();
+  const agent = agentFlags(
+    agentFrom(() => {
+      const update = {
+        sessionUpdate: 'available_commands_update',
+        availableCommands: [{ name: 'compact', description: '' }],
+      };
+      const message = { jsonrpc: '2.0', method: 'session/update', params: { sessionId: 'one', update } };
+      function open() {
+        setTimeout(() => process.stdout.write(`${JSON.stringify(message)}\n`), 50);
+        return { sessionId: 'one' };
+      }
+      return { handlers: { 'session/new': open }, turns: [(turn) => turn.say(`Heard ${turn.text}`)] };
+    }),
+  );
+  const run = (...words: string[]) => user.run(['run', ...agent, ...words]);
+  expect(await run('/compcat')).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('no command') });
+  expect((await run('/compact', 'now')).stdout).toBe('Heard /compact now\n');
+  expect((await run('//tmp is full')).stdout).toBe('Heard /tmp is full\n');
+  writeFiles(user.cwd, { 'prompt.txt': '/tmp is full' });
+  expect((await run('--file', 'prompt.txt')).stdout).toBe('Heard /tmp is full\n');
+});
+
 test('a named session remembers the model of /set, and its name is refused to another agent', async () => {
   const user = machine();
   const agent = worker();

@@ -127,7 +127,7 @@ describe('--isolate', () => {
     expect([read(), (await copies()).length]).toEqual(['fixed\n', 1]);
   });
 
-  test('--branch commits, makes no branch for no change, and keeps the work if the name is taken', async () => {
+  test('--branch commits, makes no branch for no change, and keeps the work if the name is taken meanwhile', async () => {
     const { work, read, cwd, copies } = project();
     expect((await work('true', '--branch', 'fix')).stderr).toContain('no changes');
     expect((await work('echo fixed > sum.txt', '--branch', 'fix')).status).toBe(0);
@@ -135,9 +135,28 @@ describe('--isolate', () => {
       'Ada $echo fixed > sum.txt\nfixed\n',
     );
     expect([read(), await copies()]).toEqual(['broken\n', []]);
-    const { lines } = await work('echo other > sum.txt', '--branch', 'fix', '--format=json');
+    const { lines } = await work(
+      `echo other > sum.txt; git -C ${cwd} branch late`,
+      '--branch',
+      'late',
+      '--format=json',
+    );
     expect(lines().at(-1)).toMatchObject({ outcome: 'completed', workspace: { state: 'kept' }, error: {} });
     expect(lines().at(-1).exitCode).not.toBe(0);
+  });
+
+  test.each([
+    ['git branch fix', 'fix', 'The branch "fix" exists'],
+    ['true', 'a..b', 'as the name of a branch'],
+    ['git config user.name ""', 'fix', 'does not know who you are'],
+    ['rm -rf .git; git init -q', 'fix', 'has no commit'],
+    ['rm -rf .git', 'fix', 'in no git repository'],
+  ])('after `%s`, --branch %s is refused before the agent is asked', async (line, branch, words) => {
+    const { work, cwd } = project();
+    sh(cwd, line);
+    const { status, lines } = await work('echo fixed > sum.txt', '--branch', branch, '--format=json');
+    expect(status).not.toBe(0);
+    expect(lines()).toMatchObject([{ outcome: 'not_started', error: { message: expect.stringContaining(words) } }]);
   });
 
   test('a named session goes on in its copy, and in a fresh one after that is discarded', async () => {
@@ -193,6 +212,31 @@ describe('workspaces', () => {
     expect((await run(suggested(conflict.stderr, /acp-host.*--exclude.*/))).status).toBe(0);
     expect([read(), read('.mcp.json')]).toEqual(['mine\n', '{}\n']);
     expect((await workspaces('diff')).stdout).toContain('+fixed');
+  });
+
+  test('--exclude is not suggested when it would leave nothing to apply', async () => {
+    const { work, workspaces, cwd } = project();
+    const refused = await work(`echo fixed > sum.txt; echo mine > ${cwd}/sum.txt`, '--apply');
+    for (const { stderr } of [refused, await workspaces('apply')]) {
+      expect(stderr).toContain('[workspace_conflict]');
+      expect(stderr).not.toContain('--exclude');
+    }
+  });
+
+  test('a copy says that its latest check failed, until one passes', async () => {
+    const { work, workspaces, copies } = project();
+    const check = ['--session', 'fix', '--isolate', '--verify', CHECK, '--verify-retries=0'];
+    await work('echo half > sum.txt; touch a', ...check);
+    await work('touch b', '--session', 'fix');
+    expect(await copies()).toMatchObject([{ failedCheck: { exitCode: 3 } }]);
+    expect((await workspaces('list')).stdout).toContain('kept, check failed');
+    expect(await workspaces('apply', '--exclude', 'sum.txt')).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('The latest check of this work failed, with exit code 3.'),
+    });
+    await work('echo fixed > sum.txt', ...check);
+    expect((await workspaces('list')).stdout).toMatch(/kept {2}/);
+    expect((await workspaces('apply')).stderr).not.toContain('check');
   });
 
   test('prune lists a copy, and keeps its work even if the folder is gone', async () => {

@@ -120,6 +120,11 @@ test('a session goes on in its private copy, even when loaded without --isolate,
   expect(existsSync(join(user.cwd, 'b.txt'))).toBe(false);
 });
 
+test('without a private copy, /apply is not sent to the agent', async () => {
+  const { session } = await openEditor(keeper());
+  await expect(session.prompt('/apply')).rejects.toMatchObject({ message: expect.stringContaining('--isolate') });
+});
+
 test('the editor signs in by a method of the agent, or by our own command on a terminal', async () => {
   const editor = startEditor(keeper('--locked'));
   expect((await editor.initialize({ auth: { terminal: true } })).authMethods).toEqual([

@@ -1,7 +1,8 @@
-import { quote, shorten } from '../../support/text.js';
+import { shorten } from '../../support/text.js';
 import type { CommandSession } from '../command-session.js';
 import { usageError } from '../failures.js';
 import { parseSetting } from '../session-flags.js';
+import { COMMAND, promptFor } from '../slash-commands.js';
 import { screen } from '../view/screen.js';
 import { safeLine } from '../view/style.js';
 import { applyFromChat, confirmDiscard } from './copy-commands.js';
@@ -10,8 +11,6 @@ import { describePolicy, POLICY_USAGE, parsePolicy } from './policy.js';
 import type { ChatState, Opened } from './state.js';
 import { listStatus } from './status.js';
 
-/** A path such as `/etc/hosts` is no command. */
-const COMMAND = /^(\/[\p{L}\p{N}_$][^\s/]*)(?:\s+(.*))?$/su;
 const MAX_COLUMN_WIDTH = 24;
 const MIN_LAST_WIDTH = 20;
 
@@ -72,20 +71,12 @@ const OWN_COMMANDS: Readonly<Record<string, OwnCommand>> = {
 
 /** Runs a line that is one of the chat's own commands. Otherwise it returns the text to send to the agent. */
 export async function runOwnCommand(line: string, opened: Opened, state: ChatState): Promise<string | undefined> {
-  if (line.startsWith('//') && COMMAND.test(line.slice(1))) return line.slice(1);
-  const [, name, words = ''] = COMMAND.exec(line) ?? [];
-  if (name === undefined) return line;
+  const [, name = '', words = ''] = COMMAND.exec(line) ?? [];
   const own = OWN_COMMANDS[name];
-  if (own) {
-    if (words && !own.takesWords) throw usageError(`Type ${name} alone. Nothing was done.`);
-    await own.run(opened, state, words);
-    return undefined;
-  }
-  const offered = await opened.session.listCommands();
-  if (offered.length === 0 || offered.some((command) => `/${command.name}` === name)) return line;
-  throw usageError(
-    `There is no command ${quote(name)}, so nothing was sent. /help lists them. To send it anyway, begin with //.`,
-  );
+  if (!own) return promptFor(line, opened.session, { listedBy: '/help' });
+  if (words && !own.takesWords) throw usageError(`Type ${name} alone. Nothing was done.`);
+  await own.run(opened, state, words);
+  return undefined;
 }
 
 /** An agent's command that has the name of one of ours is reached with a second slash. */

@@ -11,7 +11,7 @@ import { chooseAgent } from '../agent-choice.js';
 import { AgentLog } from '../agent-log.js';
 import { assertBackgroundFlags } from '../background/settings.js';
 import type { CommandSession } from '../command-session.js';
-import { bringBack, copyOf, reportOn } from '../copies/closing.js';
+import { assertCanBringBack, bringBack, copyOf, reportOn } from '../copies/closing.js';
 import { addWayBackFlags } from '../copies/isolate-flags.js';
 import {
   type Copy,
@@ -29,6 +29,7 @@ import type { SavePatch } from '../patch-file.js';
 import { addBackgroundFlags, reachSession } from '../reach-session.js';
 import { addResultFlags, type ResultFlags, readResultFlags, showResults } from '../result-flags.js';
 import { addSessionFlags, permissionsOf, type SessionFlags } from '../session-flags.js';
+import { promptFor } from '../slash-commands.js';
 import { assertResumeFlags } from '../stored-conversations.js';
 import { abandoned, detached, failureOfResult, timedOut } from '../turn-verdict.js';
 import { showVerification, verificationOf } from '../verify-flags.js';
@@ -36,6 +37,8 @@ import { showDenials } from '../view/denials.js';
 import { screen } from '../view/screen.js';
 import { jsonLine, safeLine } from '../view/style.js';
 import { type Format, showTurn } from '../view/turn-view.js';
+
+const COMMAND_LOOKUP = { waitMs: 1000, listedBy: '/help in acp-host chat' };
 
 interface RunFlags extends SessionFlags, PromptFlags, ResultFlags {
   readonly format: Format;
@@ -118,13 +121,16 @@ async function run(words: string[], flags: RunFlags): Promise<void> {
     prompt = text;
     const wanted = await readResultFlags(flags);
     savePatch = wanted.savePatch;
+    await assertCanBringBack(flags);
     await reachSession(flags, log, flags.format, async (session, beforePrompt) => {
       progress.binding = session.binding;
       progress.owner = session.owner?.name;
       copy = copyOf(session);
       if (copy) progress.workspace = { id: copy.id, path: copy.path, state: 'kept' };
+      // Text from a file or a pipe is not typed, and is sent as it is.
+      const checked = words[0]?.startsWith('/') ? await promptFor(text, session, COMMAND_LOOKUP) : text;
       await beforePrompt();
-      error = await runTurn(session, text, { images, ...check, ...wanted.options }, flags, progress).then(
+      error = await runTurn(session, checked, { images, ...check, ...wanted.options }, flags, progress).then(
         () => errorOfTurn(progress, flags),
         (thrown: unknown) => thrown,
       );
@@ -217,7 +223,13 @@ function conclude(flags: RunFlags, log: AgentLog, progress: RunProgress, error: 
   else if (progress.owner && progress.workspace?.state === 'kept') {
     if (flags.format === 'text') screen.note(describeCopyInUse(progress.workspace.id, progress.owner));
   } else if (progress.workspace && progress.binding) {
-    showRemedy(cause, progress.workspace.id, progress.binding.cwd, { branch: flags.branch });
+    showRemedy(
+      cause,
+      progress.workspace.id,
+      progress.binding.cwd,
+      { branch: flags.branch },
+      progress.workspace.changes,
+    );
     if (flags.format === 'text' || progress.workspace.state === 'kept')
       showReport(progress.workspace, progress.binding.cwd);
     if (!progress.owner) showLeftovers(progress.workspace);

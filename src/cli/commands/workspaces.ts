@@ -18,7 +18,7 @@ import { listNamedSessions, placeOf } from '../named-sessions.js';
 import { findOwner } from '../session-files.js';
 import { colourDiffLine } from '../view/diff.js';
 import { screen } from '../view/screen.js';
-import { formatTable, jsonLine, safeLine, safeText } from '../view/style.js';
+import { formatTable, jsonLine, safeLine, safeText, warning } from '../view/style.js';
 
 interface Flags extends Selection {
   readonly cwd?: string;
@@ -52,7 +52,7 @@ export function addWorkspacesCommand(program: Command): void {
 
 async function list(flags: Flags): Promise<void> {
   const { cwd, copies } = await copiesOf(flags);
-  const rows = copies.map(({ id, project, path, agent, label, createdAt, isInUse }) => ({
+  const rows = copies.map(({ id, project, path, agent, label, createdAt, isInUse, failedCheck }) => ({
     id,
     project,
     path,
@@ -60,14 +60,15 @@ async function list(flags: Flags): Promise<void> {
     label,
     createdAt,
     isInUse,
+    failedCheck,
   }));
   if (flags.format === 'json') return screen.print(rows.map(jsonLine).join(''));
   if (rows.length === 0) return screen.note(describeNone(cwd));
-  const cells = rows.map(({ id, agent, label, createdAt, isInUse, path }) => [
+  const cells = rows.map(({ id, agent, label, createdAt, isInUse, failedCheck, path }) => [
     id,
     label ?? agent,
     createdAt.replace(/\.\d+/, ''),
-    isInUse ? 'in use' : 'kept',
+    `${isInUse ? 'in use' : 'kept'}${failedCheck ? ', check failed' : ''}`,
     path,
   ]);
   screen.print(formatTable([['ID', 'AGENT', 'MADE', 'STATE', 'FOLDER'], ...cells]));
@@ -102,14 +103,17 @@ async function bringBack(
   act: (copy: KeptWorkspace) => Promise<CopyReport>,
 ): Promise<void> {
   const copy = await choose(id, flags);
+  const { failedCheck } = copy;
+  if (failedCheck)
+    screen.note(warning(`The latest check of this work failed, with exit code ${failedCheck.exitCode}.`));
   try {
     const report = await act(copy);
-    if (flags.format === 'json') return screen.print(jsonLine(report));
+    if (flags.format === 'json') return screen.print(jsonLine({ ...report, failedCheck }));
     showReport(report, copy.project);
     showLeftovers(report);
   } catch (error) {
     process.exitCode = showFailure(error).exitCode;
-    showRemedy(error, copy.id, copy.project, flags);
+    showRemedy(error, copy.id, copy.project, flags, (await copy.diff().catch(ignore))?.changes);
   }
 }
 

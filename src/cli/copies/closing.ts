@@ -1,5 +1,9 @@
+import { realpath } from 'node:fs/promises';
 import type { Session } from '../../session/index.js';
+import { ignore } from '../../support/cleanup.js';
 import { messageOf } from '../../support/errors.js';
+import { isRemote } from '../remote-flags.js';
+import type { SessionFlags } from '../session-flags.js';
 import { screen } from '../view/screen.js';
 import { warning } from '../view/style.js';
 import type { IsolateFlags } from './isolate-flags.js';
@@ -7,6 +11,22 @@ import { applyCopy, type Copy, type CopyReport, commitCopy, commitMessageFor, in
 
 export function copyOf({ workspace }: Pick<Session, 'workspace'>): Copy | undefined {
   return workspace.id === undefined ? undefined : (workspace as Copy);
+}
+
+/** Refuses a `--branch` that cannot be made, before a turn is paid for. A wrong folder is left for the opening to report. */
+export async function assertCanBringBack(flags: SessionFlags): Promise<void> {
+  const { branch, cwd = '.', addDir = [], allowWrite = [] } = flags;
+  if (branch === undefined || isRemote(flags)) return;
+  const [project, ...others] = await Promise.all(
+    [cwd, ...addDir, ...allowWrite].map((path) => realpath(path).catch(ignore)),
+  );
+  if (project === undefined) return;
+  const { UserRepository } = await import('../../workspace/way-back/user-repository.js');
+  // Git is told which repository to read, so it can run from any folder that no agent writes to.
+  const repository = await UserRepository.open(project, [project, ...others.filter((path) => path !== undefined)], '/');
+  await repository.assertNewBranch(branch);
+  await repository.identity();
+  await repository.head();
 }
 
 /** Does what `--apply` or `--branch` asks for. With neither, or with nothing to bring back, it only looks. */

@@ -99,7 +99,13 @@ export function showLeftovers({ id, path, state }: CopyReport): void {
 }
 
 /** The library's message names its options. This gives the command to type: the refused one, with more flags. */
-export function showRemedy(error: unknown, id: string, project: string, refused: Request): void {
+export function showRemedy(
+  error: unknown,
+  id: string,
+  project: string,
+  refused: Request,
+  pending?: TurnResult['changes'],
+): void {
   if (!(error instanceof WorkspaceError) || error.paths.length === 0 || error.paths.length > SHOWN_FILES) return;
   const { branch, message, allow = [], exclude = [] } = refused;
   const each = (flag: string, values: readonly (string | undefined)[]): string[] =>
@@ -110,7 +116,11 @@ export function showRemedy(error: unknown, id: string, project: string, refused:
       ...[...each('--allow', allow), ...each('--exclude', exclude), ...each(flag, error.paths)],
     ]);
   if (error.code === 'workspace_protected') screen.note(`If you have read and trust them: ${withEach('--allow')}`);
-  if (error.code === 'workspace_protected' || error.code === 'workspace_conflict')
+  const isLeftOut = (path: string): boolean =>
+    [...error.paths, ...exclude].some((named) => `${path}/`.startsWith(`${named.replace(/\/$/, '')}/`));
+  const hasRest =
+    pending?.some(({ path, previousPath = path }) => !isLeftOut(path) || !isLeftOut(previousPath)) ?? true;
+  if (hasRest && (error.code === 'workspace_protected' || error.code === 'workspace_conflict'))
     screen.note(`To take the rest without them: ${withEach('--exclude')}`);
 }
 

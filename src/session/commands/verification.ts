@@ -25,6 +25,7 @@ interface VerificationOptions {
   readonly command: Command;
   readonly retries: number | undefined;
   readonly exec: Commands['exec'];
+  readonly onChecked: (exitCode: number) => Promise<void>;
   readonly warn: Warn;
   /** What each further prompt must end with, such as the request for JSON. */
   readonly closing: readonly AgentInputPart[];
@@ -48,7 +49,7 @@ export class Verification implements TurnStep {
 
   async review(completion: AgentTurnCompletion, { signal, deadlineMs }: TurnBounds): Promise<Review> {
     if (completion.outcome !== 'completed') return { ending: completion };
-    const { command, exec, closing, retries = DEFAULT_RETRIES } = this.#options;
+    const { command, exec, onChecked, closing, retries = DEFAULT_RETRIES } = this.#options;
     const attempts = (this.#latest?.attempts ?? 0) + 1;
     const ending: AgentTurnCompletion = { ...completion, outcome: 'failed', error: FAILED };
     try {
@@ -57,6 +58,7 @@ export class Verification implements TurnStep {
         timeoutMs: Math.max(1, deadlineMs - Date.now()),
       });
       this.#latest = { exitCode, output, attempts };
+      await onChecked(exitCode);
       if (timedOut) return { ending: { ...completion, outcome: 'expired' } };
       if (exitCode === 0) return { ending: completion };
       if (attempts > retries || completion.reason === 'refusal') return { ending };
@@ -65,6 +67,7 @@ export class Verification implements TurnStep {
     } catch (error) {
       if (signal.aborted) return { ending: { ...completion, outcome: 'canceled', cancelRequested: true } };
       this.#latest = { exitCode: NOT_RUN, output: messageOf(error), attempts };
+      await onChecked(NOT_RUN);
       return { ending };
     }
   }

@@ -25,6 +25,7 @@ export async function listKeptCopies({ cwd, env }: ListWorkspacesOptions): Promi
       label: copy.record.label,
       createdAt,
       isInUse,
+      failedCheck: copy.record.failedCheck,
       diff: () => handle.diff(),
       apply: (options) => handle.apply(options),
       commit: (options) => handle.commit(options),

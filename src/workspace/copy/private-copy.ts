@@ -35,6 +35,7 @@ const recordSchema = z.object({
   doubtfulLink: z.string().optional(),
   /** A digest of each ref that the copy began with. */
   refs: z.array(z.string()),
+  failedCheck: z.object({ exitCode: z.number() }).optional(),
 });
 export type CopyRecord = z.infer<typeof recordSchema>;
 
@@ -89,6 +90,13 @@ export class PrivateCopy {
   /** Until it has its record, a folder is a copy that was cut short, and holds nobody's work. */
   save(): Promise<void> {
     return writeFileAtomic(join(this.folder, RECORD_FILE), `${JSON.stringify(this.record)}\n`, { mode: 0o600 });
+  }
+
+  /** Remembers how the latest `verify` ended, for whoever applies the work later. The caller holds the copy. */
+  async noteCheck(exitCode: number): Promise<void> {
+    if (exitCode === (this.record.failedCheck?.exitCode ?? 0)) return;
+    this.record.failedCheck = exitCode === 0 ? undefined : { exitCode };
+    await this.save();
   }
 
   /** For a live session, or one operation from outside. It rejects if another has the copy. */
