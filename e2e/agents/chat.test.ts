@@ -42,6 +42,8 @@ test.concurrent.each(['claude', 'codex', 'opencode'] as const)(
     await chat.press('Up', 'Enter');
     await chat.see(/2 files changed on disk/);
     const seen = await chat.look();
+    // OpenCode counts only the turn's last call of the model.
+    expect(/at least \d+ tokens in/.test(seen)).toBe(agent === 'opencode');
     expect([change, 'Allow this?', 'Mended.'].map((part) => count(seen, part))).toEqual([1, 1, 1]);
 
     await send('/undo', /◆ +Undo the changes to 2 files\?/);

@@ -47,7 +47,7 @@ test('a stored journal of version 1 is read, and a newer one is refused', async 
   await user.send('say hi');
   copyFileSync(join(import.meta.dirname, 'fixtures/journal-v1.jsonl'), user.file('.journal'));
   expect((await user.sessions('log')).stdout).toMatch(
-    /Prompt\n {2}│ Fix it.*npm test.*Approval: approved.*Fixed\..*1200 tokens in.*0.02 USD.*modified: sum.js.*Ending: unknown/s,
+    /Prompt\n {2}│ Fix it.*npm test.*Approval: approved.*Fixed\..*1,200 tokens in.*0.02 USD.*modified: sum.js.*Ending: unknown/s,
   );
   expect((await user.sessions('wait')).status).toBe(4);
   writeFileSync(user.file('.journal'), '{"version":2,"at":"2027-01-01T00:00:00Z"}\n');

@@ -3,13 +3,14 @@ import type { CommandSession } from '../command-session.js';
 import { sandboxOf } from '../sandbox-flags.js';
 import { permissionsOf, type SessionFlags } from '../session-flags.js';
 import { describePlace } from '../view/style.js';
+import { describeContext, describeCost, describeTokens, joinFigures } from '../view/usage.js';
 import { agentLabel } from './opening.js';
 import { describePolicy, mayWrite } from './policy.js';
 
 /** What the turns of this chat have used, by the agent's own figures. */
 export class Usage {
   #turns = 0;
-  #tokens: { input: number; output: number } | undefined;
+  #tokens: { inputTokens: number; outputTokens: number } | undefined;
   /** Some agents count only a turn's last call of the model. */
   #isPartial = false;
   #context: AgentEvent<'usage.observed'>['payload'] | undefined;
@@ -25,22 +26,21 @@ export class Usage {
     this.#turns++;
     if (usage?.inputTokens === undefined && usage?.outputTokens === undefined) return;
     this.#isPartial ||= usageScope === 'last_model_call';
-    const { input = 0, output = 0 } = (usageScope !== 'session' && this.#tokens) || {};
-    this.#tokens = { input: input + (usage.inputTokens ?? 0), output: output + (usage.outputTokens ?? 0) };
+    const { inputTokens = 0, outputTokens = 0 } = (usageScope !== 'session' && this.#tokens) || {};
+    this.#tokens = {
+      inputTokens: inputTokens + (usage.inputTokens ?? 0),
+      outputTokens: outputTokens + (usage.outputTokens ?? 0),
+    };
   }
 
   /** A figure that the agent never gave is left out. */
   describe(): string {
-    const count = (tokens: number): string => tokens.toLocaleString('en-US');
-    return [
+    return joinFigures([
       `${this.#turns} ${this.#turns === 1 ? 'turn' : 'turns'} in this chat`,
-      this.#tokens &&
-        `${this.#isPartial ? 'at least ' : ''}${count(this.#tokens.input)} tokens in · ${count(this.#tokens.output)} out`,
-      this.#context && `context ${count(this.#context.usedTokens)} of ${count(this.#context.maxTokens)}`,
-      this.#cost && `${Number(this.#cost.amount.toFixed(4))} ${this.#cost.currency}`,
-    ]
-      .filter(Boolean)
-      .join(' · ');
+      describeTokens({ usage: this.#tokens, usageScope: this.#isPartial ? 'last_model_call' : undefined }),
+      this.#context && describeContext(this.#context),
+      this.#cost && describeCost(this.#cost),
+    ]);
   }
 }
 

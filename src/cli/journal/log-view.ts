@@ -1,5 +1,6 @@
 import type { TurnResult } from '../../session/index.js';
 import { jsonLine, paint, safeLine, safeOutput, safeText, withGutter } from '../view/style.js';
+import { describeCost, describeTokens, joinFigures } from '../view/usage.js';
 import type { Ending, JournalRecord } from './records.js';
 
 export type LogFormat = 'text' | 'json' | 'markdown';
@@ -82,17 +83,16 @@ function describe(record: JournalRecord): Block | undefined {
 }
 
 function describeEnding({ failure, result = {} }: Ending): string {
-  const { durationMs, usage, cost, changes, reportedEdits = [], verification } = result;
+  const { durationMs, cost, changes, reportedEdits = [], verification } = result;
   const figures = [
     durationMs !== undefined && `${(durationMs / 1000).toFixed(1)} s`,
-    usage?.inputTokens !== undefined && `${usage.inputTokens} tokens in`,
-    usage?.outputTokens !== undefined && `${usage.outputTokens} out`,
-    cost && `${Number(cost.amount.toFixed(4))} ${cost.currency}`,
+    describeTokens(result),
+    cost && describeCost(cost),
     verification && `the check ${verification.exitCode === 0 ? 'passed' : 'failed'}`,
   ];
   return [
     failure && `${failure.message} [${failure.code}]`,
-    figures.filter(Boolean).join(' · '),
+    joinFigures(figures),
     verification && verification.exitCode !== 0 && safeOutput(verification.output).trimEnd(),
     ...(changes ? describeChanges(changes) : reportedEdits.map((path) => safeLine(`reported as edited: ${path}`))),
   ]

@@ -174,8 +174,8 @@ function endingOfResult(promptId: string, whole: TurnResult, deadlineMs: number)
 /** A result that is too large keeps its figures, and loses its lists. */
 function bounded(result: NonNullable<Ending['result']>): Ending['result'] {
   if (JSON.stringify(result).length <= MAX_RESULT_LENGTH) return result;
-  const { reason, durationMs, usage, cost } = result;
-  return { reason, durationMs, usage, cost, truncated: true };
+  const { reason, durationMs, usage, usageScope, cost } = result;
+  return { reason, durationMs, usage, usageScope, cost, truncated: true };
 }
 
 /** The title may be the model's own words, so the command and the paths follow it. */

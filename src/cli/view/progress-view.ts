@@ -3,6 +3,7 @@ import type { AgentEvent, TurnResult } from '../../session/index.js';
 import { screen } from './screen.js';
 import { briefLine, paint, safeLine, safeText, warning } from './style.js';
 import { ToolView } from './tool-view.js';
+import { describeContext, describeCost, describeTokens, joinFigures } from './usage.js';
 
 const STEP_MARKS = { pending: '○', in_progress: '◐', completed: '●', canceled: '-' } as const;
 
@@ -55,17 +56,14 @@ export class ProgressView {
     }
   }
 
-  /** Shows the figures that the agent reported. A missing one is left out, not shown as zero. */
-  showUsage({ usage }: TurnResult): void {
-    const count = (tokens: number): string => tokens.toLocaleString('en-US');
+  showUsage(result: TurnResult): void {
     const context = this.#context;
-    const figures = [
-      usage?.inputTokens !== undefined && `${count(usage.inputTokens)} tokens in`,
-      usage?.outputTokens !== undefined && `${count(usage.outputTokens)} out`,
-      context && `context ${count(context.usedTokens)} of ${count(context.maxTokens)}`,
-      context?.cost && `${Number(context.cost.amount.toFixed(4))} ${safeLine(context.cost.currency)} so far`,
-    ].filter(Boolean);
-    if (figures.length > 0) screen.note(paint('dim', figures.join(' · ')));
+    const figures = joinFigures([
+      describeTokens(result),
+      context && describeContext(context),
+      context?.cost && `${describeCost(context.cost)} so far`,
+    ]);
+    if (figures) screen.note(paint('dim', figures));
   }
 
   #showWarning({ code, message }: AgentEvent<'runtime.warning'>['payload']): void {
