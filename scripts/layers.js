@@ -33,6 +33,7 @@ export const EXCEPTIONS = [
   ['server', 'transport/agent-side', "The agent's side of a connection is not public."],
   ['cli', 'server/index', 'The server is private, and only `serve` runs it.'],
   ['cli', 'agents/agent-names', 'A name must mean the same in the command as in `openSession`.'],
+  ['cli', 'conversation/match-setting', 'A setting must be found by the same spellings as in `configure`.'],
   ['cli', 'conversation/policy/named-paths', 'A person must see the same paths that a preset would judge.'],
   ['cli', 'conversation/policy/standing-approvals', 'A remembered command is matched exactly as `allowCommands` is.'],
   ['cli', 'installations/default-folders', '`prune` looks for the caches where the store puts them.'],

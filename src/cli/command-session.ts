@@ -15,6 +15,7 @@ export interface CommandSession
 export interface OwnerView {
   readonly name: string;
   readonly permissions: PermissionPreset | 'ask';
+  readonly allowCommands?: readonly string[];
   /** For a chat: the next turn that another client began, and that has not been shown. */
   takeTurnOfOthers(): TurnOfOthers | undefined;
   turnOfOthersBegins(): Promise<void>;

@@ -1,3 +1,4 @@
+import { findSetting } from '../conversation/match-setting.js';
 import type { Session } from '../session/index.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import { quote } from '../support/text.js';
@@ -50,9 +51,10 @@ export function onModelChange(session: Session, listener: (model: string) => Pro
   const configure: Session['configure'] = async (choices) => {
     await session.configure(choices);
     const settings = await session.listSettings();
-    const setting =
-      settings.find(({ name }) => name === 'model') ?? settings.find(({ category }) => category === 'model');
-    const model = choices.model ?? choices.config?.model ?? (setting && choices.config?.[setting.name]);
+    const setting = findSetting(settings, 'model');
+    const [, listed] =
+      Object.entries(choices.config ?? {}).find(([name]) => findSetting(settings, name) === setting) ?? [];
+    const model = choices.model ?? (setting && listed);
     if (typeof model === 'string') await listener(model);
   };
   return Object.create(session, { configure: { value: configure } });

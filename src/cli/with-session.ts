@@ -9,8 +9,10 @@ import { withSignal } from '../support/deadline.js';
 import { codeOf, messageOf } from '../support/errors.js';
 import type { AgentFlags } from './agent-flags.js';
 import type { AgentLog } from './agent-log.js';
+import { findCopy, reportOn } from './copies/closing.js';
 import { noteConversation } from './copies/copy-conversations.js';
 import { isolateOf, showCopying } from './copies/isolate-flags.js';
+import { showReport } from './copies/way-back.js';
 import { CommandError, EXIT } from './failures.js';
 import { stopSignal } from './interrupts.js';
 import type { Recorder } from './journal/recorder.js';
@@ -36,6 +38,8 @@ type ExtraOption =
 export interface SessionExtras extends Pick<OpenSessionOptions, ExtraOption> {
   readonly handover?: LockHandover;
   readonly approve?: typeof askApproval;
+  /** The conversation in `resume` never had an answer, so nothing is lost if the agent has not stored it. */
+  readonly mayStartAfresh?: boolean;
   /** For a preset that can change while a person is asked about the rest. */
   readonly preset?: () => PermissionPreset | undefined;
 }
@@ -50,7 +54,7 @@ export async function withSession(
     beforePrompt: () => Promise<void>,
     more: { recorder?: Recorder; model?: string },
   ) => Promise<void>,
-  { approve = askApproval, preset = () => presetOf(flags), handover, ...extras }: SessionExtras = {},
+  { approve = askApproval, preset = () => presetOf(flags), handover, mayStartAfresh, ...extras }: SessionExtras = {},
 ): Promise<void> {
   assertResumeFlags(flags);
   const permissions = extras.permissions ?? permissionsOf(flags);
@@ -84,7 +88,7 @@ export async function withSession(
     return options.onDelegateEvent?.(progress);
   };
   const { opened, model } = await openWithModel(flags, named, (settings) =>
-    open({ ...options, ...settings, ...(named && { onDelegateEvent }) }, named, flags),
+    open({ ...options, ...settings, ...(named && { onDelegateEvent }) }, named, flags, mayStartAfresh),
   );
   await using session = opened;
   if (named && format === 'text') {
@@ -129,7 +133,12 @@ export async function withSession(
   }
 }
 
-async function open(options: OpenSessionOptions, named: NamedSession | undefined, flags: AgentFlags): Promise<Session> {
+async function open(
+  options: OpenSessionOptions,
+  named: NamedSession | undefined,
+  flags: AgentFlags,
+  mayStartAfresh = false,
+): Promise<Session> {
   const resume = named?.binding ?? options.resume;
   using _status = screen.working(resume ? 'Resuming the conversation' : 'Starting the agent');
   try {
@@ -137,11 +146,15 @@ async function open(options: OpenSessionOptions, named: NamedSession | undefined
     return await withSignal({ signals: [stopSignal] }, (signal) => openSession({ ...options, resume, signal }));
   } catch (error) {
     const code = codeOf(error);
-    if (!named || (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported')) throw error;
-    if (named.neverPrompted) {
-      screen.note(`The agent kept nothing of the session ${named.name}, which never had an answer. It starts afresh.`);
-      return await open(options, undefined, flags);
+    if (code !== 'acp_session_resume_failed' && code !== 'resume_unsupported') throw error;
+    if (named ? named.neverPrompted : mayStartAfresh) {
+      const what = named ? `the session ${named.name}` : 'the conversation';
+      screen.note(`The agent kept nothing of ${what}, which never had an answer. It starts afresh.`);
+      const left = resume && (await findCopy(resume, flags));
+      if (left) showReport(await reportOn(left), left.project);
+      return await open({ ...options, resume: undefined }, undefined, flags);
     }
+    if (!named) throw error;
     throw new CommandError(
       code,
       `${messageOf(error)}${adviseOnSandbox(named, Boolean(options.sandbox))} To start afresh: acp-host sessions delete ${[named.name, ...repeatPlaceFlags(flags)].join(' ')}`,

@@ -17,7 +17,7 @@ export function matchSetting(
   name: string,
   wanted: string | boolean,
 ): SettingMatch {
-  const field = findNamed(fields, name) ?? only(fields.filter(({ category }) => category === name));
+  const field = findSetting(fields, name);
   if (!field)
     throw new AcpHostError('setting_unknown', `The agent has no setting ${quote(name)}. It has: ${listNames(fields)}.`);
 
@@ -35,6 +35,13 @@ export function matchSetting(
     'setting_value_unknown',
     `The setting ${quote(field.name)} has no value ${quote(text)}. It takes: ${choices}.`,
   );
+}
+
+export function findSetting<Setting extends { name: string; label: string; category?: string }>(
+  settings: readonly Setting[],
+  name: string,
+): Setting | undefined {
+  return findNamed(settings, name) ?? only(settings.filter(({ category }) => category === name));
 }
 
 export function currentValueOf(field: AgentConfigurationField): string | boolean | null {

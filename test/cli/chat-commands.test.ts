@@ -3,7 +3,7 @@ import { agentFrom, select, writeFiles } from '../session/helpers.js';
 import { backgroundUser } from './background-user.js';
 import { agentFlags, commandLine, KEYS, machine } from './command.js';
 
-const { enter, up, ctrlD } = KEYS;
+const { enter, up, down, ctrlC, ctrlD } = KEYS;
 
 /** It can resume. "edit" and "run" ask, "plan" sends one same plan, and anything else is echoed with its model. */
 function worker(loadSession = true) {
@@ -39,7 +39,12 @@ function chatIn(user, ...flags: string[]) {
     await terminal.after('›', line + enter);
     await terminal.after(expected, keys);
   }
-  return { ...terminal, send };
+  /** A chat that is still writing to its private copy would race with the removal of the test's folders. */
+  async function leave() {
+    await terminal.after('›', ctrlD);
+    expect(await terminal.status).toBe(0);
+  }
+  return { ...terminal, send, leave };
 }
 
 test('/permissions changes the preset in place, or resumes the agent with its model and its private copy', async () => {
@@ -61,8 +66,105 @@ test('/permissions changes the preset in place, or resumes the agent with its mo
   expect(chat.text()).toMatch(/Model +large\nPolicy +deny.*\nSandbox +off\nWorkspace .*\nPrivate copy/);
   await chat.send('/apply', '│ café.txt\n');
   await chat.after('Apply these', 'n');
-  await chat.after('›', ctrlD);
-  expect(await chat.status).toBe(0);
+  await chat.leave();
+});
+
+test('a restart before any prompt keeps the private copy', async () => {
+  const chat = chatIn(machine(), ...worker(), '--isolate', '-p', 'read-only');
+  await chat.after('/help lists');
+  writeFiles(/private copy: (\S+)/.exec(chat.text())[1], { 'mine.txt': 'x\n' });
+  await chat.send('/permissions edits', 'The policy is edits');
+  await chat.send('/apply', 'created mine.txt');
+  await chat.after('Apply these', 'n');
+  await chat.leave();
+});
+
+test('a conversation with no answer, which the agent has not stored, starts afresh and its copy is named', async () => {
+  const agent = agentFrom(() => ({
+    initialize: { agentCapabilities: { loadSession: true } },
+    handlers: { 'session/load': (call) => call.fail({ code: -32002 }) },
+    turns: [[{ tool: { title: 'Look' } }, { hang: 'until-cancel' }]],
+  }));
+  const chat = chatIn(machine(), ...agentFlags(agent), '--isolate', '-p', 'read-only');
+  await chat.after('/help lists');
+  writeFiles(/private copy: (\S+)/.exec(chat.text())[1], { 'mine.txt': 'x\n' });
+  await chat.send('Hello', '✓ Look', ctrlC);
+  await chat.after('Canceled.');
+  await chat.send('/permissions edits', 'The agent kept nothing');
+  await chat.after('created mine.txt');
+  await chat.after('acp-host workspaces apply');
+  await chat.after('The policy is edits');
+  await chat.leave();
+});
+
+test('a setting under another spelling replaces the flag at a restart, and in a named session', async () => {
+  const user = machine();
+  const flags = [...worker(), '-s', 'work', '-p', 'read-only'];
+  const chat = chatIn(user, ...flags, '--model', 'small');
+  await chat.send('/set Model=The large', 'model    large');
+  await chat.send('/permissions edits', 'The policy is edits');
+  await chat.send('Hello', 'Heard Hello (large');
+  await chat.leave();
+  expect((await user.run(['run', ...flags, 'Again'])).stdout).toContain('(large');
+});
+
+test('/status lists a command that is allowed for the session, until the policy changes', async () => {
+  const agent = agentFrom(() => {
+    const options = [
+      { optionId: 'once', name: 'Allow', kind: 'allow_once' },
+      { optionId: 'no', name: 'Deny', kind: 'reject_once' },
+    ];
+    async function ask(turn) {
+      const toolCall = { toolCallId: turn.text, title: 'Clean', kind: 'execute', rawInput: { command: 'rm -r out' } };
+      await turn.say(
+        `Got ${(await turn.request('session/request_permission', { toolCall, options })).outcome.optionId}`,
+      );
+    }
+    return { turns: [ask, ask] };
+  });
+  const chat = chatIn(machine(), ...agentFlags(agent), '-p', 'edits', '--ask');
+  await chat.send('one', 'for the session', down + enter);
+  await chat.after('Got once');
+  await chat.send('/status', 'Also allowed  rm -r out');
+  await chat.send('/permissions deny --ask', 'no longer');
+  await chat.send('two', 'Allow this?', enter);
+  await chat.after('Got no');
+});
+
+test.each([
+  [['-p', 'read-only'], 'read-only: approves'],
+  [['-p', 'read-only', '--ask'], 'read-only --ask'],
+  [['-p', 'edits'], 'edits --ask'],
+])('with a default ask, %j gives the policy %s', async (flags, policy) => {
+  const user = machine();
+  writeFiles(user.home, { '.config/acp-host/config.json': '{ "permissions": "edits", "ask": true }' });
+  const chat = chatIn(user, ...worker(), ...flags);
+  await chat.send('/permissions', 'To change');
+  expect(chat.text()).toContain(policy);
+});
+
+test('a denial under edits suggests --ask', async () => {
+  const chat = chatIn(machine(), ...worker(), '-p', 'edits');
+  await chat.send('run', '--ask.');
+  expect(chat.text()).toMatch(/\/permissions\sedits\s--ask/);
+});
+
+test('/apply shows only what it would apply, and that the check has failed', async () => {
+  const chat = chatIn(
+    machine(),
+    ...worker(),
+    '--isolate',
+    '--verify',
+    'echo y > other.txt; false',
+    '--verify-retries=0',
+  );
+  await chat.send('write', 'verification_failed');
+  const start = chat.text().length;
+  await chat.send('/apply --exclude ./café.txt', 'Apply these', 'n');
+  const preview = chat.text().slice(start).split('Not yet applied')[1];
+  expect(preview).toMatch(/created other.txt.*\+y.*latest check of this work failed/s);
+  expect(preview).not.toMatch(/café|\+x/);
+  await chat.leave();
 });
 
 test('a change that needs a restart is refused if the agent cannot resume', async () => {
@@ -74,10 +176,10 @@ test('a change that needs a restart is refused if the agent cannot resume', asyn
 
 test('a background session shows its status, and refuses a change of its policy', async () => {
   const user = backgroundUser();
-  const chat = chatIn(user, ...user.job, '--background', '-p', 'edits');
+  const chat = chatIn(user, ...user.job, '--background', '-p', 'edits', '--allow-command', 'npm test');
   await chat.send('/permissions all', 'sessions stop job');
   await chat.send('/status', 'job, in the background');
-  expect(chat.text()).toMatch(/Policy +edits/);
+  expect(chat.text()).toMatch(/Policy +edits.*Also allowed +npm test/s);
 });
 
 test('a mistyped command is not sent, a plan is not repeated, and /help wraps between words', async () => {

@@ -30,6 +30,7 @@ export interface Greeting extends Pick<Session, 'binding' | 'agent' | 'warnings'
   readonly version: number;
   readonly workspace: Pick<Workspace, 'id' | 'path'>;
   readonly permissions: PermissionPreset | 'ask';
+  readonly allowCommands?: readonly string[];
   /** A digest for each flag that holds for the whole session. */
   readonly settings: Readonly<Record<string, string>>;
   /** The flags that were typed at its start. */

@@ -107,6 +107,7 @@ class OwnerProcess {
         warnings,
         typed: flags.typed ?? [],
         permissions: asksPeople(flags) ? 'ask' : (flags.permissions ?? 'ask'),
+        allowCommands: flags.allowCommand,
         settings: settingsOf({ ...flags, idleTimeout, ask: asksPeople(flags) }, facts),
       },
     });

@@ -58,7 +58,7 @@ export class RemoteSession implements CommandSession {
 
   constructor(setup: RemoteSetup) {
     const { link, name, approve } = setup;
-    const { binding, agent, workspace, permissions } = link.greeting;
+    const { binding, agent, workspace, permissions, allowCommands } = link.greeting;
     this.#setup = setup;
     this.binding = binding;
     this.agent = agent;
@@ -76,6 +76,7 @@ export class RemoteSession implements CommandSession {
     this.owner = {
       name,
       permissions,
+      allowCommands,
       takeTurnOfOthers: () => this.#othersTurns.shift(),
       turnOfOthersBegins: () => this.#othersTurnBegan.promise,
     };

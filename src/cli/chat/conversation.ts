@@ -18,14 +18,18 @@ export async function converse(given: SessionFlags, log: AgentLog): Promise<void
   const state = new ChatState(given);
   let latest: CommandSession | undefined;
   let chat: Chat | undefined;
-  const approve = rememberingApprovals(() => (latest ? agentFolderOf(latest) : ''));
+  const approve = rememberingApprovals(state.allowedCommands, () => (latest ? agentFolderOf(latest) : ''));
+  const isNew = given.resume === undefined && !given.continue;
 
   function talk(flags: SessionFlags): Promise<void> {
+    // Only a resume leads back to a private copy, which a person may have edited before any prompt.
+    const inCopy = isNew && latest?.workspace.id !== undefined ? latest.binding : undefined;
     // A named session has its own record of what to resume.
-    const resume = flags.session === undefined ? state.resume : undefined;
+    const resume = flags.session === undefined ? (state.resume ?? inCopy) : undefined;
     const use = (session: CommandSession, beforePrompt: () => Promise<void>): Promise<void> => {
       state.flags = flags;
-      if (latest) state.showPolicy();
+      state.resume &&= session.binding;
+      if (latest) state.beginPolicy();
       else showOpening(session);
       latest = session;
       const changes = new TurnChanges(session.workspace, { isShared: session.owner !== undefined });
@@ -39,6 +43,7 @@ export async function converse(given: SessionFlags, log: AgentLog): Promise<void
       approve,
       preset: () => presetOf(state.flags),
       resume,
+      mayStartAfresh: isNew && !state.hasAnswer,
       transcript: { maxEntries: 50 },
       trackChanges: wantsCopy(flags) ? true : { optional: true },
     });

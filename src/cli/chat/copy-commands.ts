@@ -1,9 +1,18 @@
 import { Command } from 'commander';
 import { split } from 'shlex';
 import { ignore } from '../../support/cleanup.js';
+import type { AgentFlags } from '../agent-flags.js';
 import type { CommandSession } from '../command-session.js';
-import { copyOf, reportOn } from '../copies/closing.js';
-import { applyCopy, type Copy, describeCopyInUse, type Selection, showReport } from '../copies/way-back.js';
+import { copyOf, findCopy, reportOn } from '../copies/closing.js';
+import {
+  applyCopy,
+  type Copy,
+  describeCopyInUse,
+  type Selection,
+  showReport,
+  warnOfFailedCheck,
+  withoutPaths,
+} from '../copies/way-back.js';
 import { usageError } from '../failures.js';
 import { collect } from '../flag-values.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
@@ -11,12 +20,17 @@ import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 
 /** The chat's `/apply`. It shows the changes, and merges them if the person agrees. */
-export async function applyFromChat(words: string, session: CommandSession): Promise<void> {
+export async function applyFromChat(words: string, session: CommandSession, flags: AgentFlags): Promise<void> {
   const copy = requireCopy(session);
   const selection = parseSelection(words);
   const pending = await copy.diff();
   if (pending.changes.length === 0) return screen.note('The private copy has no changes to apply.');
-  showLines('Not yet applied', linesOf(pending));
+  const changes = withoutPaths(pending.changes, selection.exclude ?? []);
+  if (changes.length === 0) return screen.note('--exclude leaves no changes to apply.');
+  const leftOut = new Set(pending.changes.map(({ path }) => path));
+  for (const { path } of changes) leftOut.delete(path);
+  showLines('Not yet applied', linesOf({ ...pending, changes }, leftOut));
+  warnOfFailedCheck(await findCopy(session.binding, flags));
   if (await confirm('Apply these changes to your folder?'))
     showReport(await applyCopy(copy, selection), session.binding.cwd);
   else screen.note('Nothing was changed.');

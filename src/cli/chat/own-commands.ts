@@ -7,9 +7,9 @@ import { screen } from '../view/screen.js';
 import { safeLine } from '../view/style.js';
 import { applyFromChat, confirmDiscard } from './copy-commands.js';
 import { wrap } from './markdown.js';
-import { describePolicy, POLICY_USAGE, parsePolicy } from './policy.js';
+import { POLICY_USAGE, parsePolicy } from './policy.js';
 import type { ChatState, Opened } from './state.js';
-import { listStatus } from './status.js';
+import { listPolicy, listStatus } from './status.js';
 
 const MAX_COLUMN_WIDTH = 24;
 const MIN_LAST_WIDTH = 20;
@@ -24,7 +24,7 @@ const OWN_COMMANDS: Readonly<Record<string, OwnCommand>> = {
   '/help': { summary: 'list the commands', run: async ({ session }) => showRows(await listCommands(session)) },
   '/status': {
     summary: 'show the agent, model, policy, sandbox, workspace and usage',
-    run: async ({ session }, { flags, usage }) => showRows(await listStatus(session, flags, usage)),
+    run: async ({ session }, state) => showRows(await listStatus(session, state)),
   },
   '/permissions': {
     summary: 'show the policy, or change it, as in /permissions edits --ask',
@@ -32,10 +32,7 @@ const OWN_COMMANDS: Readonly<Record<string, OwnCommand>> = {
     run: (opened, state, words) =>
       words
         ? state.changePolicy(parsePolicy(words), opened)
-        : showRows([
-            ['Policy', describePolicy(state.flags, opened.session)],
-            ['To change', POLICY_USAGE],
-          ]),
+        : showRows([...listPolicy(opened.session, state), ['To change', POLICY_USAGE]]),
   },
   '/diff': { summary: 'show what really changed on disk', run: ({ changes }) => changes.show() },
   '/undo': { summary: "take back the latest turn's changes", run: ({ changes }) => changes.move('undo') },
@@ -43,7 +40,7 @@ const OWN_COMMANDS: Readonly<Record<string, OwnCommand>> = {
   '/apply': {
     summary: 'merge the changes of a private copy into your folder',
     takesWords: true,
-    run: ({ session }, _state, words) => applyFromChat(words, session),
+    run: ({ session }, { flags }, words) => applyFromChat(words, session, flags),
   },
   '/discard': {
     summary: 'delete the private copy, and leave',
@@ -60,7 +57,7 @@ const OWN_COMMANDS: Readonly<Record<string, OwnCommand>> = {
       if (words) {
         const config = parseSetting(words);
         await session.configure({ config });
-        state.keepSettings(config);
+        state.keepSettings(config, await session.listSettings());
       }
       await showSettings(session);
     },

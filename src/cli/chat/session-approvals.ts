@@ -4,9 +4,8 @@ import { ignore } from '../../support/cleanup.js';
 import { isRecord } from '../../support/options.js';
 import { askApproval } from '../view/approval-dialog.js';
 
-/** Asks as `run` does, and can also allow a command until the chat ends. The agent is told "once" each time. */
-export function rememberingApprovals(workspace: () => string): typeof askApproval {
-  const allowed = new Set<string>();
+/** Asks as `run` does, and can also add a command to `allowed`. The agent is told "once" each time. */
+export function rememberingApprovals(allowed: Set<string>, workspace: () => string): typeof askApproval {
   return async (request, context, localFolder) => {
     const command = context.delegate === undefined ? repeatableCommand(request, workspace()) : undefined;
     if (command === undefined) return askApproval(request, context, localFolder);

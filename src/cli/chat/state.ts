@@ -1,4 +1,5 @@
-import type { SessionBinding, TurnResult } from '../../session/index.js';
+import { findSetting } from '../../conversation/match-setting.js';
+import type { SessionBinding, SessionSetting, TurnResult } from '../../session/index.js';
 import type { CommandSession } from '../command-session.js';
 import { FLAG } from '../defaults/resolve.js';
 import { usageError } from '../failures.js';
@@ -24,6 +25,9 @@ export class ChatState {
   nextPolicy: PolicyFlags | undefined;
   /** The conversation to resume then. An agent may store nothing of one until it has answered. */
   resume: SessionBinding | undefined;
+  hasAnswer = false;
+  /** The commands that the person has allowed for the session. */
+  readonly allowedCommands = new Set<string>();
   /** The person has agreed to `/discard`, which is done once the agent has gone. */
   discardsCopy = false;
 
@@ -33,12 +37,28 @@ export class ChatState {
 
   noteTurn(result: TurnResult, { binding }: CommandSession): void {
     this.usage.addTurn(result);
-    if (result.outcome !== 'failed' || result.text !== '' || result.changes?.length) this.resume = binding;
+    this.hasAnswer ||= result.outcome === 'completed' || result.text !== '' || Boolean(result.changes?.length);
+    if (this.hasAnswer || result.outcome !== 'failed') this.resume = binding;
   }
 
-  keepSettings(chosen: Readonly<Record<string, string>>): void {
-    const model = 'model' in chosen && { model: undefined, modelFrom: FLAG };
-    this.flags = { ...this.flags, ...model, config: { ...this.flags.config, ...chosen } };
+  /**
+   * Keeps the present value of each setting that a flag or `/set` has chosen. One setting has several spellings, and can
+   * reset another, so the words as they were typed could contradict each other at a restart.
+   */
+  keepSettings(chosen: Readonly<Record<string, string>>, settings: readonly SessionSetting[]): void {
+    const { model, config, modelFrom } = this.flags;
+    const named = (choices: object): unknown[] => Object.keys(choices).map((name) => findSetting(settings, name));
+    const kept = named({ ...(model !== undefined && { model }), ...config, ...chosen });
+    const modelSetting = findSetting(settings, 'model');
+    const entries = settings
+      .filter((setting) => kept.includes(setting) && setting.value !== null)
+      .map((setting) => [setting === modelSetting ? 'model' : setting.name, String(setting.value)]);
+    this.flags = {
+      ...this.flags,
+      model: undefined,
+      config: Object.fromEntries(entries),
+      modelFrom: named(chosen).includes(modelSetting) ? FLAG : modelFrom,
+    };
   }
 
   async changePolicy(policy: PolicyFlags, { session, changes }: Opened): Promise<void> {
@@ -49,7 +69,7 @@ export class ChatState {
     const wanted = { ...this.flags, ...policy };
     if (!needsRestart(this.flags, wanted)) {
       this.flags = wanted;
-      return this.showPolicy();
+      return this.beginPolicy();
     }
     const canResume = session.agent.capabilities.sessions.resume || !this.resume;
     if (!(await agreeToRestart(this.flags, wanted, { canResume, hasUndo: changes.hasHistory }))) return;
@@ -57,8 +77,10 @@ export class ChatState {
     this.nextPolicy = policy;
   }
 
-  showPolicy(): void {
+  beginPolicy(): void {
     screen.note(`The policy is ${describePolicy(this.flags)}.`);
+    if (this.allowedCommands.size > 0) screen.note('Commands that you allowed for the session are no longer allowed.');
+    this.allowedCommands.clear();
   }
 }
 

@@ -1,3 +1,4 @@
+import { findSetting } from '../../conversation/match-setting.js';
 import type { AgentEvent, TurnResult } from '../../session/index.js';
 import type { CommandSession } from '../command-session.js';
 import { sandboxOf } from '../sandbox-flags.js';
@@ -44,17 +45,31 @@ export class Usage {
   }
 }
 
+interface Standing {
+  readonly flags: SessionFlags;
+  readonly usage: Usage;
+  readonly allowedCommands: ReadonlySet<string>;
+}
+
+/** The rows that say what is approved unasked. */
+export function listPolicy(session: CommandSession, { flags, allowedCommands }: Standing): string[][] {
+  const commands = new Set([
+    ...((session.owner ? session.owner.allowCommands : flags.allowCommand) ?? []),
+    ...allowedCommands,
+  ]);
+  return [['Policy', describePolicy(flags, session)], ...[...commands].map((command) => ['Also allowed', command])];
+}
+
 /** The rows of `/status`. */
-export async function listStatus(session: CommandSession, flags: SessionFlags, usage: Usage): Promise<string[][]> {
+export async function listStatus(session: CommandSession, standing: Standing): Promise<string[][]> {
+  const { flags, usage } = standing;
   const { agent, binding, workspace, owner } = session;
-  const settings = await session.listSettings();
-  const model = settings.find(({ name }) => name === 'model') ?? settings.find(({ category }) => category === 'model');
+  const model = findSetting(await session.listSettings(), 'model');
   const name = flags.session && `${flags.session}${owner ? ', in the background' : ''}`;
   return [
     ['Agent', agentLabel(agent)],
     ['Model', String(model?.value ?? 'not reported')],
-    ['Policy', describePolicy(flags, session)],
-    ...(flags.allowCommand?.length && !owner ? [['Also allowed', flags.allowCommand.join(', ')]] : []),
+    ...listPolicy(session, standing),
     ['Sandbox', describeSandbox(session, flags)],
     ['Workspace', describePlace(binding)],
     ...(workspace.id === undefined ? [] : [['Private copy', workspace.path]]),

@@ -11,6 +11,7 @@ import {
   showLeftovers,
   showRemedy,
   showReport,
+  warnOfFailedCheck,
 } from '../copies/way-back.js';
 import { CommandError, EXIT, showFailure, usageError } from '../failures.js';
 import { collect, listFormatOption, notBlank } from '../flag-values.js';
@@ -18,7 +19,7 @@ import { listNamedSessions, placeOf } from '../named-sessions.js';
 import { findOwner } from '../session-files.js';
 import { colourDiffLine } from '../view/diff.js';
 import { screen } from '../view/screen.js';
-import { formatTable, jsonLine, safeLine, safeText, warning } from '../view/style.js';
+import { formatTable, jsonLine, safeLine, safeText } from '../view/style.js';
 
 interface Flags extends Selection {
   readonly cwd?: string;
@@ -103,12 +104,10 @@ async function bringBack(
   act: (copy: KeptWorkspace) => Promise<CopyReport>,
 ): Promise<void> {
   const copy = await choose(id, flags);
-  const { failedCheck } = copy;
-  if (failedCheck)
-    screen.note(warning(`The latest check of this work failed, with exit code ${failedCheck.exitCode}.`));
+  warnOfFailedCheck(copy);
   try {
     const report = await act(copy);
-    if (flags.format === 'json') return screen.print(jsonLine({ ...report, failedCheck }));
+    if (flags.format === 'json') return screen.print(jsonLine({ ...report, failedCheck: copy.failedCheck }));
     showReport(report, copy.project);
     showLeftovers(report);
   } catch (error) {

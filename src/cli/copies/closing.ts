@@ -1,7 +1,9 @@
 import { realpath } from 'node:fs/promises';
-import type { Session } from '../../session/index.js';
+import { type KeptWorkspace, listWorkspaces, type Session, type SessionBinding } from '../../session/index.js';
 import { ignore } from '../../support/cleanup.js';
 import { messageOf } from '../../support/errors.js';
+import type { AgentFlags } from '../agent-flags.js';
+import { readNamedVariables } from '../named-variables.js';
 import { isRemote } from '../remote-flags.js';
 import type { SessionFlags } from '../session-flags.js';
 import { screen } from '../view/screen.js';
@@ -11,6 +13,15 @@ import { applyCopy, type Copy, type CopyReport, commitCopy, commitMessageFor, in
 
 export function copyOf({ workspace }: Pick<Session, 'workspace'>): Copy | undefined {
   return workspace.id === undefined ? undefined : (workspace as Copy);
+}
+
+/** The copy in which a conversation works, if it still exists. */
+export async function findCopy(
+  { cwd, workspace }: SessionBinding,
+  { env }: AgentFlags,
+): Promise<KeptWorkspace | undefined> {
+  if (workspace === undefined) return undefined;
+  return (await listWorkspaces({ cwd, env: readNamedVariables(env) })).find(({ id }) => id === workspace);
 }
 
 /** Refuses a `--branch` that cannot be made, before a turn is paid for. A wrong folder is left for the opening to report. */

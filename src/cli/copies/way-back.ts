@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
+import { posix } from 'node:path';
 import { join as joinWords } from 'shlex';
-import { type SessionWorkspace, type TurnResult, WorkspaceError } from '../../session/index.js';
+import { type KeptWorkspace, type SessionWorkspace, type TurnResult, WorkspaceError } from '../../session/index.js';
 import { shorten } from '../../support/text.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
 import { screen } from '../view/screen.js';
@@ -8,6 +9,8 @@ import { safeLine, warning } from '../view/style.js';
 
 const SHOWN_FILES = 20;
 const MAX_SUBJECT_LENGTH = 72;
+
+type Changes = NonNullable<TurnResult['changes']>;
 
 /** A private copy, of a session or from the list of kept ones. */
 export type Copy = Pick<SessionWorkspace, 'diff' | 'apply' | 'commit' | 'discard'> & {
@@ -31,7 +34,7 @@ export interface CopyReport {
   readonly id: string;
   readonly path: string;
   readonly state: 'unchanged' | 'kept' | 'applied' | 'committed';
-  readonly changes?: TurnResult['changes'];
+  readonly changes?: Changes;
   readonly branch?: string;
   readonly commit?: string;
 }
@@ -99,13 +102,7 @@ export function showLeftovers({ id, path, state }: CopyReport): void {
 }
 
 /** The library's message names its options. This gives the command to type: the refused one, with more flags. */
-export function showRemedy(
-  error: unknown,
-  id: string,
-  project: string,
-  refused: Request,
-  pending?: TurnResult['changes'],
-): void {
+export function showRemedy(error: unknown, id: string, project: string, refused: Request, pending?: Changes): void {
   if (!(error instanceof WorkspaceError) || error.paths.length === 0 || error.paths.length > SHOWN_FILES) return;
   const { branch, message, allow = [], exclude = [] } = refused;
   const each = (flag: string, values: readonly (string | undefined)[]): string[] =>
@@ -116,12 +113,20 @@ export function showRemedy(
       ...[...each('--allow', allow), ...each('--exclude', exclude), ...each(flag, error.paths)],
     ]);
   if (error.code === 'workspace_protected') screen.note(`If you have read and trust them: ${withEach('--allow')}`);
-  const isLeftOut = (path: string): boolean =>
-    [...error.paths, ...exclude].some((named) => `${path}/`.startsWith(`${named.replace(/\/$/, '')}/`));
-  const hasRest =
-    pending?.some(({ path, previousPath = path }) => !isLeftOut(path) || !isLeftOut(previousPath)) ?? true;
+  const hasRest = !pending || withoutPaths(pending, [...error.paths, ...exclude]).length > 0;
   if (hasRest && (error.code === 'workspace_protected' || error.code === 'workspace_conflict'))
     screen.note(`To take the rest without them: ${withEach('--exclude')}`);
+}
+
+/** The changes that `--exclude` with these paths would leave. */
+export function withoutPaths(changes: Changes, paths: readonly string[]): Changes {
+  const isLeftOut = (path: string): boolean => paths.some((named) => `${path}/`.startsWith(posix.join(named, '/')));
+  return changes.filter(({ path, previousPath = path }) => !isLeftOut(path) || !isLeftOut(previousPath));
+}
+
+export function warnOfFailedCheck(copy: Pick<KeptWorkspace, 'failedCheck'> | undefined): void {
+  const exitCode = copy?.failedCheck?.exitCode;
+  if (exitCode) screen.note(warning(`The latest check of this work failed, with exit code ${exitCode}.`));
 }
 
 export function commandFor(verb: string, id: string, project: string, flags: readonly string[]): string {

@@ -107,6 +107,8 @@ function merge(layers: readonly Layer[]): Pick<Resolved, 'values' | 'sources'> {
       values.config &&= pick(values.config as Values, (key) => key !== 'model');
       sources.model = source;
     }
+    // An `ask` from a weaker place would make the sandbox's workspace writable after all.
+    if (layer.permissions === 'deny' || layer.permissions === 'read-only') values.ask = undefined;
     for (const [key, value] of Object.entries(layer)) {
       const earlier = values[key];
       const adds =

@@ -11,13 +11,14 @@ export function countFiles(count: number): string {
   return `${count} ${count === 1 ? 'file' : 'files'}`;
 }
 
-export function linesOf({ changes = [], patch = '' }: Changes): string[] {
+/** `leftOut` names the files of the patch that are not to be shown. */
+export function linesOf({ changes = [], patch = '' }: Changes, leftOut?: ReadonlySet<string>): string[] {
   const names = changes
     .slice(0, MAX_SHOWN_LINES + 1)
     .map(({ changeKind, previousPath, path }) =>
       briefLine(`${changeKind} ${previousPath ? `${previousPath} → ` : ''}${path}`),
     );
-  return [...names, ...patchLines(patch)];
+  return [...names, ...patchLines(patch, leftOut)];
 }
 
 export function showLines(heading: string, lines: readonly string[], most = MAX_SHOWN_LINES): void {
@@ -27,15 +28,19 @@ export function showLines(heading: string, lines: readonly string[], most = MAX_
 }
 
 /** Each file's name and hunks, without git's other headers and its encoding of binary files. */
-function patchLines(patch: string): string[] {
+function patchLines(patch: string, leftOut: ReadonlySet<string> | undefined): string[] {
   const lines: string[] = [];
   let isInHunk = false;
+  let isShown = true;
   for (const [line] of patch.matchAll(/[^\n]+/g)) {
     if (lines.length > MAX_SHOWN_LINES) break;
     if (line.startsWith('diff --git ')) {
       isInHunk = false;
-      lines.push('', paint('bold', briefLine(unquoted(line.replace(/^diff --git .*? ("?)b\//, '$1')))));
+      const name = unquoted(line.replace(/^diff --git .*? ("?)b\//, '$1'));
+      isShown = !leftOut?.has(name);
+      if (isShown) lines.push('', paint('bold', briefLine(name)));
     } else if (line.startsWith('@@ ')) isInHunk = true;
+    if (!isShown) continue;
     if (isInHunk) lines.push(colourDiffLine(briefLine(line.replace(/\r$/, '').replaceAll('\t', '  '))));
     else if (/^(GIT binary|old mode|new mode)/.test(line)) lines.push(paint('dim', briefLine(line)));
   }

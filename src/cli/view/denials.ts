@@ -28,7 +28,8 @@ export function showDenials(
       : 'all';
   const remedies = [
     permissions !== 'all' && permissions !== enough && `${setWith} ${enough}`,
-    canAsk && (setWith === '/permissions' ? '/permissions ask' : '--permissions ask on a terminal'),
+    canAsk &&
+      `${setWith} ${permissions === 'edits' ? 'edits --ask' : 'ask'}${setWith === '/permissions' ? '' : ' on a terminal'}`,
   ].filter(Boolean);
   if (remedies.length > 0) screen.note(`The policy is "${permissions}". To allow this, use ${remedies.join(', or ')}.`);
 }
