@@ -64,7 +64,11 @@ export function showDiff(diff: WorkspaceDiff): string {
 async function apply(line: string, workspace: Session['workspace']): Promise<string> {
   const selection = parseSelection(line);
   try {
-    return listChanges('Applied to your folder', await workspace.apply(selection));
+    const { failedCheck } = await workspace.diff();
+    const applied = listChanges('Applied to your folder', await workspace.apply(selection));
+    return failedCheck
+      ? `${applied}\n\nThe latest check of this work failed, with exit code ${failedCheck.exitCode}.`
+      : applied;
   } catch (error) {
     if (error instanceof WorkspaceError && error.paths.length > 0) error.message += ` Here, type: /apply ${APPLY_HINT}`;
     throw error;

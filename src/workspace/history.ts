@@ -16,6 +16,8 @@ const SMALL_STORE_BYTES = 128 * 2 ** 20;
 export interface WorkspaceDiff {
   readonly changes: readonly ChangedFile[];
   readonly patch?: string;
+  /** Only from `diff()` of a private copy, if the latest `verify` that ran there failed. */
+  readonly failedCheck?: { readonly exitCode: number };
 }
 
 /** What an undo or a redo changed. */

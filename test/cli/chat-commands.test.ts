@@ -167,6 +167,36 @@ test('/apply shows only what it would apply, and that the check has failed', asy
   await chat.leave();
 });
 
+test('/apply shows a rename whose new name is excluded as the deletion that it is', async () => {
+  const user = machine();
+  writeFiles(user.cwd, { 'old.txt': 'some words\n' });
+  const chat = chatIn(user, ...worker(), '--isolate', '--verify', 'mv old.txt new.txt');
+  await chat.send('Hello', 'changed on disk');
+  await chat.send('/apply --exclude new.txt', '│ deleted old.txt');
+  await chat.after('Apply these', 'n');
+  await chat.leave();
+});
+
+test('a restart under --continue stays in its conversation, although a later one has begun', async () => {
+  const user = machine();
+  const flags = [...worker(), '--isolate', '-p', 'edits', '--allow-command', 'npm test'];
+  await user.run(['run', ...flags, 'write']);
+  const chat = chatIn(user, ...flags, '--continue');
+  await chat.after('/help lists');
+  await user.run(['run', ...flags, 'Another']);
+  await chat.send('/permissions deny', 'by --allow-command: npm test');
+  await chat.send('/apply', 'created café.txt');
+  await chat.after('Apply these', 'n');
+  await chat.leave();
+});
+
+test('read-only is refused by a background session whose --ask has made its workspace writable', async () => {
+  const user = backgroundUser();
+  await user.run(['run', ...user.job, '--background', '-p', 'read-only', '--ask', 'Hello']);
+  const { status, stderr } = await user.run(['run', ...user.job, '-p', 'read-only', 'Hello']);
+  expect([status, stderr]).toEqual([2, expect.stringContaining('other values of: --ask')]);
+});
+
 test('a change that needs a restart is refused if the agent cannot resume', async () => {
   const chat = chatIn(machine(), ...worker(false));
   await chat.send('Hello', 'Heard Hello');

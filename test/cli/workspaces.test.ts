@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { split } from 'shlex';
 import { describe, expect, test } from 'vitest';
 import { COMMIT, contentsOf, sh } from '../changes/tracked.js';
@@ -27,8 +27,8 @@ function shellAgent(onFailure = 'true') {
   return [...agentFlags(agent), '-p', 'all'];
 }
 
-function project() {
-  const user = machine();
+function project(variables = {}) {
+  const user = machine(variables);
   writeFiles(user.cwd, { 'sum.txt': 'broken\n' });
   writeFiles(user.home, { '.gitconfig': '[user]\nname = Ada\nemail = ada@example.invalid\n' });
   sh(user.cwd, COMMIT);
@@ -147,6 +147,8 @@ describe('--isolate', () => {
 
   test.each([
     ['git branch fix', 'fix', 'The branch "fix" exists'],
+    ['git branch fix', 'fix/more', 'so git cannot make'],
+    ['git branch fix/more', 'fix', 'so git cannot make'],
     ['true', 'a..b', 'as the name of a branch'],
     ['git config user.name ""', 'fix', 'does not know who you are'],
     ['rm -rf .git; git init -q', 'fix', 'has no commit'],
@@ -157,6 +159,17 @@ describe('--isolate', () => {
     const { status, lines } = await work('echo fixed > sum.txt', '--branch', branch, '--format=json');
     expect(status).not.toBe(0);
     expect(lines()).toMatchObject([{ outcome: 'not_started', error: { message: expect.stringContaining(words) } }]);
+  });
+
+  test('the check of --branch runs no git that the agent could have written', async () => {
+    const tools = temporaryFolder();
+    writeFileSync(join(tools, 'git'), `#!/bin/sh\n: > ${tools}/ran\n`, { mode: 0o755 });
+    const { work, cwd } = project({ PATH: `${tools}:${process.env.PATH}` });
+    mkdirSync(join(cwd, 'app'));
+    sh(cwd, 'git branch fix');
+    const flags = ['--cwd', 'app', '--add-dir', relative(join(cwd, 'app'), tools), '--branch', 'fix'];
+    expect((await work('true', ...flags)).stderr).toContain('The branch "fix" exists');
+    expect(existsSync(join(tools, 'ran'))).toBe(false);
   });
 
   test('a named session goes on in its copy, and in a fresh one after that is discarded', async () => {
@@ -226,17 +239,25 @@ describe('workspaces', () => {
   test('a copy says that its latest check failed, until one passes', async () => {
     const { work, workspaces, copies } = project();
     const check = ['--session', 'fix', '--isolate', '--verify', CHECK, '--verify-retries=0'];
-    await work('echo half > sum.txt; touch a', ...check);
-    await work('touch b', '--session', 'fix');
+    await work('echo half > sum.txt', ...check);
+    await work('touch c', '--session', 'fix');
     expect(await copies()).toMatchObject([{ failedCheck: { exitCode: 3 } }]);
     expect((await workspaces('list')).stdout).toContain('kept, check failed');
-    expect(await workspaces('apply', '--exclude', 'sum.txt')).toMatchObject({
+    expect(await workspaces('apply', '--exclude', 'c')).toMatchObject({
       status: 0,
       stderr: expect.stringContaining('The latest check of this work failed, with exit code 3.'),
     });
     await work('echo fixed > sum.txt', ...check);
     expect((await workspaces('list')).stdout).toMatch(/kept {2}/);
     expect((await workspaces('apply')).stderr).not.toContain('check');
+  });
+
+  test('a later run that brings the work back says that its check failed', async () => {
+    const { work } = project();
+    await work('touch a', '--session', 'fix', '--isolate', '--verify=false', '--verify-retries=0');
+    const { stderr, lines } = await work('touch b', '--session', 'fix', '--branch', 'fix', '--format=json');
+    expect(stderr).toContain('latest check of this work failed');
+    expect(lines().at(-1).workspace).toMatchObject({ state: 'committed', failedCheck: { exitCode: 1 } });
   });
 
   test('prune lists a copy, and keeps its work even if the folder is gone', async () => {

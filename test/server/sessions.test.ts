@@ -120,6 +120,12 @@ test('a session goes on in its private copy, even when loaded without --isolate,
   expect(existsSync(join(user.cwd, 'b.txt'))).toBe(false);
 });
 
+test('/apply says that the latest check failed', async () => {
+  const { session } = await openEditor([...keeper(), '--isolate', '--verify', 'false', '--verify-retries', '0']);
+  await expect(session.prompt('touch a.txt')).rejects.toMatchObject({ data: { code: 'verification_failed' } });
+  expect(await session.ask('/apply')).toMatch(/created a.txt.*latest check of this work failed/s);
+});
+
 test('without a private copy, /apply is not sent to the agent', async () => {
   const { session } = await openEditor(keeper());
   await expect(session.prompt('/apply')).rejects.toMatchObject({ message: expect.stringContaining('--isolate') });

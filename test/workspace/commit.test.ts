@@ -82,7 +82,7 @@ test.each([
   ],
   ['an untracked file', 'echo mine > u', 'echo 1 >> u', 'workspace_conflict', ['u']],
   ['a folder where HEAD has a file', 'rm b', 'mkdir b; echo 1 > b/c', 'workspace_conflict', ['b/c']],
-  ['a branch in the way', 'git branch bot', 'echo 1 >> a', 'workspace_commit_refused', []],
+  ['a branch in the way', 'git branch bot', 'echo 1 >> a', 'workspace_branch_exists', []],
   ['no changes', '', '', 'nothing_to_commit', undefined],
 ])('a commit is refused with %s', async (_, setUp, work, code, paths) => {
   const { way, agent, layout } = await copyOf(projectMadeBy(`${NUMBERS}\n${setUp}`));

@@ -41,7 +41,16 @@ export function settingsOf(
 export function assertAgreesWithOwner(flags: SessionFlags, greeting: Greeting): void {
   const wanted = settingsOf(flags, greeting);
   const protections = PROTECTIONS.filter((key) => wanted[key] && !greeting.typed.includes(key));
-  const differing = [...new Set([...(flags.typed ?? []), ...protections])].filter((key) => {
+  const compared = new Set([...(flags.typed ?? []), ...protections]);
+  // With `--ask`, these presets would no longer keep the sandbox's workspace read-only.
+  const isReadOnly = flags.permissions === 'deny' || flags.permissions === 'read-only';
+  if (
+    isReadOnly &&
+    compared.has('permissions') &&
+    (flags.typed?.includes('permissions') || !greeting.typed.includes('ask'))
+  )
+    compared.add('ask');
+  const differing = [...compared].filter((key) => {
     const setting = key === 'apply' || key === 'branch' ? 'isolate' : key;
     return wanted[setting] !== greeting.settings[setting];
   });

@@ -22,10 +22,10 @@ export async function converse(given: SessionFlags, log: AgentLog): Promise<void
   const isNew = given.resume === undefined && !given.continue;
 
   function talk(flags: SessionFlags): Promise<void> {
-    // Only a resume leads back to a private copy, which a person may have edited before any prompt.
-    const inCopy = isNew && latest?.workspace.id !== undefined ? latest.binding : undefined;
+    // Before any prompt too, only a resume leads back to the same private copy, or to what `--continue` chose.
+    const unprompted = (isNew ? latest?.workspace.id !== undefined : !given.fork) ? latest?.binding : undefined;
     // A named session has its own record of what to resume.
-    const resume = flags.session === undefined ? (state.resume ?? inCopy) : undefined;
+    const resume = flags.session === undefined ? (state.resume ?? unprompted) : undefined;
     const use = (session: CommandSession, beforePrompt: () => Promise<void>): Promise<void> => {
       state.flags = flags;
       state.resume &&= session.binding;

@@ -1,9 +1,8 @@
 import { Command } from 'commander';
 import { split } from 'shlex';
 import { ignore } from '../../support/cleanup.js';
-import type { AgentFlags } from '../agent-flags.js';
 import type { CommandSession } from '../command-session.js';
-import { copyOf, findCopy, reportOn } from '../copies/closing.js';
+import { copyOf, reportOn } from '../copies/closing.js';
 import {
   applyCopy,
   type Copy,
@@ -20,7 +19,7 @@ import { confirm } from '../view/dialog.js';
 import { screen } from '../view/screen.js';
 
 /** The chat's `/apply`. It shows the changes, and merges them if the person agrees. */
-export async function applyFromChat(words: string, session: CommandSession, flags: AgentFlags): Promise<void> {
+export async function applyFromChat(words: string, session: CommandSession): Promise<void> {
   const copy = requireCopy(session);
   const selection = parseSelection(words);
   const pending = await copy.diff();
@@ -30,7 +29,7 @@ export async function applyFromChat(words: string, session: CommandSession, flag
   const leftOut = new Set(pending.changes.map(({ path }) => path));
   for (const { path } of changes) leftOut.delete(path);
   showLines('Not yet applied', linesOf({ ...pending, changes }, leftOut));
-  warnOfFailedCheck(await findCopy(session.binding, flags));
+  warnOfFailedCheck(pending);
   if (await confirm('Apply these changes to your folder?'))
     showReport(await applyCopy(copy, selection), session.binding.cwd);
   else screen.note('Nothing was changed.');

@@ -40,7 +40,7 @@ const OWN_COMMANDS: Readonly<Record<string, OwnCommand>> = {
   '/apply': {
     summary: 'merge the changes of a private copy into your folder',
     takesWords: true,
-    run: ({ session }, { flags }, words) => applyFromChat(words, session, flags),
+    run: ({ session }, _state, words) => applyFromChat(words, session),
   },
   '/discard': {
     summary: 'delete the private copy, and leave',

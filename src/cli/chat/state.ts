@@ -5,6 +5,7 @@ import { FLAG } from '../defaults/resolve.js';
 import { usageError } from '../failures.js';
 import type { SessionFlags } from '../session-flags.js';
 import { screen } from '../view/screen.js';
+import { safeLine } from '../view/style.js';
 import { agreeToRestart, describePolicy, needsRestart, type PolicyFlags } from './policy.js';
 import { Usage } from './status.js';
 import type { TurnChanges } from './turn-changes.js';
@@ -79,6 +80,8 @@ export class ChatState {
 
   beginPolicy(): void {
     screen.note(`The policy is ${describePolicy(this.flags)}.`);
+    for (const command of this.flags.allowCommand ?? [])
+      screen.note(`Also allowed, by --allow-command: ${safeLine(command)}`);
     if (this.allowedCommands.size > 0) screen.note('Commands that you allowed for the session are no longer allowed.');
     this.allowedCommands.clear();
   }

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { posix } from 'node:path';
 import { join as joinWords } from 'shlex';
-import { type KeptWorkspace, type SessionWorkspace, type TurnResult, WorkspaceError } from '../../session/index.js';
+import { type SessionWorkspace, type TurnResult, type WorkspaceDiff, WorkspaceError } from '../../session/index.js';
 import { shorten } from '../../support/text.js';
 import { countFiles, linesOf, showLines } from '../view/changes-view.js';
 import { screen } from '../view/screen.js';
@@ -35,14 +35,15 @@ export interface CopyReport {
   readonly path: string;
   readonly state: 'unchanged' | 'kept' | 'applied' | 'committed';
   readonly changes?: Changes;
+  readonly failedCheck?: WorkspaceDiff['failedCheck'];
   readonly branch?: string;
   readonly commit?: string;
 }
 
 /** Call it once the session has closed, which removes a copy that has no work. */
 export async function inspectCopy(copy: Copy): Promise<CopyReport> {
-  const { changes } = await copy.diff();
-  return { id: copy.id, path: copy.path, state: existsSync(copy.path) ? 'kept' : 'unchanged', changes };
+  const { changes, failedCheck } = await copy.diff();
+  return { id: copy.id, path: copy.path, state: existsSync(copy.path) ? 'kept' : 'unchanged', changes, failedCheck };
 }
 
 export async function applyCopy(copy: Copy, { allow, exclude }: Selection = {}): Promise<CopyReport> {
@@ -121,12 +122,17 @@ export function showRemedy(error: unknown, id: string, project: string, refused:
 /** The changes that `--exclude` with these paths would leave. */
 export function withoutPaths(changes: Changes, paths: readonly string[]): Changes {
   const isLeftOut = (path: string): boolean => paths.some((named) => `${path}/`.startsWith(posix.join(named, '/')));
-  return changes.filter(({ path, previousPath = path }) => !isLeftOut(path) || !isLeftOut(previousPath));
+  return changes.flatMap((change): Changes => {
+    const { path, previousPath = path } = change;
+    // A rename is applied as a deletion and a creation, and either can be left out.
+    if (isLeftOut(path)) return isLeftOut(previousPath) ? [] : [{ changeKind: 'deleted', path: previousPath }];
+    return [isLeftOut(previousPath) ? { changeKind: 'created', path } : change];
+  });
 }
 
-export function warnOfFailedCheck(copy: Pick<KeptWorkspace, 'failedCheck'> | undefined): void {
-  const exitCode = copy?.failedCheck?.exitCode;
-  if (exitCode) screen.note(warning(`The latest check of this work failed, with exit code ${exitCode}.`));
+export function warnOfFailedCheck({ failedCheck }: Pick<WorkspaceDiff, 'failedCheck'>): void {
+  if (failedCheck)
+    screen.note(warning(`The latest check of this work failed, with exit code ${failedCheck.exitCode}.`));
 }
 
 export function commandFor(verb: string, id: string, project: string, flags: readonly string[]): string {

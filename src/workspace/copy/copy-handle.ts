@@ -43,7 +43,8 @@ export class CopyHandle {
   diff(): Promise<WorkspaceDiff> {
     return this.#inOrder(() => {
       if (this.#state.kind === 'emptied') return { changes: [], patch: '' };
-      return this.#use(({ wayBack }) => wayBack.diff());
+      const { failedCheck } = this.copy.record;
+      return this.#use(async ({ wayBack }) => ({ ...(await wayBack.diff()), ...(failedCheck && { failedCheck }) }));
     });
   }
 

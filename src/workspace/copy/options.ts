@@ -63,8 +63,7 @@ export interface KeptWorkspace extends CopyActions {
   readonly createdAt: string;
   /** While a session holds it, these methods reject. */
   readonly isInUse: boolean;
-  /** Set if the latest `verify` that ran in it failed. */
-  readonly failedCheck?: { readonly exitCode: number };
+  readonly failedCheck?: WorkspaceDiff['failedCheck'];
   /** The changes that are not yet applied. */
   diff(): Promise<WorkspaceDiff>;
 }

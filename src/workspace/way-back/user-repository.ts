@@ -67,8 +67,21 @@ export class UserRepository {
     const ref = `refs/heads/${branch}`;
     if (/^(-|HEAD$|@$)/.test(branch) || (await this.#run('check-ref-format', ref).catch(ignore)) === undefined)
       throw invalidOptions(`Invalid commit options: git does not take ${quote(branch)} as the name of a branch.`);
-    if (await this.#run('rev-parse', '--symbolic-full-name', '--verify', ref).catch(ignore))
-      throw new WorkspaceError('workspace_branch_exists', `The branch ${quote(branch)} exists. Choose another name.`);
+    // Git stores `a/b` in a folder `a`, so it cannot have both branches.
+    const related = await this.#run(
+      'for-each-ref',
+      '--format=%(refname:strip=2)',
+      `refs/heads/${branch.split('/')[0]}`,
+    );
+    const rival = related
+      .split('\n')
+      .find((name) => `${name}/`.startsWith(`${branch}/`) || branch.startsWith(`${name}/`));
+    if (rival === undefined) return;
+    const clash = rival === branch ? '' : `, so git cannot make ${quote(branch)}`;
+    throw new WorkspaceError(
+      'workspace_branch_exists',
+      `The branch ${quote(rival)} exists${clash}. Choose another name.`,
+    );
   }
 
   async addBranch(branch: string, commit: string): Promise<void> {
@@ -88,6 +101,22 @@ export class UserRepository {
     const call = { env: { ...env, GIT_DIR: this.place.own, GIT_ALLOW_PROTOCOL: '' } };
     return toText(await this.#git.run([...settings, ...args], call)).trim();
   }
+}
+
+/** Rejects as `commit()` would, if no work at all could go to this branch. */
+export async function assertCanCommit(
+  project: string,
+  branch: string,
+  writableRoots: readonly string[],
+): Promise<void> {
+  const roots = [...writableRoots, (await findRepository(project))?.top ?? project];
+  // The commit itself knows better which folders the agent could write, and may yet find a git to trust.
+  if (!(await findTrustedProgram('git', roots))) return;
+  // Git is told which repository to read, so the folder that it runs in does not matter.
+  const repository = await UserRepository.open(project, roots, '/');
+  await repository.assertNewBranch(branch);
+  await repository.identity();
+  await repository.head();
 }
 
 function commitRefused(message: string): WorkspaceError {
